@@ -1,0 +1,118 @@
+//! The generator's per-pixel work.
+
+use crate::arrays::{In, Out, slice, slice_mut, typed};
+use crate::errors::run;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use sigt_kernels::generate::{self, Degradation, Gaussian, Symbol};
+
+/// `symbols` has rows of level, label and count.
+#[pyfunction]
+pub fn shuffle(
+    symbols: In<u32>,
+    seed: u64,
+    levels: &Bound<PyAny>,
+    labels: &Bound<PyAny>,
+) -> PyResult<()> {
+    let symbol = |&[level, label, count]: &[u32; 3]| Symbol {
+        level: level as u16,
+        label: label as u16,
+        count,
+    };
+    let (py, symbols) = (levels.py(), slice(&symbols)?.as_chunks().0.iter().map(symbol).collect());
+    typed!(levels, [u8, u16, f32], |mut levels| {
+        typed!(labels, [u8, u16], |mut labels| run(py, || generate::shuffle(
+            symbols, seed, levels, labels
+        )))
+    })
+}
+
+#[pyfunction]
+pub fn multinomial(weights: Vec<u64>, draws: u64, seed: u64) -> Vec<u64> {
+    generate::multinomial(&weights, draws, seed)
+}
+
+#[pyfunction]
+pub fn uniforms(py: Python<'_>, seed: u64, count: usize) -> Bound<'_, PyArray1<f64>> {
+    PyArray1::from_vec(py, generate::uniforms(seed, count))
+}
+
+#[pyfunction]
+pub fn voronoi_field(
+    py: Python,
+    width: usize,
+    size: usize,
+    seed: u64,
+    mut out: Out<u16>,
+) -> PyResult<()> {
+    let out = slice_mut(&mut out)?;
+    run(py, || generate::voronoi_field(width, size, seed, out))
+}
+
+#[pyfunction]
+pub fn smooth_field(
+    py: Python,
+    width: usize,
+    size: usize,
+    seed: u64,
+    mut out: Out<u16>,
+) -> PyResult<()> {
+    let out = slice_mut(&mut out)?;
+    run(py, || generate::smooth_field(width, size, seed, out))
+}
+
+#[pyfunction]
+pub fn cut_field(py: Python, field: In<u16>, counts: Vec<u64>, out: &Bound<PyAny>) -> PyResult<()> {
+    let field = slice(&field)?;
+    typed!(out, [u8, u16], |mut out| run(py, || generate::cut_field(field, &counts, out)))
+}
+
+#[pyfunction]
+pub fn deal(
+    labels: &Bound<PyAny>,
+    k: u16,
+    pools: &Bound<PyAny>,
+    out: &Bound<PyAny>,
+) -> PyResult<()> {
+    typed!(out, [u8, u16, f32], |mut out| {
+        let pools = pools.extract::<In<_>>()?;
+        let (py, pools) = (labels.py(), slice(&pools)?);
+        typed!(labels, [u8, u16], |labels| run(py, || generate::deal(labels, k.into(), pools, out)))
+    })
+}
+
+/// `models` has a mean and a covariance for each cluster that is to be painted.
+#[pyfunction]
+pub fn paint_gaussians(
+    labels: &Bound<PyAny>,
+    models: Vec<Option<(Vec<f64>, Vec<f64>)>>,
+    limits: (f64, f64),
+    seed: u64,
+    image: &Bound<PyAny>,
+) -> PyResult<()> {
+    let py = labels.py();
+    let factor =
+        |model: Option<(_, Vec<f64>)>| model.map(|(mean, c)| Gaussian::new(mean, &c)).transpose();
+    let models: Vec<_> = run(py, || models.into_iter().map(factor).collect())?;
+    typed!(image, [u8, u16, f32], |mut image| {
+        typed!(labels, [u8, u16], |labels| run(py, || generate::paint_gaussians(
+            labels, &models, limits, seed, image
+        )))
+    })
+}
+
+#[pyfunction]
+pub fn degrade(
+    image: &Bound<PyAny>,
+    gains: [Vec<f64>; 2],
+    noise: [f64; 3],
+    salt: f64,
+    limits: (f64, f64),
+    seed: u64,
+) -> PyResult<()> {
+    let [gaussian, rician, salt_and_pepper] = noise;
+    let (py, [row_gains, column_gains]) = (image.py(), &gains);
+    let harm =
+        Degradation { row_gains, column_gains, gaussian, rician, salt_and_pepper, salt, limits };
+    typed!(image, [u8, u16, f32], |mut image| run(py, || generate::degrade(image, &harm, seed)))
+}

@@ -1,0 +1,52 @@
+//! `sigt_core._native`: checks arrays, releases the GIL, calls a kernel and maps its errors.
+//!
+//! Python allocates every large output, so that it gets NumPy's huge pages.
+
+mod arrays;
+mod errors;
+mod generation;
+mod png_file;
+mod points;
+mod scoring;
+
+use pyo3::prelude::*;
+use sigt_kernels::parallel;
+
+#[pyfunction]
+fn set_threads(threads: usize) {
+    parallel::set_threads(threads);
+}
+
+#[pyfunction]
+fn threads() -> usize {
+    parallel::threads()
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::generation::{
+        cut_field, deal, degrade, multinomial, paint_gaussians, shuffle, smooth_field, uniforms,
+        voronoi_field,
+    };
+    #[pymodule_export]
+    use super::png_file::{decode_png, encode_png};
+    #[pymodule_export]
+    use super::points::{Index, Lloyd, Points, look_up, move_swarm};
+    #[pymodule_export]
+    use super::scoring::{Table, difference};
+    #[pymodule_export]
+    use super::{set_threads, threads};
+
+    #[pymodule_export]
+    const IS_DEBUG_BUILD: bool = cfg!(debug_assertions);
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        sigt_kernels::parallel::on_interrupt(super::errors::signal_is_pending);
+        Ok(())
+    }
+}

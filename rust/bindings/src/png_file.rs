@@ -1,0 +1,58 @@
+//! The `png` crate, which gives samples as they are stored: Pillow rescales or cuts some depths.
+
+use crate::arrays::{In, slice};
+use crate::errors::refuse;
+use numpy::{PyArray1, PyArrayMethods};
+use png::{BitDepth, ColorType};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use std::borrow::Cow;
+
+/// The packed rows, the palette, and the transparency chunk.
+type Decoded<'py> = (Bound<'py, PyArray1<u8>>, Option<Vec<u8>>, Option<Vec<u8>>);
+
+/// `allocate(rows, columns, channels, bits)` may refuse the size; else it gives the buffer.
+#[pyfunction]
+pub fn decode_png<'py>(file: &[u8], allocate: &Bound<'py, PyAny>) -> PyResult<Decoded<'py>> {
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(file));
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let mut reader = decoder.read_info().map_err(refuse)?;
+    let info = reader.info();
+    let palette = info.palette.clone().filter(|_| info.color_type == ColorType::Indexed);
+    let transparency = info.trns.clone().map(Cow::into_owned);
+    let layout = (info.height, info.width, info.color_type.samples(), info.bit_depth as u8);
+    let buffer = allocate.call1(layout)?.cast_into::<PyArray1<u8>>()?;
+    let mut borrowed = buffer.try_readwrite()?;
+    let rows = borrowed.as_slice_mut()?;
+    allocate.py().detach(|| reader.next_frame(rows)).map_err(refuse)?;
+    Ok((buffer, palette.map(Cow::into_owned), transparency))
+}
+
+/// `rows` holds big-endian samples. `clear` declares grey level zero transparent.
+#[pyfunction]
+pub fn encode_png<'py>(
+    py: Python<'py>,
+    rows: In<u8>,
+    layout: [u32; 4],
+    clear: bool,
+    software: String,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let [height, width, channels, bits] = layout;
+    let (rows, mut file) = (slice(&rows)?, Vec::new());
+    py.detach(|| {
+        let mut encoder = png::Encoder::new(&mut file, width, height);
+        encoder.set_color(if channels == 3 { ColorType::Rgb } else { ColorType::Grayscale });
+        encoder.set_depth(if bits == 16 { BitDepth::Sixteen } else { BitDepth::Eight });
+        encoder.set_deflate_compression(png::DeflateCompression::FdeflateUltraFast);
+        if clear {
+            encoder.set_trns(vec![0, 0]);
+        }
+        encoder.add_text_chunk("Software".into(), software)?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(rows)?;
+        writer.finish()
+    })
+    .map_err(refuse)?;
+    Ok(PyBytes::new(py, &file))
+}

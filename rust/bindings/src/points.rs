@@ -1,0 +1,269 @@
+//! Weighted points and the clustering steps on them.
+
+use crate::arrays::{Array, In, Out, optional, shaped, slice, slice_mut, typed};
+use crate::errors::{refuse, run};
+use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use sigt_kernels::points::{self, Line, Samples};
+use sigt_kernels::{Result, cluster};
+use std::sync::OnceLock;
+
+/// Sorting more points than this would cost more than it saves, and could not be interrupted.
+const LONGEST_LINE: usize = 1 << 24;
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Reduction<'py> = (Bound<'py, PyArray1<u8>>, Floats<'py>, Index);
+type Step<'py> = (Array<'py, f64>, f64, f64);
+
+#[pyclass(frozen, module = "sigt_core._native")]
+pub struct Points {
+    values: Py<PyAny>,
+    weights: Option<Py<PyAny>>,
+    len: usize,
+    bands: usize,
+    line: OnceLock<Line>,
+}
+
+impl Points {
+    /// Runs a kernel on the points, without the GIL.
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        kernel: impl FnOnce(points::Points) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let weights = self.weights.as_ref().map(|w| w.extract::<In<f64>>(py)).transpose()?;
+        let (weights, mut kernel) = (optional(&weights)?, Some(kernel));
+        let mut call = |samples: Samples| {
+            let kernel = kernel.take().expect("only one type matches");
+            run(py, || kernel(points::Points::new(samples, self.bands, weights)?))
+        };
+        typed!(
+            self.values.bind(py),
+            [u8 => Samples::U8, u16 => Samples::U16, i16 => Samples::I16, f32 => Samples::F32, f64 => Samples::F64],
+            |samples| call(samples)
+        )
+    }
+
+    fn line(&self, points: points::Points) -> Result<&Line> {
+        if let Some(line) = self.line.get() {
+            return Ok(line);
+        }
+        let line = Line::new(points)?;
+        Ok(self.line.get_or_init(|| line))
+    }
+
+    fn rows<'py>(&self, py: Python<'py>, values: Vec<f64>) -> Array<'py, f64> {
+        let shape = [values.len() / self.bands, self.bands];
+        shaped(py, values, &shape)
+    }
+
+    fn centers<'a>(&self, centers: &'a In<f64>) -> PyResult<&'a [f64]> {
+        match centers.shape() {
+            &[_, bands] if bands == self.bands => slice(centers),
+            shape => Err(refuse(format!("centres must be K x {}, not {shape:?}", self.bands))),
+        }
+    }
+}
+
+#[pymethods]
+impl Points {
+    #[new]
+    fn new(values: Bound<PyUntypedArray>, weights: Option<Py<PyAny>>) -> PyResult<Self> {
+        let &[len, bands] = values.shape() else { return Err(refuse("points must be N x bands")) };
+        Ok(Self { values: values.into_any().unbind(), weights, len, bands, line: OnceLock::new() })
+    }
+
+    fn bounds<'py>(&self, py: Python<'py>) -> PyResult<Option<(Floats<'py>, Floats<'py>)>> {
+        let bounds = self.run(py, points::bounds)?;
+        Ok(bounds.map(|(low, high)| (PyArray1::from_vec(py, low), PyArray1::from_vec(py, high))))
+    }
+
+    fn reduce<'py>(
+        &self,
+        py: Python<'py>,
+        mask: Option<In<bool>>,
+    ) -> PyResult<Option<Reduction<'py>>> {
+        let mask = optional(&mask)?;
+        Ok(self.run(py, |pixels| points::reduce(pixels, mask))?.map(|found| {
+            let weights = PyArray1::from_vec(py, found.weights);
+            (PyArray1::from_vec(py, found.values), weights, Index(found.index))
+        }))
+    }
+
+    fn spread(
+        &self,
+        py: Python,
+        index: &Index,
+        mask: Option<In<bool>>,
+        per_point: &Bound<PyAny>,
+        out: &Bound<PyAny>,
+    ) -> PyResult<()> {
+        let mask = optional(&mask)?;
+        typed!(out, [u8, u16, u32], |mut out| {
+            let per_point = per_point.extract::<In<_>>()?;
+            let per_point = slice(&per_point)?;
+            self.run(py, |pixels| index.0.spread(pixels, mask, per_point, out))
+        })
+    }
+
+    fn blend_neighbours(
+        &self,
+        py: Python,
+        grid: [usize; 3],
+        mask: Option<In<bool>>,
+        radius: u16,
+        pull: f64,
+        out: &Bound<PyAny>,
+    ) -> PyResult<()> {
+        let mask = optional(&mask)?;
+        typed!(out, [f32, f64], |mut out| self.run(py, |pixels| points::blend_neighbours(
+            pixels,
+            grid,
+            mask,
+            radius.into(),
+            pull,
+            out
+        )))
+    }
+
+    fn plus_plus<'py>(&self, py: Python<'py>, k: u16, seed: u64) -> PyResult<Array<'py, f64>> {
+        Ok(self.rows(py, self.run(py, |points| cluster::plus_plus(points, k.into(), seed))?))
+    }
+
+    fn draw_distinct<'py>(
+        &self,
+        py: Python<'py>,
+        k: u16,
+        sets: usize,
+        seed: u64,
+    ) -> PyResult<Array<'py, f64>> {
+        Ok(self
+            .rows(py, self.run(py, |points| cluster::draw_distinct(points, k.into(), sets, seed))?))
+    }
+
+    fn optimal_centers<'py>(&self, py: Python<'py>, k: u16) -> PyResult<Array<'py, f64>> {
+        if self.len > LONGEST_LINE {
+            return Err(refuse("the optimal partition takes 2^24 values at most; round the image"));
+        }
+        Ok(self.rows(py, self.run(py, |p| cluster::optimal_centers(self.line(p)?, k.into()))?))
+    }
+
+    fn nearest(&self, py: Python, centers: In<f64>, mut out: Out<u16>) -> PyResult<()> {
+        let (centers, out) = (self.centers(&centers)?, slice_mut(&mut out)?);
+        self.run(py, |points| cluster::nearest(points, centers, out))
+    }
+
+    fn means<'py>(&self, py: Python<'py>, labels: In<u16>, k: u16) -> PyResult<Array<'py, f64>> {
+        let labels = slice(&labels)?;
+        Ok(self.rows(py, self.run(py, |points| cluster::means(points, labels, k.into()))?))
+    }
+
+    fn spreads<'py>(
+        &self,
+        py: Python<'py>,
+        labels: In<u16>,
+        centers: In<f64>,
+    ) -> PyResult<Array<'py, f64>> {
+        let (labels, centers) = (slice(&labels)?, self.centers(&centers)?);
+        let spreads = self.run(py, |points| cluster::spreads(points, labels, centers))?;
+        let shape = [spreads.len(), 3];
+        Ok(shaped(py, spreads.into_flattened(), &shape))
+    }
+
+    fn fuzzy_step<'py>(&self, py: Python<'py>, centers: In<f64>, m: f64) -> PyResult<Step<'py>> {
+        let centers = self.centers(&centers)?;
+        let step = self.run(py, |points| cluster::fuzzy_step(points, centers, m))?;
+        Ok((self.rows(py, step.centers), step.objective, step.shift))
+    }
+
+    fn memberships(
+        &self,
+        py: Python,
+        centers: In<f64>,
+        m: f64,
+        first: usize,
+        mut out: Out<f64>,
+    ) -> PyResult<()> {
+        let (centers, out) = (self.centers(&centers)?, slice_mut(&mut out)?);
+        self.run(py, |points| cluster::memberships(points, centers, m, first, out))
+    }
+
+    /// `w1 dmax + w2 (zmax - dmin) + w3 Je` for each particle; infinite with an empty cluster.
+    fn swarm_fitness<'py>(
+        &self,
+        py: Python<'py>,
+        positions: In<f64>,
+        weights: [f64; 3],
+        zmax: f64,
+    ) -> PyResult<Floats<'py>> {
+        let k = match positions.shape() {
+            &[_, k, bands] if bands == self.bands => k,
+            _ => return Err(refuse(format!("positions must be particles x K x {}", self.bands))),
+        };
+        let positions = slice(&positions)?;
+        let criteria =
+            self.run(py, |points| match self.bands == 1 && self.len <= LONGEST_LINE {
+                true => cluster::criteria_on_line(self.line(points)?, positions, k),
+                false => cluster::criteria(points, positions, k),
+            })?;
+        let [w1, w2, w3] = weights;
+        let fitness = criteria.iter().map(|c| match c.je.is_finite() {
+            true => w1 * c.dmax + w2 * (zmax - c.dmin) + w3 * c.je,
+            false => f64::INFINITY,
+        });
+        Ok(PyArray1::from_iter(py, fitness))
+    }
+}
+
+#[pyclass(frozen, module = "sigt_core._native")]
+pub struct Index(points::Index);
+
+#[pyclass(module = "sigt_core._native")]
+pub struct Lloyd(Py<Points>, cluster::Lloyd);
+
+#[pymethods]
+impl Lloyd {
+    #[new]
+    fn new(points: Py<Points>) -> Self {
+        Self(points, cluster::Lloyd::default())
+    }
+
+    fn step<'py>(&mut self, py: Python<'py>, centers: In<f64>) -> PyResult<Step<'py>> {
+        let (points, state) = (self.0.get(), &mut self.1);
+        let centers = points.centers(&centers)?;
+        let step = points.run(py, |points| state.step(points, centers))?;
+        Ok((points.rows(py, step.centers), step.objective, step.shift))
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u16>> {
+        PyArray1::from_slice(py, self.1.labels())
+    }
+}
+
+#[pyfunction]
+pub fn look_up(keys: &Bound<PyAny>, table: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
+    typed!(out, [u8, u16, u32], |mut out| {
+        let table = table.extract::<In<_>>()?;
+        let (py, table) = (keys.py(), slice(&table)?);
+        typed!(keys, [u8, u16, u32], |keys| run(py, || points::look_up(keys, table, out)))
+    })
+}
+
+#[pyfunction]
+pub fn move_swarm(
+    mut positions: Out<f64>,
+    mut velocities: Out<f64>,
+    own_best: In<f64>,
+    leader: In<f64>,
+    draws: In<f64>,
+    pulls: [f64; 3],
+    limits: In<f64>,
+) -> PyResult<()> {
+    let ([inertia, cognitive, social], limits) = (pulls, slice(&limits)?);
+    let (low, rest) = limits.split_at(limits.len() / 3);
+    let (high, speed_limit) = rest.split_at(low.len());
+    let motion = cluster::Motion { inertia, cognitive, social, speed_limit, low, high };
+    let (positions, velocities) = (slice_mut(&mut positions)?, slice_mut(&mut velocities)?);
+    let (own_best, leader, draws) = (slice(&own_best)?, slice(&leader)?, slice(&draws)?);
+    cluster::move_swarm(&motion, positions, velocities, own_best, leader, draws).map_err(refuse)
+}

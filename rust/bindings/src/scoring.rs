@@ -1,0 +1,105 @@
+//! Contingency tables, their scores and the difference image.
+
+use crate::arrays::{Array, In, Out, optional, shaped, slice, slice_mut, typed};
+use crate::errors::run;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use sigt_kernels::score::{self, Labels};
+
+type Integers<'py> = Bound<'py, PyArray1<i64>>;
+
+fn with_labels<T>(map: &Bound<PyAny>, body: &mut dyn FnMut(Labels) -> PyResult<T>) -> PyResult<T> {
+    typed!(
+        map,
+        [u8 => Labels::U8, u16 => Labels::U16, u32 => Labels::U32, i16 => Labels::I16, i32 => Labels::I32, i64 => Labels::I64],
+        |labels| body(labels)
+    )
+}
+
+#[pyclass(frozen, module = "sigt_core._native")]
+pub struct Table(score::Table);
+
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(
+        reference: &Bound<PyAny>,
+        result: &Bound<PyAny>,
+        mask: Option<In<bool>>,
+    ) -> PyResult<Self> {
+        let (py, mask) = (reference.py(), optional(&mask)?);
+        with_labels(reference, &mut |reference| {
+            with_labels(result, &mut |result| {
+                run(py, || score::contingency(reference, result, mask))
+            })
+        })
+        .map(Self)
+    }
+
+    fn rows<'py>(&self, py: Python<'py>) -> Integers<'py> {
+        PyArray1::from_slice(py, &self.0.rows)
+    }
+
+    fn columns<'py>(&self, py: Python<'py>) -> Integers<'py> {
+        PyArray1::from_slice(py, &self.0.columns)
+    }
+
+    fn cells<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
+        listed(py, &self.0.cells)
+    }
+
+    fn majorities<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
+        listed(py, &self.0.majorities())
+    }
+
+    fn without_rows(&self, py: Python, labels: Vec<i64>) -> PyResult<Self> {
+        run(py, || Ok(Self(self.0.without_rows(&labels))))
+    }
+
+    fn grouped(&self, py: Python, labels: In<u16>) -> PyResult<Self> {
+        let labels = slice(&labels)?;
+        run(py, || self.0.grouped(labels).map(Self))
+    }
+
+    /// The row of each column (-1 for none), three counts and seven scores.
+    /// Without a `matching`, the optimal one is found.
+    fn agreement<'py>(
+        &self,
+        py: Python<'py>,
+        matching: Option<In<i64>>,
+        unassigned: Vec<i64>,
+    ) -> PyResult<(Integers<'py>, [u64; 3], [f64; 7])> {
+        let given = optional(&matching)?;
+        let (matching, a) = run(py, || {
+            let matching = match given {
+                Some(rows) => rows.iter().map(|&row| row.try_into().ok()).collect(),
+                None => self.0.optimal_matching(&unassigned)?,
+            };
+            self.0.agreement(&matching, &unassigned).map(|scores| (matching, scores))
+        })?;
+        let rows = matching.into_iter().map(|row| row.map_or(-1, |row| row as i64));
+        let scores = [a.ari, a.nmi, a.kappa, a.nca, a.rand, a.vi, a.covering];
+        Ok((PyArray1::from_iter(py, rows), [a.pixels, a.correct, a.largest_class], scores))
+    }
+}
+
+fn listed<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {
+    let values = cells.iter().map(|cell| [cell.row.into(), cell.column.into(), cell.count as i64]);
+    shaped(py, values.collect::<Vec<_>>().into_flattened(), &[cells.len(), 3])
+}
+
+#[pyfunction]
+pub fn difference(
+    reference: &Bound<PyAny>,
+    result: &Bound<PyAny>,
+    pairs: Vec<(i64, i64)>,
+    ignored: Vec<i64>,
+    mut out: Out<u8>,
+) -> PyResult<()> {
+    let (py, out) = (reference.py(), slice_mut(&mut out)?);
+    with_labels(reference, &mut |reference| {
+        with_labels(result, &mut |result| {
+            run(py, || score::difference(reference, result, &pairs, &ignored, out))
+        })
+    })
+}

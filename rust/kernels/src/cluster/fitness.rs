@@ -1,0 +1,146 @@
+//! The criteria that population methods minimise, for many sets of centres in one pass.
+
+use super::squared_distance;
+use super::tile::{self, Lanes, TILE, Tile, vectors};
+use crate::points::{Line, Points};
+use crate::{Error, Result, parallel, vectorized};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use std::ops::Range;
+
+/// With `a` the mean distance from a cluster's points to its centre. Where a cluster is empty,
+/// `je` and `dmax` are infinite.
+pub struct Criteria {
+    /// The mean of `a`: the quantisation error.
+    pub je: f64,
+    /// The largest `a`.
+    pub dmax: f64,
+    /// The least distance between two centres; zero for a single one.
+    pub dmin: f64,
+}
+
+impl Criteria {
+    /// From each cluster's weight and weighted sum of distances.
+    pub fn new(clusters: &[[f64; 2]], centers: &[f64]) -> Self {
+        let bands = centers.len() / clusters.len();
+        let (mut total, mut dmax, mut least) = (0.0, 0.0, f64::INFINITY);
+        for (at, &[weight, distance]) in clusters.iter().enumerate() {
+            let mean = if weight > 0.0 { distance / weight } else { f64::INFINITY };
+            (total, dmax) = (total + mean, mean.max(dmax));
+            for other in centers[..at * bands].chunks_exact(bands) {
+                least = least.min(squared_distance(other, &centers[at * bands..]));
+            }
+        }
+        let dmin = if clusters.len() > 1 { least.sqrt() } else { 0.0 };
+        Self { je: total / clusters.len() as f64, dmax, dmin }
+    }
+}
+
+fn check(positions: &[f64], size: usize) -> Result<()> {
+    let whole = size > 0 && !positions.is_empty() && positions.len().is_multiple_of(size);
+    Error::unless(whole, "positions must be particles x K x bands")?;
+    Error::unless(positions.iter().all(|value| value.is_finite()), "positions must be finite")
+}
+
+/// The criteria of each set of `k` centres in `positions`.
+pub fn criteria(points: Points, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
+    check(positions, k * points.bands)?;
+    let (size, cost) = points.plan(2 * positions.len() / points.bands);
+    let parts = parallel::map(parallel::ranges(0..points.len, 2 * size), cost, |range| {
+        vectorized!(accumulate(&points, positions, k, range))
+    })?;
+    let totals = parallel::add_up(parts);
+    let sets = totals.as_chunks().0.chunks_exact(k).zip(positions.chunks_exact(k * points.bands));
+    Ok(sets.map(|(clusters, centers)| Criteria::new(clusters, centers)).collect())
+}
+
+#[simd]
+fn accumulate<S: Simd>(
+    simd: S,
+    points: &Points,
+    positions: &[f64],
+    k: usize,
+    range: Range<usize>,
+) -> Vec<f64> {
+    let zero = S::f64s::splat(simd, 0.0);
+    let mut tile = Tile::new(points.bands, k);
+    let mut totals = vec![[zero; 2]; positions.len() / points.bands];
+    for range in parallel::ranges(range, TILE) {
+        tile.load(simd, points, range.clone());
+        let weights = tile::weights(points, range);
+        let sets = positions.chunks_exact(k * points.bands).zip(totals.chunks_exact_mut(k));
+        for (centers, totals) in sets {
+            tile.measure(simd, centers);
+            let (mut least, mut roots) = (tile.distances[0], Lanes::<f64>::zero());
+            for distances in &tile.distances[1..] {
+                for index in vectors::<S, f64>() {
+                    least.set(index, least.get(simd, index).min(distances.get(simd, index)));
+                }
+            }
+            for index in vectors::<S, f64>() {
+                roots.set(index, least.get(simd, index).sqrt());
+            }
+            // The first centre at the least distance takes the weight, and leaves none for a tie.
+            let mut unclaimed = weights;
+            for (total, distances) in totals.iter_mut().zip(&tile.distances) {
+                let [mut weight, mut distance] = *total;
+                for index in vectors::<S, f64>() {
+                    let wins = distances.get(simd, index).simd_eq(least.get(simd, index));
+                    let claimed = wins.select(unclaimed.get(simd, index), zero);
+                    unclaimed.set(index, wins.select(zero, unclaimed.get(simd, index)));
+                    weight += claimed;
+                    distance = claimed.mul_add(roots.get(simd, index), distance);
+                }
+                *total = [weight, distance];
+            }
+        }
+    }
+    totals.into_iter().flatten().map(|total| total.reduce_sum()).collect()
+}
+
+/// As `criteria` for one band, where a cluster is a run of values: no pass over the data at all.
+pub fn criteria_on_line(line: &Line, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
+    check(positions, k)?;
+    let (mut order, mut clusters) = (Vec::with_capacity(k), vec![[0.0; 2]; k]);
+    let measure = |centers: &[f64]| {
+        order.clear();
+        order.extend(centers.iter().copied().zip(0..k));
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        order.dedup_by(|later, first| later.0 == first.0);
+        clusters.fill([0.0; 2]);
+        let mut start = 0;
+        for (rank, &(center, label)) in order.iter().enumerate() {
+            let end = order.get(rank + 1).map_or(line.values.len(), |&(next, next_label)| {
+                let end = line.values.partition_point(|value| value - center < next - value);
+                let tied = line.values.get(end).is_some_and(|value| value - center == next - value);
+                start.max(end + usize::from(tied && label < next_label))
+            });
+            let middle = line.values.partition_point(|&value| value < center).clamp(start, end);
+            let (below, above) = (line.sums(start..middle), line.sums(middle..end));
+            let distance = (center - line.origin) * (below.0 - above.0) - below.1 + above.1;
+            clusters[label] = [below.0 + above.0, distance.max(0.0)];
+            start = end;
+        }
+        Criteria::new(&clusters, centers)
+    };
+    Ok(positions.chunks_exact(k).map(measure).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::points::Samples;
+    use crate::random::Stream;
+
+    #[test]
+    fn the_line_agrees_with_the_general_pass_even_on_ties() {
+        let mut stream = Stream::new(2, 0);
+        let data: Vec<u8> = (0..500).map(|_| stream.below([40])[0] as u8).collect();
+        let points = Points::new(Samples::U8(&data), 1, None).unwrap();
+        let positions: Vec<f64> = (0..400).map(|_| stream.below([44])[0] as f64).collect();
+        let quick = criteria_on_line(&Line::new(points).unwrap(), &positions, 4).unwrap();
+        for (a, b) in quick.iter().zip(criteria(points, &positions, 4).unwrap()) {
+            assert_eq!((a.je, a.dmax, a.dmin), (b.je, b.dmax, b.dmin));
+        }
+    }
+}

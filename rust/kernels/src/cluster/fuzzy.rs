@@ -1,0 +1,167 @@
+//! Fuzzy C-means, fused so that memberships never leave the cache.
+//!
+//! With `q = (least squared distance) / (this one)` and `r = q^(1/(m-1))`, a membership is
+//! `r / sum(r)`, and its m-th power is `r q / sum(r)^m`. As `q` is at most 1, nothing overflows.
+
+use super::Step;
+use super::power::power;
+use super::tile::{self, Lanes, TILE, Tile, vectors};
+use crate::points::Points;
+use crate::{Error, Result, parallel, vectorized};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use std::ops::Range;
+
+fn checked(points: &Points, centers: &[f64], m: f64) -> Result<usize> {
+    Error::unless(m > 1.0 && m.is_finite(), "the fuzzifier m must be above 1")?;
+    points.centers_in(centers)
+}
+
+/// Replaces the tile's distances by `r q` (if `RAISED`) or by `r`, and returns each point's least
+/// squared distance and `1 / sum(r)`.
+#[inline(always)]
+fn share<S: Simd, const RAISED: bool>(
+    simd: S,
+    tile: &mut Tile<f64>,
+    m: f64,
+) -> (Lanes<f64>, Lanes<f64>) {
+    let (mut least, mut total) = (tile.distances[0], Lanes::<f64>::zero());
+    for distances in &tile.distances[1..] {
+        for index in vectors::<S, f64>() {
+            least.set(index, least.get(simd, index).min(distances.get(simd, index)));
+        }
+    }
+    let one = S::f64s::splat(simd, 1.0);
+    for distances in &mut tile.distances {
+        for index in vectors::<S, f64>() {
+            let (least, distance) = (least.get(simd, index), distances.get(simd, index));
+            // Choosing 1 for the nearest also covers a point that sits on its centre.
+            let q = distance.simd_eq(least).select(one, least / distance);
+            let r = if m == 2.0 { q } else { power(simd, q, 1.0 / (m - 1.0)) };
+            total.set(index, total.get(simd, index) + r);
+            distances.set(index, if RAISED { r * q } else { r });
+        }
+    }
+    for index in vectors::<S, f64>() {
+        total.set(index, one / total.get(simd, index));
+    }
+    (least, total)
+}
+
+/// One update of the centres. The objective is the sum of `u^m d^2`.
+pub fn fuzzy_step(points: Points, centers: &[f64], m: f64) -> Result<Step> {
+    let (k, bands) = (checked(&points, centers, m)?, points.bands);
+    let (size, cost) = points.plan(if m == 2.0 { 4 * k } else { 12 * k });
+    let parts = parallel::map(parallel::ranges(0..points.len, size), cost, |range| {
+        vectorized!(accumulate(&points, centers, m, range))
+    })?;
+    let totals = parallel::add_up(parts);
+    let mut next = centers.to_vec();
+    for (center, sums) in next.chunks_exact_mut(bands).zip(totals.chunks_exact(bands + 1)) {
+        if sums[bands] > 0.0 {
+            center.iter_mut().zip(sums).for_each(|(value, sum)| *value = sum / sums[bands]);
+        }
+    }
+    Ok(Step::new(centers, next, bands, totals[k * (bands + 1)]))
+}
+
+/// For each cluster its weighted sums and their weight; the objective comes last.
+#[simd]
+fn accumulate<S: Simd>(
+    simd: S,
+    points: &Points,
+    centers: &[f64],
+    m: f64,
+    range: Range<usize>,
+) -> Vec<f64> {
+    let (bands, k) = (points.bands, centers.len() / points.bands);
+    let zero = S::f64s::splat(simd, 0.0);
+    let (mut tile, mut totals) = (Tile::new(bands, k), vec![zero; k * (bands + 1)]);
+    let mut objective = zero;
+    for range in parallel::ranges(range, TILE) {
+        tile.load(simd, points, range.clone());
+        tile.measure(simd, centers);
+        let (least, inverse) = share::<S, true>(simd, &mut tile, m);
+        let mut scale = tile::weights(points, range);
+        for index in vectors::<S, f64>() {
+            let inverse = inverse.get(simd, index);
+            let raised = if m == 2.0 { inverse } else { power(simd, inverse, m - 1.0) };
+            let weighted = scale.get(simd, index) * raised;
+            objective = weighted.mul_add(least.get(simd, index), objective);
+            scale.set(index, weighted * inverse);
+        }
+        for (shares, totals) in tile.distances.iter().zip(totals.chunks_exact_mut(bands + 1)) {
+            let (mut pulls, mut weight) = (Lanes::<f64>::zero(), zero);
+            for index in vectors::<S, f64>() {
+                let pull = shares.get(simd, index) * scale.get(simd, index);
+                pulls.set(index, pull);
+                weight += pull;
+            }
+            totals[bands] += weight;
+            for (total, values) in totals.iter_mut().zip(&tile.bands) {
+                let mut sums = [*total, zero];
+                for index in vectors::<S, f64>() {
+                    let sum = &mut sums[index % 2];
+                    *sum = pulls.get(simd, index).mul_add(values.get(simd, index), *sum);
+                }
+                *total = sums[0] + sums[1];
+            }
+        }
+    }
+    totals.into_iter().chain([objective]).map(|total| total.reduce_sum()).collect()
+}
+
+/// Writes a row of memberships for each point from `first` on, until `out` is full.
+pub fn memberships(
+    points: Points,
+    centers: &[f64],
+    m: f64,
+    first: usize,
+    out: &mut [f64],
+) -> Result<()> {
+    let k = checked(&points, centers, m)?;
+    let fits = out.len().is_multiple_of(k) && first.saturating_add(out.len() / k) <= points.len;
+    Error::unless(fits, "memberships were asked for points that do not exist")?;
+    parallel::fill(out, 1024 * k, out.len() * (points.bands + 3), |range, out| {
+        vectorized!(write_rows(&points, centers, m, first + range.start / k, out));
+    })?;
+    Ok(())
+}
+
+#[simd]
+fn write_rows<S: Simd>(
+    simd: S,
+    points: &Points,
+    centers: &[f64],
+    m: f64,
+    first: usize,
+    out: &mut [f64],
+) {
+    let k = centers.len() / points.bands;
+    let mut tile = Tile::new(points.bands, k);
+    for (rows, first) in out.chunks_mut(TILE * k).zip((first..).step_by(TILE)) {
+        tile.load(simd, points, first..first + rows.len() / k);
+        tile.measure(simd, centers);
+        let (_, inverse) = share::<S, false>(simd, &mut tile, m);
+        for (lane, row) in (0..TILE).zip(rows.chunks_exact_mut(k)) {
+            row.iter_mut().zip(&tile.distances).for_each(|(u, r)| *u = r[lane] * inverse[lane]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::points::Samples;
+
+    #[test]
+    fn a_point_on_a_centre_belongs_to_it_alone() {
+        let points = Points::new(Samples::U8(&[0, 255]), 1, None).unwrap();
+        for m in [1.01, 2.0, 5.0] {
+            let mut shares = [9.0; 4];
+            memberships(points, &[0.0, 255.0], m, 0, &mut shares).unwrap();
+            assert_eq!(shares, [1.0, 0.0, 0.0, 1.0]);
+            assert_eq!(fuzzy_step(points, &[0.0, 255.0], m).unwrap().objective, 0.0);
+        }
+    }
+}

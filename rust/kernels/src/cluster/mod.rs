@@ -1,0 +1,62 @@
+//! The steps of clustering algorithms. Centres are flat arrays, one row per cluster.
+
+mod fitness;
+mod fuzzy;
+mod lloyd;
+mod nearest;
+mod optimal;
+mod power;
+mod seeding;
+mod statistics;
+mod swarm;
+mod tile;
+
+pub use fitness::{Criteria, criteria, criteria_on_line};
+pub use fuzzy::{fuzzy_step, memberships};
+pub use lloyd::Lloyd;
+pub use nearest::nearest;
+pub use optimal::optimal_centers;
+pub use seeding::{draw_distinct, plus_plus};
+pub use statistics::{Spread, means, spreads};
+pub use swarm::{Motion, move_swarm};
+
+/// The outcome of one update of the centres.
+pub struct Step {
+    pub centers: Vec<f64>,
+    /// The objective at the centres that went in; each step says what it is.
+    pub objective: f64,
+    /// The farthest that any centre moved.
+    pub shift: f64,
+}
+
+impl Step {
+    fn new(before: &[f64], centers: Vec<f64>, bands: usize, objective: f64) -> Self {
+        let shift = moves(before, &centers, bands).fold(0.0, f64::max);
+        Self { centers, objective, shift }
+    }
+}
+
+/// How far each centre went.
+fn moves(before: &[f64], after: &[f64], bands: usize) -> impl Iterator<Item = f64> {
+    let pairs = before.chunks_exact(bands).zip(after.chunks_exact(bands));
+    pairs.map(|(from, to)| squared_distance(from, to).sqrt())
+}
+
+/// The squared distance in double precision, which settles every close call.
+#[inline(always)]
+fn squared_distance<T: Copy + Into<f64>>(row: &[T], center: &[f64]) -> f64 {
+    let square = |value: T, center: f64| (value.into() - center) * (value.into() - center);
+    let (rows, row_rest) = row.as_chunks::<16>();
+    let (centers, center_rest) = center[..row.len()].as_chunks::<16>();
+    let rest: f64 = row_rest.iter().zip(center_rest).map(|(&v, &c)| square(v, c)).sum();
+    if rows.is_empty() {
+        return rest;
+    }
+    let mut lanes = [0.0; 16];
+    for (row, center) in rows.iter().zip(centers) {
+        for lane in 0..16 {
+            lanes[lane] += square(row[lane], center[lane]);
+        }
+    }
+    rest + lanes.iter().sum::<f64>()
+}

@@ -1,0 +1,73 @@
+use crate::points::Sample;
+use crate::random::Stream;
+use crate::{Error, Result, parallel, vectorized};
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+/// What happens to an image, in this order; it is rounded once, at the end.
+pub struct Degradation<'a> {
+    /// A pixel is multiplied by its row's gain plus its column's.
+    pub row_gains: &'a [f64],
+    pub column_gains: &'a [f64],
+    /// Standard deviations of the noise.
+    pub gaussian: f64,
+    pub rician: f64,
+    /// The share of pixels that become 0 or `salt` in all bands.
+    pub salt_and_pepper: f64,
+    pub salt: f64,
+    pub limits: (f64, f64),
+}
+
+pub fn degrade<T: Sample>(image: &mut [T], harm: &Degradation, seed: u64) -> Result<()> {
+    let pixels = harm.row_gains.len() * harm.column_gains.len();
+    let fits = !image.is_empty() && image.len().is_multiple_of(pixels);
+    Error::unless(fits, "the gains must match the image's rows and columns")?;
+    let (row, bands) = (image.len() / harm.row_gains.len(), image.len() / pixels);
+    let gains: Vec<f64> =
+        harm.column_gains.iter().flat_map(|&g| std::iter::repeat_n(g, bands)).collect();
+    parallel::fill(image, row * (1 + (1 << 15) / row), 4 * image.len(), |range, rows| {
+        let (first, stream) = (range.start / row, Stream::new(seed, range.start as u64));
+        vectorized!(degrade_rows(rows, harm, &harm.row_gains[first..], &gains, stream));
+    })?;
+    Ok(())
+}
+
+#[simd]
+fn degrade_rows<S: Simd, T: Sample>(
+    _: S,
+    rows: &mut [T],
+    harm: &Degradation,
+    row_gains: &[f64],
+    gains: &[f64],
+    mut stream: Stream,
+) {
+    let (bands, (low, high)) = (gains.len() / harm.column_gains.len(), harm.limits);
+    let mut values = vec![0.0; gains.len()];
+    for (row, row_gain) in rows.chunks_exact_mut(gains.len()).zip(row_gains) {
+        for ((value, &pixel), gain) in values.iter_mut().zip(&*row).zip(gains) {
+            *value = pixel.into() * (row_gain + gain);
+        }
+        if harm.gaussian > 0.0 {
+            values.iter_mut().for_each(|value| *value += harm.gaussian * stream.normal());
+        }
+        if harm.rician > 0.0 {
+            for value in &mut values {
+                let real = *value + harm.rician * stream.normal();
+                let imaginary = harm.rician * stream.normal();
+                *value = (real * real + imaginary * imaginary).sqrt();
+            }
+        }
+        if harm.salt_and_pepper > 0.0 {
+            let threshold = (harm.salt_and_pepper * u64::MAX as f64) as u64;
+            for pixel in 0..harm.column_gains.len() {
+                let draw = stream.bits();
+                if draw <= threshold {
+                    values[pixel * bands..][..bands].fill(harm.salt * (draw & 1) as f64);
+                }
+            }
+        }
+        for (pixel, value) in row.iter_mut().zip(&values) {
+            *pixel = T::nearest(value.max(low).min(high));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Random fields whose level sets make regions about `size` pixels across.
+
+use crate::random::Stream;
+use crate::{Error, Result, parallel, vectorized};
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+/// One random word for each square of `size` pixels, with a margin all round.
+struct Lattice {
+    words: Vec<u64>,
+    across: usize,
+    size: usize,
+    width: usize,
+}
+
+impl Lattice {
+    fn new(len: usize, width: usize, size: usize, seed: u64) -> Result<Self> {
+        Error::unless(len > 0 && len.is_multiple_of(width), "a field needs whole rows")?;
+        Error::unless((2..1 << 20).contains(&size), "regions must be 2 or more pixels across")?;
+        let (down, across) = ((len / width).div_ceil(size) + 3, width.div_ceil(size) + 3);
+        let mut stream = Stream::new(seed, 0);
+        Ok(Self { words: (0..down * across).map(|_| stream.bits()).collect(), across, size, width })
+    }
+
+    fn fill(&self, field: &mut [u16], row: impl Fn(usize, &mut [u16]) + Sync) -> Result<()> {
+        let size = self.width * (1 + (1 << 15) / self.width);
+        parallel::fill(field, size, 2 * field.len(), |range, rows| {
+            let numbers = range.start / self.width..;
+            rows.chunks_exact_mut(self.width).zip(numbers).for_each(|(out, y)| row(y, out));
+        })?;
+        Ok(())
+    }
+}
+
+/// Voronoi cells of one site per square, each cell with a random value.
+pub fn voronoi_field(width: usize, size: usize, seed: u64, field: &mut [u16]) -> Result<()> {
+    let lattice = Lattice::new(field.len(), width, size, seed)?;
+    lattice.fill(field, |y, out| vectorized!(voronoi_row(&lattice, y, out)))
+}
+
+#[simd]
+fn voronoi_row<S: Simd>(_: S, lattice: &Lattice, y: usize, out: &mut [u16]) {
+    let size = lattice.size as f32;
+    // Sites keep to the middle 60% of their squares, so the nearest is in one of the nine around.
+    let jitter = |bits: u64| (0.2 + f32::from(bits as u16) * (0.6 / 65536.0)) * size;
+    for (square, out) in out.chunks_mut(lattice.size).enumerate() {
+        let mut sites = [(0.0, 0.0, 0); 9];
+        for (near, site) in sites.iter_mut().enumerate() {
+            let word =
+                lattice.words[(y / lattice.size + near / 3) * lattice.across + square + near % 3];
+            let x = ((near % 3) as f32 - 1.0) * size + jitter(word);
+            let up =
+                ((near / 3) as f32 - 1.0) * size + jitter(word >> 16) - (y % lattice.size) as f32;
+            *site = (x, up * up, (word >> 32) as u32);
+        }
+        for (out, first) in out.chunks_mut(16).zip((0..).step_by(16)) {
+            let (mut least, mut values) = ([f32::MAX; 16], [0; 16]);
+            for (x, up_squared, value) in sites {
+                for lane in 0..16 {
+                    let across = (first + lane as i32) as f32 - x;
+                    let distance = across * across + up_squared;
+                    values[lane] = if distance < least[lane] { value } else { values[lane] };
+                    least[lane] = if distance < least[lane] { distance } else { least[lane] };
+                }
+            }
+            out.iter_mut().zip(values).for_each(|(out, value)| *out = value as u16);
+        }
+    }
+}
+
+/// Smooth noise: a cubic B-spline over random heights.
+pub fn smooth_field(width: usize, size: usize, seed: u64, field: &mut [u16]) -> Result<()> {
+    let lattice = Lattice::new(field.len(), width, size, seed)?;
+    let taps: Vec<[f32; 4]> = (0..size).map(|at| spline(at as f32 / size as f32)).collect();
+    let by_tap = [0, 1, 2, 3].map(|tap| taps.iter().map(|weights| weights[tap]).collect());
+    lattice.fill(field, |y, out| vectorized!(smooth_row(&lattice, &by_tap, y, out)))
+}
+
+fn spline(t: f32) -> [f32; 4] {
+    let (outer, inner) = (|t: f32| t * t * t / 6.0, |t: f32| 2.0 / 3.0 - t * t * (1.0 - t / 2.0));
+    [outer(1.0 - t), inner(t), inner(1.0 - t), outer(t)]
+}
+
+#[simd]
+fn smooth_row<S: Simd>(_: S, lattice: &Lattice, taps: &[Vec<f32>; 4], y: usize, out: &mut [u16]) {
+    let mut heights = vec![0.0; lattice.across];
+    for (row, tap) in lattice.words.chunks(lattice.across).skip(y / lattice.size).zip(taps) {
+        for (height, &word) in heights.iter_mut().zip(row) {
+            *height += tap[y % lattice.size] * f32::from((word as u16).min(65_000));
+        }
+    }
+    for (out, near) in out.chunks_mut(lattice.size).zip(heights.windows(4)) {
+        let [a, b, c, d] = taps.each_ref().map(|tap| &tap[..out.len()]);
+        for (x, out) in out.iter_mut().enumerate() {
+            let height = a[x] * near[0] + b[x] * near[1] + c[x] * near[2] + d[x] * near[3];
+            // Adding 2^23 rounds the height and leaves it in the low bits.
+            *out = (height + 8_388_608.0).to_bits() as u16;
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Reduces pixels to their distinct values, and carries results back to the pixels.
+
+use super::distinct::{Colours, hashed, repeats};
+use super::{Points, Sample, Samples, look_up, with_samples};
+use crate::parallel::{self, PIXELS_PER_JOB};
+use crate::{Error, Result};
+use std::ops::Range;
+
+/// How a pixel finds its point.
+pub struct Index(pub(super) Route);
+
+pub(super) enum Route {
+    /// One integer band: the level of each point, in rising order.
+    Levels(Vec<u16>),
+    /// Three bytes: the colour's rank among those present.
+    Colours(Colours),
+    /// Anything else: the point of each pixel.
+    Listed(Vec<u32>),
+}
+
+pub struct Reduction {
+    /// The bytes of the distinct rows, in the pixels' own sample type.
+    pub values: Vec<u8>,
+    pub weights: Vec<f64>,
+    pub index: Index,
+}
+
+/// The distinct values of the pixels inside `mask`, or `None` where values hardly repeat.
+pub fn reduce(pixels: Points, mask: Option<&[bool]>) -> Result<Option<Reduction>> {
+    Error::unless(mask.is_none_or(|m| m.len() == pixels.len), "the mask must match the pixels")?;
+    let worthwhile = || with_samples!(pixels.samples, |data| repeats(data, pixels.bands, mask));
+    match (pixels.samples, pixels.bands) {
+        (Samples::U8(data), 1) => levels(data, mask, 0.0).map(Some),
+        (Samples::U16(data), 1) if data.len() > 1 << 13 => levels(data, mask, 0.0).map(Some),
+        (Samples::I16(data), 1) if data.len() > 1 << 13 => levels(data, mask, -32768.0).map(Some),
+        (Samples::U8(data), 3) if pixels.len > 1 << 23 || pixels.len > 1 << 15 && worthwhile() => {
+            Colours::reduce(data.as_chunks().0, mask).map(Some)
+        }
+        _ if worthwhile() => with_samples!(pixels.samples, |d| hashed(d, pixels.bands, mask)),
+        _ => Ok(None),
+    }
+}
+
+/// Visits the pixels of `range` that are inside the mask, with their place in the range.
+#[inline(always)]
+pub(super) fn each_inside<P>(
+    pixels: &[P],
+    mask: Option<&[bool]>,
+    range: Range<usize>,
+    mut visit: impl FnMut(usize, &P),
+) {
+    for (place, pixel) in pixels[range.clone()].iter().enumerate() {
+        if mask.is_none_or(|mask| mask[range.start + place]) {
+            visit(place, pixel);
+        }
+    }
+}
+
+fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<Reduction> {
+    let size = 1 << (8 * size_of::<T>());
+    // Neighbours count in separate copies, or a flat area would wait on one counter.
+    let copies = if size == 256 { 8 } else { 1 };
+    let jobs = parallel::ranges(0..data.len(), PIXELS_PER_JOB);
+    let start = || vec![0u32; size * copies];
+    let parts = parallel::fold(jobs, parallel::workers_for(data.len()), start, |counts, range| {
+        let counts = &mut counts[..size * copies];
+        let eights = if mask.is_none() { data[range.clone()].as_chunks::<8>().0 } else { &[] };
+        for eight in eights {
+            for (place, value) in eight.iter().enumerate() {
+                counts[value.key() as usize * copies + place % copies] += 1;
+            }
+        }
+        each_inside(data, mask, range.start + 8 * eights.len()..range.end, |place, value| {
+            counts[value.key() as usize * copies + place % copies] += 1;
+        });
+    })?;
+    let counts = parallel::add_up(parts);
+    let totals = counts.chunks(copies).map(|copies| copies.iter().sum::<u32>());
+    let present = (0..=u16::MAX).zip(totals).filter(|&(_, count)| count > 0);
+    let (levels, weights): (Vec<_>, _) = present.map(|(at, count)| (at, f64::from(count))).unzip();
+    let values: Vec<_> = levels.iter().map(|&at| T::nearest(f64::from(at) + lowest)).collect();
+    let values = bytemuck::cast_slice(&values).to_vec();
+    Ok(Reduction { values, weights, index: Index(Route::Levels(levels)) })
+}
+
+impl Index {
+    /// Gives each pixel its point's entry of `per_point`, and zero to those outside the mask.
+    /// `pixels` and `mask` are the ones that were reduced.
+    pub fn spread<T: Copy + Default + Send + Sync>(
+        &self,
+        pixels: Points,
+        mask: Option<&[bool]>,
+        per_point: &[T],
+        out: &mut [T],
+    ) -> Result<()> {
+        let fits = out.len() == pixels.len && mask.is_none_or(|mask| mask.len() == out.len());
+        Error::unless(fits, "the output and the mask must match the pixels")?;
+        let by_level = |levels: &[u16], size: usize, flip: u16| {
+            let mut table = vec![T::default(); size];
+            levels.iter().zip(per_point).for_each(|(&at, &v)| table[usize::from(at ^ flip)] = v);
+            table
+        };
+        match (&self.0, pixels.samples) {
+            (Route::Levels(at), Samples::U8(data)) => look_up(data, &by_level(at, 256, 0), out)?,
+            (Route::Levels(at), Samples::U16(data)) => {
+                look_up(data, &by_level(at, 1 << 16, 0), out)?;
+            }
+            (Route::Levels(at), Samples::I16(data)) => {
+                look_up(
+                    bytemuck::cast_slice::<_, u16>(data),
+                    &by_level(at, 1 << 16, 1 << 15),
+                    out,
+                )?;
+            }
+            (Route::Colours(colours), Samples::U8(data)) => {
+                colours.spread(data.as_chunks().0, per_point, out)?;
+            }
+            (Route::Listed(points), _) => look_up(points, per_point, out)?,
+            _ => return Err(Error::Invalid("these are not the pixels that were reduced")),
+        }
+        if let Some(mask) = mask {
+            parallel::fill(out, PIXELS_PER_JOB, mask.len() / 8, |range, out| {
+                for (out, &inside) in out.iter_mut().zip(&mask[range]) {
+                    *out = if inside { *out } else { T::default() };
+                }
+            })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spreading_the_values_gives_the_image_back() {
+        let data: Vec<u8> = (0..300_000u32).map(|n| (n * 7 % 31) as u8).collect();
+        for bands in [1, 2, 3] {
+            let pixels = Points::new(Samples::U8(&data), bands, None).unwrap();
+            let reduced = reduce(pixels, None).unwrap().unwrap();
+            assert_eq!(reduced.weights.len(), 31);
+            let first: Vec<u8> = reduced.values.iter().step_by(bands).copied().collect();
+            let mut out = vec![0; pixels.len];
+            reduced.index.spread(pixels, None, &first, &mut out).unwrap();
+            assert!(out.iter().eq(data.iter().step_by(bands)));
+        }
+    }
+}

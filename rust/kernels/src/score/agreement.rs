@@ -1,0 +1,136 @@
+//! Every score that a contingency table gives.
+
+use super::matching::heaviest;
+use super::table::{Cell, Table};
+use crate::{Error, Result};
+
+/// Scores that are undefined for the table are NaN.
+pub struct Agreement {
+    pub pixels: u64,
+    pub correct: u64,
+    pub largest_class: u64,
+    pub kappa: f64,
+    pub nca: f64,
+    pub ari: f64,
+    pub rand: f64,
+    pub nmi: f64,
+    /// Variation of information, in bits.
+    pub vi: f64,
+    /// How well the clusters cover the classes.
+    pub covering: f64,
+}
+
+impl Table {
+    /// The row of each column under the best one-to-one matching. Columns whose label is in
+    /// `unassigned` get none.
+    pub fn optimal_matching(&self, unassigned: &[i64]) -> Result<Vec<Option<usize>>> {
+        let usable = self.usable(unassigned);
+        let columns = heaviest(self, |cell| cell.count as i64 * usable[cell.column as usize])?;
+        let mut rows = vec![None; self.columns.len()];
+        for (row, &column) in columns.iter().enumerate() {
+            column.into_iter().for_each(|column| rows[column] = Some(row));
+        }
+        // Classes and clusters that share no pixel still pair up, as in a full assignment.
+        let mut spare = (0..columns.len()).filter(|&row| columns[row].is_none());
+        for (row, _) in
+            rows.iter_mut().zip(usable).filter(|(row, usable)| row.is_none() && *usable > 0)
+        {
+            *row = spare.next();
+        }
+        Ok(rows)
+    }
+
+    fn usable(&self, unassigned: &[i64]) -> Vec<i64> {
+        self.columns.iter().map(|label| i64::from(!unassigned.contains(label))).collect()
+    }
+
+    /// The scores, with accuracy and kappa under `matching`, the row of each column.
+    pub fn agreement(&self, matching: &[Option<usize>], unassigned: &[i64]) -> Result<Agreement> {
+        let fits = matching.len() == self.columns.len()
+            && matching.iter().flatten().all(|&row| row < self.rows.len());
+        Error::unless(fits, "the matching must give a row for each column")?;
+        let (rows, columns) = self.totals();
+        let pixels: u64 = rows.iter().sum();
+        let total = pixels as f64;
+
+        let hits =
+            self.cells.iter().filter(|c| matching[c.column as usize] == Some(c.row as usize));
+        let correct: u64 = hits.map(|cell| cell.count).sum();
+        let by_chance =
+            |(row, &size): (&Option<usize>, &u64)| Some(rows[(*row)?] as f64 * size as f64);
+        let chance = matching.iter().zip(&columns).filter_map(by_chance).sum::<f64>() / total;
+
+        let counts: Vec<u64> = self.cells.iter().map(|cell| cell.count).collect();
+        let (ari, rand) = pair_scores(&counts, &rows, &columns, pixels);
+        let [joint, classes, clusters] =
+            [&counts, &rows, &columns].map(|sizes| entropy(sizes, total));
+        let shared = (classes + clusters - joint).clamp(0.0, classes.min(clusters));
+        let same = counts.len() == rows.len() && counts.len() == columns.len();
+        Ok(Agreement {
+            pixels,
+            correct,
+            largest_class: rows.iter().copied().max().unwrap_or(0),
+            kappa: (correct as f64 - chance) / (total - chance),
+            nca: self.nca(&rows, unassigned)?,
+            ari,
+            rand,
+            nmi: if same { 1.0 } else { 2.0 * shared / (classes + clusters) },
+            vi: if same { 0.0 } else { classes + clusters - 2.0 * shared },
+            covering: self.covered(&rows, &columns) / total,
+        })
+    }
+
+    fn nca(&self, rows: &[u64], unassigned: &[i64]) -> Result<f64> {
+        let usable = self.usable(unassigned);
+        let recall = |cell: &Cell| cell.count as f64 / rows[cell.row as usize] as f64;
+        // The matching takes integers, so that no rounding can make it go round in circles.
+        let weight = |cell: &Cell| (recall(cell) * (1u64 << 48) as f64) as i64;
+        let columns = heaviest(self, |cell| weight(cell) * usable[cell.column as usize])?;
+        let matched =
+            self.cells.iter().filter(|c| columns[c.row as usize] == Some(c.column as usize));
+        let recalls: f64 = matched.map(recall).sum();
+        Ok(if rows.len() > 1 { (recalls - 1.0) / (rows.len() - 1) as f64 } else { f64::NAN })
+    }
+
+    /// The sum over the classes of their size times their best intersection over union.
+    fn covered(&self, rows: &[u64], columns: &[u64]) -> f64 {
+        let weighted = |cell: &Cell| {
+            let (class, cluster) = (rows[cell.row as usize], columns[cell.column as usize]);
+            class as f64 * (cell.count as f64 / (class + cluster - cell.count) as f64)
+        };
+        let classes = self.cells.chunk_by(|a, b| a.row == b.row);
+        classes.map(|cells| cells.iter().map(weighted).fold(0.0, f64::max)).sum()
+    }
+}
+
+fn entropy(sizes: &[u64], total: f64) -> f64 {
+    sizes.iter().map(|&size| size as f64 / total).map(|share| -share * share.log2()).sum()
+}
+
+/// The adjusted and the plain Rand index, in integers until the last division.
+fn pair_scores(cells: &[u64], rows: &[u64], columns: &[u64], pixels: u64) -> (f64, f64) {
+    let pairs =
+        |sizes: &[u64]| sizes.iter().map(|&n| i128::from(n) * (i128::from(n) - 1) / 2).sum();
+    let [both, class, cluster, all]: [i128; 4] = [cells, rows, columns, &[pixels]].map(pairs);
+    let disputed = class + cluster - 2 * both;
+    if disputed == 0 {
+        return (1.0, 1.0);
+    }
+    let above_chance = 2 * (both * all - class * cluster);
+    let room = class * (all - cluster) + cluster * (all - class);
+    (above_chance as f64 / room as f64, (all - disputed) as f64 / all as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pair_counts_do_not_overflow() {
+        let cells = [((0, 0), 400_000), ((0, 1), 100_000), ((1, 0), 100_000), ((1, 1), 400_000)];
+        let table = Table::new(cells.to_vec());
+        let scores = table.agreement(&table.optimal_matching(&[]).unwrap(), &[]).unwrap();
+        assert!((scores.ari - 0.35999935999872).abs() < 1e-14);
+        assert_eq!((scores.correct, scores.kappa), (800_000, 0.6));
+    }
+}

@@ -1,0 +1,66 @@
+use crate::parallel::{self, PIXELS_PER_JOB};
+use crate::{Result, vectorized};
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+/// A label map, borrowed in the type that it came in.
+#[derive(Clone, Copy)]
+pub enum Labels<'a> {
+    U8(&'a [u8]),
+    U16(&'a [u16]),
+    U32(&'a [u32]),
+    I16(&'a [i16]),
+    I32(&'a [i32]),
+    I64(&'a [i64]),
+}
+
+/// Evaluates `$body` with the labels as a typed slice.
+macro_rules! with_labels {
+    ($labels:expr, |$data:ident| $body:expr) => {
+        match $labels {
+            Labels::U8($data) => $body,
+            Labels::U16($data) => $body,
+            Labels::U32($data) => $body,
+            Labels::I16($data) => $body,
+            Labels::I32($data) => $body,
+            Labels::I64($data) => $body,
+        }
+    };
+}
+pub(super) use with_labels;
+
+impl Labels<'_> {
+    pub(super) fn len(&self) -> usize {
+        with_labels!(self, |data| data.len())
+    }
+
+    /// The least label, and how many values there are from it to the greatest.
+    pub(super) fn span(&self) -> Result<(i64, u128)> {
+        let parts = with_labels!(self, |data| {
+            let jobs = data.chunks(4 * PIXELS_PER_JOB);
+            parallel::map(jobs, size_of_val(*data) / 16, |part| vectorized!(extremes(part)))?
+        });
+        let (low, high) =
+            parts.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        Ok((low, u128::from(high.abs_diff(low)) + 1))
+    }
+
+    /// Copies the labels from `first` on into `out`.
+    #[inline(always)]
+    pub(super) fn load(&self, first: usize, out: &mut [i64]) {
+        #[inline(always)]
+        fn widen<T: Copy + Into<i64>>(labels: &[T], out: &mut [i64]) {
+            out.iter_mut().zip(labels).for_each(|(out, &label)| *out = label.into());
+        }
+        with_labels!(self, |data| widen(&data[first..], out));
+    }
+}
+
+#[simd]
+fn extremes<S: Simd, T: Copy + Ord + Into<i64>>(_: S, labels: &[T]) -> (i64, i64) {
+    let (mut low, mut high) = (labels[0], labels[0]);
+    for &label in labels {
+        (low, high) = (low.min(label), high.max(label));
+    }
+    (low.into(), high.into())
+}

@@ -1,0 +1,14 @@
+//! Compares label maps.
+
+mod agreement;
+mod contingency;
+mod difference;
+mod labels;
+mod matching;
+mod table;
+
+pub use agreement::Agreement;
+pub use contingency::contingency;
+pub use difference::difference;
+pub use labels::Labels;
+pub use table::{Cell, Table};

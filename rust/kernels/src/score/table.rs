@@ -1,0 +1,86 @@
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cell {
+    pub row: u32,
+    pub column: u32,
+    pub count: u64,
+}
+
+/// A contingency table that holds only its occupied cells, row by row.
+pub struct Table {
+    /// The label of each row, rising.
+    pub rows: Vec<i64>,
+    /// The label of each column, rising.
+    pub columns: Vec<i64>,
+    pub cells: Vec<Cell>,
+}
+
+impl Table {
+    /// From counts of (row label, column label), in any order and perhaps repeated.
+    pub fn new(mut counts: Vec<((i64, i64), u64)>) -> Self {
+        counts.sort_unstable_by_key(|&(labels, _)| labels);
+        let distinct: hashbrown::HashSet<i64> =
+            counts.iter().map(|((_, column), _)| *column).collect();
+        let mut columns: Vec<i64> = distinct.into_iter().collect();
+        columns.sort_unstable();
+        let places: hashbrown::HashMap<i64, u32> = columns.iter().copied().zip(0..).collect();
+        let (mut rows, mut cells) = (Vec::new(), Vec::with_capacity(counts.len()));
+        for same in counts.chunk_by(|a, b| a.0 == b.0) {
+            let ((row, column), count) = (same[0].0, same.iter().map(|(_, count)| count).sum());
+            if rows.last() != Some(&row) {
+                rows.push(row);
+            }
+            cells.push(Cell { row: rows.len() as u32 - 1, column: places[&column], count });
+        }
+        Self { rows, columns, cells }
+    }
+
+    fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
+        let labels =
+            |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
+        self.cells.iter().map(move |cell| (labels(cell), cell.count))
+    }
+
+    pub fn without_rows(&self, labels: &[i64]) -> Self {
+        Self::new(self.counts().filter(|((row, _), _)| !labels.contains(row)).collect())
+    }
+
+    /// Where the columns are points: the table against the points' `labels`.
+    pub fn grouped(&self, labels: &[u16]) -> Result<Self> {
+        let known = |column: &i64| (0..labels.len() as i64).contains(column);
+        Error::unless(self.columns.iter().all(known), "each point needs one label")?;
+        let mut sums = vec![0; usize::from(labels.iter().copied().max().unwrap_or(0)) + 1];
+        let mut counts = Vec::new();
+        for cells in self.cells.chunk_by(|a, b| a.row == b.row) {
+            for cell in cells {
+                sums[usize::from(labels[self.columns[cell.column as usize] as usize])] +=
+                    cell.count;
+            }
+            let row = self.rows[cells[0].row as usize];
+            let occupied = (0..).zip(&mut sums).filter(|(_, sum)| **sum > 0);
+            counts.extend(occupied.map(|(label, sum)| ((row, label), std::mem::take(sum))));
+        }
+        Ok(Self::new(counts))
+    }
+
+    /// The pixels of each row and of each column.
+    pub fn totals(&self) -> (Vec<u64>, Vec<u64>) {
+        let (mut rows, mut columns) = (vec![0; self.rows.len()], vec![0; self.columns.len()]);
+        for cell in &self.cells {
+            rows[cell.row as usize] += cell.count;
+            columns[cell.column as usize] += cell.count;
+        }
+        (rows, columns)
+    }
+
+    /// For each column, its largest cell; a tie goes to the first row.
+    pub fn majorities(&self) -> Vec<Cell> {
+        let mut largest = vec![Cell { row: 0, column: 0, count: 0 }; self.columns.len()];
+        for cell in &self.cells {
+            let best = &mut largest[cell.column as usize];
+            *best = if cell.count > best.count { *cell } else { *best };
+        }
+        largest
+    }
+}
