@@ -1,0 +1,97 @@
+"""A command line with placeholders."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import sigt_core as sigt
+
+FILES = ("image", "output", "mask")
+NUMBERS = ("k", "seed", "width", "height", "depth", "bands", "bits", "pixels")
+FORMATS = ("raw", "pgm", "ppm", "png", "tif", "tiff", "npy", "mat")
+
+_PLACEHOLDER = re.compile(
+    r"\{\{([a-z]+(?::\w*)?)\}\}|(?<!\$)\{([a-z]+)(?::(\w*))?\}", re.IGNORECASE
+)
+_SHELL_WORDS = {"|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"}
+
+
+class Command:
+    """Split as a shell would split it; placeholders are filled in afterwards, word by word."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            self.words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+        except ValueError as error:
+            raise sigt.OptionError(
+                f"the command cannot be split ({error}); check its quotes"
+            ) from None
+        if not self.words or "\0" in text:
+            raise sigt.OptionError("the command is empty, or is not text")
+        if found := _SHELL_WORDS.intersection(self.words).intersection(text.split()):
+            raise sigt.OptionError(
+                f"commands run without a shell, so {found.pop()} means nothing; use sh -c '...'"
+            )
+        self.files: dict[str, set[str]] = {}
+        """The formats in which each file is asked for."""
+        for word in self.words:
+            for _, name, suffix in _PLACEHOLDER.findall(word):
+                self._note(name.lower(), suffix.lower())
+
+    def _note(self, name: str, suffix: str) -> None:
+        if name in FILES:
+            if suffix and suffix not in FORMATS:
+                raise sigt.OptionError(f"unknown format {suffix!r}; known: {', '.join(FORMATS)}")
+            self.files.setdefault(name, set()).add(suffix or "raw")
+        elif name and (name not in NUMBERS or suffix):
+            # Other braces, as in an awk program, are the command's own.
+            from difflib import get_close_matches
+
+            if close := get_close_matches(name, FILES + NUMBERS, n=1, cutoff=0.75):
+                raise sigt.OptionError(
+                    f"unknown placeholder {name!r}; write {{{close[0]}}}, or double the braces"
+                )
+
+    def filled(self, folder: Path, numbers: Mapping[str, int], output: str | None) -> list[str]:
+        """With a fixed `output`, the command runs in `folder`: its other paths become absolute."""
+
+        def fill(match: re.Match[str]) -> str:
+            escaped, name, suffix = match[1], (match[2] or "").lower(), match[3] or "raw"
+            if name in FILES:
+                return str(folder / f"{name}.{suffix.lower()}")
+            return f"{{{escaped}}}" if escaped else str(numbers.get(name, match[0]))
+
+        words = self.words
+        if output is not None:
+            words = [str(self.program()), *(_anchored(word, output) for word in words[1:])]
+        return [_PLACEHOLDER.sub(fill, word) for word in words]
+
+    def program(self) -> Path:
+        if found := shutil.which(self.words[0]):
+            return Path(found).absolute()
+        hint = "check its path"
+        if os.path.isfile(self.words[0]):
+            hint = f"make it executable and call it as {os.path.join('.', self.words[0])}"
+        raise sigt.OptionError(f"the program {self.words[0]!r} cannot be run; {hint}")
+
+    def named_files(self) -> list[Path]:
+        """The program, and each file that the command names, also inside a quoted script."""
+        pieces = {
+            piece for word in self.words for piece in (word, *re.split(r"[\s=,;()'\"]+", word))
+        }
+        # Octave and `python -m` name their scripts without the ending.
+        names = {piece + ending for piece in pieces if piece for ending in ("", ".m", ".py")}
+        return [self.program(), *map(Path, sorted(filter(os.path.isfile, names)))]
+
+
+def _anchored(word: str, output: str) -> str:
+    """A word, or the value in `--flag=value`, is a path if it or the folder it names exists."""
+    flag, equals, value = word.rpartition("=")
+    for prefix, path in (("", word), (flag + equals, value)):
+        is_path = os.path.exists(path) or os.path.isdir(os.path.dirname(path))
+        if is_path and Path(path) != Path(output):
+            return f"{prefix}{Path(path).absolute()}"
+    return word

@@ -1,0 +1,69 @@
+"""Runs a program so that nothing it started outlives it."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import sigt_core as sigt
+
+_KEPT_BYTES = 4000
+
+
+def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None) -> str:
+    """Returns the end of what the program wrote to standard error, and raises if it failed."""
+    # A file, unlike a pipe, can neither fill up nor be held open by a grandchild.
+    with (scratch / ".stderr").open("w+b") as log:
+        try:
+            process = subprocess.Popen(
+                words,
+                cwd=cwd,
+                env=os.environ | {"TMPDIR": str(scratch)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise sigt.ClustererError(f"{words[0]} did not start: {error.strerror}") from None
+        timed_out = threading.Event()
+
+        def expire() -> None:
+            timed_out.set()
+            _kill_group(process)
+
+        # `wait(timeout)` polls, which would add up to 50 ms to a trial.
+        timer = threading.Timer(timeout or 0, expire)
+        try:
+            if timeout:
+                timer.start()
+            status = process.wait()
+        finally:
+            timer.cancel()
+            _kill_group(process)
+            process.wait()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
+        said = log.read().decode(errors="replace").strip()
+    if timed_out.is_set():
+        raise failure(f"timed out after {timeout:g} s", said)
+    if status < 0:
+        raise failure(f"crashed ({signal.strsignal(-status) or f'signal {-status}'})", said)
+    if status:
+        raise failure(f"exited with status {status}", said)
+    return said
+
+
+def failure(cause: str, said: str) -> sigt.ClustererError:
+    return sigt.ClustererError(f"{cause}; standard error: {said}" if said else cause)
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,44 @@
+"""K-means by Lloyd's iteration."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+
+class KMeans(sigt.SpectralClusterer):
+    """K-means (hard C-means) by Lloyd's iteration."""
+
+    name = "kmeans"
+    minimises = "squared error"
+
+    init: Literal["k-means++", "random"] | list[float | list[float]] = "k-means++"
+    max_iter: Annotated[int, Meta(ge=0)] = 300
+    tol: Annotated[float, Meta(ge=0)] = 0.0
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        centers = kernels.starting_centers(points, k, rng, self.init)
+        settled = self.tol * kernels.deviation(points) if self.tol else 0.0
+        lloyd = kernels.KMeansSteps(points)
+        step = lloyd.step(centers)
+        history, iterations = [step.objective], 0
+        while iterations < self.max_iter:
+            centers, shift, iterations = step.centers, step.shift, iterations + 1
+            # Even the last centres need this step, for their labels.
+            step = lloyd.step(centers) if shift else step
+            history.append(step.objective)
+            if shift <= settled:
+                break
+        labels = lloyd.labels()
+        objective = float(kernels.spreads(points, labels, centers).squares.sum())
+        # A step knows its objective only up to a constant, which the final one supplies.
+        history = [objective + (each - step.objective) for each in history]
+        return sigt.Fit(centers, labels, objective, iterations, history)
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[KMeans]]:
+    return [KMeans]

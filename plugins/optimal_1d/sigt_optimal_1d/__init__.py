@@ -1,0 +1,23 @@
+"""The partition of a grey image that K-means is looking for."""
+
+import numpy as np
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+
+class Optimal1D(sigt.SpectralClusterer):
+    """The globally optimal K-means partition of one band, by dynamic programming."""
+
+    name = "optimal-1d"
+    minimises = "squared error"
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        centers = kernels.optimal_centers(points, k)
+        labels = kernels.nearest(points, centers)
+        return sigt.Fit(centers, labels, kernels.spreads(points, labels, centers).squares.sum())
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[Optimal1D]]:
+    return [Optimal1D]

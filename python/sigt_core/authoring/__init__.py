@@ -1,0 +1,1 @@
+"""Help for people who write plugins: a starting package, and the conformance kit."""

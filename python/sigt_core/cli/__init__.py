@@ -1,0 +1,71 @@
+"""The `sigt` command. Each subcommand imports the rest of SIGT only when it runs."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from sigt_core.cli import compare, experiments, generate, plugins, segment
+from sigt_core.cli.options import threads_option
+from sigt_core.reports.text import plain
+from sigt_core.support.errors import ClustererError, SigtError
+
+FAILED, BAD_INPUT = 1, 2
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="sigt-core", prog_name="sigt")
+@threads_option
+def sigt() -> None:
+    """Find out how good an image-clustering algorithm really is.
+
+    Start with `sigt bench`, which runs the standard algorithms on the standard images.
+    """
+
+
+for command in (
+    *(experiments.bench, experiments.verify, experiments.sweep, experiments.report),
+    *(generate.generate, segment.segment, compare.compare, plugins.plugins),
+):
+    sigt.add_command(command)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Returns the exit status. Whatever goes wrong is one line on standard error."""
+    try:
+        return int(sigt.main(arguments, "sigt", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        status, cause = BAD_INPUT, error.format_message()
+    except click.Abort:
+        status, cause = FAILED, "interrupted"
+    except Exception as error:
+        if os.environ.get("SIGT_TRACEBACK"):
+            raise
+        status, cause = _explain(error)
+    click.echo(f"error: {plain(cause)}", err=True)
+    return status
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    if isinstance(error, SigtError):
+        return FAILED if isinstance(error, ClustererError) else BAD_INPUT, str(error)
+    if isinstance(error, MemoryError):
+        return FAILED, "out of memory; use a smaller image, or fewer clusters or jobs"
+    if isinstance(error, OSError):
+        is_path = isinstance(error, PermissionError | NotADirectoryError | FileNotFoundError)
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return BAD_INPUT if is_path else FAILED, cause or str(error)
+    return FAILED, f"unexpected {type(error).__name__}: {error} (SIGT_TRACEBACK=1 shows where)"
+
+
+def main() -> NoReturn:
+    # A polite kill or a closed terminal cleans up as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.exit(run())

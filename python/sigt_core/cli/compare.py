@@ -1,0 +1,122 @@
+"""`sigt compare`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sigt_core as sigt
+from sigt_core.cli import options, output
+from sigt_core.reports.text import metric_name, number, score_text
+
+if TYPE_CHECKING:
+    from sigt_core.reports.table import Table
+
+_MOST_CLASSES = 40
+
+
+@click.command()
+@click.argument("reference", required=False)
+@click.argument("result", required=False)
+@click.option(
+    "--pairs", metavar="LIST.csv", help="Score each row: reference, result, method, trial."
+)
+@options.ignore_option
+@options.labels_option("--unassigned", "Count this label of the result as wrong.")
+@options.match_option
+@options.mask_option
+@options.reference_option
+@click.option("--diff", metavar="FILE", help="Write the difference image: white where wrong.")
+@click.option("-o", "--output", "folder", metavar="DIR", help="For many maps: write a report here.")
+@options.summary_options
+@options.file_options
+@options.force_option
+@options.common
+def compare(reference: str | None, result: str | None, pairs: str | None, **given: Any) -> int:
+    """Score a label map against its reference, or many maps at once.
+
+    REFERENCE and RESULT are two files, or two folders whose files pair up by name.
+    """
+    files = options.Files(given)
+    rules = {name: given[name] for name in ("ignore", "unassigned", "match")}
+    rules["mask"] = given["mask"] and files.labels(given["mask"])
+    if reference and result and not pairs and not os.path.isdir(reference):
+        if given["folder"]:
+            raise click.UsageError("-o is for --pairs or two folders; --diff writes a picture")
+        return _compare_one(reference, result, files, rules, given)
+    if bool(pairs) == bool(reference) or bool(reference) != bool(result):
+        raise click.UsageError("give REFERENCE and RESULT, or --pairs LIST.csv")
+    if given["diff"] or given["more"]:
+        raise click.UsageError("--diff and --reference are for a single result")
+    rules |= {name: given[name] for name in ("metric", "interval") if given[name]}
+    with output.progress("maps") as show:
+        results = sigt.compare_pairs(
+            pairs or str(reference),
+            result,
+            output=given["folder"],
+            progress=show,
+            **rules,
+            **files.raw,
+        )
+    return output.show_results(results, given["as_json"], given["fail_under"])
+
+
+def _compare_one(
+    reference: str, result: str, files: options.Files, rules: options.Given, given: options.Given
+) -> int:
+    from sigt_core.support.files import check_targets, write_files
+
+    check_targets([given["diff"]], [reference, result, given["mask"], *given["more"]])
+    references, found = (
+        [files.labels(path) for path in (reference, *given["more"])],
+        files.labels(result),
+    )
+    score = sigt.compare(references, found, **rules)
+    if given["diff"]:
+        from sigt_core.images.write import array_writer
+
+        path, frame = Path(given["diff"]), references[0].frame or found.frame
+        write_files({path: array_writer(path, score.difference, frame=frame)}, force=given["force"])
+    if given["as_json"]:
+        columns = ("classes", "precision", "recall", "dice", "iou")
+        per_class = {name: getattr(score, name).tolist() for name in columns}
+        output.print_json({**score.scalars(), **per_class, "matching": score.matching})
+    else:
+        output.print_tables(_tables(score))
+    if score.accuracy < (given["fail_under"] or 0):
+        output.note(f"{number(score.accuracy)} is under {given['fail_under']:g}")
+        return output.UNDER_THRESHOLD
+    return 0
+
+
+def _tables(score: "sigt.Score") -> list["Table"]:
+    from sigt_core.reports.table import Table
+    from sigt_core.scoring.score import METRICS
+
+    rows = [[metric_name(name), score_text(getattr(score, name), name)] for name in METRICS]
+    rows.insert(1, ["One-label baseline (%)", number(score.baseline)])
+    notes = [f"{score.compared:,} pixels compared, {score.left_out:,} left out."]
+    notes += [f"These are means over {len(score.each)} references."] * bool(score.each)
+    tables = [Table("Scores", ["Score", "Value"], rows, frozenset(["Score"]), notes)]
+    if len(score.classes) <= _MOST_CLASSES and not score.each:
+        columns = zip(
+            score.classes.tolist(),
+            score.precision,
+            score.recall,
+            score.dice,
+            score.iou,
+            strict=True,
+        )
+        rows = [
+            [
+                str(label),
+                " ".join(str(c) for c, own in score.matching.items() if own == label) or "-",
+                *(number(value, 4) for value in values),
+            ]
+            for label, *values in columns
+        ]
+        tables.append(
+            Table("By class", ["Class", "Cluster", "Precision", "Recall", "Dice", "IoU"], rows)
+        )
+    return tables

@@ -1,0 +1,49 @@
+"""`sigt generate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sigt_core.cli import options, output
+
+
+@click.command()
+@click.argument("source", metavar="SPEC|LIBRARY")
+@click.option("-o", "--output", "folder", required=True, metavar="DIR", help="Where the files go.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["png", "raw", "tiff", "npy"], case_sensitive=False),
+    help="[default: png, or tiff for what PNG cannot hold]",
+)
+@options.seed_option
+@options.force_option
+@options.common
+def generate(
+    source: str, folder: str, kind: str | None, seed: int, force: bool, as_json: bool
+) -> None:
+    """Write images whose true clusters are known, with their maps.
+
+    A spec gives image.EXT and reference.EXT. A library (omran2004, regions, or a folder or list of
+    specs) gives a pair for each image, and a list that `sigt bench` reads.
+    """
+    from sigt_core.reports.table import Table
+    from sigt_core.runs.library_files import write_scenes
+
+    with output.progress("images") as show:
+        written: list[dict[str, Any]] = write_scenes(source, Path(folder), kind, seed, force, show)
+    if as_json:
+        output.print_json({"images": written})
+        return
+    rows = [
+        [
+            e["image"],
+            e["reference"],
+            "{} x {}".format(*e["size"]),
+            *(str(e[n]) for n in ("bands", "bits", "k")),
+        ]
+        for e in written
+    ]
+    headers = ["Image", "Reference", "Size", "Bands", "Bits", "K"]
+    output.print_tables([Table(f"Written to {folder}", headers, rows, frozenset(headers[:2]))])

@@ -1,0 +1,238 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from sigt_core.support import defaults
+
+if TYPE_CHECKING:
+    from sigt_core.images.image import Image
+    from sigt_core.images.labels import LabelMap
+
+F = TypeVar("F", bound=Callable[..., Any])
+Given = dict[str, Any]
+
+
+def group(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _cap_threads(context: click.Context, parameter: click.Parameter, threads: int | None) -> None:
+    if threads is not None:
+        # Before NumPy is imported, so that its threads and those of child processes obey too.
+        for name in ("SIGT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ[name] = str(threads)
+        from sigt_core.support.threads import set_threads
+
+        set_threads(threads)
+
+
+def _parsed(parser: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    def parse(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        from sigt_core.support import parse
+
+        return value if value in (None, "auto") else getattr(parse, parser)(value)
+
+    return parse
+
+
+def _choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    expose_value=False,
+    is_eager=True,
+    callback=_cap_threads,
+    help="Use at most N threads.  [default: SIGT_THREADS, or all cores]",
+)
+common = group(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables."),
+    threads_option,
+)
+seed_option = click.option("--seed", type=int, default=0, show_default=True, help="The base seed.")
+force_option = click.option("--force", is_flag=True, help="Replace other files of the same names.")
+mask_option = click.option(
+    "--mask", metavar="FILE", help="Use only the pixels where this map is not zero."
+)
+reference_option = click.option(
+    "--reference",
+    "more",
+    metavar="FILE",
+    multiple=True,
+    help="One more reference; scores are averaged.",
+)
+k_option = click.option(
+    "-k", type=int, metavar="K", help="Clusters.  [default: the reference's classes]"
+)
+match_option = click.option(
+    "--match",
+    type=_choice("optimal", "none", "majority"),
+    default="optimal",
+    show_default=True,
+    help="How clusters meet classes: one to one, as numbered, or many to one.",
+)
+
+
+def labels_option(name: str, help: str) -> Callable[[F], F]:
+    return click.option(
+        name, metavar="LABEL", multiple=True, callback=_parsed("parse_labels"), help=help
+    )
+
+
+ignore_option = labels_option("--ignore", "Leave this label of the reference out of the score.")
+axis_option = click.option(
+    "--channel-axis",
+    metavar="AXIS",
+    default="auto",
+    callback=_parsed("parse_axis"),
+    help="The axis of the bands, or none for a volume, where a file does not say.",
+)
+file_options = group(
+    click.option(
+        "--size", metavar="ROWSxCOLS", callback=_parsed("parse_size"), help="Of raw files."
+    ),
+    click.option(
+        "--bits",
+        type=int,
+        default=8,
+        metavar="N",
+        help="Of raw files: 1 to 16, or 32 or 64 for floats.",
+    ),
+    click.option("--bands", type=int, default=1, metavar="N", help="Of raw images."),
+    click.option(
+        "--byte-order", type=_choice("little", "big"), default="little", help="Of raw files."
+    ),
+    axis_option,
+)
+exec_options = group(
+    click.option(
+        "--exec",
+        "commands",
+        metavar="COMMAND",
+        multiple=True,
+        help="A program, as in './prog {image} {output} {k} {width} {height}'.",
+    ),
+    click.option(
+        "--exec-output", metavar="NAME", help="The file that a program without {output} writes."
+    ),
+    click.option(
+        "--timeout", type=float, metavar="SECONDS", help="End a program's trial after this long."
+    ),
+)
+summary_options = group(
+    click.option(
+        "--metric",
+        metavar="SCORE",
+        help="accuracy (the default), ari, nmi, kappa, nca, rand, vi or covering.",
+    ),
+    click.option(
+        "--interval",
+        type=_choice("t", "normal"),
+        help="Student's t (the default), or the thesis's.",
+    ),
+    click.option(
+        "--fail-under",
+        type=click.FloatRange(0, 100),
+        metavar="PERCENT",
+        help="Exit with status 3 if a mean accuracy is below this.",
+    ),
+)
+run_options = group(
+    click.option(
+        "-c",
+        "--clusterer",
+        "clusterers",
+        metavar="CLUSTERER",
+        multiple=True,
+        help="NAME[:OPTION=VALUE,...] or FILE.py:FUNCTION; may be repeated.",
+    ),
+    exec_options,
+    click.option(
+        "--trials",
+        type=int,
+        default=defaults.TRIALS,
+        show_default=True,
+        help="For each image and clusterer.",
+    ),
+    seed_option,
+    k_option,
+    match_option,
+    summary_options,
+    click.option(
+        "-o",
+        "--output",
+        metavar="DIR",
+        help="Keep the run and its report here; the same command resumes.",
+    ),
+    click.option(
+        "--report/--no-report", default=True, help="Write the report and the exports with -o."
+    ),
+    click.option("--retry-failed", is_flag=True, help="Run the folder's failed trials again."),
+    click.option(
+        "-j",
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="Run trials in N worker processes; 0 is one per core.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask scheduler."),
+)
+
+
+def clusterers_of(given: Given, default: tuple[str, ...]) -> dict[str, Any]:
+    """Takes the clusterer and executable options out of `given`; keyed by the user's text."""
+    names, commands = given.pop("clusterers"), given.pop("commands")
+    settings = {"output": given.pop("exec_output"), "timeout": given.pop("timeout")}
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if "output" in settings and not commands:
+        raise click.UsageError("--exec-output needs --exec")
+    from sigt_core.plugins.registry import registry
+    from sigt_core.plugins.resolve import name_and_options, resolve
+    from sigt_core.support.errors import about
+
+    chosen = {name: resolve(name) for name in names or (() if commands else default)}
+    timed = [name for name, each in chosen.items() if "timeout" in name_and_options(each)[1]]
+    if "timeout" in settings:
+        if not (commands or timed):
+            raise click.UsageError("--timeout is for executables, and none is given")
+        chosen |= {name: resolve(chosen[name], {"timeout": settings["timeout"]}) for name in timed}
+    for command in commands:
+        from sigt_core.plugins.options import build
+
+        with about(command):
+            cls = registry().find("clusterer", defaults.EXECUTABLE).cls
+            chosen[command] = build(cls, {"command": command, **settings})
+    return chosen
+
+
+class Files:
+    """Reads a command's files as its options describe them; takes those out of `given`."""
+
+    def __init__(self, given: Given) -> None:
+        self.raw = {name: given.pop(name) for name in ("size", "bits", "byte_order")}
+        self.bands, self.channel_axis = given.pop("bands"), given.pop("channel_axis")
+
+    def image(self, path: str) -> "Image":
+        from sigt_core.images.image import read_image
+
+        return read_image(path, channel_axis=self.channel_axis, bands=self.bands, **self.raw)
+
+    def labels(self, path: str, beside: "Image | None" = None) -> "LabelMap":
+        """A raw map beside an image has the image's size."""
+        from sigt_core.images.labels import read_labels
+
+        grid = beside.grid if beside and beside.axes != "unknown" else None
+        raw: Given = self.raw | {"size": self.raw["size"] or grid}
+        return read_labels(path, **raw)

@@ -1,0 +1,116 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sigt_core.reports.text import number, plain
+
+if TYPE_CHECKING:
+    from sigt_core.reports.table import Table
+    from sigt_core.runs.analysis import Analysis
+
+UNDER_THRESHOLD = 3
+_MOST_ROWS = 200
+
+
+def note(message: str) -> None:
+    click.echo(plain(message), err=True)
+
+
+def print_json(value: Any) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def print_tables(tables: Iterable["Table"]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    # A pipe has no width to fit, and a wrapped line would defeat grep.
+    width = None if sys.stdout.isatty() else 10_000
+    console = Console(width=width, markup=False, emoji=False, highlight=False)
+    for place, table in enumerate(tables):
+        shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for name in table.headers:
+            is_words = name in table.words
+            shown.add_column(
+                name, justify="left" if is_words else "right", no_wrap=not is_words, overflow="fold"
+            )
+        for row in table.rows:
+            shown.add_row(*map(plain, row))
+        console.print("\n" * bool(place) + plain(table.title), style="bold")
+        console.print(shown)
+        for line in table.notes:
+            console.print(plain(line), style="dim")
+
+
+@contextmanager
+def quiet_stdout() -> Iterator[None]:
+    """Sends what users' code prints, from Python or from C, to standard error."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextmanager
+def progress(noun: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; in a log, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich import progress as bars
+        from rich.console import Console
+
+        columns = (
+            bars.TextColumn(noun),
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TimeRemainingColumn(),
+        )
+        with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(noun, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+    started = due = time.monotonic() + 2
+
+    def log(done: int, total: int) -> None:
+        nonlocal due
+        if (now := time.monotonic()) > due:
+            due = now + min(max(1, (now - started) / 4), 60)
+            note(f"{noun}: {done} of {total}")
+
+    yield log
+
+
+def show_results(results: "Analysis", as_json: bool, fail_under: float | None) -> int:
+    """Returns the exit status."""
+    from sigt_core.reports import tables
+
+    if as_json:
+        print_json(results.to_dict())
+    else:
+        shown = tables.main_tables(results)
+        if len(results.rows) > _MOST_ROWS and len(shown) > 1:
+            more = f"--json and -o give all {len(results.rows):,} rows."
+            shown[1].notes += [*tables.remarks(results), more]
+            del shown[0]
+        print_tables(shown)
+    for failure in tables.failures(results.rows):
+        note(failure)
+    below = [r for r in results.accuracy_rows if r.mean is not None and r.mean < (fail_under or 0)]
+    for row in below[:10]:
+        note(f"{row.clusterer} on {row.image}: {number(row.mean)} is under {fail_under:g}")
+    return UNDER_THRESHOLD if below else int(results.failed > 0)

@@ -1,0 +1,117 @@
+"""`sigt plugins`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sigt_core as sigt
+from sigt_core.cli import options, output
+
+if TYPE_CHECKING:
+    from sigt_core.plugins.registry import Entry
+
+
+@click.group(invoke_without_command=True)
+@options.common
+@click.pass_context
+def plugins(context: click.Context, as_json: bool) -> None:
+    """List the installed plugins, start a new one, or check one."""
+    if context.invoked_subcommand:
+        return
+    from sigt_core.plugins.registry import registry
+    from sigt_core.reports.table import Table
+
+    with output.quiet_stdout():
+        found = registry()
+    listed = {
+        f"{kind}s": [_describe(e) for _, e in sorted(own.items())]
+        for kind, own in found.entries.items()
+    }
+    headers = ["Name", "Package", "Options", "About"]
+
+    def row(plugin: dict[str, Any]) -> list[str]:
+        shown = (
+            o["name"] if o["required"] else f"{o['name']}={o['default']}" for o in plugin["options"]
+        )
+        return [
+            plugin["name"],
+            f"{plugin['package']} {plugin['version']}",
+            " ".join(shown),
+            plugin["about"],
+        ]
+
+    if as_json:
+        output.print_json({**listed, "api_version": sigt.API_VERSION, "problems": found.problems})
+    else:
+        output.print_tables(
+            Table(kind.title(), headers, list(map(row, own)), frozenset(headers))
+            for kind, own in listed.items()
+        )
+    for problem in found.problems:
+        output.note(f"warning: {problem}")
+
+
+def _describe(entry: "Entry") -> dict[str, Any]:
+    import msgspec
+
+    from sigt_core.plugins.options import describe_type, fields_of
+
+    def default(field: msgspec.structs.FieldInfo) -> Any:
+        made = field.default_factory() if callable(field.default_factory) else field.default
+        return None if field.required else msgspec.to_builtins(made, enc_hook=repr)
+
+    return {
+        "name": entry.cls.name,
+        "package": entry.package,
+        "version": entry.version,
+        "about": (entry.cls.__doc__ or "").strip().partition("\n")[0],
+        "options": [
+            {
+                "name": name,
+                "type": describe_type(msgspec.inspect.type_info(field.type)),
+                "default": default(field),
+                "required": field.required,
+            }
+            for name, field in fields_of(entry.cls).items()
+        ],
+    }
+
+
+@plugins.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Write the package sigt-NAME, with a working clusterer."""
+    from sigt_core.authoring.scaffold import write_package
+
+    folder = write_package(name, Path())
+    click.echo(f"Wrote {folder}. Next:\n  pip install -e ./{folder}\n  sigt plugins check {name}")
+    click.echo(f"  sigt bench -c {name} -c kmeans")
+
+
+@plugins.command()
+@click.argument("clusterers", metavar="[NAME]...", nargs=-1)
+@options.exec_options
+@options.common
+def check(as_json: bool, **given: Any) -> int:
+    """Run the conformance kit on a clusterer, a FILE.py:FUNCTION or a program."""
+    from dataclasses import asdict
+
+    from sigt_core.reports.table import Table
+
+    with output.quiet_stdout():
+        chosen = options.clusterers_of(given, ())
+        checks = {name: sigt.check_clusterer(each) for name, each in chosen.items()}
+    if not checks:
+        raise click.UsageError("give a clusterer's NAME, or --exec COMMAND")
+    headers = ["Check", "Result", "Detail"]
+    if as_json:
+        output.print_json({name: list(map(asdict, own)) for name, own in checks.items()})
+    else:
+        output.print_tables(
+            Table(
+                name, headers, [[c.name, c.status, c.detail] for c in own], frozenset(headers)
+            ).without_blank_columns()
+            for name, own in checks.items()
+        )
+    return int(any(check.status == "failed" for own in checks.values() for check in own))

@@ -1,0 +1,161 @@
+"""`sigt segment`."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sigt_core as sigt
+from sigt_core.cli import options, output
+from sigt_core.support import defaults
+
+if TYPE_CHECKING:
+    from sigt_core.reports.table import Table
+
+_OUTPUTS = ("labels", "painted", "memberships", "centers", "figure")
+_MOST_KS, _BANDS_SHOWN = 256, 6
+
+
+@click.command()
+@click.argument("image")
+@click.option("-k", metavar="K", help="The number of clusters, or several to compare: 2..10.")
+@click.option(
+    "-c",
+    "--clusterer",
+    "clusterers",
+    metavar="CLUSTERER",
+    multiple=True,
+    help=f"NAME[:OPTION=VALUE,...] or FILE.py:FUNCTION.  [default: {defaults.CLUSTERER}]",
+)
+@options.exec_options
+@click.option("--apply", metavar="FILE", help="Label the image with centres saved by --centers.")
+@click.option(
+    "--space",
+    type=click.Choice(["rgb", "lab"], case_sensitive=False),
+    default="rgb",
+    help="Cluster the values as they are, or in CIELAB.",
+)
+@click.option("--standardize", is_flag=True, help="Scale each band to mean 0 and SD 1 first.")
+@click.option("--restarts", type=int, default=1, metavar="N", help="Keep the best of N runs.")
+@options.seed_option
+@options.mask_option
+@click.option(
+    "-o",
+    "--output",
+    "labels",
+    metavar="LABELS",
+    help="Write the label map: 1..K, and 0 where masked.",
+)
+@click.option("--painted", metavar="FILE", help="Write the image painted with its centres.")
+@click.option(
+    "--memberships",
+    metavar="FILE",
+    help="Write FCM's memberships: an array, or with .png a picture for each cluster.",
+)
+@click.option("--centers", metavar="FILE", help="Write the centres as JSON.")
+@click.option("--figure", metavar="FILE", help="Write a figure as .png, .svg or .pdf.")
+@options.file_options
+@options.force_option
+@options.common
+def segment(
+    image: str, k: str | None, apply: str | None, force: bool, as_json: bool, **given: Any
+) -> None:
+    """Cluster the pixels of a photograph, a scan or a scene."""
+    from sigt_core.images.image import as_image
+    from sigt_core.reports import segment_files
+    from sigt_core.support.parse import parse_label, parse_numbers
+
+    paths = {name: Path(path) for name in _OUTPUTS if (path := given.pop(name))}
+    ks = [parse_label(text, "K") for text in parse_numbers(k or "", _MOST_KS)]
+    is_named = given["clusterers"] or given["commands"]
+    if apply and (is_named or given["standardize"] or given["space"] != "rgb"):
+        raise click.UsageError("--apply brings its own centres and space; leave the others out")
+    if not (ks or apply):
+        raise click.UsageError("give the number of clusters with -k")
+    if len(ks) > 1 and paths.keys() - {"figure"}:
+        raise click.UsageError("with several values of K, only --figure can be written")
+    segment_files.check_paths(paths, [image, given["mask"], apply])
+    files, summaries = options.Files(given), []
+    with output.quiet_stdout(), warnings.catch_warnings(action="ignore", category=sigt.SigtWarning):
+        chosen, *others = options.clusterers_of(given, (defaults.CLUSTERER,)).values()
+        if others:
+            raise click.UsageError("segment takes one clusterer; `sigt verify` compares several")
+        method = sigt.Model.load(apply) if apply else chosen
+        pixels, mask = files.image(image), given.pop("mask")
+        pixels = as_image(pixels, mask=mask and files.labels(mask, pixels))
+        output.note(f"{image}: {pixels.describe()}")
+        with output.progress("clustering") as show:
+            for place, each in enumerate(ks or [None]):
+                found = sigt.segment(pixels, each, method, **given)
+                summaries.append(found.scalars())
+                show(place + 1, len(ks) or 1)
+    for warning in dict.fromkeys(text for summary in summaries for text in summary["warnings"]):
+        output.note(f"warning: {warning}")
+    for remark in segment_files.write(found, summaries, paths, force=force):
+        output.note(remark)
+    if as_json:
+        output.print_json(summaries[0] if len(summaries) == 1 else {"results": summaries})
+    else:
+        output.print_tables(
+            [_centers_table(found)] * (len(summaries) == 1) + [_quality_table(summaries, found)]
+        )
+
+
+def _centers_table(found: "sigt.Segmentation") -> "Table":
+    from sigt_core.reports.table import Table
+
+    def listed(center: Any) -> str:
+        return " ".join(f"{v:9.5g}" for v in center[:_BANDS_SHOWN]) + " ..." * (
+            len(center) > _BANDS_SHOWN
+        )
+
+    sizes, is_plain = found.sizes, found.space.is_plain
+    rows = [
+        [
+            str(label),
+            f"{size:,}",
+            f"{100 * size / sizes.sum():.1f}",
+            listed(color),
+            "" if is_plain else listed(center),
+        ]
+        for label, (size, color, center) in enumerate(
+            zip(sizes, found.colors, found.centers, strict=True), 1
+        )
+    ]
+    headers = ["Label", "Pixels", "%", "Centre", "As clustered"]
+    return Table("Clusters", headers, rows).without_blank_columns()
+
+
+def _quality_table(summaries: list[dict[str, Any]], last: "sigt.Segmentation") -> "Table":
+    from sigt_core.clustering.quality import INDICES
+    from sigt_core.reports.table import Table
+
+    titles = {
+        "k": "K",
+        "objective": "objective",
+        "iterations": "iterations",
+        **{n: n for n in last.details},
+    }
+    titles |= {name: title for name, (title, _) in INDICES.items() if name in last.quality}
+
+    def cell(value: Any) -> str:
+        return (
+            "-"
+            if value is None or value != value
+            else value
+            if isinstance(value, str)
+            else f"{value:.6g}"
+        )
+
+    rows = [[cell(summary.get(name)) for name in titles] for summary in summaries]
+    if len(rows) == 1:
+        listed = [list(pair) for pair in zip(titles.values(), rows[0], strict=True)][1:]
+        return Table("Fit", ["Measure", "Value"], listed, frozenset(["Measure"]))
+    notes = []
+    for name in ("davies_bouldin", "calinski_harabasz"):
+        title, more_is_better = INDICES[name]
+        if known := [summary for summary in summaries if summary[name] == summary[name]]:
+            best = (max if more_is_better else min)(known, key=lambda summary: summary[name])
+            notes.append(f"{title} prefers K = {best['k']}.")
+    return Table("Quality by K", list(titles.values()), rows, notes=notes).without_blank_columns()

@@ -1,0 +1,1 @@
+"""Runs one clusterer on one image."""

@@ -1,0 +1,1 @@
+"""The experiments that users start: verify, bench, sweep, and scoring stored maps."""

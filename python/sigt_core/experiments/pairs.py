@@ -1,0 +1,148 @@
+"""Scores label maps that were computed elsewhere."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from sigt_core import _native
+from sigt_core.experiments.conduct import versions
+from sigt_core.experiments.results import Results
+from sigt_core.images.labels import LabelMap, as_labels, read_labels
+from sigt_core.runs.execute import Progress
+from sigt_core.runs.pair_lists import StoredPair, as_trials, pairs_in_folders, pairs_in_list
+from sigt_core.runs.records import Entrant, Facts, Plan, Slot, Trial
+from sigt_core.runs.run import Run
+from sigt_core.runs.summary import INTERVALS
+from sigt_core.runs.trial import Outcome, printable, scores_of
+from sigt_core.scoring.compare import compare
+from sigt_core.scoring.judge import MATCHES, LabelSet, label_set
+from sigt_core.scoring.score import METRICS, Score
+from sigt_core.support.errors import DataError, SigtError, about, one_of
+from sigt_core.support.files import PathLike
+
+_CHUNK = 16
+
+
+def compare_pairs(
+    pairs: PathLike,
+    results: PathLike | None = None,
+    *,
+    ignore: LabelSet = None,
+    match: str = "optimal",
+    mask: Any = None,
+    unassigned: LabelSet = None,
+    metric: str = "accuracy",
+    interval: str = "t",
+    output: PathLike | None = None,
+    progress: Progress | None = None,
+    **raw: Any,
+) -> Results:
+    """Scores the rows of a CSV list, or a folder of references against a folder of results.
+
+    A row that cannot be scored is a failed trial. `raw` describes raw files, as in `read_labels`.
+    """
+    match, metric = one_of("match", match, MATCHES), one_of("metric", metric, METRICS)
+    interval = one_of("interval", interval, INTERVALS)
+    listed = (
+        pairs_in_list(Path(pairs))
+        if results is None
+        else pairs_in_folders(Path(pairs), Path(results))
+    )
+    trials = as_trials(listed)
+    score = partial(
+        compare,
+        ignore=label_set("ignore", ignore),
+        match=match,
+        mask=None if mask is None else as_labels(mask),
+        unassigned=label_set("unassigned", unassigned),
+    )
+    facts = _score_all(listed, trials, partial(read_labels, **raw), score, progress)
+    by_image: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        by_image[trial.image].append(trial)
+    entrants = {trial.clusterer: Entrant(trial.clusterer, trial.clusterer) for trial in trials}
+    slots = [
+        Slot(
+            image,
+            0,
+            max(t.trial for t in own) + 1,
+            [entrants[m] for m in dict.fromkeys(t.clusterer for t in own)],
+        )
+        for image, own in by_image.items()
+    ]
+    plan = Plan(str(pairs), slots, 0, match, interval, metric, None, versions(), len(trials))
+    found = Results(Run(plan, {(s.image, 0): facts.get(s.image, Facts()) for s in slots}, trials))
+    if output is not None:
+        _store(Path(output), found, by_image)
+    return found
+
+
+def _score_all(
+    pairs: Sequence[StoredPair],
+    trials: Sequence[Trial],
+    read: Callable[[Path], LabelMap],
+    score: Callable[[LabelMap, LabelMap], Score],
+    progress: Progress | None,
+) -> dict[str, Facts]:
+    """Fills in `trials`. Rows go reference by reference, so that each is decoded about once."""
+    read_reference = lru_cache(2 * _native.threads())(read)
+
+    def work(chunk: list[tuple[StoredPair, Trial]]) -> list[tuple[Trial, Facts]]:
+        scored = []
+        for pair, trial in chunk:
+            try:
+                with about(pair.place):
+                    if pair.problem:
+                        raise DataError(pair.problem)
+                    found = score(read_reference(pair.reference), read(pair.result))
+                trial.scores = scores_of(found)
+                scored.append((trial, _facts(found)))
+            except SigtError as error:
+                trial.failure = printable(str(error))
+        return scored
+
+    rows = sorted(zip(pairs, trials, strict=True), key=lambda row: row[1].image)
+    pool, scored = ThreadPoolExecutor(_native.threads()), []
+    try:
+        starts = range(0, len(rows), _CHUNK)
+        for start, part in zip(
+            starts, pool.map(work, (rows[s : s + _CHUNK] for s in starts)), strict=True
+        ):
+            scored += part
+            if progress:
+                progress(min(start + _CHUNK, len(rows)), len(rows))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    # A result that declares pixels as no data is scored on fewer than the others: say so.
+    facts = {trial.image: own for trial, own in sorted(scored, key=lambda s: s[1].compared or 0)}
+    for trial, own in scored:
+        if own.compared != facts[trial.image].compared:
+            trial.warnings = ("some pixels of the result have no data, and are left out",)
+    return facts
+
+
+def _facts(score: Score) -> Facts:
+    return Facts(
+        k=len(score.classes),
+        compared=score.compared,
+        left_out=score.left_out,
+        baseline=score.baseline,
+    )
+
+
+def _store(folder: Path, results: Results, by_image: dict[str, list[Trial]]) -> None:
+    from sigt_core.runs.folder import open_folder
+
+    with open_folder(folder) as keeper:
+        keeper.begin(results.run.plan)
+        for slot in results.run.plan.slots:
+            # Stored maps are scored afresh each time, so no key may match an earlier one.
+            keeper.note(slot, os.urandom(16).hex(), results.run.facts[slot.image, 0])
+            for entrant in slot.entrants:
+                own = [Outcome(t) for t in by_image[slot.image] if t.clusterer == entrant.text]
+                keeper.keep(slot, entrant, own)
+        results.export(folder, force=True)

@@ -1,0 +1,1 @@
+"""Specs, and the images that they describe."""

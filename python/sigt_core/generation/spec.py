@@ -1,0 +1,123 @@
+"""A checked description of an image."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sigt_core.generation import schema
+from sigt_core.generation.clusters import count_bands, count_pixels, plan_clusters
+from sigt_core.images.formats import FORMATS, split_variable, suffix_of
+from sigt_core.images.labels import read_labels
+from sigt_core.kernels.arrays import Array, label_type
+from sigt_core.plugins.api import Layout
+from sigt_core.plugins.options import build, split_options
+from sigt_core.plugins.registry import registry
+from sigt_core.support.errors import OptionError, SpecError, about
+from sigt_core.support.files import PathLike, read_text
+from sigt_core.support.limits import MAX_CLUSTERS, check_size, shape_text
+
+_DEFAULT_SIZE = (512, 512)
+
+
+class Spec:
+    """Made from a TOML file, or from a dict of the same shape. Every mistake is found here."""
+
+    def __init__(self, source: PathLike | Mapping[str, Any], *, path: Path | None = None) -> None:
+        """`path` says where a dict came from: it names the image, and anchors a layout file."""
+        if not isinstance(source, Mapping):
+            if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+                raise SpecError("a spec is a TOML file, a dict or a Spec")
+            path = Path(source)
+            source = _read_toml(path)
+        self.path = path
+        with about(path or "the spec"):
+            try:
+                self._check(source)
+            except OptionError as error:
+                raise SpecError(str(error)) from error
+
+    def _check(self, source: Mapping[str, Any]) -> None:
+        self.data: dict[str, Any] = schema.lower_keys(source)
+        top = build(schema.Top, self.data, "key")
+        if not 1 <= len(top.cluster) <= MAX_CLUSTERS:
+            raise SpecError(f"give 1 to {MAX_CLUSTERS:,} [[cluster]] tables")
+        self.name = top.name or (self.path.stem if self.path else "image")
+        self.description, self.bits, self.sampling = top.description, top.bits, top.sampling
+        self.is_float = top.dtype != "integer"
+        self.bands = top.bands or count_bands(top.cluster)
+        with about("degrade"):
+            self.degrade = build(schema.Degrade, top.degrade, "key")
+        self.layout = self._layout(top.layout, len(top.cluster))
+        if isinstance(self.layout, np.ndarray):
+            self.size: tuple[int, int] = self.layout.shape
+            if top.size not in (None, self.size):
+                raise SpecError(f"the layout is {shape_text(self.size)}; leave size out")
+            counts = np.bincount(self.layout.ravel())[1:].tolist()
+        else:
+            self.size = top.size or _DEFAULT_SIZE
+            check_size(self.size)
+            counts = count_pixels(top.cluster, self.size[0] * self.size[1])
+        check_size(self.size, self.bands)
+        highest = None if self.is_float else 2**self.bits - 1
+        self.clusters = plan_clusters(top.cluster, counts, self.bands, highest, self.bits)
+
+    def _layout(self, given: str | schema.Table, k: int) -> Layout | Array | None:
+        """A plugin, the user's own labels, or `None` for a shuffle."""
+        if isinstance(given, str) and suffix_of(split_variable(given)[0]) in FORMATS:
+            return _own_labels((self.path.parent if self.path else Path()) / given, k)
+        if isinstance(given, str):
+            name, options = split_options(given)
+        else:
+            options = dict(given)
+            name = str(options.pop("name", ""))
+        if name.lower() == "random" and not options:
+            return None
+        with about("layout"):
+            layout: Layout = build(registry().find("layout", name).cls, options)
+        return layout
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.layout is None
+
+    def __repr__(self) -> str:
+        return f"Spec({self.name!r}, {shape_text(self.size)}, {len(self.clusters)} clusters)"
+
+
+SpecLike = Spec | PathLike | Mapping[str, Any]
+
+
+def as_spec(source: SpecLike) -> Spec:
+    """Also takes one image of a built-in library, as "omran2004/image-03"."""
+    if isinstance(source, str) and not Path(source).suffix:
+        shipped = _LIBRARIES / f"{source.lower()}.toml"
+        source = shipped if source.count("/") == 1 and shipped.is_file() else source
+    return source if isinstance(source, Spec) else Spec(source)
+
+
+_LIBRARIES = Path(__file__).parent / "libraries"
+
+
+def built_in_libraries() -> dict[str, Path]:
+    return {folder.name: folder for folder in sorted(_LIBRARIES.iterdir()) if folder.is_dir()}
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SpecError(f"{path}: this is not valid TOML ({error}); correct that line") from None
+
+
+def _own_labels(path: Path, k: int) -> Array:
+    labels = read_labels(path).labels
+    classes = np.unique(labels)
+    if labels.ndim != 2 or len(classes) != k:
+        raise SpecError(
+            f"the layout {path} is {shape_text(labels.shape)} with {len(classes)} labels; "
+            f"it must be a picture with one label for each of the {k} clusters"
+        )
+    return (np.searchsorted(classes, labels) + 1).astype(label_type(k))

@@ -1,0 +1,77 @@
+"""A spec with one value changed, for sweeps."""
+
+from copy import deepcopy
+from typing import Any
+
+from sigt_core.generation import schema
+from sigt_core.generation.spec import Spec
+from sigt_core.plugins.options import fields_of, split_options
+from sigt_core.support.errors import OptionError, unknown
+
+_TOP = ("size", "bits", "bands", "dtype", "sampling", "layout")
+_IN_EVERY_CLUSTER = ("separation", "width", "distribution", "sd")
+
+
+def spec_parameters(spec: Spec) -> list[str]:
+    """The names that need no path."""
+    own = {key for cluster in spec.data["cluster"] for key in cluster} - {"percent", "band"}
+    named = (*_TOP, *_IN_EVERY_CLUSTER, *fields_of(schema.Degrade), "imbalance", "noise")
+    return sorted({*named, *own})
+
+
+def varies_spec(spec: Spec, parameter: str) -> bool:
+    head = parameter.partition(".")[0]
+    return head in ("cluster", "degrade", "layout") or parameter in spec_parameters(spec)
+
+
+def with_value(spec: Spec, parameter: str, value: Any) -> Spec:
+    data = deepcopy(spec.data)
+    clusters = data["cluster"]
+    match parameter.split("."):
+        case ["degrade", key]:
+            data.setdefault("degrade", {})[key] = value
+        case [key] if key == "noise" or key in fields_of(schema.Degrade):
+            data.setdefault("degrade", {})["gaussian" if key == "noise" else key] = value
+        case ["layout", key]:
+            layout = data.get("layout", "random")
+            name, options = split_options(layout) if isinstance(layout, str) else ("", layout)
+            data["layout"] = {"name": name, **options, key: value}
+        case [key] if key in _TOP:
+            data[key] = [value, value] if key == "size" else value
+        case ["imbalance"]:
+            ratio = _number(parameter, value, 1e9) ** (-1 / max(len(clusters) - 1, 1))
+            _share(clusters, [ratio**place for place in range(len(clusters))], 100)
+        case ["cluster", number, key] if number.isdecimal() and 1 <= int(number) <= len(clusters):
+            chosen = clusters[int(number) - 1]
+            if key == "percent":
+                others = [cluster for cluster in clusters if cluster is not chosen]
+                rest = 100 - _number(parameter, value, 100)
+                _share(others, [cluster.get("percent", 1) for cluster in others], rest)
+            _set(chosen, key, value)
+        case [key]:
+            having = [cluster for cluster in clusters if key in cluster]
+            everywhere = clusters[key == "separation" :]
+            for cluster in everywhere if key in _IN_EVERY_CLUSTER else having:
+                _set(cluster, key, value)
+        case _:
+            paths = [f"cluster.N.KEY (N from 1 to {len(clusters)})", "degrade.KEY", "layout.KEY"]
+            raise OptionError(unknown("spec value", parameter, [*spec_parameters(spec), *paths]))
+    return Spec(data, path=spec.path)
+
+
+def _set(cluster: schema.Table, key: str, value: Any) -> None:
+    for table in [cluster] if key == "percent" else cluster.get("band", [cluster]):
+        rival = {"separation": "start", "start": "separation"}.get(key, "")
+        table.pop(rival, None)
+        table[key] = value
+
+
+def _share(clusters: list[schema.Table], weights: list[float], total: float) -> None:
+    for cluster, weight in zip(clusters, weights, strict=True):
+        cluster["percent"] = total * weight / sum(weights)
+
+
+def _number(parameter: str, value: Any, most: float) -> float:
+    if not isinstance(value, int | float) or not 0 < value <= most:
+        raise OptionError(f"{parameter} must be above 0 and at most {most:g}, not {value!r}")
+    return value

@@ -1,0 +1,1 @@
+"""One reader for images, one for label maps, and one writer."""

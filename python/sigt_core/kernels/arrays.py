@@ -1,0 +1,65 @@
+"""Brings arrays into the forms that the native code takes, without changing a value."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sigt_core.support.threads  # noqa: F401  (sets the kernels' threads)
+from sigt_core import _native
+from sigt_core.support.errors import DataError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Labels = NDArray[np.uint16]
+Mask = NDArray[np.bool_]
+
+_SAMPLE_TYPES = frozenset(map(np.dtype, ["u1", "u2", "i2", "f4", "f8"]))
+
+
+def to_array(data: Any) -> Array:
+    try:
+        array = np.asarray(data)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"this is not an array of numbers: {error}") from error
+    if array.dtype.kind not in "buif":
+        raise DataError(f"the values must be real numbers, not {array.dtype}")
+    return array
+
+
+def unmasked(data: Any) -> Mask | None:
+    """Where a NumPy masked array has values; `None` for everywhere, or for any other data."""
+    is_masked = hasattr(data, "mask") and np.ma.is_masked(data)
+    return ~np.ma.getmaskarray(data) if is_masked else None
+
+
+def native(array: Array, dtype: Any = None) -> Array:
+    """C-contiguous, aligned and in this machine's byte order; a copy only if it must be."""
+    array = np.asarray(array, dtype or array.dtype.newbyteorder("="), order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def as_samples(array: Array) -> Array:
+    """The same values in a type that the kernels take."""
+    if array.dtype.newbyteorder("=") in _SAMPLE_TYPES:
+        return native(array)
+    if array.dtype.kind == "f":
+        return native(array, np.float32 if array.itemsize < 4 else np.float64)
+    low, high = int(array.min()), int(array.max())
+    for dtype in (np.uint8, np.uint16, np.int16):
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            return native(array, dtype)
+    if max(-low, high) > 2**53:
+        raise DataError("integers past 2^53 cannot be clustered exactly; subtract an offset")
+    return native(array, np.float32 if max(-low, high) <= 2**24 else np.float64)
+
+
+def label_type(k: int) -> type[np.unsignedinteger[Any]]:
+    return np.uint8 if k < 2**8 else np.uint16 if k < 2**16 else np.uint32
+
+
+def look_up(keys: Array, table: Array) -> Array:
+    """`table[keys]` for unsigned arrays, without NumPy's eight-byte copy of the keys."""
+    out = np.empty(keys.shape, table.dtype)
+    _native.look_up(native(keys), native(table), out)
+    return out

@@ -1,0 +1,100 @@
+"""Weighted points: what spectral clusterers get, and what the kernels take."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigt_core import _native
+from sigt_core.kernels.arrays import Array, Floats, as_samples, native, to_array
+from sigt_core.support.errors import DataError
+
+# Squares of larger values, summed over an image, would overflow.
+_LARGEST = 1e140
+
+
+def finite_bounds(rows: Array) -> tuple[Floats, Floats] | None:
+    """The least and the greatest value of each band, or `None` if any value is not finite."""
+    bounds = _native.Points(rows, None).bounds()
+    if bounds is not None and rows.itemsize == 8 and np.abs(bounds).max() > _LARGEST:
+        raise DataError(f"values past {_LARGEST:g} are too large; mask them or rescale the image")
+    return bounds
+
+
+class Points:
+    """Rows of values, each of which stands for `weights` pixels."""
+
+    def __init__(self, values: ArrayLike, weights: ArrayLike | None = None) -> None:
+        rows = to_array(values)
+        if rows.ndim not in (1, 2) or not rows.size:
+            raise DataError(f"points must be N x bands, not of shape {rows.shape}")
+        counts = None if weights is None else native(to_array(weights), np.float64)
+        if counts is not None and not (
+            counts.shape == (len(rows),) and np.all((counts > 0) & np.isfinite(counts))
+        ):
+            raise DataError("each point needs one finite weight above zero")
+        self._hold(as_samples(rows.reshape(len(rows), -1)), counts, None)
+        _ = self.bounds
+
+    @classmethod
+    def trusted(cls, rows: Array, weights: Floats | None, bits: int | None) -> Self:
+        """For rows that are known to be finite samples: nothing is checked or copied."""
+        points = cls.__new__(cls)
+        points._hold(rows, weights, bits)
+        return points
+
+    def _hold(self, rows: Array, weights: Floats | None, bits: int | None) -> None:
+        self._rows, self._weights, self._bits = rows, weights, bits
+        self.native = _native.Points(rows, weights)
+        self.bands: int = rows.shape[1]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"Points({len(self):,} x {self.bands})"
+
+    @cached_property
+    def values(self) -> Array:
+        """N x bands, read-only. Integers come as float64, so that arithmetic cannot wrap."""
+        return _read_only(self._rows if self._rows.dtype.kind == "f" else self.take(slice(None)))
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The pixels behind each point, read-only."""
+        return _read_only(np.ones(len(self)) if self._weights is None else self._weights)
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each band."""
+        bounds = finite_bounds(self._rows)
+        if bounds is None:
+            raise DataError("points must be finite")
+        return _read_only(bounds[0]), _read_only(bounds[1])
+
+    @cached_property
+    def zmax(self) -> float:
+        """The dynamic range: 2^bits - 1 where the depth is known, else the data's range."""
+        if self._bits is not None:
+            return float(2**self._bits - 1)
+        return float(self.bounds[1].max() - self.bounds[0].min())
+
+    def take(self, which: Any) -> Floats:
+        """`values[which]` as float64, without converting all the others."""
+        return np.array(self._rows[which], dtype=np.float64)
+
+    def with_values(self, rows: Array) -> Self:
+        """The same weights at other places."""
+        return self.trusted(rows, self._weights, None)
+
+    def blocks(self, width: int = 1) -> list[slice]:
+        """Slices that cover the points, small enough to hold `width` floats for each."""
+        size = max(2**18 // max(width, self.bands), 1)
+        return [slice(start, min(start + size, len(self))) for start in range(0, len(self), size)]
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

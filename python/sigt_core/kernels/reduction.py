@@ -1,0 +1,51 @@
+"""Reduces pixels to weighted distinct values, and carries results back to the pixels."""
+
+import numpy as np
+
+from sigt_core import _native
+from sigt_core.kernels.arrays import Array, Labels, Mask, label_type, look_up
+from sigt_core.kernels.points import Points
+
+
+class Reduction:
+    """`rows` is pixels x bands, finite wherever the flat mask `valid` is true."""
+
+    def __init__(self, rows: Array, valid: Mask | None, bits: int | None, distinct: bool) -> None:
+        self._pixels, self._valid, self._size = _native.Points(rows, None), valid, len(rows)
+        self._index = None
+        if distinct and (found := self._pixels.reduce(valid)):
+            values, weights, self._index = found
+            values = values.view(rows.dtype).reshape(-1, rows.shape[1])
+            self.points = Points.trusted(values, weights, bits)
+        else:
+            inside = rows if valid is None else _as_items(rows)[valid].view(rows.dtype)
+            self.points = Points.trusted(inside.reshape(-1, rows.shape[1]), None, bits)
+
+    @property
+    def is_distinct(self) -> bool:
+        """False where values hardly repeat, and the points are the pixels themselves."""
+        return self._index is not None
+
+    def spread(self, per_point: Array) -> Array:
+        """Each pixel's entry of an unsigned array, and zero outside the mask."""
+        if self._index is not None:
+            out = np.empty(self._size, per_point.dtype)
+            self._pixels.spread(self._index, self._valid, per_point, out)
+        elif self._valid is not None:
+            out = np.zeros(self._size, per_point.dtype)
+            out[self._valid] = per_point
+        else:
+            out = per_point
+        return out
+
+    def label_map(self, labels: Labels, numbers: Array) -> Array:
+        """Each pixel's cluster number, from its point's label."""
+        return self.spread(look_up(labels, numbers.astype(label_type(len(numbers)))))
+
+    def point_of_pixel(self) -> Array:
+        return self.spread(np.arange(len(self.points), dtype=label_type(len(self.points) - 1)))
+
+
+def _as_items(rows: Array) -> Array:
+    """One opaque item per row, which NumPy selects without building an array of indices."""
+    return rows.view(f"V{rows.shape[1] * rows.itemsize}").reshape(-1)

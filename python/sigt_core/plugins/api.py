@@ -1,0 +1,100 @@
+"""The classes that plugins derive from. Their annotated fields are the options."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigt_core.images.image import Image
+from sigt_core.kernels.arrays import Array, Floats, Mask
+from sigt_core.kernels.points import Points
+
+API_VERSION = 1
+
+
+@dataclass
+class Fit:
+    """A clusterer's answer, when it has more to say than bare centres or labels."""
+
+    centers: ArrayLike | None = None
+    labels: ArrayLike | None = None
+    """Indices into `centers`, if both are given. Without labels, the nearest centre wins."""
+    objective: float | None = None
+    """What the algorithm minimises."""
+    iterations: int | None = None
+    history: Sequence[float] = ()
+    """The objective at the start and after each iteration."""
+    memberships: Callable[[slice], Floats] | None = None
+    """Gives points x K for a run of points, when someone asks."""
+    details: Mapping[str, float | str] = field(default_factory=dict)
+    """Settings that the algorithm chose for itself."""
+    warnings: Sequence[str] = ()
+
+
+class Plugin(msgspec.Struct):
+    name: ClassVar[str]
+    api_version: ClassVar[int] = API_VERSION
+    """The plugin API that the class was written for."""
+
+
+class Clusterer(Plugin):
+    minimises: ClassVar[str] = "its own objective"
+    """With "squared error", reports split the error into overlap, objective and search."""
+
+    def files(self) -> Sequence[Path]:
+        """Files besides the plugin's own source whose change makes stored results stale."""
+        return ()
+
+    def takes_mask(self) -> bool:
+        """If not, results on masked images are marked."""
+        return True
+
+
+class SpectralClusterer(Clusterer):
+    """Looks only at a pixel's value, so it gets the weighted distinct values."""
+
+    def fit(self, points: Points, k: int, rng: np.random.Generator) -> Fit | ArrayLike:
+        """Returns centres (K x bands), one integer label per point, or a `Fit`."""
+        raise NotImplementedError(f"{type(self).__name__} must define fit(points, k, rng)")
+
+    def tune(self, points: Points, k: int) -> Self:
+        """Chooses settings once per image, before any trial."""
+        return self
+
+
+class SpatialClusterer(Clusterer):
+    """Gets the whole image."""
+
+    def fit(self, image: Array, k: int, rng: np.random.Generator, mask: Mask) -> Fit | ArrayLike:
+        """Returns a label per pixel. `image` is a private copy with any bands last; `mask` has
+        the shape of the labels, and is true for the pixels to cluster.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define fit(image, k, rng, mask)")
+
+    def fit_image(self, image: Image, k: int, seed: int) -> Fit | ArrayLike:
+        """What SIGT calls. Override it instead of `fit` to get the bit depth or the bare seed."""
+        return self.fit(image.pixels, k, np.random.default_rng(seed), image.mask())
+
+
+class Distribution(Plugin):
+    """The shape of one cluster's histogram."""
+
+    def weights(self, width: int) -> ArrayLike:
+        """One weight for each of `width` consecutive levels, on any scale."""
+        raise NotImplementedError(f"{type(self).__name__} must define weights(width)")
+
+    def own_width(self) -> int | None:
+        """The width to use when the spec gives none."""
+        return None
+
+
+class Layout(Plugin):
+    """Where each cluster's pixels lie."""
+
+    def arrange(self, shape: tuple[int, int], counts: Sequence[int], seed: int) -> ArrayLike:
+        """A map of labels 1..K in which label k has exactly `counts[k - 1]` pixels."""
+        raise NotImplementedError(f"{type(self).__name__} must define arrange(shape, counts, seed)")

@@ -1,0 +1,28 @@
+"""The hooks. A plugin is a module named in the entry-point group `sigt` that implements some."""
+
+from collections.abc import Sequence
+
+import pluggy
+
+from sigt_core.plugins.api import Clusterer, Distribution, Layout
+
+hookspec = pluggy.HookspecMarker("sigt")
+hookimpl = pluggy.HookimplMarker("sigt")
+
+
+@hookspec
+def sigt_clusterers() -> Sequence[type[Clusterer]]:
+    """Subclasses of `SpectralClusterer` or `SpatialClusterer`."""
+    raise NotImplementedError
+
+
+@hookspec
+def sigt_distributions() -> Sequence[type[Distribution]]:
+    """Subclasses of `Distribution`."""
+    raise NotImplementedError
+
+
+@hookspec
+def sigt_layouts() -> Sequence[type[Layout]]:
+    """Subclasses of `Layout`."""
+    raise NotImplementedError

@@ -1,0 +1,52 @@
+"""Matplotlib, set up the same way for every figure and without touching its global state."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+FORMATS = ("svg", "pdf", "png")
+_STYLE: Any = {
+    "font.family": "sans-serif",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    # Names are users' text: never mathematics, and never TeX.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sigt",
+    "pdf.fonttype": 42,
+}
+_METADATA: dict[str, Any] = {
+    "svg": {"Date": None, "Creator": "SIGT result"},
+    "pdf": {"CreationDate": None},
+    "png": {"Software": "SIGT result"},
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        yield
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=150, metadata=_METADATA[kind])
+    # Laying out is half the cost of saving, and once is enough.
+    figure.set_layout_engine(None)
+    return file.getvalue()

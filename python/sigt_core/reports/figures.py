@@ -1,0 +1,149 @@
+"""The figures of a run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from sigt_core.reports.canvas import new_figure
+from sigt_core.reports.style import MARKERS, colour
+from sigt_core.reports.text import duration, metric_name, shorten
+from sigt_core.runs.analysis import Analysis
+from sigt_core.runs.keeper import GALLERY_SIZE
+from sigt_core.runs.records import Sweep
+from sigt_core.runs.significance import Ranking
+from sigt_core.runs.summary import Figures, Row, group
+
+_LINE: dict[str, Any] = {"color": "#222222", "linewidth": 1.1}
+
+
+def draw_figures(analysis: Analysis) -> dict[str, Figure]:
+    """Those that the run has the data for, by file name."""
+    figures, ranking, sweep = {}, analysis.ranking, analysis.run.plan.sweep
+    if not any(row.values for row in analysis.rows):
+        return {}
+    if sweep:
+        figures["sweep"] = _sweep(analysis, sweep)
+    elif len(analysis.by_image) <= GALLERY_SIZE:
+        figures["scores"] = _scores(analysis)
+    if any(each.seconds and each.values for each in analysis.overall):
+        figures["time"] = _time(analysis)
+    if ranking and any(pair.p is not None for pair in ranking.pairs):
+        figures["critical-difference"] = _critical_difference(ranking)
+    return figures
+
+
+def _means(
+    axes: Axes, index: int, x: Sequence[float], each: Sequence[Figures], line: str = ""
+) -> Any:
+    """Means with their 95% intervals."""
+    means = np.array([figures.mean for figures in each], float)
+    ends = np.array([figures.ci or (np.nan, np.nan) for figures in each], float)
+    axes.vlines(x, *ends.T, color=colour(index), linewidth=1.1)
+    style = {"marker": MARKERS[index % len(MARKERS)], "markersize": 4.5, "linestyle": line}
+    return axes.plot(x, means, color=colour(index), **style)[0]  # type: ignore[arg-type]
+
+
+def _finish(axes: Axes, analysis: Analysis, handles: dict[str, Any], columns: int) -> None:
+    axes.set_ylabel(metric_name(analysis.metric))
+    axes.grid(axis="y")
+    labels = [shorten(label, 90 // columns) for label in handles]
+    columns = columns if max(map(len, labels)) < 22 else min(columns, 3)
+    axes.figure.legend(handles.values(), labels, loc="outside upper center", ncols=columns)
+
+
+def _scores(analysis: Analysis) -> Figure:
+    figure, images = new_figure(7.2, 3.2), {name: at for at, name in enumerate(analysis.by_image)}
+    axes, by_clusterer, handles = figure.add_subplot(), group(analysis.rows, "clusterer"), {}
+    for index, (name, rows) in enumerate(by_clusterer.items()):
+        offset = 0.7 * ((index + 0.5) / len(by_clusterer) - 0.5)
+        handles[name] = _means(axes, index, [images[row.image] + offset for row in rows], rows)
+    ceilings = np.array([rows[0].ceiling for rows in analysis.by_image.values()], float)
+    if not np.isnan(ceilings).all():
+        places = np.arange(len(images))
+        handles["ceiling "] = axes.hlines(ceilings, places - 0.42, places + 0.42, zorder=1, **_LINE)
+    is_crowded = max(map(len, images)) * len(images) > 85
+    tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
+    axes.set_xticks(range(len(images)), [shorten(name, 22) for name in images], **tilt)
+    _finish(axes, analysis, handles, 5)
+    return figure
+
+
+def _time(analysis: Analysis) -> Figure:
+    figure = new_figure(4.6, 3.2)
+    axes, handles = figure.add_subplot(xscale="log"), {}
+    for index, each in enumerate(analysis.overall):
+        shown = analysis.rows[index] if len(analysis.by_image) == 1 else each
+        if each.seconds and each.values:
+            handles[each.clusterer] = _means(axes, index, [each.seconds], [shown])
+    low, high = axes.get_xlim()
+    axes.set_xlim(low / 1.6, high * 1.6)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("Median time of a trial")
+    _finish(axes, analysis, handles, 2)
+    return figure
+
+
+def _critical_difference(ranking: Ranking) -> Figure:
+    """Demšar's diagram, with bars from the Holm-corrected pairwise tests."""
+    names, ranks, cliques = (
+        list(ranking.mean_ranks),
+        list(ranking.mean_ranks.values()),
+        ranking.cliques(),
+    )
+    first = 0.8 + 0.45 * len(cliques)
+    depth = first + len(names)
+    figure = new_figure(4.6, 0.7 + 0.28 * depth)
+    axes = figure.add_subplot(xlim=(0.9, len(names) + 0.1), ylim=(depth - 0.4, 0))
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set(visible=True, bounds=(1, len(names)))
+    axes.tick_params(left=False, top=True, labeltop=True, bottom=False, labelbottom=False)
+    axes.set_xticks(range(1, len(names) + 1))
+    axes.set_title("Mean rank (1 is best)")
+    levels = [first + place for place in range(len(names))]
+    for rank, level in zip(ranks, levels, strict=True):
+        axes.plot([rank, rank, 0.9], [0, level, level], color="#777777", linewidth=0.9)
+    axes.set_yticks(
+        levels, [f"{shorten(n, 28)}  {r:.2f}" for n, r in zip(names, ranks, strict=True)]
+    )
+    for place, (start, end) in enumerate(cliques):
+        span = [ranks[start] - 0.03, ranks[end] + 0.03]
+        axes.plot(span, [0.5 + 0.45 * place] * 2, color="#222222", linewidth=3.5)
+    return figure
+
+
+def _sweep(analysis: Analysis, sweep: Sweep) -> Figure:
+    figure = new_figure(7.2, 3.8)
+    axes, handles = figure.add_subplot(xlabel=shorten(sweep.parameter)), {}
+    places: dict[str, Any] = dict(sweep.values)
+    if any(isinstance(value, str) for value in places.values()):
+        axes.set_xticks(range(len(places)), [shorten(str(value), 20) for value in places.values()])
+        places = {name: at for at, name in enumerate(places)}
+
+    def along(rows: Sequence[Row]) -> tuple[list[float], list[Row]]:
+        ordered = sorted(rows, key=lambda row: places[row.image])
+        return [places[row.image] for row in ordered], ordered
+
+    breaks = {point.clusterer: point.value for point in analysis.breaking_points}
+    for index, (name, rows) in enumerate(group(analysis.rows, "clusterer").items()):
+        handles[name] = _means(axes, index, *along(rows), "-")
+        for row in (
+            r for r in rows if r.mean is not None and sweep.values[r.image] == breaks[name]
+        ):
+            ring: dict[str, Any] = {"markersize": 12, "markerfacecolor": "none", "color": "#222222"}
+            (handles["breaking point "],) = axes.plot(places[row.image], row.mean or 0, "o", **ring)
+    x, firsts = along([rows[0] for rows in analysis.by_image.values()])
+    lines = {
+        "ceiling ": ([r.ceiling for r in firsts], "--"),
+        "optimal K-means ": ([r.facts.optimal for r in firsts], ":"),
+    }
+    for name, (values, dashes) in lines.items():
+        if analysis.metric == "accuracy" and any(values):
+            (handles[name],) = axes.plot(x, np.array(values, float), dashes, zorder=3, **_LINE)
+    _finish(axes, analysis, dict(sorted(handles.items(), key=lambda h: h[0] not in breaks)), 4)
+    return figure

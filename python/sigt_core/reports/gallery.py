@@ -1,0 +1,144 @@
+"""One card for each image: what it looks like, and what each clusterer made of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from sigt_core.kernels.arrays import Array
+from sigt_core.reports.style import colour, colour_codes, picture_uri
+from sigt_core.runs.analysis import Analysis
+from sigt_core.runs.keeper import GALLERY_SIZE
+from sigt_core.runs.pictures import PREVIEW_SIDE, Pictures, thumbnail
+from sigt_core.runs.records import Trial
+from sigt_core.runs.run import Run
+from sigt_core.runs.significance import objective_correlation
+from sigt_core.runs.summary import Row
+from sigt_core.scoring.score import Score
+
+_LARGEST_MATRIX, _MOST_DOTS, _MOST_OUTLINES = 16, 120, 64
+_SCALES = {"accuracy": (0.0, 100.0), "vi": (0.0, 0.0)}
+
+
+@dataclass
+class ShownMap:
+    trial: Trial
+    labels: Array
+    score: Score
+
+
+@dataclass
+class Panel:
+    """Positions run from 0 to 1."""
+
+    row: Row
+    scale: tuple[float, float]
+    dots: list[float]
+    lines: dict[str, float]
+    correlation: float | None
+    scatter: list[tuple[float, float]]
+    sample: str | None = None
+    difference: str | None = None
+    confusion: list[tuple[str, list[tuple[int, float]]]] = field(default_factory=list)
+    """For each class, its colour and each cluster's pixels and share of it."""
+
+
+@dataclass
+class Card:
+    rows: Sequence[Row]
+    panels: list[Panel]
+    picture: str | None = None
+    reference: str | None = None
+    outlines: list[tuple[str, str]] = field(default_factory=list)
+    """The colour and the SVG path of each class's histogram, in a unit square."""
+    levels: tuple[float, float] = (0, 0)
+
+
+def shown_maps(run: Run, row: Row, pictures: Pictures) -> dict[str, ShownMap]:
+    """The first trial's map as the sample, and the most accurate one's."""
+    scored = [trial for trial in row.records if trial.scores]
+    scored = scored[:1] if run.plan.sweep else scored
+    best = max(scored, key=lambda trial: trial.scores["accuracy"] or 0, default=None)
+    judge, shown = pictures.judge(run.plan.match), {}
+    for role, trial in (("sample", next(iter(scored), None)), ("best", best)):
+        if trial and (kept := run.kept_map(trial)):
+            labels = pictures.label_map(kept)
+            shown[role] = ShownMap(trial, labels, judge.compare(labels))
+    return shown
+
+
+def cards(analysis: Analysis) -> Iterator[Card]:
+    for image, rows in islice(analysis.by_image.items(), GALLERY_SIZE):
+        card = Card(rows, [_panel(row, rows) for row in rows])
+        if pictures := analysis.run.pictures(image):
+            _illustrate(card, analysis.run, pictures)
+        yield card
+
+
+def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
+    every = [*_SCALES.get(row.metric, (0.0, 1.0)), *(v for each in rivals for v in each.values)]
+    low, span = min(every), max(every) - min(every) or 1
+    marks = {"mean": row.mean}
+    if row.metric == "accuracy":
+        marks = {
+            "baseline": row.facts.baseline,
+            "ceiling": row.ceiling,
+            "optimal": row.facts.optimal,
+            **marks,
+        }
+    stride = 1 + len(row.values) // _MOST_DOTS
+    dots = [(value - low) / span for value in row.values[::stride]]
+    lines = {name: (value - low) / span for name, value in marks.items() if value is not None}
+    correlation, scatter = objective_correlation(row), []
+    if correlation is not None:
+        pairs = np.array([(t.objective, row.by_number.get(t.trial)) for t in row.records], float)
+        pairs = pairs[~np.isnan(pairs).any(axis=1)]
+        scatter = ((pairs - pairs.min(axis=0)) / np.ptp(pairs, axis=0))[::stride].tolist()
+    return Panel(row, (low, low + span), dots, lines, correlation, scatter)
+
+
+def _illustrate(card: Card, run: Run, pictures: Pictures) -> None:
+    def small(array: Array) -> Array:
+        return thumbnail(array, array.shape, PREVIEW_SIDE)
+
+    counted = small(pictures.judge(run.plan.match).counted(pictures.reference))
+    classes = np.union1d(pictures.histogram[:, 0], small(pictures.reference)[counted])
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    card.picture = picture_uri(pictures.preview)
+    card.reference = picture_uri(
+        colour_codes(small(pictures.reference), places, counted), is_coded=True
+    )
+    card.outlines, card.levels = _outlines(pictures, places), (pictures.edges[0], pictures.edges[1])
+    clustered = None if pictures.clustered is None else small(pictures.clustered)
+    for panel in card.panels:
+        shown = shown_maps(run, panel.row, pictures)
+        if sample := shown.get("sample"):
+            own = {
+                c: places[label] for c, label in sample.score.matching.items() if label in places
+            }
+            panel.sample = picture_uri(
+                colour_codes(small(sample.labels), own, clustered), is_coded=True
+            )
+        if best := shown.get("best"):
+            score = best.score
+            panel.difference = picture_uri(small(score.difference) > 0)
+            if max(len(score.classes), len(score.clusters)) <= _LARGEST_MATRIX:
+                panel.confusion = [
+                    (colour(places.get(label, 0)), [(n, n / sum(counts)) for n in counts])
+                    for label, counts in zip(
+                        score.classes.tolist(), score.confusion.tolist(), strict=True
+                    )
+                ]
+
+
+def _outlines(pictures: Pictures, places: dict[int, int]) -> list[tuple[str, str]]:
+    labels, bins, counts = pictures.histogram.T
+    width, outlines = 1 / pictures.edges[2], []
+    for label in np.unique(labels)[:_MOST_OUTLINES].tolist():
+        own = labels == label
+        heights = np.bincount(bins[own] - bins[own].min(), counts[own]) / counts.max()
+        edges = (bins[own].min() + 1 + np.arange(len(heights))) * width
+        steps = "".join(f"V{1 - h:.3f}H{x:.4f}" for h, x in zip(heights, edges, strict=True))
+        outlines.append((colour(places[label]), f"M{edges[0] - width:.4f} 1{steps}V1Z"))
+    return outlines

@@ -1,0 +1,67 @@
+"""The report: one file, with no scripts and nothing to fetch."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from sigt_core.reports import tables, text
+from sigt_core.reports.gallery import cards
+from sigt_core.reports.style import data_uri
+from sigt_core.reports.table import Table
+from sigt_core.reports.verdict import standings, verdict
+from sigt_core.runs.analysis import Analysis
+
+_MOST_ROWS = 400
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sigt_core.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Plain strings only: the templates' own markup is a subclass, and keeps its lines.
+        finalize=lambda value: text.plain(value) if type(value) is str else value,
+    )
+    environment.globals.update(tables=tables, text=text)
+    return environment
+
+
+def report(analysis: Analysis, figures: Mapping[str, bytes]) -> str:
+    """`figures` are SVG files."""
+    plan, results = analysis.run.plan, tables.results_table(analysis)
+    if len(results.rows) > _MOST_ROWS:
+        more = f"These are the first {_MOST_ROWS} rows; results.json has all {len(results.rows):,}."
+        results = replace(results, rows=results.rows[:_MOST_ROWS], notes=[more, *results.notes])
+    context: dict[str, Any] = {
+        "analysis": analysis,
+        "plan": plan,
+        "verdict": verdict(analysis),
+        "standings": None if plan.sweep else _standings_table(analysis),
+        "results": results,
+        "entrants": {row.clusterer: row.entrant for row in analysis.rows},
+        "figures": {name: data_uri(svg, "image/svg+xml") for name, svg in figures.items()},
+        "cards": list(cards(analysis)),
+    }
+    return _environment().get_template("report.html").render(context)
+
+
+def _standings_table(analysis: Analysis) -> Table:
+    table = tables.overall_table(analysis, standings(analysis))
+    return replace(table, title="Ranking")
+
+
+def notebook_view(analysis: Analysis) -> str:
+    """The report in a frame of its own, so that its styles and the notebook's stay apart."""
+    from html import escape
+
+    from sigt_core.reports.export import rendered_figures
+
+    page = report(analysis, rendered_figures(analysis, ["svg"])["svg"])
+    frame = 'sandbox title="SIGT report" style="width: 100%; height: 720px; border: 0"'
+    return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'

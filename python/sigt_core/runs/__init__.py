@@ -1,0 +1,1 @@
+"""Trials: planning, running, storing and summing them up."""

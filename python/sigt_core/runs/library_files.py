@@ -1,0 +1,71 @@
+"""Writes generated images, and the list that makes them a library."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from sigt_core.generation.generate import Scene, generate
+from sigt_core.generation.spec import Spec
+from sigt_core.images.write import array_writer
+from sigt_core.runs.library import CSV_LIST, THESIS_LIST, is_one_spec, open_specs
+from sigt_core.support.files import Writer, text_writer, write_files
+from sigt_core.support.names import safe_file_names
+
+
+def write_scenes(
+    source: str,
+    folder: Path,
+    kind: str | None,
+    seed: int,
+    force: bool,
+    progress: Callable[[int, int], None],
+) -> list[dict[str, Any]]:
+    """Returns what was written. Nothing is, unless all of it can be."""
+    specs, is_single = open_specs(source), is_one_spec(source)
+
+    @lru_cache(1)
+    def scene(place: int) -> Scene:
+        progress(place, len(specs))
+        return generate(specs[place], seed)
+
+    def write(place: int, target: Path, is_image: bool, path: Path) -> None:
+        values = scene(place).image if is_image else scene(place).thematic
+        array_writer(target, values, has_bands=values.ndim > 2, software="SIGT generator")(path)
+
+    writers: dict[Path, Writer] = {}
+    entries = []
+    for place, name in enumerate(safe_file_names([spec.name for spec in specs])):
+        spec = specs[place]
+        suffix = kind or ("tiff" if spec.is_float or spec.bands not in (1, 3) else "png")
+        stems = ("image", "reference") if is_single else (name, f"{name}.reference")
+        image, reference = (f"{stem}.{suffix}" for stem in stems)
+        for file in (image, reference):
+            writers[folder / file] = partial(write, place, folder / file, file == image)
+        entries.append({"image": image, "reference": reference, **_layout(spec)})
+    if not is_single:
+        is_thesis = kind == "raw" and all(spec.bands == 1 for spec in specs)
+        listing = _thesis_list(entries) if is_thesis else _csv_list(entries)
+        writers[folder / (THESIS_LIST if is_thesis else CSV_LIST)] = text_writer(listing)
+    write_files(writers, force=force)
+    return entries
+
+
+def _layout(spec: Spec) -> dict[str, Any]:
+    bits = 32 if spec.is_float else spec.bits
+    return {"k": len(spec.clusters), "size": spec.size, "bits": bits, "bands": spec.bands}
+
+
+def _thesis_list(entries: Sequence[dict[str, Any]]) -> str:
+    lines = ["{image} {reference} {k} {size[1]} {size[0]} {bits}".format(**e) for e in entries]
+    return "\n".join([str(len(entries)), *lines, ""])
+
+
+def _csv_list(entries: Sequence[dict[str, Any]]) -> str:
+    file = io.StringIO()
+    writer = csv.DictWriter(file, entries[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(entry | {"size": "{}x{}".format(*entry["size"])} for entry in entries)
+    return file.getvalue()

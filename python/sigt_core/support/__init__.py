@@ -1,0 +1,1 @@
+"""What every stage needs: errors, limits, threads, seeds and safe file writing."""

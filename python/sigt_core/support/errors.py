@@ -1,0 +1,75 @@
+"""The errors that users see. Each message gives the cause and, where there is one, the remedy."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+
+
+class SigtError(Exception):
+    """The base of every error that SIGT raises on purpose."""
+
+
+class DataError(SigtError, ValueError):
+    """An image, a label map or a list that cannot be used."""
+
+
+class SpecError(SigtError, ValueError):
+    """A spec that describes no image."""
+
+
+class OptionError(SigtError, ValueError):
+    """An unknown name, or an option with a value that it cannot take."""
+
+
+class PluginError(SigtError):
+    """A plugin or a user's Python file that cannot be loaded."""
+
+
+class OutputError(SigtError):
+    """A place that may not be written to."""
+
+
+class ClustererError(SigtError):
+    """A clusterer that crashed or returned something unusable."""
+
+
+class SigtWarning(UserWarning):
+    """A result that stands, but should not be taken at face value."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Words for a name that is not one of `known`, with the likeliest spelling."""
+    from difflib import get_close_matches
+
+    known = list(known)
+    close = get_close_matches(str(name).lower(), known, n=1)
+    guess = f"did you mean {close[0]!r}? Known" if close else "known"
+    return f"unknown {kind} {name!r}; {guess}: {', '.join(known) or 'none'}"
+
+
+def one_of(kind: str, value: object, known: Iterable[str]) -> str:
+    """`value` in lower case, if it is one of `known`."""
+    if not isinstance(value, str) or value.lower() not in known:
+        raise OptionError(unknown(kind, value, known))
+    return value.lower()
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Names the file or the place in any SIGT error raised inside."""
+    try:
+        yield
+    except SigtError as error:
+        if not str(error).startswith(f"{subject}:"):
+            error.args = (f"{subject}: {error}",)
+        raise
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise PluginError(
+            f"{purpose} needs the '{extra}' extra; install it with: pip install {module}"
+        ) from error

@@ -1,0 +1,58 @@
+"""The stated limits, checked before anything is allocated."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from sigt_core.support.errors import DataError, OptionError
+
+MAX_PIXELS = 1_000_000_000
+MAX_VALUES = 4_000_000_000
+MAX_BANDS = 4_096
+MAX_CLUSTERS = 10_000
+MAX_TRIALS = 1_000_000
+MAX_SEED = 2**64 - 1
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return " x ".join(map(str, shape)) or "a single number"
+
+
+def check_values(shape: Sequence[int]) -> None:
+    """For an array whose axes are not known yet."""
+    if math.prod(shape) > MAX_VALUES:
+        raise DataError(
+            f"{shape_text(shape)} passes the limit of {MAX_VALUES:,} values; cut it into tiles"
+        )
+
+
+def check_size(grid: Sequence[int], bands: int = 1) -> None:
+    if not math.prod(grid) * bands:
+        raise DataError(f"there are no pixels: the shape is {shape_text(grid)} x {bands}")
+    if math.prod(grid) > MAX_PIXELS:
+        raise DataError(
+            f"{shape_text(grid)} passes the limit of {MAX_PIXELS:,} pixels; cut it into tiles"
+        )
+    if bands > MAX_BANDS:
+        raise DataError(f"{bands:,} bands pass the limit of {MAX_BANDS:,}; check the channel axis")
+    check_values((*grid, bands))
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = least - 1
+    if isinstance(value, bool) or not least <= number <= most:
+        raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return number
+
+
+def check_k(k: Any) -> int:
+    return whole_number("K", k, 1, MAX_CLUSTERS)
+
+
+def check_seed(seed: Any) -> int:
+    return whole_number("the seed", seed, 0, MAX_SEED)

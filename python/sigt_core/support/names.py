@@ -1,0 +1,24 @@
+"""Names that cannot collide."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+
+def distinct_names(names: Sequence[str], longer: Sequence[str] | None = None) -> list[str]:
+    """A name that is shared gives way to its longer form; if that is shared too, it is numbered."""
+    shared, used = Counter(names), Counter[str]()
+    distinct: dict[str, None] = {}
+    for short, long in zip(names, longer or names, strict=True):
+        name = base = short if shared[short] == 1 else long
+        while name in distinct:
+            used[base] += 1
+            name = f"{base}-{used[base] + 1}"
+        distinct[name] = None
+    return list(distinct)
+
+
+def safe_file_names(names: Sequence[str]) -> list[str]:
+    """In lower case, as some file systems tell no other apart."""
+    stems = (re.sub(r"[^\w=-]+", "_", name.lower()).strip("_=-")[:80] for name in names)
+    return distinct_names([stem or "unnamed" for stem in stems])

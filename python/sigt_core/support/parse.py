@@ -1,0 +1,50 @@
+"""Numbers as people type them, on the command line or in a list."""
+
+import re
+from collections.abc import Iterable
+
+from sigt_core.support.errors import DataError
+
+
+def parse_label(text: str, name: str = "a label") -> int:
+    """A whole number, also as a spreadsheet's 3.0, or a colour as #rrggbb."""
+    if whole := re.fullmatch(r"([+-]?\d{1,19})(?:[.,]0{1,2})?", text.strip()):
+        return int(whole[1])
+    if re.fullmatch(r"#[0-9a-fA-F]{6}", text.strip()):
+        return int(text.strip()[1:], 16)
+    raise DataError(f"{name} must be a whole number, not {text!r}")
+
+
+def parse_size(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,19}( *[x\u00d7,] *\d{1,19}){1,2}", text.strip().lower()):
+        raise DataError(f"a size is ROWSxCOLS, or DEPTHxROWSxCOLS for a volume, not {text!r}")
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def parse_axis(text: str) -> int | None:
+    words = {"none": None, "first": 0, "last": -1}
+    word = text.strip().lower()
+    return words[word] if word in words else parse_label(text, "the channel axis, unless none,")
+
+
+def parse_labels(texts: Iterable[str]) -> list[int]:
+    """Each text may hold several, apart by spaces, commas or semicolons."""
+    return [parse_label(word) for text in texts for word in re.findall(r"[^\s,;|]+", text)]
+
+
+def parse_numbers(text: str, most: int) -> list[str]:
+    """`2,4,8`, or a range that includes both ends: `2..10`, or `-20..40:10` with a step."""
+    from decimal import Decimal
+
+    number = r"\s*([+-]?\d{1,12}(?:\.\d{1,12})?)\s*"
+    listed: list[str] = []
+    for item in filter(str.strip, text.split(",")):
+        if not (span := re.fullmatch(rf"{number}\.\.{number}(?::{number})?", item)):
+            listed.append(item.strip())
+            continue
+        start, end, step = Decimal(span[1]), Decimal(span[2]), abs(Decimal(span[3] or 1))
+        if not step or len(listed) + abs(end - start) / step >= most:
+            raise DataError(f"{item.strip()} gives over {most} values; use a larger step")
+        steps = range(int(abs(end - start) / step) + 1)
+        listed += [f"{start + n * step.copy_sign(end - start):f}" for n in steps]
+    return listed

@@ -1,0 +1,24 @@
+"""How many threads the kernels use."""
+
+import os
+
+from sigt_core import _native
+from sigt_core.support.limits import whole_number
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def set_threads(threads: int | None = None) -> None:
+    """Caps the threads. `None` means `SIGT_THREADS` or, without it, one per core."""
+    if threads is not None:
+        threads = whole_number("threads", threads, 1, 1024)
+    elif text := os.environ.get("SIGT_THREADS", "").strip():
+        threads = whole_number("SIGT_THREADS", int(text) if text.isdecimal() else text, 1, 1024)
+    _native.set_threads(threads or cores())
+
+
+set_threads()
