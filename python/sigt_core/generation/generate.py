@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from sigt_core import _native
+from sigt_core.generation.degrade import degrade
 from sigt_core.generation.histogram import Histogram
 from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec, SpecLike, as_spec
 from sigt_core.images.thematic import to_thematic
-from sigt_core.kernels.arrays import Array, Floats, label_type, native
+from sigt_core.kernels.arrays import Array, label_type, native
 from sigt_core.plugins.api import Layout
 from sigt_core.support.errors import SigtError, SpecError
 from sigt_core.support.limits import check_seed
@@ -46,20 +47,13 @@ def generate(spec: SpecLike, seed: int = 0) -> Scene:
         labels = _arrange(spec, seed)
         if any(cluster.histograms for cluster in spec.clusters):
             _native.deal(labels, len(spec.clusters), _pools(spec, dtype, seed), image)
-    top = 2.0**spec.bits - 1
-    limits = (-np.inf, np.inf) if spec.is_float else (0.0, top)
     if any(cluster.normal for cluster in spec.clusters):
         models = [
             c.normal and (c.normal[0].tolist(), c.normal[1].ravel().tolist()) for c in spec.clusters
         ]
-        _native.paint_gaussians(labels, models, limits, derive_seed(seed, "normal"), image)
-    if (harm := spec.degrade) != Degrade():
-        gains = [
-            (0.5 + harm.bias / 2 * _profile(side, derive_seed(seed, "bias", axis))).tolist()
-            for axis, side in enumerate(spec.size)
-        ]
-        noise = (harm.gaussian, harm.rician, harm.salt_and_pepper)
-        _native.degrade(image, gains, noise, top, limits, derive_seed(seed, "noise"))
+        _native.paint_gaussians(labels, models, spec.limits, derive_seed(seed, "normal"), image)
+    if spec.degrade != Degrade():
+        degrade(image, spec, seed)
     return Scene(image, labels, spec, seed)
 
 
@@ -117,12 +111,3 @@ def _checked_layout(layout: Layout, size: tuple[int, int], counts: list[int], se
     if labels.shape != size or not is_whole or sizes != dict(enumerate(counts, 1)):
         raise SpecError(f"layout {layout.name} must give labels 1..K with exactly the counts asked")
     return labels
-
-
-def _profile(length: int, seed: int) -> Floats:
-    """A random cubic that runs from -1 to 1 along one axis."""
-    linear, square, cube = 2 * _native.uniforms(seed, 3) - 1
-    x = (2 * np.arange(length) + 1) / length - 1
-    curve = x * (linear + x * (square + x * cube))
-    span = np.ptp(curve)
-    return np.asarray(2 * (curve - curve.min()) / span - 1 if span else np.zeros(length))

@@ -83,6 +83,11 @@ class Spec:
     def is_shuffled(self) -> bool:
         return self.layout is None
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What noise is clipped to."""
+        return (-np.inf, np.inf) if self.is_float else (0, 2**self.bits - 1)
+
     def __repr__(self) -> str:
         return f"Spec({self.name!r}, {shape_text(self.size)}, {len(self.clusters)} clusters)"
 

@@ -67,21 +67,27 @@ pub fn workers_for(cost: usize) -> usize {
 
 /// Folds the jobs into one state per worker. Which worker gets which job is left to chance,
 /// so the states must merge exactly, as integer counts do.
-pub fn fold<Job, State: Send>(
-    jobs: impl Iterator<Item = Job> + Send,
+pub fn fold<Job: Send, State: Send>(
+    jobs: impl Iterator<Item = Job>,
     workers: usize,
     start: impl Fn() -> State + Sync,
     work: impl Fn(&mut State, Job) + Sync,
 ) -> Result<Vec<State>> {
-    let workers = workers.min(jobs.size_hint().1.unwrap_or(workers));
-    let (jobs, states) = (Mutex::new(jobs), Mutex::new(Vec::new()));
-    let stopped = AtomicBool::new(false);
-    let next = || jobs.lock().ok()?.next().filter(|_| !stopped.load(Relaxed));
-    let drain = |is_caller: bool| {
+    let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
+    let workers = workers.clamp(1, jobs.len().max(1));
+    let (states, stopped) = (Mutex::new(Vec::new()), AtomicBool::new(false));
+    let drain = |worker: usize| {
+        // Each begins with its own stretch, which its cache may hold from the last pass, and then
+        // helps the others from the far end of theirs.
+        let [first, end] = [worker, worker + 1].map(|worker| worker * jobs.len() / workers);
+        let order = (first..end).chain((0..first).rev()).chain((end..jobs.len()).rev());
         let mut state = None;
-        while let Some(job) = next() {
+        for job in order.filter_map(|place| jobs[place].lock().ok()?.take()) {
+            if stopped.load(Relaxed) {
+                break;
+            }
             work(state.get_or_insert_with(&start), job);
-            if is_caller && check_interrupt().is_err() {
+            if worker == 0 && check_interrupt().is_err() {
                 stopped.store(true, Relaxed);
             }
         }
@@ -89,10 +95,13 @@ pub fn fold<Job, State: Send>(
     };
     match (workers > 1).then(pool).flatten() {
         Some(pool) => pool.in_place_scope(|scope| {
-            (1..workers).for_each(|_| scope.spawn(|_| drain(false)));
-            drain(true);
+            for worker in 1..workers {
+                let drain = &drain;
+                scope.spawn(move |_| drain(worker));
+            }
+            drain(0);
         }),
-        None => drain(true),
+        None => drain(0),
     }
     if stopped.into_inner() {
         return Err(Error::Interrupted);
@@ -101,8 +110,8 @@ pub fn fold<Job, State: Send>(
 }
 
 /// Runs jobs that together cost about `cost` simple operations; the results keep their order.
-pub fn map<Job, Out: Send>(
-    jobs: impl Iterator<Item = Job> + Send,
+pub fn map<Job: Send, Out: Send>(
+    jobs: impl Iterator<Item = Job>,
     cost: usize,
     work: impl Fn(Job) -> Out + Sync,
 ) -> Result<Vec<Out>> {
@@ -125,7 +134,7 @@ pub fn fill<T: Send, Out: Send>(
     map(jobs, cost, |(range, piece)| work(range, piece))
 }
 
-pub fn ranges(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> + Send {
+pub fn ranges(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = whole.end;
     whole.step_by(size).map(move |start| start..end.min(start + size))
 }

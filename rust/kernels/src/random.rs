@@ -29,6 +29,14 @@ impl Stream {
         StandardNormal.sample(&mut self.0)
     }
 
+    #[inline(always)]
+    pub fn fill_normal(&mut self, out: &mut [f64]) {
+        // A local copy of the state stays in registers.
+        let mut local = Self(self.0.clone());
+        out.iter_mut().for_each(|value| *value = local.normal());
+        *self = local;
+    }
+
     pub fn binomial(&mut self, tries: u64, chance: f64) -> u64 {
         Binomial::new(tries, chance).map_or(0, |binomial| binomial.sample(&mut self.0))
     }

@@ -1,7 +1,8 @@
 //! The criteria that population methods minimise, for many sets of centres in one pass.
 
+use super::lanes::{self, Lanes, TILE, vectors};
 use super::squared_distance;
-use super::tile::{self, Lanes, TILE, Tile, vectors};
+use super::tile::Tile;
 use crate::points::{Line, Points};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -67,7 +68,7 @@ fn accumulate<S: Simd>(
     let mut totals = vec![[zero; 2]; positions.len() / points.bands];
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        let weights = tile::weights(points, range);
+        let weights = lanes::weights(points, range);
         let sets = positions.chunks_exact(k * points.bands).zip(totals.chunks_exact_mut(k));
         for (centers, totals) in sets {
             tile.measure(simd, centers);

@@ -4,8 +4,9 @@
 //! `r / sum(r)`, and its m-th power is `r q / sum(r)^m`. As `q` is at most 1, nothing overflows.
 
 use super::Step;
+use super::lanes::{self, Lanes, TILE, vectors};
 use super::power::power;
-use super::tile::{self, Lanes, TILE, Tile, vectors};
+use super::tile::Tile;
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -82,7 +83,7 @@ fn accumulate<S: Simd>(
         tile.load(simd, points, range.clone());
         tile.measure(simd, centers);
         let (least, inverse) = share::<S, true>(simd, &mut tile, m);
-        let mut scale = tile::weights(points, range);
+        let mut scale = lanes::weights(points, range);
         for index in vectors::<S, f64>() {
             let inverse = inverse.get(simd, index);
             let raised = if m == 2.0 { inverse } else { power(simd, inverse, m - 1.0) };

@@ -4,15 +4,17 @@
 //! own centre's move plus the largest move of another (Hamerly's bound), so until those moves add
 //! up to it, the label stands. The cluster sums follow the points that change sides.
 
+use super::lanes::TILE;
 use super::nearest::{Found, Screen, whole};
 use super::seeding::restart_empty;
-use super::tile::{TILE, Tile};
 use super::{Step, moves};
 use crate::points::{Points, Sample, with_rows};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+/// Points that are sifted together.
+const BLOCK: usize = 2048;
 const NO_LABEL: u16 = u16::MAX;
 /// Sums that have shrunk by this factor have lost too many digits and are built again.
 const CANCELLATION: f64 = 1e6;
@@ -117,8 +119,10 @@ impl Lloyd {
             self.note_moves(moves(&before, centers, bands).collect());
         }
         let drift = self.drift.iter().map(|&drift| (drift as f32).next_up()).collect();
-        let pass = Pass { points, screen: Screen::new(centers, bands), drift, afresh };
+        let pass = Pass { points, screen: Screen::new(centers, bands), drift };
         let (size, cost) = points.plan(k);
+        // A job has totals for every cluster to clear and to merge, so it should have more points.
+        let size = size.max(16 * k);
         let jobs = self.labels.chunks_mut(size).zip(self.due.chunks_mut(size)).enumerate();
         let changes = parallel::map(jobs, cost, |(job, (labels, due))| {
             vectorized!(revisit(&pass, job * size, labels, due))
@@ -148,7 +152,6 @@ struct Pass<'a> {
     screen: Screen<'a>,
     /// The clusters' drifts, rounded up.
     drift: Vec<f32>,
-    afresh: bool,
 }
 
 /// Relabels the points that are due, from point `first` on, and returns the change in the totals.
@@ -162,27 +165,41 @@ fn revisit<S: Simd>(
 ) -> Totals {
     let (points, k) = (&pass.points, pass.drift.len());
     let mut change = Totals::new(k, points.bands);
-    let mut tile = Tile::new(points.bands, k);
-    let mut listed = [0u32; 2048];
-    let blocks = labels.chunks_mut(listed.len()).zip(due.chunks_mut(listed.len()));
-    for ((labels, due), first) in blocks.zip((first..).step_by(listed.len())) {
-        let mut count = 0;
-        for (point, (&label, &due)) in (first as u32..).zip(labels.iter().zip(&*due)) {
-            listed[count % 2048] = point;
-            count += usize::from(pass.drift.get(usize::from(label)).is_none_or(|&d| due <= d));
-        }
+    let mut ruler = pass.screen.ruler(points);
+    let mut listed = [0; BLOCK + 16];
+    let blocks = labels.chunks_mut(BLOCK).zip(due.chunks_mut(BLOCK));
+    for ((labels, due), first) in blocks.zip((first..).step_by(BLOCK)) {
+        let count = list_due(simd, &pass.drift, first, labels, due, &mut listed);
         for listed in listed[..count].chunks(TILE) {
-            if pass.afresh {
-                tile.load(simd, points, listed[0] as usize..listed[0] as usize + listed.len());
-            } else {
-                tile.gather(simd, points, listed);
-            }
-            let point_in = |lane: usize| listed[lane] as usize;
-            let found = pass.screen.find(simd, points, &mut tile, listed.len(), point_in);
+            let found = pass.screen.find(simd, points, &mut ruler, listed);
             record(pass, &found, listed, first, labels, due, &mut change);
         }
     }
     change
+}
+
+/// Lists the points whose cluster has drifted as far as they allow, and returns their number.
+#[inline(always)]
+fn list_due<S: Simd>(
+    simd: S,
+    drift: &[f32],
+    first: usize,
+    labels: &[u16],
+    due: &[f32],
+    listed: &mut [u32],
+) -> usize {
+    let mut slack = [f32::INFINITY; BLOCK];
+    for ((slack, &label), &due) in slack.iter_mut().zip(labels).zip(due) {
+        *slack = due - drift[usize::from(label).min(drift.len() - 1)];
+    }
+    let (mut points, mut count) = (S::u32s::from_fn(simd, |lane| (first + lane) as u32), 0);
+    for slack in slack[..labels.len().next_multiple_of(16)].chunks_exact(S::f32s::LEN) {
+        let is_due = !S::f32s::from_slice(simd, slack).simd_gt(0.0);
+        points.compress(is_due).store_slice(&mut listed[count..][..S::u32s::LEN]);
+        count += is_due.to_bitmask().count_ones() as usize;
+        points += S::u32s::LEN as u32;
+    }
+    count
 }
 
 /// Stores what the screen found, and moves the points that changed sides between the totals.

@@ -2,10 +2,12 @@
 
 mod fitness;
 mod fuzzy;
+mod lanes;
 mod lloyd;
 mod nearest;
 mod optimal;
 mod power;
+mod ruler;
 mod seeding;
 mod statistics;
 mod swarm;

@@ -1,8 +1,9 @@
 //! Finds each point's nearest centre at single-precision speed with the double-precision answer:
 //! a point whose two best distances are within their rounding error is measured again.
 
+use super::lanes::{Lanes, TILE, consecutive, vectors};
+use super::ruler::Ruler;
 use super::squared_distance;
-use super::tile::{Lanes, TILE, Tile, vectors};
 use crate::points::{Points, with_rows};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -38,17 +39,20 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// Labels the `used` points loaded in `tile`; `point_in` says which point a lane holds.
+    pub fn ruler(&'a self, points: &'a Points) -> Ruler<'a, f32> {
+        Ruler::new(points, &self.rounded)
+    }
+
+    /// Labels up to `TILE` listed points, which rise.
     #[inline(always)]
     pub fn find<S: Simd>(
         &self,
         simd: S,
         points: &Points,
-        tile: &mut Tile<f32>,
-        used: usize,
-        point_in: impl Fn(usize) -> usize,
+        ruler: &mut Ruler<f32>,
+        listed: &[u32],
     ) -> Found {
-        tile.measure(simd, &self.rounded);
+        let measured = ruler.measure(simd, listed);
         let zero = Lanes::zero();
         let mut found = Found { labels: zero, distances: zero, margins: zero };
         let mut unsure = 0u64;
@@ -57,7 +61,7 @@ impl<'a> Screen<'a> {
             let far = S::f32s::splat(simd, f32::MAX);
             let mut label = S::f32s::splat(simd, 0.0);
             let mut ranks = [(far, far, label); 2];
-            for distances in &tile.distances {
+            for distances in measured {
                 for (at, (best, second, winner)) in ranks.iter_mut().enumerate() {
                     let distance = distances.get(simd, 2 * pair + at);
                     *winner = distance.simd_lt(*best).select(label, *winner);
@@ -76,10 +80,10 @@ impl<'a> Screen<'a> {
                 found.margins.set(index, sure.select(margin, S::f32s::splat(simd, 0.0)));
             }
         }
-        unsure &= u64::MAX >> (TILE - used);
+        unsure &= u64::MAX >> (TILE - listed.len());
         while unsure != 0 {
             let lane = unsure.trailing_zeros() as usize;
-            found.labels[lane] = self.settle(points, point_in(lane)) as f32;
+            found.labels[lane] = self.settle(points, listed[lane] as usize) as f32;
             unsure &= unsure - 1;
         }
         found
@@ -107,7 +111,7 @@ pub fn nearest(points: Points, centers: &[f64], labels: &mut [u16]) -> Result<()
     let screen = Screen::new(centers, points.bands);
     let (size, cost) = points.plan(k);
     parallel::fill(labels, size, cost, |range, labels| {
-        vectorized!(label_range(&points, &screen, k, range, labels));
+        vectorized!(label_range(&points, &screen, range, labels));
     })?;
     Ok(())
 }
@@ -117,14 +121,12 @@ fn label_range<S: Simd>(
     simd: S,
     points: &Points,
     screen: &Screen,
-    k: usize,
     range: Range<usize>,
     labels: &mut [u16],
 ) {
-    let mut tile = Tile::new(points.bands, k);
+    let mut ruler = screen.ruler(points);
     for (range, labels) in parallel::ranges(range, TILE).zip(labels.chunks_mut(TILE)) {
-        tile.load(simd, points, range.clone());
-        let found = screen.find(simd, points, &mut tile, range.len(), |lane| range.start + lane);
+        let found = screen.find(simd, points, &mut ruler, &consecutive(range.start)[..range.len()]);
         labels.iter_mut().zip(*found.labels).for_each(|(out, label)| *out = whole(label));
     }
 }
@@ -160,7 +162,7 @@ mod tests {
             let (mut best, mut plain) = ([0; 333], [0; 333]);
             nearest(points, screen.exact, &mut best).unwrap();
             fearless_simd::dispatch!(fearless_simd::Level::baseline(), simd =>
-                label_range(simd, &points, &screen, 7, 0..333, &mut plain));
+                label_range(simd, &points, &screen, 0..333, &mut plain));
             assert_eq!(best, plain);
             assert!((0..333).all(|at| usize::from(best[at]) == screen.settle(&points, at)));
         }

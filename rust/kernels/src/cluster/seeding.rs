@@ -1,6 +1,7 @@
 //! Ways to place centres on points.
 
-use super::tile::{self, TILE, Tile, vectors};
+use super::lanes::{self, TILE, vectors};
+use super::ruler::Ruler;
 use crate::points::Points;
 use crate::random::Stream;
 use crate::{Error, Result, parallel, vectorized};
@@ -73,21 +74,20 @@ fn cover<S: Simd>(
     range: Range<usize>,
     closest: &mut [f64],
 ) -> f64 {
-    let mut tile = Tile::new(points.bands, centers.len() / points.bands);
+    let mut ruler = Ruler::new(points, centers);
     let mut mass = S::f64s::splat(simd, 0.0);
     for (range, closest) in parallel::ranges(range, TILE).zip(closest.chunks_mut(TILE)) {
-        tile.load(simd, points, range.clone());
-        tile.measure(simd, centers);
-        let (weights, mut lanes) = (tile::weights(points, range), tile::padded(closest));
+        let measured = ruler.measure_range(simd, range.clone());
+        let (weights, mut kept) = (lanes::weights(points, range), lanes::padded(closest));
         for index in vectors::<S, f64>() {
-            let mut least = lanes.get(simd, index);
-            for distances in &tile.distances {
+            let mut least = kept.get(simd, index);
+            for distances in measured {
                 least = least.min(distances.get(simd, index));
             }
             mass += least * weights.get(simd, index);
-            lanes.set(index, least);
+            kept.set(index, least);
         }
-        closest.copy_from_slice(&lanes[..closest.len()]);
+        closest.copy_from_slice(&kept[..closest.len()]);
     }
     mass.reduce_sum()
 }
@@ -100,14 +100,13 @@ fn try_out<S: Simd>(
     range: Range<usize>,
     closest: &[f64],
 ) -> Vec<f64> {
-    let mut tile = Tile::new(points.bands, candidates.len() / points.bands);
-    let mut masses = vec![S::f64s::splat(simd, 0.0); tile.distances.len()];
+    let mut ruler = Ruler::new(points, candidates);
+    let mut masses = vec![S::f64s::splat(simd, 0.0); candidates.len() / points.bands];
     for range in parallel::ranges(range, TILE) {
-        tile.load(simd, points, range.clone());
-        tile.measure(simd, candidates);
+        let measured = ruler.measure_range(simd, range.clone());
         let (closest, weights) =
-            (tile::padded(&closest[range.clone()]), tile::weights(points, range));
-        for (mass, distances) in masses.iter_mut().zip(&tile.distances) {
+            (lanes::padded(&closest[range.clone()]), lanes::weights(points, range));
+        for (mass, distances) in masses.iter_mut().zip(measured) {
             for index in vectors::<S, f64>() {
                 let least = distances.get(simd, index).min(closest.get(simd, index));
                 *mass += least * weights.get(simd, index);

@@ -1,108 +1,45 @@
-//! The distance kernel: a few points at a time, one in each vector lane.
+//! The distance kernel for the usual shapes of data: one point in each vector lane.
 
-use crate::points::{Points, Sample, with_rows};
+use super::lanes::{Lanes, Real, TILE, WIDEST, consecutive, converted, fetch_ahead, vectors};
+use crate::points::{Points, Sample, with_rows, with_samples};
 use fearless_simd::prelude::*;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::Range;
 
-pub const TILE: usize = 64;
 /// From this many bands on, rows are turned into columns with vector shuffles.
-const MANY_BANDS: usize = 12;
-
-/// One number for each point of a tile.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Lanes<F>(pub [F; TILE]);
-
-impl<F> Deref for Lanes<F> {
-    type Target = [F; TILE];
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<F> DerefMut for Lanes<F> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
-
-impl<F: Real> Lanes<F> {
-    #[inline(always)]
-    pub fn zero() -> Self {
-        Self([F::default(); TILE])
-    }
-
-    /// The `index`th vector.
-    #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S, index: usize) -> F::Vector<S> {
-        F::Vector::<S>::from_slice(
-            simd,
-            &self[index * F::Vector::<S>::LEN..][..F::Vector::<S>::LEN],
-        )
-    }
-
-    #[inline(always)]
-    pub fn set<S: Simd, V: SimdBase<S, Element = F>>(&mut self, index: usize, vector: V) {
-        vector.store_slice(&mut self[index * V::LEN..][..V::LEN]);
-    }
-}
-
-/// A precision in which distances are computed.
-pub trait Real: fearless_simd::SimdFloatElement {
-    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
-    fn of<T: Sample>(sample: T) -> Self;
-}
-
-impl Real for f32 {
-    type Vector<S: Simd> = S::f32s;
-    #[inline(always)]
-    fn of<T: Sample>(sample: T) -> Self {
-        sample.to_f32()
-    }
-}
-
-impl Real for f64 {
-    type Vector<S: Simd> = S::f64s;
-    #[inline(always)]
-    fn of<T: Sample>(sample: T) -> Self {
-        sample.into()
-    }
-}
-
-/// The indices of the vectors that make up one `Lanes`.
-#[inline(always)]
-pub fn vectors<S: Simd, F: Real>() -> Range<usize> {
-    0..TILE / F::Vector::<S>::LEN
-}
+const MANY_BANDS: usize = 5;
 
 /// Up to `TILE` points, band by band. Unused lanes hold stale but finite values.
 pub struct Tile<F> {
     pub bands: Vec<Lanes<F>>,
     /// The squared distances to each centre, after `measure`.
     pub distances: Vec<Lanes<F>>,
+    /// One vector's width of rows on their way to becoming columns, `TILE` bands at a time.
+    staged: Vec<[Lanes<F>; WIDEST]>,
 }
 
 impl<F: Real> Tile<F> {
     pub fn new(bands: usize, k: usize) -> Self {
-        Self { bands: vec![Lanes::zero(); bands], distances: vec![Lanes::zero(); k] }
+        let staged = if bands < MANY_BANDS { 0 } else { bands.div_ceil(TILE) };
+        Self {
+            bands: vec![Lanes::zero(); bands],
+            distances: vec![Lanes::zero(); k],
+            staged: vec![[Lanes::zero(); WIDEST]; staged],
+        }
     }
 
     /// Loads consecutive points.
     #[inline(always)]
     pub fn load<S: Simd>(&mut self, simd: S, points: &Points, range: Range<usize>) {
+        if range.len() < TILE || !matches!(points.bands, 1 | 3) {
+            return self.gather(simd, points, &consecutive(range.start)[..range.len()]);
+        }
+        // With the counts of points and bands both fixed, the compiler turns this into shuffles.
         with_rows!(points, |data, bands| {
-            let rows = &data[range.start * bands..range.end * bands];
-            if bands >= MANY_BANDS || range.len() < TILE {
-                self.take(simd, rows, bands, &IN_ORDER[..range.len()]);
-            } else {
-                // With the count of points fixed too, the compiler turns this into shuffles.
-                let (rows, columns) = (&rows[..TILE * bands], &mut self.bands[..bands]);
-                for lane in 0..TILE {
-                    for band in 0..bands {
-                        columns[band][lane] = F::of(rows[lane * bands + band]);
-                    }
+            let rows = &data[range.start * bands..][..TILE * bands];
+            let columns = &mut self.bands[..bands];
+            for lane in 0..TILE {
+                for band in 0..bands {
+                    columns[band][lane] = F::of(rows[lane * bands + band]);
                 }
             }
         });
@@ -111,32 +48,46 @@ impl<F: Real> Tile<F> {
     /// Loads the listed points.
     #[inline(always)]
     pub fn gather<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
-        with_rows!(points, |data, bands| self.take(simd, data, bands, listed));
+        if points.bands < MANY_BANDS {
+            return with_rows!(points, |data, bands| for (lane, &point) in (0..TILE).zip(listed) {
+                let row = &data[point as usize * bands..][..bands];
+                for (band, &value) in self.bands[..bands].iter_mut().zip(row) {
+                    band[lane] = F::of(value);
+                }
+            });
+        }
+        // Reading whole rows, one after another, lets the hardware fetch ahead.
+        for (index, group) in listed.chunks(F::Vector::<S>::LEN).enumerate() {
+            with_samples!(points.samples, |data| for (row, &point) in (0..WIDEST).zip(group) {
+                fetch_ahead(data, points.bands, listed, index * F::Vector::<S>::LEN + row);
+                self.stage(simd, row, &data[point as usize * points.bands..]);
+            });
+            for (bands, staged) in self.bands.chunks_mut(TILE).zip(&self.staged) {
+                for (square, bands) in bands.chunks_mut(F::Vector::<S>::LEN).enumerate() {
+                    let columns = transposed(simd, staged, square);
+                    for (at, &column) in columns[..F::Vector::<S>::LEN].iter().enumerate() {
+                        if let Some(band) = bands.get_mut(at) {
+                            band.set(index, column);
+                        }
+                    }
+                }
+            }
+        }
     }
 
+    /// Converts the row that `values` begins with, and perhaps a little of what follows it.
     #[inline(always)]
-    fn take<S: Simd, T: Sample>(&mut self, simd: S, data: &[T], bands: usize, listed: &[u32]) {
-        let width = F::Vector::<S>::LEN;
-        let columns = &mut self.bands[..bands];
-        if bands < MANY_BANDS.max(width) {
-            for (lane, &point) in (0..TILE).zip(listed) {
-                let row = &data[point as usize * bands..][..bands];
-                columns.iter_mut().zip(row).for_each(|(band, &value)| band[lane] = F::of(value));
+    fn stage<S: Simd, T: Sample>(&mut self, simd: S, row: usize, values: &[T]) {
+        let (width, wanted) = (F::Vector::<S>::LEN, self.bands.len().next_multiple_of(WIDEST));
+        let Some(values) = values.get(..wanted) else {
+            for (band, &value) in values[..self.bands.len()].iter().enumerate() {
+                self.staged[band / TILE][row][band % TILE] = F::of(value);
             }
             return;
-        }
-        for (index, group) in listed.chunks(width).enumerate() {
-            let mut rows = [&data[..bands]; 16];
-            for (row, &point) in rows.iter_mut().zip(group) {
-                *row = &data[point as usize * bands..][..bands];
-            }
-            for first in (0..bands).step_by(width) {
-                // The last square overlaps the one before it rather than leave the row.
-                let first = first.min(bands - width);
-                let square = transposed::<S, T, F>(simd, &rows, first);
-                for (band, column) in columns[first..][..width].iter_mut().zip(square) {
-                    band.set(index, column);
-                }
+        };
+        for (staged, values) in self.staged.iter_mut().zip(values.chunks(TILE)) {
+            for (index, values) in vectors::<S, F>().zip(values.chunks_exact(width)) {
+                staged[row].set(index, converted::<S, F, T>(simd, values));
             }
         }
     }
@@ -156,39 +107,35 @@ impl<F: Real> Tile<F> {
     }
 }
 
-const IN_ORDER: [u32; TILE] = {
-    let (mut order, mut lane) = ([0; TILE], 0);
-    while lane < TILE {
-        order[lane] = lane as u32;
-        lane += 1;
-    }
-    order
-};
-
-/// One vector's width of bands from as many rows, as columns.
+/// The `index`th vectors of as many rows as a vector is wide, as columns.
 #[inline(always)]
-fn transposed<S: Simd, T: Sample, F: Real>(
+fn transposed<S: Simd, F: Real>(
     simd: S,
-    rows: &[&[T]; 16],
-    first: usize,
-) -> [F::Vector<S>; 16] {
+    rows: &[Lanes<F>; WIDEST],
+    index: usize,
+) -> [F::Vector<S>; WIDEST] {
     let width = F::Vector::<S>::LEN;
-    let mut square = [F::Vector::<S>::splat(simd, F::default()); 16];
+    let mut square = [F::Vector::<S>::splat(simd, F::default()); WIDEST];
     for at in 0..width {
-        let (values, mut converted) = (&rows[at][first..first + width], [F::default(); 16]);
-        for lane in 0..width {
-            converted[lane] = F::of(values[lane]);
-        }
-        square[at] = F::Vector::<S>::from_slice(simd, &converted[..width]);
+        square[at] = rows[at].get(simd, index);
     }
-    // Each perfect shuffle moves one bit of the row number into the column number.
-    for _ in 0..width.ilog2() {
-        let before = square;
-        for at in 0..width / 2 {
-            (square[2 * at], square[2 * at + 1]) = before[at].interleave(before[at + width / 2]);
-        }
+    // Each perfect shuffle moves one bit of the row number into the column number. They are
+    // spelt out, as a loop would keep the square in memory rather than in registers.
+    let square = shuffled::<S, F>(shuffled::<S, F>(square, 2), 4);
+    shuffled::<S, F>(shuffled::<S, F>(square, 8), 16)
+}
+
+/// A perfect shuffle, if vectors have `needed` lanes or more.
+#[inline(always)]
+fn shuffled<S: Simd, F: Real>(
+    before: [F::Vector<S>; WIDEST],
+    needed: usize,
+) -> [F::Vector<S>; WIDEST] {
+    let (width, mut after) = (F::Vector::<S>::LEN, before);
+    for at in 0..if width >= needed { width / 2 } else { 0 } {
+        (after[2 * at], after[2 * at + 1]) = before[at].interleave(before[at + width / 2]);
     }
-    square
+    after
 }
 
 /// `CENTERS` centres against `WIDE` vectors of points at a time, with the sums in registers.
@@ -219,23 +166,4 @@ fn block<S: Simd, F: Real, const CENTERS: usize, const WIDE: usize>(
             }
         }
     }
-}
-
-/// The weights of consecutive points, and zero in the unused lanes.
-#[inline(always)]
-pub fn weights(points: &Points, range: Range<usize>) -> Lanes<f64> {
-    match points.weights {
-        Some(weights) => padded(&weights[range]),
-        None => padded(&[1.0; TILE][..range.len()]),
-    }
-}
-
-#[inline(always)]
-pub fn padded(values: &[f64]) -> Lanes<f64> {
-    if let Ok(full) = values.try_into() {
-        return Lanes(full);
-    }
-    let mut lanes = Lanes::zero();
-    lanes[..values.len()].copy_from_slice(values);
-    lanes
 }

@@ -43,6 +43,7 @@ fn degrade_rows<S: Simd, T: Sample>(
 ) {
     let (bands, (low, high)) = (gains.len() / harm.column_gains.len(), harm.limits);
     let mut values = vec![0.0; gains.len()];
+    let mut hits = vec![(0, 0); harm.column_gains.len().next_multiple_of(2)];
     for (row, row_gain) in rows.chunks_exact_mut(gains.len()).zip(row_gains) {
         for ((value, &pixel), gain) in values.iter_mut().zip(&*row).zip(gains) {
             *value = pixel.into() * (row_gain + gain);
@@ -58,12 +59,19 @@ fn degrade_rows<S: Simd, T: Sample>(
             }
         }
         if harm.salt_and_pepper > 0.0 {
-            let threshold = (harm.salt_and_pepper * u64::MAX as f64) as u64;
-            for pixel in 0..harm.column_gains.len() {
-                let draw = stream.bits();
-                if draw <= threshold {
-                    values[pixel * bands..][..bands].fill(harm.salt * (draw & 1) as f64);
+            // Listing the hits first spares an unpredictable branch on each pixel.
+            let (threshold, mut count) = ((harm.salt_and_pepper * (1u64 << 31) as f64) as u32, 0);
+            for pair in 0..hits.len() / 2 {
+                let word = stream.bits();
+                for (pixel, draw) in [(2 * pair, word as u32), (2 * pair + 1, (word >> 32) as u32)]
+                {
+                    hits[count] = (pixel as u32, draw & 1);
+                    count += usize::from(draw >> 1 < threshold);
                 }
+            }
+            for &(pixel, is_salt) in &hits[..count] {
+                let hit = values.iter_mut().skip(pixel as usize * bands).take(bands);
+                hit.for_each(|value| *value = harm.salt * f64::from(is_salt));
             }
         }
         for (pixel, value) in row.iter_mut().zip(&values) {

@@ -6,10 +6,13 @@ use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+/// Pixels that are drawn side by side.
+const LANES: usize = 32;
+
 pub struct Gaussian {
     mean: Vec<f64>,
-    /// Each column of the Cholesky factor from its diagonal down, without trailing zeros.
-    columns: Vec<Vec<f64>>,
+    /// Each row of the Cholesky factor up to its diagonal, without leading zeros.
+    rows: Vec<Vec<f64>>,
 }
 
 impl Gaussian {
@@ -17,25 +20,28 @@ impl Gaussian {
     pub fn new(mean: Vec<f64>, covariance: &[f64]) -> Result<Self> {
         let bands = mean.len();
         Error::unless(covariance.len() == bands * bands, "the covariance must be bands x bands")?;
-        let mut columns: Vec<Vec<f64>> = Vec::new();
+        let mut rows: Vec<Vec<f64>> = Vec::new();
         for band in 0..bands {
-            let mut column = covariance[band * bands..][band..bands].to_vec();
-            for (before, earlier) in columns.iter().enumerate() {
-                let below = earlier.get(band - before..).unwrap_or_default();
-                column
-                    .iter_mut()
-                    .zip(below)
-                    .for_each(|(value, factor)| *value -= factor * below[0]);
+            parallel::check_interrupt()?;
+            let given = &covariance[band * bands..][..=band];
+            let first = given.iter().position(|&value| value != 0.0).unwrap_or(band);
+            let mut row = Vec::new();
+            for (earlier, value) in rows[first..].iter().zip(&given[first..]) {
+                let (pivot, before) = earlier.split_last().expect("a row has its diagonal");
+                let rest = value - dot_of_ends(&row, before);
+                row.push(if *pivot > 0.0 { rest / pivot } else { 0.0 });
             }
-            let pivot = column[0];
             // A band that the earlier ones determine adds nothing of its own.
-            let is_free = pivot > 1e-12 * covariance[band * bands + band];
-            column.iter_mut().for_each(|v| *v = if is_free { *v / pivot.sqrt() } else { 0.0 });
-            column.truncate(column.iter().rposition(|&value| value != 0.0).map_or(0, |at| at + 1));
-            columns.push(column);
+            let own = given[band] - dot_of_ends(&row, &row);
+            row.push(if own > 1e-12 * given[band] { own.sqrt() } else { 0.0 });
+            rows.push(row);
         }
-        Ok(Self { mean, columns })
+        Ok(Self { mean, rows })
     }
+}
+
+fn dot_of_ends(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().rev().zip(b.iter().rev()).map(|(a, b)| a * b).sum()
 }
 
 /// Draws the pixels of each cluster that has a model, within `limits`. Label 1 has `models[0]`.
@@ -50,32 +56,49 @@ pub fn paint_gaussians<T: Sample, L: Copy + Sync + Into<usize>>(
     let fits = bands > 0 && image.len() == labels.len() * bands;
     let fits = fits && models.iter().flatten().all(|model| model.mean.len() == bands);
     Error::unless(fits, "the image and the means must match the labels and the bands")?;
-    let size = 1 + (1 << 15) / bands;
-    parallel::fill(image, size * bands, 8 * image.len(), |range, image| {
-        let (first, stream) = (range.start / bands, Stream::new(seed, range.start as u64));
-        vectorized!(paint(&labels[first..], models, limits, stream, bands, image));
+    let size = ((1 << 18) / bands).min(1 << 14);
+    parallel::fill(image, size.max(LANES) * bands, 8 * image.len(), |range, image| {
+        let mut members = vec![Vec::new(); models.len() + 1];
+        for (pixel, &label) in labels[range.start / bands..range.end / bands].iter().enumerate() {
+            members[label.into().min(models.len())].push(pixel);
+        }
+        let mut stream = Stream::new(seed, range.start as u64);
+        for (model, pixels) in models.iter().zip(&members[1..]) {
+            if let Some(model) = model.as_ref().filter(|_| !pixels.is_empty()) {
+                vectorized!(paint(model, pixels, limits, &mut stream, image));
+            }
+        }
     })?;
     Ok(())
 }
 
 #[simd]
-fn paint<S: Simd, T: Sample, L: Copy + Into<usize>>(
+fn paint<S: Simd, T: Sample>(
     _: S,
-    labels: &[L],
-    models: &[Option<Gaussian>],
+    model: &Gaussian,
+    pixels: &[usize],
     (low, high): (f64, f64),
-    mut stream: Stream,
-    bands: usize,
+    stream: &mut Stream,
     image: &mut [T],
 ) {
-    let mut offsets = vec![0.0; bands];
-    for (pixel, &label) in image.chunks_exact_mut(bands).zip(labels) {
-        let Some(Some(model)) = models.get(label.into().wrapping_sub(1)) else { continue };
-        for (band, (column, mean)) in model.columns.iter().zip(&model.mean).enumerate() {
-            let draw = stream.normal();
-            offsets[band..].iter_mut().zip(column).for_each(|(sum, factor)| *sum += factor * draw);
-            pixel[band] =
-                T::nearest((mean + std::mem::take(&mut offsets[band])).max(low).min(high));
+    let bands = model.mean.len();
+    let mut draws = vec![[0.0; LANES]; bands];
+    for pixels in pixels.chunks(LANES) {
+        for (band, (row, &mean)) in model.rows.iter().zip(&model.mean).enumerate() {
+            stream.fill_normal(&mut draws[band][..pixels.len()]);
+            let (mut sums, mut values) = ([mean; LANES], [T::default(); LANES]);
+            for (factor, draws) in row.iter().zip(&draws[band + 1 - row.len()..]) {
+                for lane in 0..LANES {
+                    sums[lane] += factor * draws[lane];
+                }
+            }
+            for lane in 0..LANES {
+                values[lane] = T::nearest(sums[lane].max(low).min(high));
+            }
+            pixels
+                .iter()
+                .zip(values)
+                .for_each(|(pixel, value)| image[pixel * bands + band] = value);
         }
     }
 }

@@ -1,16 +1,11 @@
 //! Finds distinct values that are too wide for a histogram.
 
 use super::Sample;
-use super::reduce::{Index, Reduction, Route, each_inside};
-use crate::parallel::{self, PIXELS_PER_JOB};
+use super::reduce::{Index, Reduction, Route};
 use crate::random::Stream;
-use crate::{Result, vectorized};
-use fearless_simd::Simd;
-use fearless_simd_macros::simd;
+use crate::{Result, parallel};
 use hashbrown::{HashMap, HashTable};
 use std::hash::{BuildHasher, Hasher};
-use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Up to this many pixels are always reduced, so that their distinct values are known exactly.
 const ALWAYS: usize = 1024;
@@ -76,120 +71,4 @@ pub fn hashed<T: Sample>(
     }
     let values = bytemuck::cast_slice(&values).to_vec();
     Ok(Some(Reduction { values, weights, index: Index(Route::Listed(points)) }))
-}
-
-/// The set of 24-bit colours present, in 3 MB whatever the size of the image.
-pub struct Colours {
-    present: Box<[u64; WORDS]>,
-    /// How many colours come before each word of `present`.
-    before: Box<[u32; WORDS]>,
-}
-
-const WORDS: usize = 1 << 18;
-
-#[inline(always)]
-fn word_and_bit([red, green, blue]: [u8; 3]) -> (usize, u64) {
-    let colour = u32::from_be_bytes([0, red, green, blue]);
-    (colour as usize / 64, 1 << (colour % 64))
-}
-
-impl Colours {
-    pub fn reduce(pixels: &[[u8; 3]], mask: Option<&[bool]>) -> Result<Reduction> {
-        let jobs = || parallel::ranges(0..pixels.len(), PIXELS_PER_JOB / 4);
-        let shared: Vec<AtomicU64> = (0..WORDS).map(|_| AtomicU64::new(0)).collect();
-        parallel::map(jobs(), 4 * pixels.len(), |range| {
-            each_inside(pixels, mask, range, |_, &pixel| {
-                let (word, bit) = word_and_bit(pixel);
-                if shared[word].load(Relaxed) & bit == 0 {
-                    shared[word].fetch_or(bit, Relaxed);
-                }
-            });
-        })?;
-        let present: Vec<u64> = shared.into_iter().map(AtomicU64::into_inner).collect();
-        let (before, values) = vectorized!(list(&present));
-        let colours = Self {
-            present: present.try_into().expect("there are WORDS words"),
-            before: before.try_into().expect("there are WORDS words"),
-        };
-
-        // Each worker has its own counters; together they stay smaller than the image.
-        let distinct = values.len() / 3;
-        let workers =
-            parallel::workers_for(4 * pixels.len()).min(pixels.len() / 2 / (distinct + 1));
-        let parts = parallel::fold(
-            jobs(),
-            workers,
-            || vec![0; distinct],
-            |counts, range| {
-                vectorized!(count(&colours, pixels, mask, range, counts));
-            },
-        )?;
-        let weights = parallel::add_up(parts).into_iter().map(f64::from).collect();
-        Ok(Reduction { values, weights, index: Index(Route::Colours(colours)) })
-    }
-
-    #[inline(always)]
-    fn rank(&self, pixel: [u8; 3]) -> usize {
-        let (word, bit) = word_and_bit(pixel);
-        (self.before[word] + (self.present[word] & (bit - 1)).count_ones()) as usize
-    }
-
-    pub fn spread<T: Copy + Default + Send + Sync>(
-        &self,
-        pixels: &[[u8; 3]],
-        per_point: &[T],
-        out: &mut [T],
-    ) -> Result<()> {
-        parallel::fill(out, PIXELS_PER_JOB / 4, 4 * pixels.len(), |range, out| {
-            vectorized!(paint(self, &pixels[range], per_point, out));
-        })?;
-        Ok(())
-    }
-}
-
-// These three are `#[simd]` for the sake of the population-count instruction.
-
-#[simd]
-fn list<S: Simd>(_: S, present: &[u64]) -> (Vec<u32>, Vec<u8>) {
-    let distinct: usize = present.iter().map(|bits| bits.count_ones() as usize).sum();
-    let (mut before, mut values) = (vec![0; WORDS], Vec::with_capacity(distinct));
-    for (word, &bits) in present.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
-        before[word] = values.len() as u32;
-        let mut rest = bits;
-        while rest != 0 {
-            let [_, colour @ ..] = (word as u32 * 64 + rest.trailing_zeros()).to_be_bytes();
-            values.push(colour);
-            rest &= rest - 1;
-        }
-    }
-    (before, values.into_flattened())
-}
-
-#[simd]
-fn count<S: Simd>(
-    _: S,
-    colours: &Colours,
-    pixels: &[[u8; 3]],
-    mask: Option<&[bool]>,
-    range: Range<usize>,
-    counts: &mut [u32],
-) {
-    each_inside(pixels, mask, range, |_, &pixel| {
-        if let Some(count) = counts.get_mut(colours.rank(pixel)) {
-            *count += 1;
-        }
-    });
-}
-
-#[simd]
-fn paint<S: Simd, T: Copy + Default>(
-    _: S,
-    colours: &Colours,
-    pixels: &[[u8; 3]],
-    per_point: &[T],
-    out: &mut [T],
-) {
-    for (out, &pixel) in out.iter_mut().zip(pixels) {
-        *out = per_point.get(colours.rank(pixel)).copied().unwrap_or_default();
-    }
 }

@@ -1,6 +1,7 @@
 //! Weighted points, and the reduction of an image to them.
 
 mod bounds;
+mod colours;
 mod distinct;
 mod line;
 mod lookup;
@@ -20,7 +21,7 @@ pub trait Sample: bytemuck::Pod + Default + PartialOrd + Send + Sync + Into<f64>
     /// Bits that are equal exactly when the values are; in their order, for integers.
     fn key(self) -> u64;
     fn to_f32(self) -> f32;
-    /// The nearest value that the type can hold.
+    /// The nearest value of the type, for a value within its range.
     fn nearest(value: f64) -> Self;
 }
 
@@ -43,9 +44,14 @@ macro_rules! sample {
         }
     };
 }
-sample!(u8, |x| x, f64::round_ties_even);
-sample!(u16, |x| x, f64::round_ties_even);
-sample!(i16, |x| x as u16 ^ 0x8000, f64::round_ties_even);
+/// Adding 1.5 * 2^52 rounds a number and leaves it in the low bits; a cast would not vectorise.
+#[inline(always)]
+fn rounded(value: f64) -> u64 {
+    (value + (3u64 << 51) as f64).to_bits()
+}
+sample!(u8, |x| x, rounded);
+sample!(u16, |x| x, rounded);
+sample!(i16, |x| x as u16 ^ 0x8000, rounded);
 // Adding zero turns -0.0 into 0.0.
 sample!(f32, |x| (x + 0.0).to_bits(), std::convert::identity);
 sample!(f64, |x| (x + 0.0).to_bits(), std::convert::identity);

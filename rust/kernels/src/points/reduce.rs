@@ -1,10 +1,10 @@
 //! Reduces pixels to their distinct values, and carries results back to the pixels.
 
-use super::distinct::{Colours, hashed, repeats};
+use super::colours::Colours;
+use super::distinct::{hashed, repeats};
 use super::{Points, Sample, Samples, look_up, with_samples};
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result};
-use std::ops::Range;
 
 /// How a pixel finds its point.
 pub struct Index(pub(super) Route);
@@ -33,26 +33,11 @@ pub fn reduce(pixels: Points, mask: Option<&[bool]>) -> Result<Option<Reduction>
         (Samples::U8(data), 1) => levels(data, mask, 0.0).map(Some),
         (Samples::U16(data), 1) if data.len() > 1 << 13 => levels(data, mask, 0.0).map(Some),
         (Samples::I16(data), 1) if data.len() > 1 << 13 => levels(data, mask, -32768.0).map(Some),
-        (Samples::U8(data), 3) if pixels.len > 1 << 23 || pixels.len > 1 << 15 && worthwhile() => {
+        (Samples::U8(data), 3) if pixels.len > 1 << 23 || pixels.len > 1 << 13 && worthwhile() => {
             Colours::reduce(data.as_chunks().0, mask).map(Some)
         }
         _ if worthwhile() => with_samples!(pixels.samples, |d| hashed(d, pixels.bands, mask)),
         _ => Ok(None),
-    }
-}
-
-/// Visits the pixels of `range` that are inside the mask, with their place in the range.
-#[inline(always)]
-pub(super) fn each_inside<P>(
-    pixels: &[P],
-    mask: Option<&[bool]>,
-    range: Range<usize>,
-    mut visit: impl FnMut(usize, &P),
-) {
-    for (place, pixel) in pixels[range.clone()].iter().enumerate() {
-        if mask.is_none_or(|mask| mask[range.start + place]) {
-            visit(place, pixel);
-        }
     }
 }
 
@@ -70,9 +55,10 @@ fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<R
                 counts[value.key() as usize * copies + place % copies] += 1;
             }
         }
-        each_inside(data, mask, range.start + 8 * eights.len()..range.end, |place, value| {
-            counts[value.key() as usize * copies + place % copies] += 1;
-        });
+        for pixel in range.start + 8 * eights.len()..range.end {
+            let inside = mask.is_none_or(|mask| mask[pixel]);
+            counts[data[pixel].key() as usize * copies + pixel % copies] += u32::from(inside);
+        }
     })?;
     let counts = parallel::add_up(parts);
     let totals = counts.chunks(copies).map(|copies| copies.iter().sum::<u32>());

@@ -25,7 +25,7 @@ impl Table {
     /// `unassigned` get none.
     pub fn optimal_matching(&self, unassigned: &[i64]) -> Result<Vec<Option<usize>>> {
         let usable = self.usable(unassigned);
-        let columns = heaviest(self, |cell| cell.count as i64 * usable[cell.column as usize])?;
+        let columns = heaviest(self, |cell| i64::from(cell.count) * usable[cell.column as usize])?;
         let mut rows = vec![None; self.columns.len()];
         for (row, &column) in columns.iter().enumerate() {
             column.into_iter().for_each(|column| rows[column] = Some(row));
@@ -55,17 +55,18 @@ impl Table {
 
         let hits =
             self.cells.iter().filter(|c| matching[c.column as usize] == Some(c.row as usize));
-        let correct: u64 = hits.map(|cell| cell.count).sum();
+        let correct: u64 = hits.map(|cell| u64::from(cell.count)).sum();
         let by_chance =
             |(row, &size): (&Option<usize>, &u64)| Some(rows[(*row)?] as f64 * size as f64);
         let chance = matching.iter().zip(&columns).filter_map(by_chance).sum::<f64>() / total;
 
-        let counts: Vec<u64> = self.cells.iter().map(|cell| cell.count).collect();
-        let (ari, rand) = pair_scores(&counts, &rows, &columns, pixels);
+        let counts = Sizes::of(self.cells.iter().map(|cell| cell.count.into()));
+        let margins = [&rows, &columns].map(|sizes| Sizes::of(sizes.iter().copied()));
+        let (ari, rand) = pair_scores(counts.pairs, margins[0].pairs, margins[1].pairs, pixels);
         let [joint, classes, clusters] =
-            [&counts, &rows, &columns].map(|sizes| entropy(sizes, total));
-        let shared = (classes + clusters - joint).clamp(0.0, classes.min(clusters));
-        let same = counts.len() == rows.len() && counts.len() == columns.len();
+            [counts, margins[0], margins[1]].map(|sizes| total.log2() - sizes.bits / total);
+        let shared = (classes + clusters - joint).min(classes.min(clusters)).max(0.0);
+        let same = [rows.len(), columns.len()] == [self.cells.len(); 2];
         Ok(Agreement {
             pixels,
             correct,
@@ -84,7 +85,8 @@ impl Table {
         let usable = self.usable(unassigned);
         let recall = |cell: &Cell| cell.count as f64 / rows[cell.row as usize] as f64;
         // The matching takes integers, so that no rounding can make it go round in circles.
-        let weight = |cell: &Cell| (recall(cell) * (1u64 << 48) as f64) as i64;
+        let units: Vec<i64> = rows.iter().map(|&size| (1 << 56) / size as i64).collect();
+        let weight = |cell: &Cell| i64::from(cell.count) * units[cell.row as usize];
         let columns = heaviest(self, |cell| weight(cell) * usable[cell.column as usize])?;
         let matched =
             self.cells.iter().filter(|c| columns[c.row as usize] == Some(c.column as usize));
@@ -96,22 +98,48 @@ impl Table {
     fn covered(&self, rows: &[u64], columns: &[u64]) -> f64 {
         let weighted = |cell: &Cell| {
             let (class, cluster) = (rows[cell.row as usize], columns[cell.column as usize]);
-            class as f64 * (cell.count as f64 / (class + cluster - cell.count) as f64)
+            class as f64 * (cell.count as f64 / (class + cluster - u64::from(cell.count)) as f64)
         };
         let classes = self.cells.chunk_by(|a, b| a.row == b.row);
         classes.map(|cells| cells.iter().map(weighted).fold(0.0, f64::max)).sum()
     }
 }
 
-fn entropy(sizes: &[u64], total: f64) -> f64 {
-    sizes.iter().map(|&size| size as f64 / total).map(|share| -share * share.log2()).sum()
+/// Sums over the sizes of some groups of pixels.
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// The pairs of pixels that share a group.
+    pairs: i128,
+    /// The sum of `n log2 n`.
+    bits: f64,
+}
+
+impl Sizes {
+    fn of(sizes: impl Iterator<Item = u64>) -> Self {
+        let (mut total, mut small) = (Self { pairs: 0, bits: 0.0 }, [0u64; 32]);
+        let mut add = |size: u64, times: u64| {
+            total.pairs += i128::from(size * (size - 1) / 2 * times);
+            total.bits += (size * times) as f64 * (size as f64).log2();
+        };
+        // A large table is mostly small counts, whose logarithms are then taken once.
+        for size in sizes {
+            match small.get_mut(size as usize) {
+                Some(times) => *times += 1,
+                None => add(size, 1),
+            }
+        }
+        (0..)
+            .zip(small)
+            .skip(2)
+            .filter(|&(_, times)| times > 0)
+            .for_each(|(n, times)| add(n, times));
+        total
+    }
 }
 
 /// The adjusted and the plain Rand index, in integers until the last division.
-fn pair_scores(cells: &[u64], rows: &[u64], columns: &[u64], pixels: u64) -> (f64, f64) {
-    let pairs =
-        |sizes: &[u64]| sizes.iter().map(|&n| i128::from(n) * (i128::from(n) - 1) / 2).sum();
-    let [both, class, cluster, all]: [i128; 4] = [cells, rows, columns, &[pixels]].map(pairs);
+fn pair_scores(both: i128, class: i128, cluster: i128, pixels: u64) -> (f64, f64) {
+    let all = i128::from(pixels) * (i128::from(pixels) - 1) / 2;
     let disputed = class + cluster - 2 * both;
     if disputed == 0 {
         return (1.0, 1.0);

@@ -2,6 +2,7 @@ use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Result, vectorized};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
+use std::ops::Range;
 
 /// A label map, borrowed in the type that it came in.
 #[derive(Clone, Copy)]
@@ -29,7 +30,42 @@ macro_rules! with_labels {
 }
 pub(super) use with_labels;
 
-impl Labels<'_> {
+/// Pixels that are worked on together.
+pub(super) const BLOCK: usize = 2048;
+
+/// Two maps of `len` pixels, and which of those count.
+pub(super) struct Pair<'a> {
+    pub reference: Labels<'a>,
+    pub result: Labels<'a>,
+    pub mask: Option<&'a [bool]>,
+    pub len: usize,
+}
+
+impl<'a> Labels<'a> {
+    /// A whole block of the labels as bytes, if they fit; `spare` holds them unless they already are.
+    #[inline(always)]
+    pub(super) fn as_bytes(
+        self,
+        range: Range<usize>,
+        spare: &'a mut [u8; BLOCK],
+    ) -> Option<&'a [u8; BLOCK]> {
+        #[inline(always)]
+        fn narrow<T>(labels: &[T], out: &mut [u8]) -> bool
+        where
+            T: Copy + Default + Into<i64> + std::ops::BitOr<Output = T>,
+        {
+            let mut all = T::default();
+            for (out, &label) in out.iter_mut().zip(labels) {
+                (*out, all) = (label.into() as u8, all | label);
+            }
+            all.into() >> 8 == 0
+        }
+        match self {
+            Labels::U8(bytes) if range.len() == BLOCK => bytes[range].try_into().ok(),
+            _ => with_labels!(self, |labels| narrow(&labels[range], spare)).then_some(spare),
+        }
+    }
+
     pub(super) fn len(&self) -> usize {
         with_labels!(self, |data| data.len())
     }

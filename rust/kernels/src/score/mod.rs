@@ -3,6 +3,7 @@
 mod agreement;
 mod contingency;
 mod difference;
+mod few_labels;
 mod labels;
 mod matching;
 mod table;

@@ -4,7 +4,7 @@ use crate::{Error, Result};
 pub struct Cell {
     pub row: u32,
     pub column: u32,
-    pub count: u64,
+    pub count: u32,
 }
 
 /// A contingency table that holds only its occupied cells, row by row.
@@ -27,7 +27,8 @@ impl Table {
         let places: hashbrown::HashMap<i64, u32> = columns.iter().copied().zip(0..).collect();
         let (mut rows, mut cells) = (Vec::new(), Vec::with_capacity(counts.len()));
         for same in counts.chunk_by(|a, b| a.0 == b.0) {
-            let ((row, column), count) = (same[0].0, same.iter().map(|(_, count)| count).sum());
+            let ((row, column), count) =
+                (same[0].0, same.iter().map(|&(_, count)| count as u32).sum());
             if rows.last() != Some(&row) {
                 rows.push(row);
             }
@@ -36,10 +37,36 @@ impl Table {
         Self { rows, columns, cells }
     }
 
+    /// From a matrix whose rows and columns are consecutive labels, used or not.
+    pub fn from_full(counts: &[u32], width: usize, first_row: i64, first_column: i64) -> Self {
+        let mut used = vec![0; width];
+        for row in counts.chunks_exact(width) {
+            used.iter_mut().zip(row).for_each(|(used, count)| *used |= count);
+        }
+        let (mut rows, mut columns, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        for (offset, used) in used.into_iter().enumerate() {
+            places.push(columns.len() as u32);
+            columns.extend((used > 0).then_some(first_column + offset as i64));
+        }
+        let occupied = counts.iter().filter(|&&count| count > 0).count();
+        let (mut cells, mut filled) = (vec![Cell { row: 0, column: 0, count: 0 }; occupied + 1], 0);
+        for (offset, counts) in counts.chunks_exact(width).enumerate() {
+            let (row, start) = (rows.len() as u32, filled);
+            // Writing every cell and keeping some is quicker than a branch that cannot be foreseen.
+            for (&count, &column) in counts.iter().zip(&places) {
+                cells[filled] = Cell { row, column, count };
+                filled += usize::from(count > 0);
+            }
+            rows.extend((filled > start).then_some(first_row + offset as i64));
+        }
+        cells.pop();
+        Self { rows, columns, cells }
+    }
+
     fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
         let labels =
             |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
-        self.cells.iter().map(move |cell| (labels(cell), cell.count))
+        self.cells.iter().map(move |cell| (labels(cell), cell.count.into()))
     }
 
     pub fn without_rows(&self, labels: &[i64]) -> Self {
@@ -55,7 +82,7 @@ impl Table {
         for cells in self.cells.chunk_by(|a, b| a.row == b.row) {
             for cell in cells {
                 sums[usize::from(labels[self.columns[cell.column as usize] as usize])] +=
-                    cell.count;
+                    u64::from(cell.count);
             }
             let row = self.rows[cells[0].row as usize];
             let occupied = (0..).zip(&mut sums).filter(|(_, sum)| **sum > 0);
@@ -68,8 +95,8 @@ impl Table {
     pub fn totals(&self) -> (Vec<u64>, Vec<u64>) {
         let (mut rows, mut columns) = (vec![0; self.rows.len()], vec![0; self.columns.len()]);
         for cell in &self.cells {
-            rows[cell.row as usize] += cell.count;
-            columns[cell.column as usize] += cell.count;
+            rows[cell.row as usize] += u64::from(cell.count);
+            columns[cell.column as usize] += u64::from(cell.count);
         }
         (rows, columns)
     }

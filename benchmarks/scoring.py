@@ -1,0 +1,134 @@
+"""Comparing label maps."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import inputs
+import numpy as np
+from harness import Race, workload
+from inputs import Array
+from PIL import Image
+from scipy.optimize import linear_sum_assignment
+
+import sigt_core as sigt
+
+
+def scores_of(table: Array) -> list[float]:
+    """Accuracy, ARI, NMI, kappa and NCA, in as few NumPy calls as will do."""
+    table = table.astype(float)
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    total, cells = rows.sum(), table[table > 0]
+    classes, clusters = linear_sum_assignment(table, maximize=True)
+    right, chance = table[classes, clusters].sum(), rows[classes] @ columns[clusters] / total
+    both, first, second = ((n @ n - total) / 2 for n in (cells, rows, columns))
+    expected = first * second / (total * (total - 1) / 2)
+    joint, own, other = (np.log(total) - n @ np.log(n) / total for n in (cells, rows, columns))
+    recalls = table / rows[:, None]
+    return [
+        100 * right / total,
+        (both - expected) / ((first + second) / 2 - expected),
+        2 * (own + other - joint) / (own + other),
+        (right - chance) / (total - chance),
+        (recalls[linear_sum_assignment(recalls, maximize=True)].sum() - 1) / (len(rows) - 1),
+    ]
+
+
+def our_scores(reference: Array, result: Array) -> list[float]:
+    score = sigt.compare(reference, result)
+    return [score.accuracy, score.ari, score.nmi, score.kappa, score.nca]
+
+
+def by_bincount(reference: Array, result: Array, k: int) -> list[float]:
+    keys = (
+        reference.astype(np.uint16 if k <= 256 and reference.itemsize == 1 else np.intp, copy=False)
+        * k
+        + result
+    )
+    return scores_of(np.bincount(keys.ravel(), minlength=k * k).reshape(k, k))
+
+
+def is_close(ours: Any, theirs: Any) -> bool:
+    return np.allclose(ours, theirs, atol=1e-4)
+
+
+def maps(side: int, k: int, dtype: Any) -> Race:
+    import cv2
+
+    reference, result = inputs.noisy_maps(side, k, dtype)
+    peers: dict[str, Callable[[], list[float]]] = {
+        "bincount": partial(by_bincount, reference, result, k)
+    }
+    if dtype != np.int64:
+        peers["OpenCV"] = lambda: scores_of(
+            cv2.calcHist([reference, result], [0, 1], None, [k, k], [0, k, 0, k])
+        )
+    return Race(partial(our_scores, reference, result), peers, is_close)
+
+
+def many_labels() -> Race:
+    from scipy import sparse
+
+    reference, result = np.arange(10**6) % 8000, np.arange(10**6) % 7000
+
+    def scipy_sparse() -> float:
+        table = sparse.coo_array((np.ones(10**6), (reference, result))).tocsr()
+        rows, columns = sparse.csgraph.min_weight_full_bipartite_matching(table, maximize=True)
+        return float(100 * table[rows, columns].sum() / 10**6)
+
+    return Race(
+        lambda: sigt.compare(reference, result).accuracy, {"SciPy sparse": scipy_sparse}, is_close
+    )
+
+
+def difference_image() -> Race:
+    reference, result = inputs.noisy_maps(4000, 5, np.uint8)
+
+    def with_numpy() -> Array:
+        table = np.bincount((reference * 5 + result).ravel()).reshape(5, 5)
+        classes = linear_sum_assignment(table.T, maximize=True)[1].astype(np.uint8)
+        return np.asarray((classes[result] != reference) * np.uint8(255))
+
+    return Race(
+        lambda: sigt.compare(reference, result).difference, {"NumPy": with_numpy}, np.array_equal
+    )
+
+
+def stored_pairs(layout: str, count: int) -> Race:
+    """Every pair has files of its own, so no reference is decoded for two results."""
+    folder = tempfile.TemporaryDirectory()
+    root, rows = Path(folder.name), [(f"r{n}.png", f"f{n}.png") for n in range(count)]
+    for place, names in enumerate(rows):
+        if place < 20:
+            scene = sigt.generate(inputs.spec(512, layout=layout), place)
+            shifted = np.roll(scene.labels - 1, 3, axis=1)
+            Image.fromarray(scene.labels - 1).save(root / names[0])
+            Image.fromarray(shifted).save(root / names[1])
+        else:
+            for name, source in zip(names, rows[place % 20], strict=True):
+                (root / name).write_bytes((root / source).read_bytes())
+    (root / "pairs.csv").write_text("\n".join(map(",".join, [("reference", "result"), *rows])))
+
+    def loop() -> float:
+        read = (tuple(np.asarray(Image.open(root / name)) for name in names) for names in rows)
+        return float(np.mean([by_bincount(reference, result, 5)[0] for reference, result in read]))
+
+    return Race(
+        lambda: sigt.compare_pairs(Path(folder.name, "pairs.csv")).overall[0].mean,
+        {"Pillow and bincount": loop},
+        is_close,
+    )
+
+
+workload("Compare 16 MP, uint8", 4, partial(maps, 4000, 5, np.uint8))
+workload("Compare 16 MP, int64", 2, partial(maps, 4000, 5, np.int64))
+workload("Compare 16 MP, 20 labels", 2, partial(maps, 4000, 20, np.uint8))
+workload("Compare 16 MP, 200 labels", 2, partial(maps, 4000, 200, np.uint8))
+workload("Compare 4 MP, 2,000 shuffled labels", 2, partial(maps, 2000, 2000, np.uint16))
+workload("Compare 1 MP, 8,000 against 7,000 labels", 2, many_labels)
+workload("Compare 64 x 64", 2, partial(maps, 64, 5, np.uint8))
+workload("Difference image, 16 MP", 2, difference_image)
+workload("5,000 stored PNG pairs, regions", 2, partial(stored_pairs, "voronoi", 5000))
+workload("1,000 stored PNG pairs, shuffled", 2, partial(stored_pairs, "random", 1000))

@@ -1,0 +1,130 @@
+//! Numbers for a few points at a time, laid out for vectors of any width.
+
+use crate::points::{Points, Sample};
+use fearless_simd::prelude::*;
+use std::ops::{Deref, DerefMut, Range};
+
+/// The points that are worked on together.
+pub const TILE: usize = 64;
+/// The lanes of the widest vector.
+pub const WIDEST: usize = 16;
+
+/// One number for each point of a tile.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Lanes<F>(pub [F; TILE]);
+
+impl<F> Deref for Lanes<F> {
+    type Target = [F; TILE];
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<F> DerefMut for Lanes<F> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl<F: Real> Lanes<F> {
+    #[inline(always)]
+    pub fn zero() -> Self {
+        Self([F::default(); TILE])
+    }
+
+    /// The `index`th vector.
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S, index: usize) -> F::Vector<S> {
+        F::Vector::<S>::from_slice(
+            simd,
+            &self[index * F::Vector::<S>::LEN..][..F::Vector::<S>::LEN],
+        )
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd, V: SimdBase<S, Element = F>>(&mut self, index: usize, vector: V) {
+        vector.store_slice(&mut self[index * V::LEN..][..V::LEN]);
+    }
+}
+
+/// A precision in which distances are computed.
+pub trait Real: fearless_simd::SimdFloatElement {
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+    fn of<T: Sample>(sample: T) -> Self;
+}
+
+impl Real for f32 {
+    type Vector<S: Simd> = S::f32s;
+    #[inline(always)]
+    fn of<T: Sample>(sample: T) -> Self {
+        sample.to_f32()
+    }
+}
+
+impl Real for f64 {
+    type Vector<S: Simd> = S::f64s;
+    #[inline(always)]
+    fn of<T: Sample>(sample: T) -> Self {
+        sample.into()
+    }
+}
+
+/// The indices of the vectors that make up one `Lanes`.
+#[inline(always)]
+pub fn vectors<S: Simd, F: Real>() -> Range<usize> {
+    0..TILE / F::Vector::<S>::LEN
+}
+
+/// The first vector's worth of `values`, converted.
+#[inline(always)]
+pub fn converted<S: Simd, F: Real, T: Sample>(simd: S, values: &[T]) -> F::Vector<S> {
+    let values = &values[..F::Vector::<S>::LEN];
+    F::Vector::<S>::from_fn(
+        simd,
+        #[inline(always)]
+        |at| F::of(values[at]),
+    )
+}
+
+/// The weights of consecutive points, and zero in the unused lanes.
+#[inline(always)]
+pub fn weights(points: &Points, range: Range<usize>) -> Lanes<f64> {
+    match points.weights {
+        Some(weights) => padded(&weights[range]),
+        None => padded(&[1.0; TILE][..range.len()]),
+    }
+}
+
+#[inline(always)]
+pub fn padded(values: &[f64]) -> Lanes<f64> {
+    if let Ok(full) = values.try_into() {
+        return Lanes(full);
+    }
+    let mut lanes = Lanes::zero();
+    lanes[..values.len()].copy_from_slice(values);
+    lanes
+}
+
+#[inline(always)]
+pub fn consecutive(first: usize) -> [u32; TILE] {
+    std::array::from_fn(|lane| (first + lane) as u32)
+}
+
+/// Asks for a row that will be read soon: the one a few places after `lane` in `listed`, or the
+/// like of it past the end of the list. Long rows otherwise arrive at a third of memory's speed.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn fetch_ahead<T>(data: &[T], bands: usize, listed: &[u32], lane: usize) {
+    const AHEAD: usize = 6;
+    let point = listed.get(lane + AHEAD).map_or(listed[lane] as usize + AHEAD, |&at| at as usize);
+    let row = data.as_ptr().wrapping_add(point * bands).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..(bands * size_of::<T>() + 16) / 64 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(64 * line)) }
+    }
+}

@@ -1,0 +1,117 @@
+//! Counts pairs of labels without visiting pixels one by one, where each map has only a few.
+//!
+//! Each label of a block becomes a bit set, and a cell is the size of two sets' intersection.
+
+use super::labels::{BLOCK, Labels, Pair};
+use super::table::Table;
+use crate::parallel::{self, PIXELS_PER_JOB};
+use crate::{Result, vectorized};
+use fearless_simd::{prelude::*, u8x64, u64x8};
+use fearless_simd_macros::simd;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// With more labels than this, counting pixel by pixel is as quick.
+const MOST: usize = 14;
+const VECTORS: usize = BLOCK / 512;
+
+/// A bit for each pixel of a block.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Set([[u64; 8]; VECTORS]);
+
+const EMPTY: Set = Set([[0; 8]; VECTORS]);
+
+impl Set {
+    #[inline(always)]
+    fn find<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], label: u8) {
+        for (bits, bytes) in self.0.as_flattened_mut().iter_mut().zip(bytes.as_chunks::<64>().0) {
+            *bits = u8x64::from_slice(simd, bytes).simd_eq(label).to_bitmask();
+        }
+    }
+
+    #[inline(always)]
+    fn get<S: Simd>(&self, simd: S, at: usize) -> u64x8<S> {
+        u64x8::from_slice(simd, &self.0[at])
+    }
+}
+
+/// The labels met so far in one map, and the pixels of each in the present block.
+struct Side {
+    labels: Vec<u8>,
+    sets: [Set; MOST],
+}
+
+impl Side {
+    /// Gives up if the pixels that are not `outside` hold too many labels.
+    #[inline(always)]
+    fn sort_out<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], outside: &Set) -> Option<()> {
+        for (set, &label) in self.sets.iter_mut().zip(&self.labels) {
+            set.find(simd, bytes, label);
+        }
+        for at in 0..VECTORS {
+            loop {
+                let mut covered = outside.get(simd, at);
+                for set in &self.sets[..self.labels.len()] {
+                    covered |= set.get(simd, at);
+                }
+                if covered.simd_eq(u64::MAX).all_true() {
+                    break;
+                }
+                let word = covered.iter().position(|&bits| bits != u64::MAX)?;
+                let label = bytes[512 * at + 64 * word + covered[word].trailing_ones() as usize];
+                self.sets.get_mut(self.labels.len())?.find(simd, bytes, label);
+                self.labels.push(label);
+            }
+        }
+        Some(())
+    }
+}
+
+/// The table, or `None` if a map has many labels, or one that is not a byte.
+pub fn table(pair: &Pair) -> Result<Option<Table>> {
+    let gave_up = AtomicBool::new(false);
+    let parts =
+        parallel::map(parallel::ranges(0..pair.len, 4 * PIXELS_PER_JOB), pair.len / 4, |range| {
+            let cells = if gave_up.load(Relaxed) { None } else { vectorized!(count(pair, range)) };
+            gave_up.fetch_or(cells.is_none(), Relaxed);
+            cells
+        })?;
+    Ok(parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| Table::new(parts.concat())))
+}
+
+#[simd]
+fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64, i64), u64)>> {
+    let mut sides = [(); 2].map(|()| Side { labels: Vec::new(), sets: [EMPTY; MOST] });
+    let (mut spare, mut counts) = ([0; BLOCK], [[u64x8::splat(simd, 0); MOST]; MOST]);
+    for range in parallel::ranges(range, BLOCK) {
+        let mut outside = EMPTY;
+        if pair.mask.is_some() || range.len() < BLOCK {
+            let flags =
+                pair.mask.map_or(&[true; BLOCK][..range.len()], |mask| &mask[range.clone()]);
+            spare[..flags.len()].copy_from_slice(bytemuck::cast_slice(flags));
+            spare[flags.len()..].fill(0);
+            outside.find(simd, &spare, 0);
+        }
+        for (side, map) in sides.iter_mut().zip([pair.reference, pair.result]) {
+            side.sort_out(simd, Labels::as_bytes(map, range.clone(), &mut spare)?, &outside)?;
+        }
+        let [rows, columns] = &sides;
+        for (row, counts) in rows.sets[..rows.labels.len()].iter().zip(&mut counts) {
+            for (column, count) in columns.sets[..columns.labels.len()].iter().zip(counts) {
+                for at in 0..VECTORS {
+                    let inside = row.get(simd, at) & !outside.get(simd, at);
+                    *count += (inside & column.get(simd, at)).count_ones();
+                }
+            }
+        }
+    }
+    let mut cells = Vec::new();
+    for (&row, counts) in sides[0].labels.iter().zip(&counts) {
+        for (&column, count) in sides[1].labels.iter().zip(counts) {
+            cells.push(((row.into(), column.into()), count.reduce_sum()));
+        }
+    }
+    cells.retain(|&(_, count)| count > 0);
+    Some(cells)
+}
