@@ -1,6 +1,6 @@
 """Runs SIGT beside its peers, checks that the answers agree, and prints a Markdown table.
 
-    uv run --group peers benchmarks/run.py [--threads N] [WORD ...]
+    benchmarks/run [--threads N] [WORD ...]
 
 Only workloads whose names hold one of the words are run. The status is 1 if answers disagree.
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from harness import WORKLOADS, Timing, Workload, measure
 
-MODULES = ("generation", "scoring", "clustering", "files")
+MODULES = ("generation", "scoring", "clustering", "files", "processes")
 THREAD_CAPS = (
     "SIGT_THREADS",
     "OMP_NUM_THREADS",
@@ -71,7 +71,7 @@ def main() -> int:
     parser.add_argument("--row", type=int, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if import_module("sigt_core._native").IS_DEBUG_BUILD:
-        sys.exit("This is a debug build; rebuild with `uv sync --reinstall-package sigt-core`.")
+        sys.exit("This is a debug build; rebuild with `maturin develop --release`.")
     for module in MODULES:
         import_module(module)
     if given.row is not None:
@@ -82,9 +82,7 @@ def main() -> int:
     # Settings that tie OpenBLAS to an old kernel would slow the peers down.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     environment |= dict.fromkeys(THREAD_CAPS, str(given.threads)) if given.threads else {}
-    print(
-        "| Workload | SIGT, ms | Fastest peer, ms | Ratio | Target | Peak MB, SIGT / peer | Others, ms |"
-    )
+    print("| Workload | SIGT, ms | Fastest peer, ms | Ratio | Target | Peak MB | Others, ms |")
     print("|:--|--:|:--|--:|--:|--:|:--|", flush=True)
     status = 0
     # A process for each row keeps one peer's threads and caches out of the next row's times.

@@ -1,5 +1,6 @@
 """The `sigt` command. Each subcommand imports the rest of SIGT only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -68,4 +69,8 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    sys.exit(run())
+    # Collecting garbage in the middle of imports is a tenth of a short command's time.
+    gc.set_threshold(200_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

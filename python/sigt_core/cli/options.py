@@ -233,6 +233,8 @@ class Files:
         """A raw map beside an image has the image's size."""
         from sigt_core.images.labels import read_labels
 
-        grid = beside.grid if beside and beside.axes != "unknown" else None
+        grid = (
+            beside.grid if beside and (beside.axes != "unknown" or beside.pixels.ndim < 3) else None
+        )
         raw: Given = self.raw | {"size": self.raw["size"] or grid}
         return read_labels(path, **raw)

@@ -15,7 +15,7 @@ from sigt_core.kernels.arrays import Array, label_type
 from sigt_core.plugins.api import Layout
 from sigt_core.plugins.options import build, split_options
 from sigt_core.plugins.registry import registry
-from sigt_core.support.errors import OptionError, SpecError, about
+from sigt_core.support.errors import DataError, OptionError, SpecError, about
 from sigt_core.support.files import PathLike, read_text
 from sigt_core.support.limits import MAX_CLUSTERS, check_size, shape_text
 
@@ -36,7 +36,7 @@ class Spec:
         with about(path or "the spec"):
             try:
                 self._check(source)
-            except OptionError as error:
+            except (OptionError, DataError) as error:
                 raise SpecError(str(error)) from error
 
     def _check(self, source: Mapping[str, Any]) -> None:

@@ -43,7 +43,7 @@ class Image:
     @property
     def grid(self) -> tuple[int, ...]:
         """The shape without the bands."""
-        if self.axes == "unknown":
+        if self.axes == "unknown" and self.pixels.ndim > 2:
             raise DataError(
                 f"{self.source}: {shape_text(self.pixels.shape)} may be a volume or an image with "
                 "bands; add --channel-axis none for a volume, or the bands' axis, such as "

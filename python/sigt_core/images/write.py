@@ -9,7 +9,7 @@ from sigt_core.images.formats import FORMATS, suffix_of
 from sigt_core.images.frame import Frame
 from sigt_core.images.image import Image
 from sigt_core.images.raster import Raster
-from sigt_core.kernels.arrays import Array, native, to_array
+from sigt_core.kernels.arrays import Array, as_samples, native, to_array
 from sigt_core.support.errors import OutputError, about
 from sigt_core.support.files import RESULT_MARK, PathLike, Writer, write_files
 
@@ -31,6 +31,9 @@ def array_writer(
     software: str = RESULT_MARK,
 ) -> Writer:
     check_writable(target)
+    if FORMATS.get(suffix_of(target)) in ("png", "netpbm", "nifti") and values.dtype.kind in "bui":
+        # These hold only narrow integers, which is all that most label maps need.
+        values = as_samples(values)
     module = import_module(f"sigt_core.images.formats.{FORMATS.get(suffix_of(target), 'raw')}")
     raster = Raster(native(values), "bands" if has_bands else "grey", nodata=nodata, frame=frame)
 

@@ -46,7 +46,9 @@ def new_figure(width: float, height: float) -> Figure:
 
 def render(figure: Figure, kind: str) -> bytes:
     file = io.BytesIO()
+    # Left to itself, Matplotlib would lay the figure out for each format, and draw it twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(file, format=kind, dpi=150, metadata=_METADATA[kind])
-    # Laying out is half the cost of saving, and once is enough.
-    figure.set_layout_engine(None)
     return file.getvalue()

@@ -56,7 +56,7 @@ def _finish(axes: Axes, analysis: Analysis, handles: dict[str, Any], columns: in
 
 
 def _scores(analysis: Analysis) -> Figure:
-    figure, images = new_figure(7.2, 3.2), {name: at for at, name in enumerate(analysis.by_image)}
+    figure, images = new_figure(7.6, 3.2), {name: at for at, name in enumerate(analysis.by_image)}
     axes, by_clusterer, handles = figure.add_subplot(), group(analysis.rows, "clusterer"), {}
     for index, (name, rows) in enumerate(by_clusterer.items()):
         offset = 0.7 * ((index + 0.5) / len(by_clusterer) - 0.5)
@@ -68,6 +68,8 @@ def _scores(analysis: Analysis) -> Figure:
     is_crowded = max(map(len, images)) * len(images) > 85
     tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
     axes.set_xticks(range(len(images)), [shorten(name, 22) for name in images], **tilt)
+    axes.tick_params(axis="x", labelsize=8)
+    axes.set_xlim(-0.55, len(images) - 0.45)
     _finish(axes, analysis, handles, 5)
     return figure
 

@@ -60,9 +60,11 @@ def shown_maps(run: Run, row: Row, pictures: Pictures) -> dict[str, ShownMap]:
     scored = [trial for trial in row.records if trial.scores]
     scored = scored[:1] if run.plan.sweep else scored
     best = max(scored, key=lambda trial: trial.scores["accuracy"] or 0, default=None)
-    judge, shown = pictures.judge(run.plan.match), {}
+    judge, shown = pictures.judge(run.plan.match), dict[str, ShownMap]()
     for role, trial in (("sample", next(iter(scored), None)), ("best", best)):
-        if trial and (kept := run.kept_map(trial)):
+        if shown and shown["sample"].trial is trial:
+            shown[role] = shown["sample"]
+        elif trial and (kept := run.kept_map(trial)):
             labels = pictures.label_map(kept)
             shown[role] = ShownMap(trial, labels, judge.compare(labels))
     return shown
@@ -139,6 +141,8 @@ def _outlines(pictures: Pictures, places: dict[int, int]) -> list[tuple[str, str
         own = labels == label
         heights = np.bincount(bins[own] - bins[own].min(), counts[own]) / counts.max()
         edges = (bins[own].min() + 1 + np.arange(len(heights))) * width
-        steps = "".join(f"V{1 - h:.3f}H{x:.4f}" for h, x in zip(heights, edges, strict=True))
+        steps = "".join(
+            f"V{1 - h:.3f}H{x:.4f}" for h, x in zip(heights.tolist(), edges.tolist(), strict=True)
+        )
         outlines.append((colour(places[label]), f"M{edges[0] - width:.4f} 1{steps}V1Z"))
     return outlines

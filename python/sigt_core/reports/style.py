@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+@cache
 def palette() -> Array:
     """RGB rows: the colours, then one for unmatched clusters and one for pixels left out."""
     names = (*COLOURS, _UNMATCHED, _LEFT_OUT)
@@ -29,9 +31,12 @@ def palette() -> Array:
 
 def colour_codes(labels: Array, places: Mapping[int, int], counted: Mask | None) -> Array:
     """Indices into `palette`; `places` gives the colour of each label that has one."""
-    distinct, where = np.unique(labels, return_inverse=True)
+    if labels.dtype == np.uint8:
+        distinct, where = np.arange(256), labels
+    else:
+        distinct, where = np.unique(labels, return_inverse=True)
     codes = [places[n] % len(COLOURS) if n in places else len(COLOURS) for n in distinct.tolist()]
-    coded = np.array(codes, np.uint8)[where].reshape(labels.shape)
+    coded = np.array(codes, np.uint8).take(where).reshape(labels.shape)
     return coded if counted is None else np.where(counted, coded, np.uint8(len(COLOURS) + 1))
 
 

@@ -17,7 +17,7 @@ impl Lattice {
     fn new(len: usize, width: usize, size: usize, seed: u64) -> Result<Self> {
         Error::unless(len > 0 && len.is_multiple_of(width), "a field needs whole rows")?;
         Error::unless((2..1 << 20).contains(&size), "regions must be 2 or more pixels across")?;
-        let (down, across) = ((len / width).div_ceil(size) + 3, width.div_ceil(size) + 3);
+        let (down, across) = ((len / width).div_ceil(size) + 4, width.div_ceil(size) + 4);
         let mut stream = Stream::new(seed, 0);
         Ok(Self { words: (0..down * across).map(|_| stream.bits()).collect(), across, size, width })
     }
@@ -41,21 +41,28 @@ pub fn voronoi_field(width: usize, size: usize, seed: u64, field: &mut [u16]) ->
 #[simd]
 fn voronoi_row<S: Simd>(_: S, lattice: &Lattice, y: usize, out: &mut [u16]) {
     let size = lattice.size as f32;
-    // Sites keep to the middle 60% of their squares, so the nearest is in one of the nine around.
-    let jitter = |bits: u64| (0.2 + f32::from(bits as u16) * (0.6 / 65536.0)) * size;
+    let jitter = |bits: u64| f32::from(bits as u16) / 65536.0 * size;
     for (square, out) in out.chunks_mut(lattice.size).enumerate() {
-        let mut sites = [(0.0, 0.0, 0); 9];
-        for (near, site) in sites.iter_mut().enumerate() {
+        // The nearest site is at most two squares away, and no farther than the square's own can be.
+        let (mut sites, mut count) = ([(0.0, 0.0, 0); 25], 0);
+        let site = |near: usize| {
             let word =
-                lattice.words[(y / lattice.size + near / 3) * lattice.across + square + near % 3];
-            let x = ((near % 3) as f32 - 1.0) * size + jitter(word);
+                lattice.words[(y / lattice.size + near / 5) * lattice.across + square + near % 5];
+            let x = ((near % 5) as f32 - 2.0) * size + jitter(word);
             let up =
-                ((near / 3) as f32 - 1.0) * size + jitter(word >> 16) - (y % lattice.size) as f32;
-            *site = (x, up * up, (word >> 32) as u32);
+                ((near / 5) as f32 - 2.0) * size + jitter(word >> 16) - (y % lattice.size) as f32;
+            (x, up * up, (word >> 32) as u32)
+        };
+        let (own_x, own_up, _) = site(12);
+        let reach = own_x.max(size - own_x) * own_x.max(size - own_x) + own_up;
+        for near in 0..25 {
+            sites[count] = site(near);
+            let gap = sites[count].0 - sites[count].0.clamp(0.0, size);
+            count += usize::from(gap * gap + sites[count].1 <= reach);
         }
         for (out, first) in out.chunks_mut(16).zip((0..).step_by(16)) {
             let (mut least, mut values) = ([f32::MAX; 16], [0; 16]);
-            for (x, up_squared, value) in sites {
+            for &(x, up_squared, value) in &sites[..count] {
                 for lane in 0..16 {
                     let across = (first + lane as i32) as f32 - x;
                     let distance = across * across + up_squared;

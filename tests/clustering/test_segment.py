@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage.color import rgb2lab
+from sklearn import metrics
+
+import sigt_core as sigt
+
+SPECTRAL = ["kmeans", "fcm", "pso:generations=5"]
+
+
+@pytest.fixture
+def photo(rng):
+    colours = np.array([[200, 30, 30], [20, 40, 90], [220, 220, 160]])
+    return (colours[rng.integers(3, size=(30, 40))] + rng.integers(-15, 16, (30, 40, 3))).astype(
+        "u1"
+    )
+
+
+@pytest.mark.parametrize(
+    "clusterer", [*SPECTRAL, "spatial-fcm", lambda image, k, seed: 9 - image[..., 0] // 210]
+)
+def test_labels_count_from_one_by_brightness(photo, clusterer):
+    found = sigt.segment(photo, 2, clusterer)
+    assert np.unique(found.labels).tolist() == [1, 2]
+    assert photo[found.labels == 1].mean() < photo[found.labels == 2].mean()
+    assert np.array_equal(found.painted, found.centers.round()[found.labels - 1])
+    assert found.sizes.tolist() == np.bincount(found.labels.ravel())[1:].tolist()
+
+
+@pytest.mark.parametrize("clusterer", ["kmeans", "fcm"])
+@pytest.mark.parametrize("hole", [np.nan, np.inf, -np.inf])
+def test_values_that_are_not_finite_are_masked(clusterer, hole):
+    found = sigt.segment(np.array([[0, 1, hole, 10, 11]]), 2, clusterer)
+    assert (found.labels.tolist(), found.masked) == ([[1, 1, 0, 2, 2]], 1)
+    np.testing.assert_allclose(found.centers.ravel(), [0.5, 10.5], atol=1e-3)
+
+
+def test_masks_and_masked_arrays_keep_pixels_out(rng):
+    image = rng.random((60, 70, 2))
+    inside = rng.random((60, 70)) < 0.6
+    alone = sigt.segment(image[inside], 4, "fcm", channel_axis=-1)
+    image[~inside, 1] = 1e9
+    for found in (
+        sigt.segment(image, 4, "fcm", mask=inside),
+        sigt.segment(np.ma.masked_greater(image, 2), 4, "fcm"),
+    ):
+        assert np.array_equal(found.centers, alone.centers)
+        assert np.array_equal(found.memberships[inside], alone.memberships)
+        assert not found.labels[~inside].any()
+        assert not found.memberships[~inside].any()
+
+
+@given(
+    st.sampled_from(
+        ["u1", "i1", "u2", ">u2", "i2", "u4", ">i4", "i8", "u8", "f2", "f4", ">f8", "g"]
+    ),
+    st.sampled_from(
+        [
+            lambda a: a,
+            np.asfortranarray,
+            lambda a: a.repeat(2, 1)[::-1, ::2][::-1],
+            lambda a: np.broadcast_to(a, a.shape),
+        ]
+    ),
+    st.sampled_from([(), (3,), (5,)]),
+    st.sampled_from(SPECTRAL[:2]),
+)
+def test_types_and_strides_change_nothing(dtype, layout, bands, clusterer):
+    image = np.random.default_rng(0).integers(0, 100, (20, 31, *bands), np.uint8)
+    start = image[0, :3] + 0.123
+    plain = sigt.segment(image, 3, clusterer, init=start, max_iter=9)
+    found = sigt.segment(layout(image.astype(dtype)), 3, clusterer, init=start, max_iter=9)
+    np.testing.assert_allclose(found.centers, plain.centers, rtol=1e-9)
+    assert np.array_equal(found.labels, plain.labels)
+
+
+def test_axes_of_arrays(photo):
+    assert sigt.segment(photo, 2, channel_axis=None).labels.shape == (30, 40, 3)
+    assert sigt.segment(photo[0], 2, channel_axis=-1).centers.shape == (2, 3)
+    first = sigt.segment(np.moveaxis(photo, -1, 0), 3, channel_axis=0)
+    assert np.array_equal(first.labels, sigt.segment(photo, 3).labels)
+
+
+def test_lab_is_scikit_images(photo):
+    found = sigt.segment(photo, 3, space="lab")
+    for label, (center, colour) in enumerate(zip(found.centers, found.colors, strict=True), 1):
+        np.testing.assert_allclose(
+            center, rgb2lab(photo)[found.labels == label].mean(axis=0), atol=1e-3
+        )
+        np.testing.assert_allclose(colour, photo[found.labels == label].mean(axis=0))
+
+
+def test_standardising_lets_a_quiet_band_speak(rng):
+    truth = rng.integers(2, size=(50, 50))
+    image = np.dstack([rng.normal(0, 500, truth.shape), truth, np.full(truth.shape, 0.1)])
+    assert sigt.compare(truth, sigt.segment(image, 2).labels).accuracy < 60
+    assert (
+        sigt.compare(truth, sigt.segment(image, 2, standardize=True, restarts=10).labels).accuracy
+        == 100
+    )
+
+
+def test_restarts_keep_the_lowest_objective(rng):
+    image = rng.random((40, 40, 2))
+    once, often = (
+        np.array([sigt.segment(image, 12, seed=seed, restarts=n).objective for seed in range(5)])
+        for n in (1, 10)
+    )
+    assert np.all(often <= once)
+    assert often.mean() < once.mean()
+
+
+def test_saved_centres_label_another_image(photo):
+    found = sigt.segment(photo, 3, space="lab", standardize=True)
+    found.model.save("centres.json")
+    again = sigt.segment(photo[:2, :1], clusterer=sigt.Model.load("centres.json"))
+    assert np.array_equal(again.labels, found.labels[:2, :1])
+    with pytest.raises(sigt.DataError, match="1 band"):
+        sigt.segment(photo[..., 0], clusterer=found.model)
+
+
+def test_quality_agrees_with_scikit_learn(photo):
+    found = sigt.segment(photo, 4, "fcm")
+    rows, labels, shares = photo.reshape(-1, 3), found.labels.ravel(), found.memberships
+    radii = [
+        np.linalg.norm(rows[labels == n + 1] - c, axis=1).mean()
+        for n, c in enumerate(found.centers)
+    ]
+    gaps = metrics.pairwise_distances(found.centers)
+    assert found.quality == pytest.approx(
+        {
+            "je": np.mean(radii),
+            "dmax": max(radii),
+            "dmin": gaps[gaps > 0].min(),
+            "davies_bouldin": metrics.davies_bouldin_score(rows, labels),
+            "calinski_harabasz": metrics.calinski_harabasz_score(rows, labels),
+            "partition_coefficient": np.square(shares).sum() / len(rows),
+            "partition_entropy": -(shares * np.log(shares)).sum() / len(rows),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("image", "k", "words"),
+    [
+        ([[0, 0, 255, 255]], 3, "only 2 distinct"),
+        ([[np.nan]], 1, "every pixel is masked"),
+        (np.zeros((0, 5)), 1, "no pixels"),
+        ([["a"]], 1, "real numbers"),
+        ([[1j]], 1, "real numbers"),
+        ([[0, 1e200]], 2, "too large"),
+        ([[0, 2**60]], 2, "2\\^53"),
+        ([[0, 1]], 0, "K must be"),
+        ([[0, 1]], 1.5, "K must be"),
+        ([[0, 1]], 10**6, "K must be"),
+        (np.broadcast_to(np.uint8(0), (50_000, 50_000)), 2, "limit"),
+        (np.zeros((2, 2, 5000)), 2, "limit"),
+    ],
+)
+def test_bad_input(image, k, words):
+    with pytest.raises(sigt.SigtError, match=words):
+        sigt.segment(image, k)

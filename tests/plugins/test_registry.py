@@ -1,0 +1,115 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import sigt_core as sigt
+from sigt_core.plugins.options import options_of
+from sigt_core.plugins.resolve import resolve
+
+GOOD = """
+import sigt_core as sigt
+class Mine(sigt.SpectralClusterer):
+    name = {name!r}
+    {extra}
+    def fit(self, points, k, rng):
+        return sigt.kernels.spread_out_centers(points, k, rng)
+@sigt.hookimpl
+def sigt_clusterers():
+    return [Mine]
+"""
+
+
+def install(name, source):
+    Path(f"{name}.py").write_text(source)
+    (info := Path(f"{name}-1.2.dist-info")).mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
+    (info / "entry_points.txt").write_text(f"[sigt]\n{name} = {name}\n")
+
+
+def test_bad_plugins_are_named_and_spare_the_rest(launch):
+    install("broken", "import nowhere")
+    install("a_thief", GOOD.format(name="KMeans", extra=""))
+    install("future", GOOD.format(name="future", extra="api_version = 99"))
+    install("typo", GOOD.format(name="typo", extra="").replace("sigt_clusterers", "sigt_clusterer"))
+    install("good", GOOD.format(name="good", extra="depth: int = 3"))
+    environment = os.environ | {"PYTHONPATH": os.getcwd()}
+    out, err = launch("plugins", env=environment).communicate()
+    assert "good 1.2" in out
+    assert "depth=3" in out
+    for words in (
+        "'broken' of broken failed to load",
+        "already used by sigt-core",
+        "plugin API 99",
+        "'typo'",
+    ):
+        assert words in err
+    fine = launch("bench", "-c", "kmeans", "-c", "good", "--trials", 1, env=environment)
+    assert (fine.communicate()[1], fine.returncode) == ("", 0)
+    asked = launch("bench", "-c", "broken", env=environment)
+    assert "No module named 'nowhere'" in asked.communicate()[1]
+    assert asked.returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "value"),
+    [
+        ("KMeans: Max-Iter = 1e2 ,", "max_iter", 100),
+        ("kmeans:init=Random", "init", "random"),
+        ("kmeans:init=[[1,2],[3,4]],tol=.5", "init", [[1, 2], [3, 4]]),
+        ("fcm:m=none", "m", None),
+        (f"exec:command='{Path(sys.executable).as_posix()} a,b {{output}}'", "timeout", None),
+    ],
+)
+def test_options_as_people_type_them(text, option, value):
+    assert options_of(resolve(text))[option] == value
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("kmean", "did you mean 'kmeans'"),
+        ("pso:particle=3", "did you mean 'particles'"),
+        ("pso:particles=2.5", "a whole number >= 1"),
+        ("pso:w1=inf", "finite"),
+        ("pso:w1=0,w2=0,w3=0", "above zero"),
+        ("fcm:m=1", "> 1"),
+        ("fcm:m", "name=value"),
+        ("fcm:m=2,M=3", "twice"),
+        ("kmeans:init=far", "'random'"),
+        ("mine.py", "mine.py:my_function"),
+    ],
+)
+def test_mistakes_in_options(text, words):
+    with pytest.raises(sigt.OptionError) as caught:
+        resolve(text)
+    assert words in str(caught.value)
+
+
+def test_a_function_in_a_file(cli):
+    Path("helper_of_mine.py").write_text("CUT = 70")
+    Path("mine.py").write_text(
+        "from helper_of_mine import CUT\n"
+        "def cut(image, k, seed, shift=0):\n    print('noise')\n    return image > CUT + shift\n"
+        "def narrow(image):\n    pass\n"
+    )
+    out = cli(
+        "bench", "omran2004/image-01", "-c", "mine.py:cut", "-c", "mine.py:cut:shift=500", "--json"
+    )
+    assert [(row["clusterer"], row["mean"]) for row in out.json["results"]] == [
+        ("mine.py:cut", 100),
+        ("mine.py:cut:shift=500", 50),
+    ]
+    cli("bench", "-c", "mine.py:cutt").refuses("did you mean 'cut'")
+    cli("bench", "-c", "mine.py:narrow").refuses("(image, k, seed)")
+    Path("bad.py").write_text("def (")
+    cli("bench", "-c", "bad.py:f").refuses("bad.py", "SyntaxError")
+
+
+def test_a_new_package_conforms_and_overwrites_nothing(cli):
+    assert cli("plugins", "new", "my-idea").status == 0
+    sigt.assert_conforms("sigt-my-idea/sigt_my_idea/__init__.py:MyIdeaClusterer")
+    cli("plugins", "new", "my-idea").refuses("exists")
+    for name in ("kmeans", "core", "layouts", "../up", "1st"):
+        cli("plugins", "new", name).refuses(name)

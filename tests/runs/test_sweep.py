@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sigt_core as sigt
+from sigt_core.generation.vary import with_value
+
+
+def test_accuracy_falls_with_separation_and_the_break_is_named():
+    clusters = [{"percent": 50, "distribution": "uniform", "width": width} for width in (20, 120)]
+    results = sigt.sweep(
+        {"size": [60, 80], "cluster": clusters}, "separation", [0, 100, 20, 60], "optimal-1d", 2
+    )
+    means = {results.run.plan.sweep.values[row.image]: row.mean for row in results.rows}
+    assert means[0] < means[20] < 95 < means[60] <= means[100] == 100
+    assert [point.value for point in results.breaking_points] == [20]
+
+
+def test_each_trial_has_a_fresh_realisation(spec):
+    quiet, noisy = sigt.sweep(spec(), "noise", np.array([0, 9]), "optimal-1d", 4).rows
+    assert (quiet.sd, len(set(noisy.values))) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "check"),
+    [
+        ("imbalance", 9, lambda s: [c.pixels for c in s.clusters] == [2127, 709, 236]),
+        ("cluster.2.percent", 50, lambda s: [c.pixels for c in s.clusters] == [819, 1536, 717]),
+        ("cluster.1.width", 7, lambda s: s.clusters[0].histograms[0].end == 7),
+        ("degrade.rician", 2, lambda s: s.degrade.rician == 2),
+        ("layout.size", 9, lambda s: s.layout.size == 9),
+        ("size", 20, lambda s: s.size == (20, 20)),
+    ],
+)
+def test_what_can_be_varied(spec, parameter, value, check):
+    assert check(with_value(sigt.Spec(spec(layout="blobs")), parameter, value))
+
+
+def test_an_option_through_the_store_and_the_workers(cli):
+    words = [
+        "sweep",
+        "omran2004/image-07",
+        "--vary",
+        "fcm.m=1.5..2.5:0.5",
+        "-c",
+        "fcm",
+        "-c",
+        "kmeans",
+        "--trials",
+        2,
+        "--json",
+    ]
+    stored = cli(*words, "-o", "run", "-j", 2).json
+    assert stored == cli(*words).json == cli("report", "run", "--json").json
+    assert [t.details["m"] for t in sigt.load_run("run").trials if t.details] == [
+        1.5,
+        1.5,
+        2,
+        2,
+        2.5,
+        2.5,
+    ]
+    assert Path("run/figures/sweep.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    ("vary", "words"),
+    [
+        ("seperation=1,2", "did you mean 'separation'"),
+        ("separation=500", "spans levels"),
+        ("noise", "NAME=VALUES"),
+        ("noise=0..99999", "larger step"),
+        ("cluster.9.width=3", "from 1 to 2"),
+    ],
+)
+def test_mistakes(cli, vary, words):
+    cli("sweep", "omran2004/image-01", "--vary", vary).refuses(words)

@@ -1,0 +1,105 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sigt_core as sigt
+
+CLUSTERERS = ["kmeans:init=random", "pso:generations=5", "spatial-fcm"]
+
+
+def test_workers_give_the_serial_figures(spec):
+    library, cut = [spec(), spec(bands=3)], 60
+    clusterers = [
+        *CLUSTERERS,
+        lambda image, k, seed: image.reshape(48, 64, -1)[..., 0] > cut + seed % 9,
+    ]
+    parallel = sigt.bench(library, clusterers, 9, jobs=2, output="run")
+    assert parallel.to_dict() == sigt.bench(library, clusterers, 9).to_dict()
+    assert Path("run/report.html").read_text().count('alt="Best trial') == 8
+
+
+def test_a_crash_costs_one_trial(spec):
+    seeds = [trial.seed for trial in sigt.bench(spec(), "kmeans", 12).trials]
+    Path("mine.py").write_text(
+        f"import os\ndef f(image, k, seed):\n    if seed == {seeds[4]}: os._exit(9)\n    return image > 50\n"
+    )
+    results = sigt.bench(spec(), ["mine.py:f", "kmeans"], 12, jobs=2)
+    assert [(t.trial, t.failure) for t in results.trials if t.failure] == [
+        (4, "it crashed its worker process")
+    ]
+    assert len(results.trials) == 24
+
+
+def test_workers_share_the_threads_out(spec):
+    def tell(image, k, seed):
+        raise RuntimeError(
+            f"{os.getpid()} {os.environ['SIGT_THREADS']} {os.environ['OMP_NUM_THREADS']}"
+        )
+
+    sigt.set_threads(2)
+    told = {tuple(t.failure.split()[1:4]) for t in sigt.bench(spec(), tell, 40, jobs=16).trials}
+    assert {threads[1:] for threads in told} == {("1", "1")}
+    assert len(told) <= 2
+
+
+SLOW = """
+import os, signal, time
+def f(image, k, seed):
+    time.sleep(0.03)
+    if os.environ.get("DOOMED"):
+        with open("doomed", "a") as file:
+            file.write(".")
+        if os.path.getsize("doomed") == 4:
+            os.kill(os.getpid(), signal.SIGKILL)
+    return image > 30 + seed % 60
+"""
+
+
+def test_dask_with_a_worker_killed_midway(cli):
+    distributed = pytest.importorskip("distributed")
+    Path("mine.py").write_text(SLOW)
+    words = [
+        "bench",
+        "omran2004/image-03",
+        "-c",
+        "mine.py:f",
+        "-c",
+        "pso",
+        "--trials",
+        30,
+        "--json",
+    ]
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=50
+    ) as cluster:
+        address = cluster.scheduler_address
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            address,
+            "--host",
+            "127.0.0.1",
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--no-dashboard",
+        ]
+        workers = [
+            subprocess.Popen(command, env=os.environ | extra, stderr=subprocess.DEVNULL)
+            for extra in ({}, {"DOOMED": "1"})
+        ]
+        try:
+            with distributed.Client(address, set_as_default=False) as client:
+                client.wait_for_workers(2, timeout=60)
+                remote = cli(*words, "--scheduler", address, "-o", "run", "--no-report")
+                assert workers[1].poll() == -9
+                assert (remote.status, remote.json) == (0, cli(*words).json)
+                assert sigt.bench("regions/01-control", "fcm", 2, scheduler=client).mean == 100
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()

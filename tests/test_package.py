@@ -1,0 +1,23 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import sigt_core as sigt
+
+
+def test_the_stub_matches_the_extension():
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy.stubtest", "sigt_core._native", "--concise"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_type_checkers_see_the_names_that_exist():
+    tree = ast.parse(Path(sigt.__file__).read_text())
+    (typed,) = (node for node in tree.body if isinstance(node, ast.If))
+    declared = {alias.asname for node in typed.body for alias in node.names}
+    assert declared == {*sigt.__all__, "__version__"}
+    assert all(getattr(sigt, name) is not None for name in declared)
