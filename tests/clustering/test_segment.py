@@ -151,6 +151,7 @@ def test_quality_agrees_with_scikit_learn(photo):
         ([["a"]], 1, "real numbers"),
         ([[1j]], 1, "real numbers"),
         ([[0, 1e200]], 2, "too large"),
+        ([[np.nan, 0, 1e200]], 2, "too large"),
         ([[0, 2**60]], 2, "2\\^53"),
         ([[0, 1]], 0, "K must be"),
         ([[0, 1]], 1.5, "K must be"),

@@ -46,7 +46,7 @@ def test_the_thesis_list(cli, files, text):
     [
         "image,reference,k,ignore,mask\nmy data/a.png,my data/truth.png,4,0,my data/inside.png",
         "\ufeffsep=;\r\nScenes;;;;\r\nMask; Image ;Reference;K;Ignore;Who\r\n;;;;\r\nmy data/inside.png;my data/a.png;my data/truth.png;4,0;0;me\r\n",
-        'image\treference\tk\tignore\tmask\tsize\r"my data/a.raw"\tmy data\\truth.raw\t4.0\t0 9\tmy data/inside.raw\t4x6\r',
+        'image\treference\tk\tignore\tmask\tsize\r"my data/a.raw"\tmy data\\truth.raw\t4E+00\t0 9\tmy data/inside.raw\t4x6\r',
     ],
 )
 def test_a_csv_list(cli, files, text):
@@ -85,7 +85,7 @@ def test_stored_maps(cli, files):
     sigt.write_image("small.png", np.zeros((2, 2), np.uint8))
     rows = [
         "truth.png,A,",
-        "inside.png,A,",
+        "inside.png,a,",
         "truth.png,B,7",
         "gone.png,B,1",
         "../small.png,B,2",

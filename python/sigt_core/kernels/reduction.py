@@ -21,6 +21,10 @@ class Reduction:
             inside = rows if valid is None else _as_items(rows)[valid].view(rows.dtype)
             self.points = Points.trusted(inside.reshape(-1, rows.shape[1]), None, bits)
 
+        if valid is not None and rows.itemsize == 8:
+            # Refuses values too large to square, now that the masked ones are gone.
+            _ = self.points.bounds
+
     @property
     def is_distinct(self) -> bool:
         """False where values hardly repeat, and the points are the pixels themselves."""

@@ -73,7 +73,7 @@ def _check_header(path: Path, header: list[str], columns: tuple[str, ...]) -> No
 def _rows(path: Path, lines: list[str], first: int, delimiter: str, header: list[str]) -> list[Row]:
     reader, rows = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True), []
     for cells in ([cell.strip() for cell in row] for row in reader):
-        if any(cells) and not cells[0].startswith("#"):
+        if any(cells) and cells[0].split()[:1] != ["#"]:
             is_long = any(cells[len(header) :])
             problem = (
                 f"it has more cells than the header; quote any {delimiter!r}" if is_long else None
@@ -104,7 +104,7 @@ def read_thesis_list(path: Path) -> list[Row]:
             rows.append(Row(path, number, dict(zip(THESIS_COLUMNS, cells, strict=True))))
     if count != len(rows) or not rows:
         raise DataError(
-            f"{path}: its first line must be the number of benchmarks; it gives {count}, "
+            f"{path}: its first line must be the number of benchmarks; it gives {count or 'none'}, "
             f"and {len(rows)} follow"
         )
     return rows

@@ -1,5 +1,6 @@
 """Which stored map goes with which reference."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,13 +26,14 @@ class StoredPair:
 
 
 def pairs_in_list(path: Path) -> list[StoredPair]:
-    pairs = []
+    pairs, spellings = [], dict[str, str]()
     for row in lists.read_table(
         path, _COLUMNS, {"reference", "result"}.__le__, "reference and result"
     ):
-        pair = StoredPair(
-            str(row), Path(f"line {row.line}"), Path(), row.cells.get("method", "result")
-        )
+        method = row.cells.get("method", "result")
+        # "Ours" and "ours" are one method, under the first spelling.
+        method = spellings.setdefault(unicodedata.normalize("NFKC", method).casefold(), method)
+        pair = StoredPair(str(row), Path(f"line {row.line}"), Path(), method)
         try:
             pair.reference = row.path("reference")
             row.check()

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from sigt_core.support.errors import DataError
 
 
 def parse_label(text: str, name: str = "a label") -> int:
-    """A whole number, also as a spreadsheet's 3.0, or a colour as #rrggbb."""
-    if whole := re.fullmatch(r"([+-]?\d{1,19})(?:[.,]0{1,2})?", text.strip()):
-        return int(whole[1])
+    """A whole number, also as a spreadsheet's 3.0 or 3E+00, or a colour as #rrggbb."""
+    # Three decimals could be a thousands separator, and are refused.
+    if re.fullmatch(r"[+-]?\d{1,19}([.,]\d{1,2})?([eE]\+?[01]?\d)?", text.strip()):
+        number = Decimal(text.replace(",", "."))
+        if number == int(number):
+            return int(number)
     if re.fullmatch(r"#[0-9a-fA-F]{6}", text.strip()):
         return int(text.strip()[1:], 16)
     raise DataError(f"{name} must be a whole number, not {text!r}")
@@ -34,8 +38,6 @@ def parse_labels(texts: Iterable[str]) -> list[int]:
 
 def parse_numbers(text: str, most: int) -> list[str]:
     """`2,4,8`, or a range that includes both ends: `2..10`, or `-20..40:10` with a step."""
-    from decimal import Decimal
-
     number = r"\s*([+-]?\d{1,12}(?:\.\d{1,12})?)\s*"
     listed: list[str] = []
     for item in filter(str.strip, text.split(",")):

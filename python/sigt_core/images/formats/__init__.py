@@ -52,8 +52,12 @@ def read_raster(source: PathLike, raw: RawLayout) -> Raster:
                 return read_raw(path, raw)
             reader = import_module(f"{__name__}.{module}").read
             raster: Raster = reader(path) if variable is None else reader(path, variable)
-        except (SigtError, MemoryError):
+        except SigtError:
             raise
+        except MemoryError:
+            raise DataError(
+                "it does not fit in memory; cut it into tiles, if it is whole"
+            ) from None
         # Each library has its own errors for a damaged file, and most of them leak others too.
         except Exception as error:
             raise damaged(error) from error
