@@ -3,7 +3,6 @@ import sys
 import zlib
 from pathlib import Path
 
-import h5py
 import imagecodecs
 import nibabel
 import numpy as np
@@ -245,7 +244,7 @@ def test_a_missing_extra_says_how_to_get_it(cli, monkeypatch):
 def test_files_of_several_arrays(name):
     def save(**arrays):
         if name == "new.mat":
-            with h5py.File(name, "w", userblock_size=512) as file:
+            with pytest.importorskip("h5py").File(name, "w", userblock_size=512) as file:
                 for key, array in arrays.items():
                     file.create_dataset(key, data=array.T).attrs["MATLAB_class"] = np.bytes_(
                         "double"

@@ -85,7 +85,7 @@ def readings(value: Any) -> list[Any]:
         for parse in (int, float, msgspec.json.decode, lambda text: _WORDS[text.lower()]):
             try:
                 meant.append(parse(str(value)))
-            except (ValueError, KeyError, RecursionError):
+            except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
                 continue
     return [*meant, str(value), value.lower()]
 

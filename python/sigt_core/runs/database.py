@@ -108,7 +108,7 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
             yield database
     except DataError:
         raise
-    except (sqlite3.DatabaseError, ValueError, TypeError, RuntimeError) as error:
+    except (sqlite3.Error, msgspec.DecodeError, ValueError, TypeError, RuntimeError) as error:
         raise DataError(f"{path}: the run cannot be read ({error}); restore a copy") from error
 
 
