@@ -1,4 +1,5 @@
 import ast
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -21,3 +22,13 @@ def test_type_checkers_see_the_names_that_exist():
     declared = {alias.asname for node in typed.body for alias in node.names}
     assert declared == {*sigt.__all__, "__version__"}
     assert all(getattr(sigt, name) is not None for name in declared)
+
+
+def test_results_can_cross_processes(spec):
+    scene = sigt.generate(spec())
+    found = sigt.segment(scene.image, 3, "fcm")
+    originals = found, sigt.compare(scene.labels, found.labels), sigt.bench(spec(), "fcm", 2)
+    segmentation, score, results = pickle.loads(pickle.dumps(originals))
+    assert (segmentation.memberships == found.memberships).all()
+    assert (score.confusion == originals[1].confusion).all()
+    assert results.to_dict() == originals[2].to_dict()

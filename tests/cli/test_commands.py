@@ -142,7 +142,7 @@ def test_outputs_replace_only_earlier_results(cli, scene):
         ("segment image.png --apply reference.png", "UTF-8"),
         ("compare image.png", "REFERENCE and RESULT"),
         ("report .", "no run.sqlite"),
-        ("generate image.png -o out", "UTF-8"),
+        ("generate image.png -o out", "not a library"),
     ],
 )
 def test_bad_input(cli, scene, words, cause):
@@ -163,3 +163,22 @@ def test_start_up_imports_little(scene, words, unwanted):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imported
     assert unwanted not in imported
+
+
+def test_inputs_and_saved_references_are_safe(cli, scene):
+    for name in ("scene.mat", "m-1.png", "truth.png"):
+        sigt.write_image(name, scene.image)
+    cli("segment", "scene.mat:image", "-k", 2, "-o", "scene.mat", "--force").refuses(
+        "also an input"
+    )
+    cli("segment", "m-1.png", "-k", 2, "-c", "fcm", "--memberships", "m.png", "--force").refuses(
+        "also an input"
+    )
+    cli("segment", "image.png", "-k", 2, "-o", "truth.png").refuses("--force")
+
+
+def test_what_has_no_effect_is_said(cli, scene):
+    assert "no pixel has" in cli("compare", "reference.png", "image.png", "--ignore", 7).err
+    Path("list.csv").write_text("image,reference,task\nimage.png,reference.png,x")
+    assert "columns not used: task" in cli("bench", "list.csv", "--trials", 1).err
+    cli("bench", "--metric", "ari", "--fail-under", 0.9).refuses("accuracy")

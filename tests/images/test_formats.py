@@ -307,3 +307,38 @@ def test_oversized_headers_are_refused_before_allocating():
     for path in (png(100_000, 100_000, 8, 0, bytes(99)), "a.pgm", "a.npy"):
         with pytest.raises(sigt.DataError, match="limit"):
             pixels(path)
+
+
+def test_a_band_of_flags_is_no_alpha(rng):
+    geotiff("a.tif", rng.integers(0, 2, (4, 9, 8), np.uint8))
+    assert sigt.read_image("a.tif").bands == 4
+
+
+def test_an_external_mask():
+    geotiff("a.tif", np.ones((1, 8, 8), np.uint8))
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open("a.tif", "r+") as file:
+        file.write_mask(np.tri(8, dtype=bool))
+    assert sigt.read_image("a.tif").masked == 28
+
+
+def test_white_is_inside_in_pbm_too():
+    Image.fromarray(np.tri(9, dtype=bool)).save("a.pbm")
+    assert np.array_equal(sigt.read_labels("a.pbm"), np.tri(9))
+
+
+def test_other_colour_models_are_not_taken_for_rgb(rng):
+    Image.fromarray(rng.integers(0, 255, (8, 8, 3), np.uint8)).convert("YCbCr").save("a.tif")
+    with pytest.raises(sigt.DataError, match="YCbCr"):
+        sigt.segment("a.tif", 2, space="lab")
+
+
+def test_writing_keeps_the_mask_or_says_so():
+    geotiff("a.tif", np.stack([np.tri(6, dtype="u1")] * 3), nodata=0)
+    image = sigt.read_image("a.tif")
+    sigt.write_image("b.tif", image)
+    sigt.write_image("c.npy", np.ma.masked_equal(np.tri(6), 0))
+    sigt.segment(image, 1).save("d.tif")
+    assert [sigt.segment(name, 1).masked for name in ("b.tif", "c.npy", "d.tif")] == [15] * 3
+    assert sigt.read_image("d.tif").frame.crs == PLACE["crs"]
+    with pytest.warns(sigt.SigtWarning, match="mask"):
+        sigt.write_image("e.ppm", image)

@@ -113,3 +113,17 @@ def test_a_new_package_conforms_and_overwrites_nothing(cli):
     cli("plugins", "new", "my-idea").refuses("exists")
     for name in ("kmeans", "core", "layouts", "../up", "1st"):
         cli("plugins", "new", name).refuses(name)
+
+
+@pytest.mark.parametrize("jobs", [None, 1])
+def test_two_folders_keep_their_own_helpers(spec, jobs):
+    for folder, cut in (("old", 10), ("new", 50)):
+        Path(folder).mkdir()
+        Path(folder, "utils.py").write_text(f"CUT = {cut}")
+        Path(folder, "a.py").write_text(
+            "import utils\ndef f(image, k, seed, Up=0):\n    import utils as late\n    return image > (utils.CUT + late.CUT) / 2 + Up\n"
+        )
+    old, new, raised = sigt.bench(
+        spec(), ["old/a.py:f", "new/a.py:f", "old/a.py:f:Up=40"], 2, jobs=jobs
+    ).rows
+    assert old.mean != new.mean == raised.mean

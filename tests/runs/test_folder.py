@@ -201,3 +201,108 @@ def test_a_folder_of_format_1_opens_whole(cli):
             assert 100 - 100 * np.count_nonzero(wrong) / row.facts.compared == pytest.approx(
                 row.best
             )
+
+
+@pytest.mark.parametrize(
+    ("files", "edited"),
+    [
+        ({"mine.py": "from config import T", "config.py": "T = 50"}, "config.py"),
+        ({"mine.py": "from lib.u import T", "lib/u.py": "T = 50"}, "lib/u.py"),
+        (
+            {
+                "mine.py": "from pq import T",
+                "pq/__init__.py": "from .x import T",
+                "pq/x.py": "from h import T",
+                "h.py": "T = 50",
+            },
+            "h.py",
+        ),
+    ],
+)
+def test_an_edited_module_is_seen_even_within_one_process(spec, files, edited):
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(
+            text + "\ndef f(image, k, seed):\n    return image > T\n" * (name == "mine.py")
+        )
+    before = run(spec(), "mine.py:f").mean
+    Path(edited).write_text("T = 10")
+    assert (
+        before
+        != run(spec(), "mine.py:f").mean
+        == sigt.bench(spec(), lambda image, k, seed: image > 10, 1).mean
+    )
+
+
+def test_settings_make_results_stale_but_a_log_does_not(cli):
+    Path("pk").mkdir()
+    Path("pk/main.py").write_text(
+        "import shutil, sys\nopen(sys.argv[4], 'a').write('.')\nshutil.copy(*sys.argv[1:3])\n"
+    )
+    Path("settings.ini").write_text("a")
+    command = f"{sys.executable} -B -m pk.main {{image}} {{output}} settings.ini log.txt"
+    for edited, total in [
+        (None, 2),
+        (None, 2),
+        ("settings.ini", 4),
+        (None, 4),
+        ("pk/main.py", 6),
+        (None, 6),
+    ]:
+        if edited:
+            Path(edited).write_text(Path(edited).read_text() + "#")
+        assert (
+            cli(
+                "bench",
+                "omran2004/image-01",
+                "--trials",
+                2,
+                "-o",
+                "run",
+                "--no-report",
+                "--exec",
+                command,
+            ).status
+            == 0
+        )
+        assert len(Path("log.txt").read_text()) == total
+
+
+def test_a_script_that_changes_midway_stops_the_run(cli):
+    Path("tool.py").write_text(
+        "import shutil, sys\nopen(__file__, 'a').write('#')\nshutil.copy(*sys.argv[1:])\n"
+    )
+    cli("bench", "-o", "run", "--exec", f"{sys.executable} tool.py {{image}} {{output}}").refuses(
+        "changed during the run"
+    )
+    assert not sigt.load_run("run").trials
+
+
+@pytest.mark.parametrize("change", [{"k": 3}, {}])
+def test_an_interrupted_run_never_shows_another_commands_trials(spec, change):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    whole = run(
+        [
+            spec(name="a"),
+            spec(name="b", cluster=[{"percent": 50, "mean": m, "sd": 9} for m in (50, 99)]),
+        ],
+        "kmeans",
+    )
+    with pytest.raises(sigt.DataError):
+        run([spec(name="a")], "fcm", k=300)
+    assert sigt.load_run("run").to_dict() == whole.to_dict()
+    with pytest.raises(KeyboardInterrupt):
+        run(
+            [spec(name="a", bits=8 if change else 9), spec(name="b")],
+            "kmeans",
+            progress=stop,
+            **change,
+        )
+    assert [row.image for row in sigt.load_run("run").rows] == ["a"]
+
+
+def test_a_function_may_wander_off(spec):
+    Path("away").mkdir()
+    assert run(spec(), lambda image, k, seed: os.chdir("away") or image > 50).failed == 0

@@ -103,3 +103,17 @@ def test_dask_with_a_worker_killed_midway(cli):
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+@pytest.mark.skipif(sys.platform != "linux" or sys.version_info >= (3, 14), reason="it needs fork")
+@pytest.mark.parametrize("jobs", [[], ["--jobs", 1]])
+def test_a_function_with_a_pool_of_its_own(launch, jobs):
+    Path("mine.py").write_text(
+        "import multiprocessing\ndef cut(row):\n    return row > 70\n"
+        "def f(image, k, seed):\n    with multiprocessing.Pool(2) as pool:\n        return pool.map(cut, image)\n"
+    )
+    out, err = launch(
+        "bench", "omran2004/image-01", "-c", "mine.py:f", "--trials", 2, *jobs
+    ).communicate(timeout=60)
+    assert "100.00 ± 0.00" in out
+    assert "Traceback" not in err

@@ -157,3 +157,12 @@ def test_several_references_are_averaged(rng):
     assert [each.accuracy for each in score.each] == [
         sigt.compare(t, found).accuracy for t in truths
     ]
+
+
+def test_a_whole_label_among_fractions_can_be_ignored():
+    assert sigt.compare([0, 0.25, 0.5, 1, 1, 1], [0, 1, 2, 3, 3, 3], ignore=1).left_out == 3
+
+
+def test_arrays_of_colours_are_classes(rng):
+    truth, colours = rng.integers(3, size=(8, 9)), np.eye(3, dtype=np.uint8) * 255
+    assert sigt.compare(colours[truth], colours[(truth + 1) % 3]).accuracy == 100

@@ -83,7 +83,8 @@ class Command:
             piece for word in self.words for piece in (word, *re.split(r"[\s=,;()'\"]+", word))
         }
         # Octave and `python -m` name their scripts without the ending.
-        names = {piece + ending for piece in pieces if piece for ending in ("", ".m", ".py")}
+        modules = {piece.replace(".", "/") for piece in pieces if re.fullmatch(r"\w[\w.]*", piece)}
+        names = pieces | {name + end for name in modules for end in (".m", ".py", "/__main__.py")}
         return [self.program(), *map(Path, sorted(filter(os.path.isfile, names)))]
 
 

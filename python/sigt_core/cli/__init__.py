@@ -4,14 +4,16 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 import click
 
 from sigt_core.cli import compare, experiments, generate, plugins, segment
 from sigt_core.cli.options import threads_option
-from sigt_core.reports.text import plain
-from sigt_core.support.errors import ClustererError, SigtError
+from sigt_core.cli.output import note
+from sigt_core.support.errors import ClustererError, SigtError, SigtWarning
+from sigt_core.support.signals import handle
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -36,7 +38,9 @@ for command in (
 def run(arguments: list[str] | None = None) -> int:
     """Returns the exit status. Whatever goes wrong is one line on standard error."""
     try:
-        return int(sigt.main(arguments, "sigt", standalone_mode=False) or 0)
+        with warnings.catch_warnings(action="default", category=SigtWarning):
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            return int(sigt.main(arguments, "sigt", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 0
@@ -48,7 +52,7 @@ def run(arguments: list[str] | None = None) -> int:
         if os.environ.get("SIGT_TRACEBACK"):
             raise
         status, cause = _explain(error)
-    click.echo(f"error: {plain(cause)}", err=True)
+    note(f"error: {cause}")
     return status
 
 
@@ -68,7 +72,7 @@ def main() -> NoReturn:
     # A polite kill or a closed terminal cleans up as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+            handle(getattr(signal, name), signal.default_int_handler)
     # Collecting garbage in the middle of imports is a tenth of a short command's time.
     gc.set_threshold(200_000)
     status = run()

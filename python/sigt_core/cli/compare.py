@@ -38,6 +38,7 @@ def compare(reference: str | None, result: str | None, pairs: str | None, **give
 
     REFERENCE and RESULT are two files, or two folders whose files pair up by name.
     """
+    options.check_gate(given["fail_under"], given["metric"])
     files = options.Files(given)
     rules = {name: given[name] for name in ("ignore", "unassigned", "match")}
     rules["mask"] = given["mask"] and files.labels(given["mask"])
@@ -73,6 +74,12 @@ def _compare_one(
         files.labels(result),
     )
     score = sigt.compare(references, found, **rules)
+    if given["ignore"] and not score.left_out:
+        output.note(output.NOTHING_IGNORED)
+    if found.valid is not None:
+        output.note(
+            f"warning: {(~found.valid).sum():,} pixels of the result have no data, and are left out"
+        )
     if given["diff"]:
         from sigt_core.images.write import array_writer
 

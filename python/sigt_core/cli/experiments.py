@@ -19,6 +19,7 @@ def _conduct(
     experiment: Callable[..., "Results"], given: options.Given, default: tuple[str, ...]
 ) -> int:
     as_json, fail_under, folder = given.pop("as_json"), given.pop("fail_under"), given["output"]
+    options.check_gate(fail_under, given["metric"])
     kept = 0
     with output.quiet_stdout(), output.progress("trials stored" if folder else "trials") as show:
 
@@ -44,6 +45,8 @@ def _conduct(
     }
     for understood, image in list(facts.items())[:10]:
         output.note(f"{image}: {understood}; K = {results.by_image[image][0].facts.k}")
+    if given.get("ignore") and not any(row.facts.left_out for row in results.rows):
+        output.note(output.NOTHING_IGNORED)
     status = output.show_results(results, as_json, fail_under)
     if folder and given["report"]:
         output.note(f"Report: {Path(folder, 'report.html')}")
@@ -95,6 +98,7 @@ def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> i
 @click.argument("spec")
 @click.option(
     "--vary",
+    multiple=True,
     required=True,
     metavar="NAME=VALUES",
     help="Such as separation=-20..40:10, noise=0,5,10, imbalance=1,10,100 or fcm.m=1.2,2,3.",
@@ -108,7 +112,7 @@ def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> i
 )
 @options.run_options
 @options.common
-def sweep(spec: str, vary: str, **given: Any) -> int:
+def sweep(spec: str, vary: tuple[str, ...], **given: Any) -> int:
     """Vary one value of a spec or a clusterer, and find where each breaks.
 
     SPEC is a TOML file or a built-in image such as regions/01-control. Each trial is on a fresh
@@ -118,7 +122,9 @@ def sweep(spec: str, vary: str, **given: Any) -> int:
     from sigt_core.plugins.options import Typed
     from sigt_core.support.parse import parse_numbers
 
-    name, _, listed = vary.partition("=")
+    name, _, listed = vary[0].partition("=")
+    if len(vary) > 1:
+        raise click.UsageError("a sweep varies one value; give --vary once")
     if not (values := [Typed(value) for value in parse_numbers(listed, MOST_VALUES)]):
         raise click.UsageError("--vary needs NAME=VALUES, such as separation=-20..40:10")
     return _conduct(partial(sigt.sweep, spec, name.strip(), values), given, defaults.CLUSTERERS)
@@ -141,6 +147,7 @@ def report(
 ) -> int:
     """Write a run folder's report and exports again."""
     results = sigt.load_run(folder, metric, interval)
+    options.check_gate(fail_under, results.metric)
     home = Path(folder).parent if Path(folder).is_file() else Path(folder)
     results.export(home, maps=maps, force=True)
     status = output.show_results(results, as_json, fail_under)

@@ -191,6 +191,11 @@ run_options = group(
 )
 
 
+def check_gate(fail_under: float | None, metric: str | None) -> None:
+    if fail_under is not None and (metric or "accuracy").lower() != "accuracy":
+        raise click.UsageError("--fail-under is a percentage of accuracy; use --metric accuracy")
+
+
 def clusterers_of(given: Given, default: tuple[str, ...]) -> dict[str, Any]:
     """Takes the clusterer and executable options out of `given`; keyed by the user's text."""
     names, commands = given.pop("clusterers"), given.pop("commands")

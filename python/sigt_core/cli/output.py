@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sigt_core.runs.analysis import Analysis
 
 UNDER_THRESHOLD = 3
+NOTHING_IGNORED = "warning: no pixel has the ignored label; greys and palettes go by number"
 _MOST_ROWS = 200
 
 

@@ -75,7 +75,7 @@ def segment(
         raise click.UsageError("give the number of clusters with -k")
     if len(ks) > 1 and paths.keys() - {"figure"}:
         raise click.UsageError("with several values of K, only --figure can be written")
-    segment_files.check_paths(paths, [image, given["mask"], apply])
+    segment_files.check_paths(paths, inputs := [image, given["mask"], apply])
     files, summaries = options.Files(given), []
     with output.quiet_stdout(), warnings.catch_warnings(action="ignore", category=sigt.SigtWarning):
         chosen, *others = options.clusterers_of(given, (defaults.CLUSTERER,)).values()
@@ -92,7 +92,7 @@ def segment(
                 show(place + 1, len(ks) or 1)
     for warning in dict.fromkeys(text for summary in summaries for text in summary["warnings"]):
         output.note(f"warning: {warning}")
-    for remark in segment_files.write(found, summaries, paths, force=force):
+    for remark in segment_files.write(found, summaries, paths, inputs, force=force):
         output.note(remark)
     if as_json:
         output.print_json(summaries[0] if len(summaries) == 1 else {"results": summaries})

@@ -1,6 +1,7 @@
 """A segmented image. All that is larger than its label map is made on demand."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from sigt_core.clustering.model import Model
 from sigt_core.clustering.quality import fuzzy_quality, hard_quality
 from sigt_core.clustering.space import Space
 from sigt_core.images.image import Image
+from sigt_core.images.write import array_writer
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.support.errors import OptionError
+from sigt_core.support.files import PathLike, Writer, write_files
 
 
 class Segmentation:
@@ -84,7 +87,7 @@ class Segmentation:
     def memberships_as(self, dtype: Any) -> Array:
         of_block, k = self._partition.fit.memberships, len(self.centers)
         if of_block is None:
-            raise OptionError("this clusterer gives no memberships; use a fuzzy one")
+            raise OptionError("this clusterer gives no memberships")
         per_point = np.empty((len(self._points), k), dtype)
         for block in self._points.blocks(k):
             per_point[block] = of_block(block)[:, self._order]
@@ -119,6 +122,14 @@ class Segmentation:
         if of_block := partition.fit.memberships:
             quality |= fuzzy_quality(self._points, of_block, len(self.centers))
         return quality
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Writes the label map, with the image's georeferencing and its masked pixels declared."""
+        write_files({Path(path): self.labels_writer(Path(path))}, force=force)
+
+    def labels_writer(self, path: Path) -> Writer:
+        nodata = None if self.image.valid is None else 0
+        return array_writer(path, self.labels, frame=self.image.frame, nodata=nodata)
 
     def scalars(self) -> dict[str, Any]:
         return {

@@ -56,6 +56,8 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def _white(points: kernels.Points, image: Image) -> float:
     if points.bands != 3:
         raise DataError(f"CIELAB needs red, green and blue, but there are {points.bands} band(s)")
+    if image.colours:
+        raise DataError(f"its bands are {image.colours}, not RGB; leave the space out")
     low, high = points.bounds[0].min(), points.bounds[1].max()
     white = 2**image.bits - 1 if image.bits else 1 if image.pixels.dtype.kind == "f" else 255
     if low < 0 or high > white:

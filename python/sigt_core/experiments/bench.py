@@ -43,7 +43,7 @@ def bench(
     contestants, sources = make_contestants(clusterers), open_library(library, seed, rules)
     title = sources[0].name if len(sources) == 1 else library_title(library)
     tasks = [Task(source, contestants, numbers) for source in sources]
-    return conduct(title, tasks, seed, rules.match, options)
+    return conduct(title, tasks, seed, rules, options)
 
 
 def verify(

@@ -10,6 +10,7 @@ import numpy as np
 
 from sigt_core import _native
 from sigt_core.experiments.results import Results
+from sigt_core.runs.case import Rules
 from sigt_core.runs.execute import Progress, Task, execute
 from sigt_core.runs.keeper import MemoryKeeper
 from sigt_core.runs.records import Plan, Slot, Sweep
@@ -45,7 +46,7 @@ def conduct(
     title: str,
     tasks: Sequence[Task],
     seed: int,
-    match: str,
+    rules: Rules,
     options: RunOptions,
     sweep: Sweep | None = None,
 ) -> Results:
@@ -57,14 +58,16 @@ def conduct(
             task.source.name,
             task.numbers.start,
             task.numbers.stop,
-            [each.entrant(fingerprint=output is not None) for each in task.contestants],
+            [each.entrant(is_stored=output is not None) for each in task.contestants],
         )
         for task in tasks
     ]
     interval = one_of("interval", options.get("interval", "t"), INTERVALS)
     metric = one_of("metric", options.get("metric", "accuracy"), METRICS)
     size = sum(len(task.numbers) * len(task.contestants) for task in tasks)
-    plan = Plan(title, slots, seed, match, interval, metric, sweep, versions(), size)
+    plan = Plan(
+        title, slots, seed, rules.match, interval, metric, sweep, versions(), size, str(rules)
+    )
     if plan.size > MOST_TRIALS_IN_ALL:
         raise OptionError(f"{plan.size:,} trials pass the limit of {MOST_TRIALS_IN_ALL:,} in a run")
     keeping: Any = nullcontext(MemoryKeeper())

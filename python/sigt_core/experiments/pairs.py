@@ -39,11 +39,13 @@ def compare_pairs(
     interval: str = "t",
     output: PathLike | None = None,
     progress: Progress | None = None,
-    **raw: Any,
+    size: Sequence[int] | None = None,
+    bits: int = 8,
+    byte_order: str = "little",
 ) -> Results:
     """Scores the rows of a CSV list, or a folder of references against a folder of results.
 
-    A row that cannot be scored is a failed trial. `raw` describes raw files, as in `read_labels`.
+    A row that cannot be scored is a failed trial. The last arguments describe raw files.
     """
     match, metric = one_of("match", match, MATCHES), one_of("metric", metric, METRICS)
     interval = one_of("interval", interval, INTERVALS)
@@ -60,7 +62,13 @@ def compare_pairs(
         mask=None if mask is None else as_labels(mask),
         unassigned=label_set("unassigned", unassigned),
     )
-    facts = _score_all(listed, trials, partial(read_labels, **raw), score, progress)
+    facts = _score_all(
+        listed,
+        trials,
+        partial(read_labels, size=size, bits=bits, byte_order=byte_order),
+        score,
+        progress,
+    )
     by_image: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         by_image[trial.image].append(trial)
@@ -138,7 +146,7 @@ def _store(folder: Path, results: Results, by_image: dict[str, list[Trial]]) -> 
     from sigt_core.runs.folder import open_folder
 
     with open_folder(folder) as keeper:
-        keeper.begin(results.run.plan)
+        keeper.begin(results.run.plan, [])
         for slot in results.run.plan.slots:
             # Stored maps are scored afresh each time, so no key may match an earlier one.
             keeper.note(slot, os.urandom(16).hex(), results.run.facts[slot.image, 0])

@@ -63,7 +63,9 @@ def sweep(
             tasks.append(Task(Source(name, load), field, range(number, number + 1)))
     axis = {n: v if type(v) in (int, float) else str(v) for n, v in named.items()}
     title = f"{base.name}, varying {parameter}"
-    return conduct(title, tasks, seed, match, options, Sweep(parameter, axis, margin))
+    return conduct(
+        title, tasks, seed, Rules(k, match=match), options, Sweep(parameter, axis, margin)
+    )
 
 
 def _realise(name: str, spec: Spec, seed: int, rules: Rules) -> Case:
@@ -78,10 +80,13 @@ def _with_option(
     known, varied = [], []
     for each in contestants:
         name, has = name_and_options(each.clusterer)
+        spelt = {key.lower(): key for key in has}.get(option)
         known += [f"{name}.{key}" for key in has]
-        is_meant = option in has and owner in ("", name.lower())
+        is_meant = spelt and owner in ("", name.lower())
         varied.append(
-            Contestant(each.text, resolve(each.clusterer, {option: value})) if is_meant else each
+            Contestant(each.text, resolve(each.clusterer, {str(spelt): value}))
+            if is_meant
+            else each
         )
     if varied == contestants:
         raise OptionError(

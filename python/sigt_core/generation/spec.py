@@ -9,14 +9,14 @@ import numpy as np
 
 from sigt_core.generation import schema
 from sigt_core.generation.clusters import count_bands, count_pixels, plan_clusters
-from sigt_core.images.formats import FORMATS, split_variable, suffix_of
+from sigt_core.images.formats import FORMATS, suffix_of
 from sigt_core.images.labels import read_labels
 from sigt_core.kernels.arrays import Array, label_type
 from sigt_core.plugins.api import Layout
 from sigt_core.plugins.options import build, split_options
 from sigt_core.plugins.registry import registry
-from sigt_core.support.errors import DataError, OptionError, SpecError, about
-from sigt_core.support.files import PathLike, read_text
+from sigt_core.support.errors import DataError, OptionError, SpecError, about, unknown
+from sigt_core.support.files import PathLike, read_text, split_variable
 from sigt_core.support.limits import MAX_CLUSTERS, check_size, shape_text
 
 _DEFAULT_SIZE = (512, 512)
@@ -99,7 +99,13 @@ def as_spec(source: SpecLike) -> Spec:
     """Also takes one image of a built-in library, as "omran2004/image-03"."""
     if isinstance(source, str) and not Path(source).suffix:
         shipped = _LIBRARIES / f"{source.lower()}.toml"
-        source = shipped if source.count("/") == 1 and shipped.is_file() else source
+        if source.count("/") == 1 and shipped.parent.is_dir() and not Path(source).exists():
+            known = [
+                f"{shipped.parent.name}/{file.stem}" for file in sorted(shipped.parent.iterdir())
+            ]
+            if not shipped.is_file():
+                raise SpecError(unknown("image", source, known))
+            source = shipped
     return source if isinstance(source, Spec) else Spec(source)
 
 

@@ -3,6 +3,8 @@
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
+
 from sigt_core.generation import schema
 from sigt_core.generation.spec import Spec
 from sigt_core.plugins.options import fields_of, split_options
@@ -27,6 +29,8 @@ def varies_spec(spec: Spec, parameter: str) -> bool:
 def with_value(spec: Spec, parameter: str, value: Any) -> Spec:
     data = deepcopy(spec.data)
     clusters = data["cluster"]
+    if isinstance(spec.layout, np.ndarray) and parameter.endswith(("percent", "imbalance")):
+        raise OptionError("your own layout fixes the clusters' sizes; vary something else")
     match parameter.split("."):
         case ["degrade", key]:
             data.setdefault("degrade", {})[key] = value

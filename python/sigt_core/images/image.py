@@ -36,6 +36,8 @@ class Image:
     """Where there is data; `None` for everywhere."""
     frame: Frame | None = None
     source: str | None = None
+    colours: str | None = None
+    """The name of the colour model, if three bands are not RGB."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -68,7 +70,7 @@ class Image:
         kind = {1: "table of points", 2: "image"}.get(len(self.grid), "volume")
         bands = "1 band" if self.bands == 1 else f"{self.bands} bands"
         facts = [f"{shape_text(self.grid)} {kind}", f"{bands} of {self.pixels.dtype.name}"]
-        facts += [str(self.frame)] if self.frame else []
+        facts += [str(fact) for fact in (self.colours, self.frame) if fact]
         facts += [f"{self.masked:,} pixels masked"] if self.valid is not None else []
         return ", ".join(facts)
 
@@ -103,18 +105,20 @@ def read_image(
         if raster.others:
             raise DataError("it holds reference maps, not an image")
         if raster.nodata is not None:
-            valid = both(valid, _has_data(values, raster.nodata, axes == "bands"))
+            valid = both(valid, has_data(values, raster.nodata, axes == "bands"))
         if raster.palette is not None:
             palette = np.pad(raster.palette, ((0, 256 - len(raster.palette)), (0, 0)))
             values, axes = palette.take(values, axis=0), "bands"
         if not values.dtype.isnative:
             values = native(values)
         valid = None if valid is None or valid.all() else valid
-        image = Image(to_array(values), axes, raster.bits, valid, raster.frame, str(path))
+        image = Image(
+            to_array(values), axes, raster.bits, valid, raster.frame, str(path), raster.colours
+        )
         return _with_axis(image, channel_axis)
 
 
-def _has_data(values: Array, nodata: float, has_bands: bool) -> Mask:
+def has_data(values: Array, nodata: float, has_bands: bool) -> Mask:
     with np.errstate(over="ignore"):
         missing: Mask = values == (
             int(nodata) if nodata.is_integer() and abs(nodata) < 2**53 else nodata
@@ -151,7 +155,7 @@ def as_image(
         if valid is not None and not valid.any():
             raise DataError("every pixel is masked or without data; check the mask")
         valid = None if valid is None or valid.all() else native(valid)
-        return Image(pixels, image.axes, bits, valid, image.frame, image.source)
+        return replace(image, pixels=pixels, bits=bits, valid=valid)
 
 
 def _without_nan(pixels: Array, valid: Mask | None) -> Mask | None:

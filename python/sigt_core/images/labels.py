@@ -17,6 +17,7 @@ from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike
 from sigt_core.support.limits import check_size, shape_text
 
+_FIRST_SPARE = 10**12
 _LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 
 
@@ -107,7 +108,9 @@ def as_mask(source: LabelsLike, shape: tuple[int, ...], frame: Frame | None) -> 
 
 def _from_raster(raster: Raster, source: str | None) -> LabelMap:
     values, valid = raster.values, raster.valid
-    has_bands = raster.axes == "bands"
+    has_bands = raster.axes == "bands" or (raster.axes == "unknown" and _is_painted(values))
+    if has_bands and valid is not None and valid.ndim == values.ndim:
+        valid = all_bands(valid)
     check_size(values.shape[: values.ndim - has_bands])
     if raster.nodata is not None:
         missing = values == raster.nodata
@@ -121,6 +124,12 @@ def _from_raster(raster: Raster, source: str | None) -> LabelMap:
     valid = None if valid is None or valid.all() else native(np.atleast_1d(valid))
     others = tuple(map(_integers, raster.others))
     return LabelMap(_integers(np.atleast_1d(values)), valid, raster.frame, source, others)
+
+
+def _is_painted(values: Array) -> bool:
+    """Bright bytes in threes are colours, not a volume of three slices."""
+    is_rgb = values.ndim == 3 and values.shape[-1] == 3 and min(values.shape[:2]) > 4
+    return is_rgb and values.dtype == np.uint8 and bool(values.max() >= 128)
 
 
 def _one_class_per_colour(values: Array) -> Array:
@@ -153,6 +162,7 @@ def _integers(values: Array) -> Array:
     numbers = np.rint(distinct.astype(np.float64))
     keeps_zero = np.array_equal(numbers == 0, distinct == 0)
     if not (keeps_zero and np.all(np.diff(numbers) > 0) and np.abs(numbers).max() < 2**62):
-        # Rounding would merge classes: number them in order, outward from zero.
-        numbers = np.cumsum(distinct > 0) - np.cumsum(distinct[::-1] < 0)[::-1]
+        # Rounding would merge classes. Whole labels keep their number, which `ignore` may name.
+        is_whole = (numbers == distinct) & (np.abs(numbers) < _FIRST_SPARE)
+        numbers = np.where(is_whole, numbers, _FIRST_SPARE + np.arange(len(distinct)))
     return native(numbers.astype(np.int64)[codes].reshape(values.shape))

@@ -23,6 +23,8 @@ class Raster:
     """The colour of each of `values`, which are then indices."""
     frame: Frame | None = None
     is_lossy: bool = False
+    colours: str | None = None
+    """The name of the colour model, if three bands are not RGB."""
     others: tuple[Array, ...] = ()
     """More maps of the same image, by other people."""
 

@@ -49,6 +49,9 @@ class Points:
         self.native = _native.Points(rows, weights)
         self.bands: int = rows.shape[1]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.trusted, (self._rows, self._weights, self._bits)
+
     def __len__(self) -> int:
         return len(self._rows)
 

@@ -1,5 +1,7 @@
 """Reduces pixels to weighted distinct values, and carries results back to the pixels."""
 
+from typing import Any
+
 import numpy as np
 
 from sigt_core import _native
@@ -12,7 +14,7 @@ class Reduction:
 
     def __init__(self, rows: Array, valid: Mask | None, bits: int | None, distinct: bool) -> None:
         self._pixels, self._valid, self._size = _native.Points(rows, None), valid, len(rows)
-        self._index = None
+        self._index, self._arguments = None, (rows, valid, bits, distinct)
         if distinct and (found := self._pixels.reduce(valid)):
             values, weights, self._index = found
             values = values.view(rows.dtype).reshape(-1, rows.shape[1])
@@ -24,6 +26,9 @@ class Reduction:
         if valid is not None and rows.itemsize == 8:
             # Refuses values too large to square, now that the masked ones are gone.
             _ = self.points.bounds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reduction, self._arguments
 
     @property
     def is_distinct(self) -> bool:

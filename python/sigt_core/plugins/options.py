@@ -36,10 +36,10 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
         key, equals, value = map(str.strip, item.partition("="))
         if not key or not equals:
             raise OptionError(f"{text}: write each option as name=value, not {item.strip()!r}")
-        if key.lower() in options:
+        if key.lower() in map(str.lower, options):
             raise OptionError(f"{text}: {key} is given twice")
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-        options[key.lower()] = value[1:-1] if is_quoted else Typed(value)
+        options[key] = value[1:-1] if is_quoted else Typed(value)
     return name.strip(), options
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from sigt_core.plugins.api import Clusterer, SpatialClusterer, SpectralClusterer
-from sigt_core.plugins.functions import FromFile, Function
+from sigt_core.plugins.functions import Function
 from sigt_core.plugins.options import build, fields_of, options_of, readings, split_options
 from sigt_core.plugins.registry import registry
+from sigt_core.plugins.user_files import FromFile
 from sigt_core.support.errors import OptionError, about
 
 ClustererLike = str | Clusterer | type[Clusterer] | Callable[..., Any]

@@ -53,11 +53,14 @@ def export(analysis: Analysis, folder: Path, *, maps: bool, force: bool) -> None
         for name, data in files.items():
             writers[folder / "figures" / f"{name}.{kind}"] = partial(Path.write_bytes, data=data)
     write_files(writers, force=force)
-    # A figure that an earlier command drew, and this one has no data for, would mislead.
+    # Figures and maps of an earlier command would mislead.
     for name in _FIGURES if force else ():
         for kind in _FIGURE_FORMATS:
             if name not in figures[kind]:
                 (folder / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
+    for role in ("sample", "best-difference") if force else ():
+        for stale in folder.glob(f"maps/*/*-{role}.*"):
+            stale.unlink()
     if maps:
         _export_maps(analysis, folder / "maps", force)
 

@@ -29,6 +29,7 @@ def write(
     found: Segmentation,
     summaries: Sequence[Mapping[str, Any]],
     paths: Mapping[str, Path],
+    inputs: Iterable[str | None],
     *,
     force: bool,
 ) -> list[str]:
@@ -37,7 +38,7 @@ def write(
     placed = partial(array_writer, frame=image.frame)
     nodata = None if image.valid is None else 0
     if path := paths.get("labels"):
-        writers[path] = placed(path, found.labels, nodata=nodata)
+        writers[path] = found.labels_writer(path)
     if path := paths.get("painted"):
         painted, clear = found.painted, None
         if image.valid is not None and painted.dtype.kind == "f":
@@ -53,7 +54,9 @@ def write(
                 each = path.with_stem(f"{path.stem}-{label}")
                 writers[each] = placed(each, np.rint(share * 255).astype(np.uint8))
         else:
-            writers[path] = placed(path, shares, has_bands=True)
+            if is_map := image.valid is not None and suffix_of(path).startswith(".tif"):
+                shares[found.labels == 0] = np.nan
+            writers[path] = placed(path, shares, has_bands=True, nodata=np.nan if is_map else None)
     if path := paths.get("centers"):
         writers[path] = text_writer(found.model.to_json())
     if path := paths.get("figure"):
@@ -69,6 +72,7 @@ def write(
             writers[path] = partial(
                 Path.write_bytes, data=canvas.render(figure, suffix_of(path)[1:])
             )
+    check_targets(writers, inputs)
     write_files(writers, force=force)
     remarks = [f"Wrote {', '.join(map(str, writers))}"] if writers else []
     for role, path in paths.items():

@@ -19,7 +19,11 @@ def breaking_points(sweep: Sweep, rows: Sequence[Row]) -> list[BreakingPoint]:
     """`rows` are in accuracy. Without a ceiling, the fall is measured from 100."""
     found = []
     for name, own in group(rows, "clusterer").items():
-        falls = [(sweep.values[r.image], (r.ceiling or 100) - (r.mean or 0)) for r in own]
+        scored = [(row, row.mean) for row in own if row.mean is not None]
+        if not scored:
+            found.append(BreakingPoint(name, None, "has no result, as every trial failed"))
+            continue
+        falls = [(sweep.values[row.image], (row.ceiling or 100) - mean) for row, mean in scored]
         line = "the ceiling" if all(r.ceiling is not None for r in own) else "the ceiling, or 100"
         if not any(isinstance(value, str) for value, _ in falls):
             falls.sort()
@@ -40,4 +44,6 @@ def breaking_points(sweep: Sweep, rows: Sequence[Row]) -> list[BreakingPoint]:
             value, fall = broken[0]
             verdict = f"breaks at {sweep.parameter} = {value}, {fall:.1f} points below {line}"
             found.append(BreakingPoint(name, value, verdict))
+        if len(scored) < len(own):
+            found[-1].verdict += f"; at {len(own) - len(scored)} value(s) every trial failed"
     return found

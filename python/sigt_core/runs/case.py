@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from sigt_core.clustering.fitting import Partition, check_distinct
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
 from sigt_core.generation.schema import Degrade
-from sigt_core.images.formats import split_variable
 from sigt_core.images.image import ChannelAxis, Image, ImageLike, as_image, read_image
 from sigt_core.images.labels import as_references
 from sigt_core.images.raster import both
@@ -26,6 +25,7 @@ from sigt_core.runs.records import Facts
 from sigt_core.scoring.judge import Judge, LabelSet, Tally, label_set
 from sigt_core.scoring.score import Score
 from sigt_core.support.errors import about
+from sigt_core.support.files import hash_file, split_variable
 from sigt_core.support.limits import check_k
 
 # With over this share of pixels at values seen under ten times, counting memorises the reference.
@@ -91,7 +91,7 @@ class Case:
             shuffled=bool(spec and spec.is_shuffled),
             spec=spec.data if spec else None,
             scene_seed=self.scene.seed if self.scene else None,
-            files={name: _hash_file(name) for name in self.files if hash_files},
+            files={name: hash_file(split_variable(name)[0]) for name in self.files if hash_files},
         )
 
     def _ceiling(self) -> float | None:
@@ -151,6 +151,15 @@ class Rules:
     channel_axis: ChannelAxis = "auto"
     raw: Mapping[str, Any] = field(default_factory=dict)
 
+    def __str__(self) -> str:
+        """Tells one command's rules from another's."""
+        mask = getattr(self.mask, "source", self.mask)
+        named = mask if isinstance(mask, str | os.PathLike | None) else "an array"
+        ignore = label_set("ignore", self.ignore)
+        return (
+            f"k={self.k} ignore={ignore} mask={named} axis={self.channel_axis} raw={dict(self.raw)}"
+        )
+
 
 def make_case(name: str, image: ImageLike | Scene, reference: Any, rules: Rules) -> Case:
     scene = None
@@ -178,8 +187,3 @@ def make_case(name: str, image: ImageLike | Scene, reference: Any, rules: Rules)
         sources = (ready.source, truth.source, getattr(rules.mask, "source", rules.mask))
         files = tuple(str(source) for source in sources if isinstance(source, str | Path))
         return Case(name, ready, judge, check_k(k), scene, files)
-
-
-def _hash_file(name: str) -> str:
-    with split_variable(name)[0].open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

@@ -34,6 +34,7 @@ CREATE TABLE slots (
 -- All that was ever run, by hashes of the inputs.
 CREATE TABLE cases (key TEXT PRIMARY KEY, facts TEXT NOT NULL, pictures BLOB);
 CREATE TABLE clusterers (key TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE outputs (code TEXT, name TEXT, PRIMARY KEY (code, name));
 CREATE TABLE trials (
     case_key TEXT, clusterer_key TEXT, base_seed TEXT, number INTEGER, json TEXT NOT NULL, map BLOB,
     PRIMARY KEY (case_key, clusterer_key, base_seed, number)

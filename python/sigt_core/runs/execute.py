@@ -74,7 +74,7 @@ def execute(
         if progress and trials:
             progress(done, total)
 
-    keeper.begin(plan)
+    keeper.begin(plan, dict.fromkeys(each for task in tasks for each in task.contestants))
     upcoming = _queues(plan, tasks, keeper, count)
     waiting: list[_Queue] = []
     pending: dict[Pending, tuple[_Queue, Batch]] = {}

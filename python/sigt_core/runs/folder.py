@@ -1,12 +1,16 @@
 """A run folder: one writer at a time, and every batch committed as it finishes."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from sigt_core.runs import database as store
 from sigt_core.runs.case import Case, Source
+from sigt_core.runs.contestant import Contestant
+from sigt_core.runs.named_files import NamedFiles
 from sigt_core.runs.pictures import Pictures
 from sigt_core.runs.records import Entrant, Facts, Plan, Slot, Trial
 from sigt_core.runs.run import Run
@@ -68,13 +72,27 @@ class FolderKeeper:
         self._folder, self._database, self._retry_failed = folder, database, retry_failed
         self._keys: dict[tuple[str, int], str] = {}
 
-    def begin(self, plan: Plan) -> None:
+    def begin(self, plan: Plan, contestants: Iterable[Contestant]) -> None:
         self._plan = plan
+        self._named: dict[str, NamedFiles] = {}
+        for contestant in contestants:
+            entrant = contestant.entrant(is_stored=True)
+            named = NamedFiles(self._database, contestant, entrant)
+            self._named[entrant.key] = named
+
+    def _adopt_plan(self) -> None:
+        """Only once an image is ready, so that a refused command leaves the folder as it was."""
+        plan, database = self._plan, self._database
+        for (text,) in database.execute("SELECT json FROM plan").fetchall():
+            old = msgspec.json.decode(text, type=Plan)
+            if any(
+                getattr(old, n) != getattr(plan, n) for n in ("title", "seed", "match", "rules")
+            ):
+                database.execute("DELETE FROM slots")
+        database.execute("REPLACE INTO plan VALUES (0, ?)", (store.to_json(plan),))
         entrants = {entrant.key: entrant for slot in plan.slots for entrant in slot.entrants}
-        with self._database as database:
-            database.execute("REPLACE INTO plan VALUES (0, ?)", (store.to_json(plan),))
-            rows = ((key, store.to_json(entrant)) for key, entrant in entrants.items())
-            database.executemany("INSERT OR IGNORE INTO clusterers VALUES (?, ?)", rows)
+        rows = ((key, store.to_json(entrant)) for key, entrant in entrants.items())
+        database.executemany("INSERT OR IGNORE INTO clusterers VALUES (?, ?)", rows)
 
     def enter(self, slot: Slot, source: Source, case: Case) -> bool:
         key, is_shown = case.key(), slot.first == 0
@@ -86,13 +104,19 @@ class FolderKeeper:
         return is_shown
 
     def note(self, slot: Slot, key: str, facts: Facts, pictures: bytes | None = None) -> None:
-        self._keys[slot.image, slot.first], text = key, store.to_json(facts)
+        place, text = (slot.image, slot.first), store.to_json(facts)
         with self._database as database:
+            if not self._keys:
+                self._adopt_plan()
+            other = "SELECT 1 FROM slots WHERE image = ? AND first = ? AND case_key != ?"
+            if database.execute(other, (*place, key)).fetchone():
+                # This image has changed, so those that are still to come may have too.
+                stale = set(database.execute("SELECT image, first FROM slots")) - self._keys.keys()
+                database.executemany("DELETE FROM slots WHERE image = ? AND first = ?", stale)
             verb = "REPLACE" if pictures else "INSERT OR IGNORE"
             database.execute(f"{verb} INTO cases VALUES (?, ?, ?)", (key, text, pictures))
-            database.execute(
-                "REPLACE INTO slots VALUES (?, ?, ?, ?)", (slot.image, slot.first, key, text)
-            )
+            database.execute("REPLACE INTO slots VALUES (?, ?, ?, ?)", (*place, key, text))
+        self._keys[place] = key
 
     def finished(self, slot: Slot, entrant: Entrant) -> list[Trial]:
         key = self._keys[slot.image, slot.first]
@@ -106,6 +130,8 @@ class FolderKeeper:
             packed = kept and store.pack({"points" if kept.is_per_point else "pixels": kept.labels})
             rows.append((*keys, trial.trial, store.to_json(trial), _within_limit(packed)))
         with self._database as database:
+            if outcomes and entrant.key in self._named:
+                self._named[entrant.key].check()
             database.executemany("REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def run(self) -> Run:

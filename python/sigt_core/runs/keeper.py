@@ -1,9 +1,10 @@
 """Where finished trials go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from sigt_core.runs.case import Case, Source
+from sigt_core.runs.contestant import Contestant
 from sigt_core.runs.pictures import Pictures
 from sigt_core.runs.records import Entrant, Facts, Plan, Slot, Trial
 from sigt_core.runs.run import Run
@@ -14,7 +15,7 @@ GALLERY_SIZE = 24
 
 
 class Keeper(Protocol):
-    def begin(self, plan: Plan) -> None: ...
+    def begin(self, plan: Plan, contestants: Iterable[Contestant]) -> None: ...
 
     def enter(self, slot: Slot, source: Source, case: Case) -> bool:
         """Notes an image, and says whether its maps are wanted."""
@@ -34,7 +35,7 @@ class MemoryKeeper:
         self._trials: list[Trial] = []
         self._maps: dict[tuple[str, str, int], KeptMap] = {}
 
-    def begin(self, plan: Plan) -> None:
+    def begin(self, plan: Plan, contestants: Iterable[Contestant]) -> None:
         self._plan = plan
 
     def enter(self, slot: Slot, source: Source, case: Case) -> bool:

@@ -9,13 +9,13 @@ from typing import Any
 
 from sigt_core.generation.generate import Scene, generate
 from sigt_core.generation.spec import Spec, as_spec, built_in_libraries
-from sigt_core.images.formats import split_variable, stem_of
+from sigt_core.images.formats import FORMATS, stem_of, suffix_of
 from sigt_core.images.image import read_image
 from sigt_core.images.labels import read_labels
 from sigt_core.runs import lists
 from sigt_core.runs.case import Case, Rules, Source, make_case
 from sigt_core.support.errors import DataError, about, unknown
-from sigt_core.support.files import PathLike, check_readable
+from sigt_core.support.files import PathLike, check_readable, split_variable
 from sigt_core.support.names import distinct_names
 from sigt_core.support.parse import parse_axis, parse_labels, parse_size
 
@@ -85,6 +85,10 @@ def _members(library: PathLike) -> Sequence[Spec | lists.Row]:
         if not (listed or specs):
             raise DataError(f"{path}: it holds no {THESIS_LIST}, {CSV_LIST} or .toml specs")
         return _members(listed) if listed else list(map(Spec, specs))
+    if suffix_of(path) in FORMATS:
+        raise DataError(
+            f"{path}: this is an image, not a library or a spec; `sigt verify` takes one"
+        )
     if path.suffix.lower() == ".txt":
         return lists.read_thesis_list(path)
     return lists.read_table(

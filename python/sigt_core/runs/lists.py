@@ -3,16 +3,18 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sigt_core.support.errors import DataError, unknown
+from sigt_core.support.errors import DataError, SigtWarning
 from sigt_core.support.files import read_text
 from sigt_core.support.parse import parse_label
 
 THESIS_COLUMNS = ("image", "reference", "k", "width", "height", "bits")
 _TITLE_LINES = 20
+_SYNONYMS = {"algorithm": "method", "clusterer": "method", "clusters": "k"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def read_table(
             for delimiter in ",;\t":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
                 header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+                header = [_SYNONYMS.get(name, name) for name in header]
                 if is_header(set(header)):
                     _check_header(path, header, columns)
                     return _rows(path, lines, skipped + 1, delimiter, header)
@@ -62,12 +65,18 @@ def _check_header(path: Path, header: list[str], columns: tuple[str, ...]) -> No
     """Other columns are the user's own, unless they look like a slip for one of ours."""
     from difflib import get_close_matches
 
+    absent = [column for column in columns if column not in header]
     for name in header:
         if name in columns and header.count(name) > 1:
             raise DataError(f"{path}: the column {name!r} appears twice")
-        absent = [column for column in columns if column not in header]
-        if name not in columns and get_close_matches(name, absent, cutoff=0.7):
-            raise DataError(f"{path}: {unknown('column', name, columns)}")
+        meant = [column for column in absent if column == name.split("_")[0]]
+        if name not in columns and (meant := meant or get_close_matches(name, absent, cutoff=0.8)):
+            raise DataError(
+                f"{path}: unknown column {name!r}; did you mean {meant[0]!r}? Rename it"
+            )
+    if unused := [name for name in header if name and name not in columns]:
+        message = f"{path}: columns not used: {', '.join(unused)}; known: {', '.join(columns)}"
+        warnings.warn(message, SigtWarning, stacklevel=1)
 
 
 def _rows(path: Path, lines: list[str], first: int, delimiter: str, header: list[str]) -> list[Row]:

@@ -13,6 +13,7 @@ from sigt_core.support.errors import DataError
 from sigt_core.support.names import distinct_names
 
 _COLUMNS = ("reference", "result", "method", "trial")
+_MAP_SUFFIXES = {*FORMATS, ".raw"} - {".jpg", ".jpeg"}
 
 
 @dataclass
@@ -60,8 +61,9 @@ def pairs_in_folders(references: Path, results: Path) -> list[StoredPair]:
 
 def _maps_in(folder: Path) -> dict[str, list[Path]]:
     maps: dict[str, list[Path]] = defaultdict(list)
-    for path in sorted(folder.rglob("[!.]*")):
-        if suffix_of(path) in FORMATS or suffix_of(path) == ".raw":
+    for path in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if suffix_of(path) in _MAP_SUFFIXES and not is_hidden:
             maps[str(path.relative_to(folder).with_name(stem_of(path))).lower()].append(path)
     if not maps:
         raise DataError(f"{folder}: this is not a folder of label maps")

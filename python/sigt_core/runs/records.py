@@ -50,6 +50,8 @@ class Entrant(Struct):
     version: str = ""
     minimises: str = ""
     takes_mask: bool = True
+    files: dict[str, str] = {}
+    """The SHA-256 of each data file that it names."""
 
 
 class Slot(Struct):
@@ -79,3 +81,4 @@ class Plan(Struct):
     versions: dict[str, str] = {}
     size: int = 0
     """The trials in all."""
+    rules: str = ""

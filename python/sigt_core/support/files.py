@@ -1,7 +1,9 @@
 """Reads what users typed, and writes files whole or not at all."""
 
 import filecmp
+import hashlib
 import os
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -11,9 +13,17 @@ from sigt_core.support.limits import MAX_TEXT_BYTES
 PathLike = str | os.PathLike[str]
 Writer = Callable[[Path], object]
 
+STARTED = time.time()
+"""About when this process began to use SIGT."""
 PARTIAL_PREFIX = ".sigt-partial-"
 # A file that names this near its start is an earlier result, which a new one may replace.
 RESULT_MARK = "SIGT result"
+
+
+def split_variable(path: PathLike) -> tuple[Path, str | None]:
+    """`scene.mat:cube` names one array of a file that holds several."""
+    file, _, variable = str(path).rpartition(":")
+    return (Path(file), variable) if file.lower().endswith((".mat", ".npz")) else (Path(path), None)
 
 
 def check_readable(path: Path) -> None:
@@ -37,23 +47,30 @@ def read_text(path: Path) -> str:
     return text
 
 
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def text_writer(text: str) -> Writer:
     return lambda path: path.write_bytes(text.encode(errors="backslashreplace"))
 
 
 def check_targets(targets: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuses, before any work is done, outputs that would land on an input or on each other."""
-    taken = {Path(path).resolve(): "an input" for path in inputs if path is not None}
+    taken = {split_variable(path)[0].resolve(): "an input" for path in inputs if path is not None}
     for target in (Path(path) for path in targets if path is not None):
         if role := taken.get(target.resolve()):
             raise OutputError(f"{target}: this is also {role}; choose another name")
         taken[target.resolve()] = "another output"
 
 
-def write_files(writers: Mapping[Path, Writer], *, force: bool = False) -> None:
+def write_files(
+    writers: Mapping[Path, Writer], *, force: bool = False, mark: str = RESULT_MARK
+) -> None:
     """Writes each file beside its target, and renames them once all are complete.
 
-    Without `force`, a file is replaced only by the same bytes, or if it is an earlier result.
+    Without `force`, a file is replaced only by the same bytes, or if it bears `mark`.
     """
     partials: dict[Path, Path] = {}
     try:
@@ -70,7 +87,7 @@ def write_files(writers: Mapping[Path, Writer], *, force: bool = False) -> None:
                 write(partial)
             except OSError as error:
                 raise OSError(error.errno, error.strerror or str(error), str(target)) from error
-            if not force and not _may_replace(target, partial):
+            if not force and not _may_replace(target, partial, mark):
                 raise OutputError(
                     f"{target}: a different file has this name; choose another, or add --force"
                 )
@@ -81,8 +98,8 @@ def write_files(writers: Mapping[Path, Writer], *, force: bool = False) -> None:
             partial.unlink(missing_ok=True)
 
 
-def _may_replace(target: Path, new: Path) -> bool:
+def _may_replace(target: Path, new: Path, mark: str) -> bool:
     if not target.exists() or not target.stat().st_size:
         return True
     with target.open("rb") as file:
-        return RESULT_MARK.encode() in file.read(4096) or filecmp.cmp(target, new, shallow=False)
+        return mark.encode() in file.read(4096) or filecmp.cmp(target, new, shallow=False)

@@ -6,6 +6,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use sigt_kernels::score::{self, Labels};
 
+type Counts = Vec<((i64, i64), u64)>;
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
 
 fn with_labels<T>(map: &Bound<PyAny>, body: &mut dyn FnMut(Labels) -> PyResult<T>) -> PyResult<T> {
@@ -34,6 +35,15 @@ impl Table {
             })
         })
         .map(Self)
+    }
+
+    #[staticmethod]
+    fn from_counts(counts: Counts) -> Self {
+        Self(score::Table::new(counts.into_iter().filter(|&(_, count)| count > 0).collect()))
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, (Counts,))> {
+        Ok((this.get_type().getattr("from_counts")?, (this.get().0.counts().collect(),)))
     }
 
     fn rows<'py>(&self, py: Python<'py>) -> Integers<'py> {

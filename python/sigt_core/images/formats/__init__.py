@@ -6,7 +6,7 @@ from pathlib import Path
 from sigt_core.images.formats.raw import RawLayout, read_raw
 from sigt_core.images.raster import Raster
 from sigt_core.support.errors import DataError, SigtError, about
-from sigt_core.support.files import PathLike, check_readable
+from sigt_core.support.files import PathLike, check_readable, split_variable
 
 FORMATS = {
     ".png": "png",
@@ -28,12 +28,6 @@ def suffix_of(path: Path) -> str:
 def stem_of(path: PathLike) -> str:
     file, variable = split_variable(path)
     return variable or file.name[: len(file.name) - len(suffix_of(file))]
-
-
-def split_variable(path: PathLike) -> tuple[Path, str | None]:
-    """`scene.mat:cube` names one array of a file that holds several."""
-    file, _, variable = str(path).rpartition(":")
-    return (Path(file), variable) if file.lower().endswith((".mat", ".npz")) else (Path(path), None)
 
 
 def read_raster(source: PathLike, raw: RawLayout) -> Raster:

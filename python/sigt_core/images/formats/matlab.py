@@ -12,6 +12,8 @@ from sigt_core.support.limits import check_values
 
 def read(path: Path, variable: str | None = None) -> Raster:
     with path.open("rb") as file:
+        if file.read(12).startswith(b"# Created by"):
+            raise DataError("this is Octave's text format; save it with `save -v7`")
         if io.matlab.matfile_version(file)[0] == 2:
             return _raster(_read_hdf5(path, variable))
         listed = {name: (shape, kind) for name, shape, kind in io.whosmat(file)}

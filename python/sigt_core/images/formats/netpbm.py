@@ -14,6 +14,9 @@ def read(path: Path) -> Raster:
         values = file.asarray()
         if not values.size:
             raise DataError("the file is cut short; write it again")
+        if file.magicnumber in ("P1", "P4"):
+            # PBM alone stores black as 1.
+            values = np.logical_not(values)
         bits = int(file.maxval).bit_length() if values.dtype.kind in "bu" else None
         return Raster(values, "bands" if file.depth > 1 else "grey", bits)
 

@@ -26,7 +26,8 @@ class RawLayout:
 def read_raw(path: Path, layout: RawLayout) -> Raster:
     if layout.size is None:
         raise DataError(
-            "this is not a known image type; if it is raw, give its size (--size ROWSxCOLS)"
+            "this is not a known image type; save it as PNG or TIFF or, if it is raw, give its "
+            "size (--size ROWSxCOLS)"
         )
     grid = tuple(whole_number("a side", side, 1, 2**62) for side in layout.size)
     bits = layout.bits if layout.bits in (32, 64) else whole_number("bits", layout.bits, 1, 16)

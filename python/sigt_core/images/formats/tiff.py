@@ -20,6 +20,7 @@ _SCALE, _TIEPOINTS, _TRANSFORM, _KEYS, _NODATA = 33550, 33922, 34264, 34735, 421
 _GEO_TAGS = (_SCALE, _TIEPOINTS, _TRANSFORM, _KEYS, 34736, 34737, 50844)
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _LOSSY = (6, 7, 34892)
+_NOT_RGB = {6: "YCbCr", 8: "CIELAB", 9: "CIELAB", 10: "CIELAB"}
 _USER_DEFINED = 32767
 
 
@@ -46,6 +47,8 @@ def read(path: Path) -> Raster:
         for each in file.series:
             if each.keyframe.is_mask and each.shape == tuple(grid):
                 raster.valid = both(raster.valid, each.asarray() != 0)
+    if (beside := Path(f"{path}.msk")).is_file():
+        raster.valid = both(raster.valid, tifffile.imread(beside, key=0).reshape(grid) != 0)
     return raster
 
 
@@ -81,13 +84,16 @@ def _describe(raster: Raster, page: tifffile.TiffPage) -> None:
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not is_measured:
         colours = np.asarray(page.colormap).T
         raster.palette, raster.bits = (colours >> 8 * (colours.max() > 255)).astype(np.uint8), 8
+    # tifffile turns YCbCr into RGB only while it undoes JPEG.
+    if page.photometric in _NOT_RGB and not raster.is_lossy:
+        raster.colours = _NOT_RGB[page.photometric]
     # GDAL and tifffile call any fourth band alpha unless they are told otherwise, be it infrared
-    # or a stain. A real one is mostly opaque or clear, or has the same value throughout.
+    # or a stain. A real one is mostly opaque wherever it is not clear.
     if len(page.extrasamples) == 1 and page.extrasamples[0] in _ALPHAS and raster.bits:
         opacity = raster.values[..., -1]
-        opaque = np.count_nonzero(opacity == 2**raster.bits - 1)
-        is_binary = opaque and 2 * opaque >= np.count_nonzero(opacity)
-        if is_binary or np.all((opacity == 0) | (opacity == opacity.max())):
+        top = opacity.max()
+        is_opaque = top in (255, 2**raster.bits - 1)
+        if is_opaque and 2 * np.count_nonzero(opacity == top) >= np.count_nonzero(opacity):
             raster.split_alpha()
 
 

@@ -1,5 +1,6 @@
 """Worker processes on this machine. Each has its own executor, so a crash hurts no other."""
 
+import multiprocessing
 import os
 import pickle
 import signal
@@ -17,6 +18,7 @@ from sigt_core import _native
 from sigt_core.runs.case import Case
 from sigt_core.runs.trial import Batch, Outcome, run_batch
 from sigt_core.runs.workers import Pending, pickled
+from sigt_core.support.signals import handle
 
 _THREAD_CAPS = ("SIGT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -106,8 +108,10 @@ def _prepare(parent: int) -> None:
 
     # What a clusterer prints must not end up among the results.
     os.dup2(2, 1)
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
+    # A clusterer's own processes should start as they would outside a worker.
+    multiprocessing.set_start_method(None, force=True)
+    handle(signal.SIGINT, stop)
+    handle(signal.SIGTERM, stop)
     threading.Thread(target=follow_parent, daemon=True).start()
 
 

@@ -116,9 +116,26 @@ fn block<S: Simd, F: Real>(
             }
         }
     }
+    // Adding up the lanes of all eight sums together takes a third of the shuffles.
+    let [[a, b], [c, d], [e, f], [g, h]] = sums;
     let mut totals = [[F::default(); POINTS]; CENTERS];
-    for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-        *total = sum.reduce_sum();
+    if width >= 8 {
+        let (first, second) =
+            (halved(halved(a, b), halved(c, d)), halved(halved(e, f), halved(g, h)));
+        let all = halved(first, second);
+        let all = if width > 8 { halved(all, all) } else { all };
+        totals.as_flattened_mut().copy_from_slice(&all.as_slice()[..8]);
+    } else {
+        for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+            *total = sum.reduce_sum();
+        }
     }
     totals
+}
+
+/// The sums of neighbouring lanes: those of `first`, and then those of `second`.
+#[inline(always)]
+fn halved<S: Simd, V: SimdBase<S>>(first: V, second: V) -> V {
+    let (even, odd) = first.deinterleave(second);
+    even + odd
 }

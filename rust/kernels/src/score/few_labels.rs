@@ -97,6 +97,10 @@ fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64
             side.sort_out(simd, Labels::as_bytes(map, range.clone(), &mut spare)?, &outside)?;
         }
         let [rows, columns] = &sides;
+        // Narrower vectors have no instruction that counts bits, and lose their lead sooner.
+        if S::u8s::LEN < 64 && rows.labels.len() * columns.labels.len() > 81 {
+            return None;
+        }
         for (row, counts) in rows.sets[..rows.labels.len()].iter().zip(&mut counts) {
             for (column, count) in columns.sets[..columns.labels.len()].iter().zip(counts) {
                 for at in 0..VECTORS {

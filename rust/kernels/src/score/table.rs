@@ -63,7 +63,8 @@ impl Table {
         Self { rows, columns, cells }
     }
 
-    fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
+    /// What `new` takes.
+    pub fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
         let labels =
             |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
         self.cells.iter().map(move |cell| (labels(cell), cell.count.into()))

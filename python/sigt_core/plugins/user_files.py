@@ -1,0 +1,99 @@
+"""Runs a user's Python file as a script would run: with its neighbours importable."""
+
+import importlib
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sigt_core.support.errors import PluginError, unknown
+from sigt_core.support.files import check_readable
+
+
+class FromFile:
+    """A function in a user's file. It carries the source, so a worker runs the very same code."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        check_readable(path)
+        self.path, self.name, self.source = path.resolve(), name, path.read_bytes()
+        # Each mention loads the file afresh, so that edits to its neighbours are seen too.
+        self._token = os.urandom(8).hex()
+
+    @property
+    def _script(self) -> "_Script":
+        return _load(self.path, self.source, self._token)
+
+    @property
+    def __wrapped__(self) -> Any:
+        module = self._script.module
+        if not callable(found := getattr(module, self.name, None)):
+            names = vars(module).items()
+            own = [n for n, v in names if getattr(v, "__module__", None) == module.__name__]
+            raise PluginError(unknown("function", self.name, own))
+        return found
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        with self._script.at_home():
+            return self.__wrapped__(*arguments, **options)
+
+
+class _Script:
+    """A loaded file. Its neighbours are its own: another folder may have a `utils.py` too."""
+
+    _lock = threading.Lock()
+
+    def __init__(self, path: Path, source: bytes, token: str) -> None:
+        self.module = ModuleType(f"_sigt_user_{token}")
+        self.module.__file__ = str(path)
+        self._folder, self._callers = path.parent, 0
+        self._neighbours: dict[str, ModuleType] = {}
+        sys.modules[self.module.__name__] = self.module
+        importlib.invalidate_caches()
+        try:
+            with self.at_home():
+                exec(compile(source, path, "exec", dont_inherit=True), vars(self.module))
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise PluginError(f"the file failed to load ({cause})") from error
+
+    @contextmanager
+    def at_home(self) -> Iterator[None]:
+        with self._lock:
+            self._callers += 1
+            if self._callers == 1:
+                self._before = dict(sys.modules), sys.dont_write_bytecode
+                # Cached bytecode would hide an edit made within the same second.
+                sys.dont_write_bytecode = True
+                sys.modules.update(self._neighbours)
+                sys.path.insert(0, str(self._folder))
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._leave()
+
+    def _leave(self) -> None:
+        modules, sys.dont_write_bytecode = self._before
+        new = {name: sys.modules[name] for name in sys.modules.keys() - modules.keys()}
+        self._neighbours |= {name: each for name, each in new.items() if self._is_near(name)}
+        for name in self._neighbours:
+            sys.modules.pop(name, None)
+        sys.modules.update({name: modules[name] for name in self._neighbours if name in modules})
+        if str(self._folder) in sys.path:
+            sys.path.remove(str(self._folder))
+
+    def _is_near(self, name: str) -> bool:
+        top = sys.modules.get(name.partition(".")[0])
+        spec = getattr(top, "__spec__", None)
+        places = spec and (spec.submodule_search_locations or [spec.origin or ""])
+        return any(Path(place).parent == self._folder for place in places or ())
+
+
+_load = lru_cache(64)(_Script)
