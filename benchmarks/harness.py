@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 
@@ -62,14 +63,22 @@ def peak_growth(run: Callable[[], Any]) -> float | None:
     return None
 
 
-def measure(run: Callable[[], Any], seconds: float) -> Timing:
-    """The median of the runs that follow a first one, which loads and compiles."""
-    # The last runner's threads may still be spinning.
-    time.sleep(0.25)
-    answer, times = run(), list[float]()
-    while sum(times) < seconds or (len(times) < 3 and sum(times) < 4 * seconds):
-        started = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - started)
-    median = sorted(times)[(len(times) - 1) // 2]
-    return Timing(median, peak_growth(run), answer)
+def measure(runners: list[Callable[[], Any]], seconds: float) -> list[Timing]:
+    """The median of the runs that follow a first one, which loads and compiles.
+
+    The runners take three turns each, so that a slow spell of the machine hits them all.
+    """
+    answers, times = [run() for run in runners], [list[float]() for _ in runners]
+    for turn in (1, 2, 3):
+        for run, own in zip(runners, times, strict=True):
+            # The last runner's threads may still be spinning.
+            time.sleep(0.15)
+            count = len(own)
+            while sum(own) < seconds * turn / 3 or (len(own) == count and sum(own) < 4 * seconds):
+                started = time.perf_counter()
+                run()
+                own.append(time.perf_counter() - started)
+    return [
+        Timing(median(own), peak_growth(run), answer)
+        for run, own, answer in zip(runners, times, answers, strict=True)
+    ]

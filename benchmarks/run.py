@@ -36,8 +36,8 @@ def milliseconds(timing: Timing) -> str:
 def race(workload: Workload) -> bool:
     warnings.simplefilter("ignore")
     prepared = workload.prepare()
-    ours = measure(prepared.ours, prepared.seconds)
-    peers = {name: measure(run, prepared.seconds) for name, run in prepared.peers.items()}
+    ours, *others = measure([prepared.ours, *prepared.peers.values()], prepared.seconds)
+    peers = dict(zip(prepared.peers, others, strict=True))
     fastest = min(peers, key=lambda name: peers[name].seconds)
     ratio, target = peers[fastest].seconds / ours.seconds, workload.target
     differing = [

@@ -21,7 +21,7 @@ _FIRST_SPARE = 10**12
 _LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class LabelMap:
     labels: Array
     valid: Mask | None = None
@@ -42,6 +42,8 @@ class LabelMap:
         self, role: str, shape: tuple[int, ...], frame: Frame | None, other: str
     ) -> "LabelMap":
         """This map in the given shape, from which it may differ only by axes of length one."""
+        if self.labels.shape == shape and not (self.frame and frame):
+            return self
         name = f"{role} {self.source}" if self.source else role
         if self.shape != shape and [n for n in self.shape if n != 1] != [
             n for n in shape if n != 1
@@ -80,6 +82,10 @@ def read_labels(
 def as_labels(source: LabelsLike) -> LabelMap:
     if isinstance(source, LabelMap):
         return source
+    if type(source) is np.ndarray and source.ndim == 2 and source.dtype in _LABEL_TYPES:
+        # The usual case needs no decoding, which would be most of the time on a small map.
+        check_size(source.shape)
+        return LabelMap(native(source))
     if isinstance(source, str | os.PathLike):
         return read_labels(source)
     return _from_raster(Raster(to_array(source), valid=unmasked(source)), None)

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import time
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType
@@ -107,6 +107,7 @@ def _package_files(code: Any) -> Iterator[Path]:
         yield from (path for path in Path(folder).rglob("*") if path.suffix in _MODULES)
 
 
+@cache
 def _is_installed(path: str) -> bool:
     return path.startswith(sysconfig.get_path("stdlib")) or bool(
         {"site-packages", "dist-packages"} & set(Path(path).parts)

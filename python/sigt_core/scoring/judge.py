@@ -39,7 +39,7 @@ class Tally(NamedTuple):
         return Tally(self.scored.grouped(labels), self.fitted and self.fitted.grouped(labels))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Judge:
     references: tuple[Array, ...]
     valid: Mask | None = None
@@ -57,7 +57,7 @@ class Judge:
     def table(self, reference: Array, result: Array, mask: Mask | None) -> _native.Table:
         table = _native.Table(reference, result, mask)
         table = table.without_rows(self.ignore) if self.ignore else table
-        if not len(table.rows()):
+        if (mask is not None or self.ignore) and not len(table.rows()):
             raise DataError("no pixel is left to compare; check the mask and the ignored labels")
         return table
 
@@ -92,8 +92,8 @@ class Judge:
 
     def compare(self, result: Array) -> Score:
         score = self.score(self.tally(result))
-        pairs = zip((score, *score.each), (self.references[0], *self.references), strict=False)
-        for each, reference in pairs:
+        score.draw_difference = partial(self._difference, self.references[0], result)
+        for each, reference in zip(score.each, self.references, strict=False):
             each.draw_difference = partial(self._difference, reference, result)
         return score
 

@@ -29,15 +29,17 @@ def check_values(shape: Sequence[int]) -> None:
 
 
 def check_size(grid: Sequence[int], bands: int = 1) -> None:
-    if not math.prod(grid) * bands:
+    pixels = math.prod(grid)
+    if not pixels * bands:
         raise DataError(f"there are no pixels: the shape is {shape_text(grid)} x {bands}")
-    if math.prod(grid) > MAX_PIXELS:
+    if pixels > MAX_PIXELS:
         raise DataError(
             f"{shape_text(grid)} passes the limit of {MAX_PIXELS:,} pixels; cut it into tiles"
         )
     if bands > MAX_BANDS:
         raise DataError(f"{bands:,} bands pass the limit of {MAX_BANDS:,}; check the channel axis")
-    check_values((*grid, bands))
+    if bands > 1:
+        check_values((*grid, bands))
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
