@@ -60,7 +60,7 @@ def test_scores_agree_with_scikit_learn_and_scipy(pair):
         said = [rows.get(score.matching.get(cluster), -1) for cluster in found.tolist()]
         assert score.kappa == pytest.approx(metrics.cohen_kappa_score(codes[0], said), abs=1e-12)
         expected = metrics.precision_recall_fscore_support(
-            codes[0], said, labels=range(len(table)), zero_division=np.nan
+            codes[0], said, labels=range(len(table)), average=None, zero_division=np.nan
         )
         np.testing.assert_allclose([score.precision, score.recall, score.dice], expected[:3])
         np.testing.assert_allclose(score.iou, score.dice / (2 - score.dice))

@@ -8,7 +8,7 @@ use sigt_kernels::points::{self, Line, Samples};
 use sigt_kernels::{Result, cluster};
 use std::sync::OnceLock;
 
-/// Sorting more points than this would cost more than it saves, and could not be interrupted.
+/// Sorting more points than this would take too much memory.
 const LONGEST_LINE: usize = 1 << 24;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;

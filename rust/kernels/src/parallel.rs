@@ -139,6 +139,18 @@ pub fn ranges(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
     whole.step_by(size).map(move |start| start..end.min(start + size))
 }
 
+/// An unstable sort in steps that are short enough to stop between.
+pub fn sort<T>(items: &mut [T], order: &impl Fn(&T, &T) -> std::cmp::Ordering) -> Result<()> {
+    check_interrupt()?;
+    if items.len() <= 1 << 21 {
+        items.sort_unstable_by(order);
+        return Ok(());
+    }
+    let (lower, _, upper) = items.select_nth_unstable_by(items.len() / 2, order);
+    sort(lower, order)?;
+    sort(upper, order)
+}
+
 /// Adds equally long partial sums, in order.
 pub fn add_up<T: Copy + std::ops::AddAssign>(parts: Vec<Vec<T>>) -> Vec<T> {
     let add = |mut total: Vec<T>, part: Vec<T>| {

@@ -1,5 +1,5 @@
 use super::{Points, Sample, with_samples};
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 use std::ops::Range;
 
 /// One band's distinct values in rising order, with running totals: any run of them, which is
@@ -18,7 +18,7 @@ impl Line {
         }
         Error::unless(points.bands == 1, "this works on one band only; use a grey image")?;
         let mut pairs = with_samples!(points.samples, |data| pairs(data, points));
-        pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        parallel::sort(&mut pairs, &|a, b| a.0.total_cmp(&b.0))?;
         let origin = pairs[pairs.len() / 2].0;
         let (mut values, mut totals) = (Vec::new(), vec![(0.0, 0.0)]);
         for equal in pairs.chunk_by(|a, b| a.0 == b.0) {

@@ -99,7 +99,9 @@ fn sparse(pair: &Pair) -> Result<Table> {
                 *cells.entry(labels).or_insert(0) += run as u64;
             }
         })?;
-    Ok(Table::new(parts.into_iter().flatten().collect()))
+    let mut cells: Vec<_> = parts.into_iter().flatten().collect();
+    parallel::sort(&mut cells, &|a: &((i64, i64), u64), b| a.0.cmp(&b.0))?;
+    Ok(Table::new(cells))
 }
 
 #[cfg(test)]
