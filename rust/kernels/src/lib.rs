@@ -17,3 +17,16 @@ macro_rules! vectorized {
     };
 }
 use vectorized;
+
+/// Asks for some cache lines from `data[at]` on, which may lie past its end.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+fn prefetch<T>(data: &[T], at: usize, lines: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..lines {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = data.as_ptr().wrapping_add(at).cast::<i8>().wrapping_add(64 * line);
+        // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+    }
+}

@@ -116,15 +116,8 @@ pub fn consecutive(first: usize) -> [u32; TILE] {
 /// Asks for a row that will be read soon: the one a few places after `lane` in `listed`, or the
 /// like of it past the end of the list. Long rows otherwise arrive at a third of memory's speed.
 #[inline(always)]
-#[allow(unsafe_code, unused_variables)]
 pub fn fetch_ahead<T>(data: &[T], bands: usize, listed: &[u32], lane: usize) {
     const AHEAD: usize = 6;
     let point = listed.get(lane + AHEAD).map_or(listed[lane] as usize + AHEAD, |&at| at as usize);
-    let row = data.as_ptr().wrapping_add(point * bands).cast::<i8>();
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..(bands * size_of::<T>() + 16) / 64 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(64 * line)) }
-    }
+    crate::prefetch(data, point * bands, (bands * size_of::<T>() + 16) / 64);
 }

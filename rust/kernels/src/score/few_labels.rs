@@ -46,7 +46,10 @@ impl Side {
     /// Gives up if the pixels that are not `outside` hold too many labels.
     #[inline(always)]
     fn sort_out<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], outside: &Set) -> Option<()> {
-        for (set, &label) in self.sets.iter_mut().zip(&self.labels) {
+        let lines = (BLOCK / 64).div_ceil(self.labels.len().max(1));
+        for (place, (set, &label)) in self.sets.iter_mut().zip(&self.labels).enumerate() {
+            // Memory would otherwise idle while we go over this block again and again.
+            crate::prefetch(bytes, BLOCK + 64 * lines * place, lines);
             set.find(simd, bytes, label);
         }
         for at in 0..VECTORS {
@@ -102,9 +105,12 @@ fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64
             return None;
         }
         for (row, counts) in rows.sets[..rows.labels.len()].iter().zip(&mut counts) {
+            let mut inside = [row.get(simd, 0); VECTORS];
+            for (at, inside) in inside.iter_mut().enumerate() {
+                *inside = row.get(simd, at) & !outside.get(simd, at);
+            }
             for (column, count) in columns.sets[..columns.labels.len()].iter().zip(counts) {
-                for at in 0..VECTORS {
-                    let inside = row.get(simd, at) & !outside.get(simd, at);
+                for (at, &inside) in inside.iter().enumerate() {
                     *count += (inside & column.get(simd, at)).count_ones();
                 }
             }
