@@ -342,3 +342,13 @@ def test_writing_keeps_the_mask_or_says_so():
     assert sigt.read_image("d.tif").frame.crs == PLACE["crs"]
     with pytest.warns(sigt.SigtWarning, match="mask"):
         sigt.write_image("e.ppm", image)
+
+
+def test_a_damaged_type_code_in_a_mat_file_is_no_crash():
+    scipy.io.savemat("a.mat", {"image": np.eye(9), "title": "x", "more": {"a": [1], "b": []}})
+    assert np.array_equal(pixels("a.mat:image"), np.eye(9))
+    content = bytearray(Path("a.mat").read_bytes())
+    content[content.index(b"image") + 8] = 200
+    Path("a.mat").write_bytes(content)
+    with pytest.raises(sigt.DataError, match="damaged"):
+        pixels("a.mat:image")

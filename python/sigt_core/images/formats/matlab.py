@@ -1,5 +1,6 @@
+import struct
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from scipy import io
@@ -9,13 +10,20 @@ from sigt_core.images.raster import Raster
 from sigt_core.support.errors import DataError, import_extra
 from sigt_core.support.limits import check_values
 
+_MATRIX, _COMPRESSED = 14, 15
+_VARIABLES, _NUMBERS = {_MATRIX, _COMPRESSED}, {*range(1, 8), 9, 12, 13, 16, 17, 18}
+
 
 def read(path: Path, variable: str | None = None) -> Raster:
     with path.open("rb") as file:
         if file.read(12).startswith(b"# Created by"):
             raise DataError("this is Octave's text format; save it with `save -v7`")
-        if io.matlab.matfile_version(file)[0] == 2:
+        version = io.matlab.matfile_version(file)[0]
+        if version == 2:
             return _raster(_read_hdf5(path, variable))
+        if version == 1:
+            file.seek(126)
+            _check_tags(file, "<" if file.read(2) == b"IM" else ">", path.stat().st_size)
         listed = {name: (shape, kind) for name, shape, kind in io.whosmat(file)}
         arrays = [name for name, (shape, kind) in listed.items() if _is_array(shape, kind)]
         name = pick(path, listed if variable else arrays or listed, variable)
@@ -23,6 +31,22 @@ def read(path: Path, variable: str | None = None) -> Raster:
         check_values(shape)
         content = io.loadmat(file, variable_names=[name], simplify_cells=kind in ("cell", "struct"))
         return _raster(content[name])
+
+
+def _check_tags(file: IO[bytes], order: str, end: int, allowed: set[int] = _VARIABLES) -> None:
+    """SciPy trusts each element's type code, and a damaged one crashes the interpreter."""
+    while (start := file.tell()) + 8 <= end:
+        kind, size = struct.unpack(f"{order}II", file.read(8))
+        # A small element packs its size beside its type, and its data in the tag.
+        kind, size = (kind & 0xFFFF, 0) if kind >> 16 else (kind, size)
+        if kind not in allowed or start + 8 + size > end:
+            raise ValueError(f"a damaged element at byte {start}")
+        if kind == _MATRIX and size:
+            kind_of_array = struct.unpack(f"{order}8xI", file.read(12))[0] & 0xFF
+            file.seek(start + 8)
+            inner = _NUMBERS if 4 <= kind_of_array <= 15 else _NUMBERS | {_MATRIX}
+            _check_tags(file, order, start + 8 + size, inner)
+        file.seek(start + 8 + (size if kind == _COMPRESSED else -(-size // 8) * 8))
 
 
 def _is_array(shape: tuple[int, ...], kind: str) -> bool:
