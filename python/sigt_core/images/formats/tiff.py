@@ -36,6 +36,9 @@ def read(path: Path) -> Raster:
         band_axes = [axis for axis, letter in enumerate(axes) if letter in "CSE"]
         grid = [side for axis, side in enumerate(shape) if axis not in band_axes]
         check_size(grid, math.prod(shape) // max(math.prod(grid), 1))
+        # Each tile is allocated at its stated size, however small the image is.
+        if math.prod(page.tile or ()) > max(2**24, 4 * math.prod(grid)):
+            raise ValueError("its tiles are far larger than the image")
         parts = [each.asarray(maxworkers=_native.threads()) for each in stack]
         values = np.stack(parts) if len(parts) > 1 else parts[0]
         raster = Raster(values, "unknown" if "Q" in axes else "grey", frame=frame_of(page))
