@@ -352,3 +352,12 @@ def test_a_damaged_type_code_in_a_mat_file_is_no_crash():
     Path("a.mat").write_bytes(content)
     with pytest.raises(sigt.DataError, match="damaged"):
         pixels("a.mat:image")
+
+
+@pytest.mark.parametrize(("tag", "value"), [("ImageWidth", 60_000), ("TileWidth", 2**30)])
+def test_tiles_that_do_not_fit_the_image(tag, value):
+    tifffile.imwrite("a.tif", np.eye(40, dtype="u1"), tile=(16, 16), compression="zlib")
+    with tifffile.TiffFile("a.tif", mode="r+b") as file:
+        file.pages.first.tags[tag].overwrite(value)
+    with pytest.raises(sigt.DataError, match="tiles"):
+        pixels("a.tif")

@@ -39,6 +39,9 @@ def read(path: Path) -> Raster:
         # Each tile is allocated at its stated size, however small the image is.
         if math.prod(page.tile or ()) > max(2**24, 4 * math.prod(grid)):
             raise ValueError("its tiles are far larger than the image")
+        # tifffile would fill in the missing ones with zeros.
+        if page.is_tiled and len(page.dataoffsets) < math.prod(page.chunked):
+            raise ValueError("it has fewer tiles than its size needs")
         parts = [each.asarray(maxworkers=_native.threads()) for each in stack]
         values = np.stack(parts) if len(parts) > 1 else parts[0]
         raster = Raster(values, "unknown" if "Q" in axes else "grey", frame=frame_of(page))
