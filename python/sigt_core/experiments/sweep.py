@@ -1,6 +1,7 @@
 """Varies one value of a spec, or one option of a clusterer."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -47,12 +48,12 @@ def sweep(
     if not 1 <= len(named) <= MOST_VALUES or not 0 <= margin <= 100:
         raise OptionError(f"a sweep needs 1 to {MOST_VALUES} values, and a margin from 0 to 100")
     trials = whole_number("trials", trials, 1, MOST_TRIALS_IN_ALL // 10 // len(named))
-    seed, match, tasks = check_seed(seed), one_of("match", match, MATCHES), []
+    seed, common, tasks = check_seed(seed), Rules(k, match=one_of("match", match, MATCHES)), []
     for name, value in named.items():
-        varied, field, rules = base, contestants, Rules(k, match=match)
+        varied, field, rules = base, contestants, common
         with about(name):
             if parameter == "k":
-                rules = Rules(value, match=match)
+                rules = replace(common, k=value)
             elif varies_spec(base, parameter):
                 varied = with_value(base, parameter, value)
             else:
@@ -63,9 +64,7 @@ def sweep(
             tasks.append(Task(Source(name, load), field, range(number, number + 1)))
     axis = {n: v if type(v) in (int, float) else str(v) for n, v in named.items()}
     title = f"{base.name}, varying {parameter}"
-    return conduct(
-        title, tasks, seed, Rules(k, match=match), options, Sweep(parameter, axis, margin)
-    )
+    return conduct(title, tasks, seed, common, options, Sweep(parameter, axis, margin))
 
 
 def _realise(name: str, spec: Spec, seed: int, rules: Rules) -> Case:

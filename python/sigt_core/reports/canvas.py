@@ -9,7 +9,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-FORMATS = ("svg", "pdf", "png")
+from sigt_core.support.files import RESULT_MARK
+
 _STYLE: Any = {
     "font.family": "sans-serif",
     "font.size": 9,
@@ -27,9 +28,9 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
 }
 _METADATA: dict[str, Any] = {
-    "svg": {"Date": None, "Creator": "SIGT result"},
+    "svg": {"Date": None, "Creator": RESULT_MARK},
     "pdf": {"CreationDate": None},
-    "png": {"Software": "SIGT result"},
+    "png": {"Software": RESULT_MARK},
 }
 
 

@@ -13,6 +13,7 @@ from sigt_core.reports.style import data_uri
 from sigt_core.reports.table import Table
 from sigt_core.reports.verdict import standings, verdict
 from sigt_core.runs.analysis import Analysis
+from sigt_core.support.files import RESULT_MARK
 
 _MOST_ROWS = 400
 
@@ -28,7 +29,7 @@ def _environment() -> jinja2.Environment:
         # Plain strings only: the templates' own markup is a subclass, and keeps its lines.
         finalize=lambda value: text.plain(value) if type(value) is str else value,
     )
-    environment.globals.update(tables=tables, text=text)
+    environment.globals.update(tables=tables, text=text, result_mark=RESULT_MARK)
     return environment
 
 

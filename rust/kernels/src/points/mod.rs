@@ -116,14 +116,6 @@ impl<'a> Points<'a> {
         Ok(Self { samples, weights, bands, len })
     }
 
-    pub fn bands(&self) -> usize {
-        self.bands
-    }
-
-    pub fn count(&self) -> usize {
-        self.len
-    }
-
     /// Sums of integers are exact, in whatever order they are added and taken away.
     pub(crate) fn is_integer(&self) -> bool {
         !matches!(self.samples, Samples::F32(_) | Samples::F64(_))
