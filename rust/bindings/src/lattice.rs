@@ -60,3 +60,17 @@ impl Lattice {
         Ok((points.rows(py, step.centers), step.objective, step.shift))
     }
 }
+
+#[pyfunction]
+pub fn merge_specks(
+    labels: &Bound<PyAny>,
+    grid: [usize; 3],
+    least: usize,
+    lines: (usize, usize),
+    is_cut: bool,
+) -> PyResult<()> {
+    let py = labels.py();
+    typed!(labels, [u8, u16], |mut labels| {
+        run(py, || lattice::merge_specks(labels, grid, least, lines.0..lines.1, is_cut))
+    })
+}

@@ -37,7 +37,7 @@ mod _native {
         uniforms, voronoi_field, voronoi_volume, white_noise,
     };
     #[pymodule_export]
-    use super::lattice::Lattice;
+    use super::lattice::{Lattice, merge_specks};
     #[pymodule_export]
     use super::mixture::{Gaussians, class_moments};
     #[pymodule_export]

@@ -7,10 +7,12 @@
 mod filters;
 mod patch;
 mod reconstruction;
+mod specks;
 
 pub use filters::{label_map, medians, sums};
 pub(crate) use patch::Patch;
 pub use reconstruction::close_by_reconstruction;
+pub use specks::merge_specks;
 
 use crate::{Error, Result, parallel};
 use patch::Border;
