@@ -1,20 +1,16 @@
 """Calls one function on many items: on threads, in local processes, or on a Dask cluster."""
 
 import pickle
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from sigt_core.plugins.pickling import pickled
+from sigt_core.support.threads import on_threads, some_ahead
 from sigt_core.trials.workers import start_workers
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-# For each worker, so many items are under way: a slow one then holds up no other.
-_AHEAD = 4
 
 
 def mapped(
@@ -24,29 +20,15 @@ def mapped(
     neither `jobs` nor a `scheduler`.
     """
     if jobs is None and scheduler is None:
-        pool = ThreadPoolExecutor(threads)
-        try:
-            started = (pool.submit(function, item) for item in items)
-            yield from (each.result() for each in _ahead(started, lambda: threads))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        yield from on_threads(function, items, threads)
         return
     packed = pickled(function)
     with start_workers(jobs, scheduler, None, isolate=True) as workers:
         sent = (workers.call(_call, packed, item) for item in items)
-        for each in _ahead(sent, lambda: workers.capacity):
+        for each in some_ahead(sent, lambda: workers.capacity):
             workers.wait([each])
             error = each.exception()
             yield None if error and workers.is_crash(error) else each.result()
-
-
-def _ahead(started: Iterator[Future[R]], workers: Callable[[], int]) -> Iterator[Future[R]]:
-    waiting: deque[Future[R]] = deque()
-    for each in started:
-        waiting.append(each)
-        if len(waiting) >= _AHEAD * workers():
-            yield waiting.popleft()
-    yield from waiting
 
 
 _unpacked = lru_cache(1)(pickle.loads)
