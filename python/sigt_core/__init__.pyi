@@ -3,7 +3,6 @@ from .authoring.conformance import assert_conforms as assert_conforms
 from .authoring.conformance import check_clusterer as check_clusterer
 from .authoring.conformance import check_plugin as check_plugin
 from .clustering.model import Model as Model
-from .clustering.segment import segment as segment
 from .clustering.segmentation import Segmentation as Segmentation
 from .experiments.bench import bench as bench
 from .experiments.bench import verify as verify
@@ -45,6 +44,8 @@ from .scoring.compare import compare as compare
 from .scoring.point_score import PointScore as PointScore
 from .scoring.point_score import compare_points as compare_points
 from .scoring.score import Score as Score
+from .segmenting.many import Segmented as Segmented
+from .segmenting.segment import segment as segment
 from .support.errors import BudgetSpentError as BudgetSpentError
 from .support.errors import ClustererError as ClustererError
 from .support.errors import DataError as DataError

@@ -38,6 +38,7 @@ __all__ = [
     "keep_bests",
     "look_up",
     "match_boundaries",
+    "merge_specks",
     "move_swarm",
     "multinomial",
     "nearest_distances",
@@ -192,7 +193,12 @@ def degrade(
 def decode_png(
     file: bytes, allocate: Callable[[int, int, int, int], _Array]
 ) -> tuple[_Array, bytes | None, bytes | None, bytes | None]: ...
-def encode_png(rows: _Array, layout: Sequence[int], clear: int | None, software: str) -> bytes: ...
+def encode_png(
+    rows: _Array, layout: Sequence[int], clear: int | None, palette: bytes | None, software: str
+) -> bytes: ...
+def merge_specks(
+    labels: _Array, grid: Sequence[int], least: int, rows: tuple[int, int], is_cut: bool
+) -> None: ...
 def keep_bests(
     positions: _Floats, losses: _Floats, own_best: _Floats, own_losses: _Floats
 ) -> int: ...

@@ -19,13 +19,13 @@ from sigt_core.authoring.other_kinds import (
 from sigt_core.clustering.fitting import fit
 from sigt_core.clustering.model import Model
 from sigt_core.clustering.prepared import Prepared
-from sigt_core.clustering.segment import segment
 from sigt_core.images.image import Image, as_image
 from sigt_core.kernels.arrays import Array
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
 from sigt_core.scoring.compare import compare
+from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError, SigtError, UnsuitedError, about, one_of
 from sigt_core.trials.workers import within
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.clustering.segment import segment
 from sigt_core.optimising.landscape import as_objective
 from sigt_core.optimising.problem import problem
 from sigt_core.optimising.search import as_optimizer
 from sigt_core.plugins.guard import guarded
 from sigt_core.scoring.compare import compare
 from sigt_core.scoring.metrics import as_metric
+from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError
 
 Checks = dict[str, Callable[[], None]]

@@ -12,6 +12,7 @@ from sigt_core.reports.text import number, score_text
 
 if TYPE_CHECKING:
     from sigt_core.experiments.results import Results
+    from sigt_core.images.opening import Reader
 
 # In a difference image: grey, between right and wrong, even where a format declares nothing.
 _NOT_SCORED = 128
@@ -58,7 +59,7 @@ def compare(
     from sigt_core.support.files import is_points
 
     options.check_gate(given["fail_under"], given["metric"])
-    files = options.Files(given, [reference, *results, given["mask"], *given["more"]])
+    files = options.reader_of(given, [reference, *results, given["mask"], *given["more"]])
     rules = {name: given[name] for name in _RULES}
     rules["match"] = given["match"] or "optimal"
     if given["mask"] and is_raw(given["mask"]):
@@ -90,7 +91,7 @@ def compare(
             output=given["folder"],
             progress=show,
             **rules,
-            **{name: value for name, value in files.raw.items() if value is not None},
+            **files.layout.keywords,
         )
     if not given["match"]:
         _check_matching(found, given["fail_under"])
@@ -109,10 +110,10 @@ def _check_matching(found: "Results", fail_under: float | None) -> None:
 
 
 def _compare_one(
-    reference: str, result: str, files: options.Files, rules: options.Given, given: options.Given
+    reference: str, result: str, files: "Reader", rules: options.Given, given: options.Given
 ) -> int:
     from sigt_core.cli.one_map import OneMap
-    from sigt_core.support.files import check_targets, result_mark, write_files
+    from sigt_core.support.files import check_targets
 
     check_targets([given["diff"]], [reference, result, given["mask"], *given["more"]])
     names, limits = {}, given["limit"] or {}
@@ -125,8 +126,9 @@ def _compare_one(
         [files.labels(path) for path in (reference, *given["more"])],
         files.labels(result),
     )
-    with output.quiet_stdout():
-        score = sigt.compare(references, found, metric=asked or None, **rules)
+    with output.quiet_stdout(), output.progress("windows compared") as show:
+        truth = references if given["more"] else references[0]
+        score = sigt.compare(truth, found, metric=asked or None, progress=show, **rules)
     if given["ignore"] and not score.left_out:
         output.note(output.NOTHING_IGNORED)
     if not given["match"]:
@@ -144,13 +146,7 @@ def _compare_one(
             f"{number(score.accuracy_as_numbered)}, which --match none scores"
         )
     if given["diff"]:
-        from sigt_core.images.write import array_output
-
-        path, frame = Path(given["diff"]), references[0].frame or found.frame
-        picture, nodata = score.difference.copy(), _NOT_SCORED if score.left_out else None
-        picture[~score.scored] = _NOT_SCORED
-        written = array_output(path, picture, result_mark("difference"), frame=frame, nodata=nodata)
-        write_files({path: written}, force=given["force"])
+        _write_difference(score, Path(given["diff"]), force=given["force"])
     with output.quiet_stdout():
         view = OneMap(score, asked, names)
         shown: Any = view.to_dict() if given["as_json"] else view.tables()
@@ -160,6 +156,18 @@ def _compare_one(
     for text in past:
         output.note(text)
     return output.UNDER_THRESHOLD if past else 0
+
+
+def _write_difference(score: "sigt.Score", path: Path, *, force: bool) -> None:
+    from sigt_core.images.write import array_output
+    from sigt_core.support.files import result_mark, write_files
+
+    frame = score.pairing.truth.frame or score.pairing.found.frame
+    nodata = _NOT_SCORED if score.left_out else None
+    with output.progress("windows written") as show:
+        picture = score.maps.difference_picture(score.matching, _NOT_SCORED, show)
+        written = array_output(path, picture, result_mark("difference"), frame=frame, nodata=nodata)
+        write_files({path: written}, force=force)
 
 
 def _past(score: "sigt.Score", text: str, limit: float) -> str | None:

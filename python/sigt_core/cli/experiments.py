@@ -57,8 +57,8 @@ def _run(
 def _run_on_library(experiment: Callable[..., "Results"], given: options.Given) -> int:
     from sigt_core.images.formats import is_raw, read_raster
 
-    files, mask = options.Files(given, [given["mask"]]), given["mask"]
-    given["raw"] = files.raw
+    files, mask = options.reader_of(given, [given["mask"]]), given["mask"]
+    given |= {"raw": files.layout.keywords, "stack": files.stack, "resample": files.resample}
     given["mask"] = mask and (files.labels(mask) if is_raw(mask) else read_raster(mask))
     return _run(experiment, given, defaults.CLUSTERERS)
 
@@ -70,25 +70,28 @@ _library_options = options.group(
     options.scoring_options,
     options.mask_option,
     options.file_options,
+    options.space_options,
     options.common,
 )
 
 
 @click.command()
-@click.argument("library", default=defaults.LIBRARY)
+@click.argument("library", nargs=-1, metavar="[LIBRARY]...")
 @_library_options
-def bench(library: str, **given: Any) -> int:
+def bench(library: tuple[str, ...], **given: Any) -> int:
     """Run clusterers many times on each image of a library.
 
     LIBRARY is omran2004 (the default), regions, mixed, a spec or a family, an image, a folder or a
     CSV list of them, or a SIGT_classifier_input.txt. Without -c or --exec, the clusterers are
     kmeans:init=random, kmeans, fcm and pso.
     """
-    return _run_on_library(partial(sigt.bench, library), given)
+    return _run_on_library(
+        partial(sigt.bench, options.one_or_all(library or [defaults.LIBRARY])), given
+    )
 
 
 @click.command()
-@click.argument("image")
+@click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
 @click.argument("reference")
 @options.run_options
 @options.ignore_option
@@ -96,8 +99,9 @@ def bench(library: str, **given: Any) -> int:
 @options.mask_option
 @options.reference_option
 @options.file_options
+@options.space_options
 @options.common
-def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> int:
+def verify(image: tuple[str, ...], reference: str, more: tuple[str, ...], **given: Any) -> int:
     """Run clusterers many times on one image, against its reference.
 
     REFERENCE is a label map, or labelled points as CSV or GeoJSON. Without -c or --exec, the
@@ -105,8 +109,8 @@ def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> i
     """
     from sigt_core.support.files import is_points
 
-    files = options.Files(given, [image, reference, *more, given["mask"]])
-    pixels = files.image(image)
+    files = options.reader_of(given, [*image, reference, *more, given["mask"]])
+    pixels = options.one_image(files, image)
     if is_points(reference) and more:
         raise click.UsageError("points are one reference; leave --reference out")
     maps = (files.labels(path, pixels) for path in (reference, *more))
@@ -116,7 +120,7 @@ def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> i
 
 
 @click.command()
-@click.argument("library")
+@click.argument("library", nargs=-1, required=True, metavar="LIBRARY...")
 @click.option(
     "--vary",
     multiple=True,
@@ -133,13 +137,14 @@ def verify(image: str, reference: str, more: tuple[str, ...], **given: Any) -> i
     help="The points below the ceiling at which a clusterer breaks.",
 )
 @_library_options
-def sweep(library: str, **given: Any) -> int:
+def sweep(library: tuple[str, ...], **given: Any) -> int:
     """Vary the images or a clusterer, and find where each method breaks.
 
     LIBRARY is as for bench, or a built-in image such as regions/01-control. Each trial is on a
     fresh realisation of a spec, or on a real image with fresh noise.
     """
-    return _run_on_library(lambda own, **rest: sigt.sweep(library, clusterers=own, **rest), given)
+    images = options.one_or_all(library)
+    return _run_on_library(lambda own, **rest: sigt.sweep(images, clusterers=own, **rest), given)
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -9,6 +9,7 @@ import click
 from sigt_core.support import defaults
 
 if TYPE_CHECKING:
+    from sigt_core.images.opening import Reader
     from sigt_core.images.raster import Raster
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -152,6 +153,17 @@ file_options = group(
     map_file_options,
     click.option("--bands", type=int, metavar="N", help="Of raw images."),
     click.option("--use-bands", metavar="LIST", help="Use only these bands, as in 1-3,7; or grey."),
+    click.option("--stack", is_flag=True, help="The files, or a folder's, are one image's bands."),
+    click.option("--resample", is_flag=True, help="Bring a stack's bands to the finest grid."),
+)
+space_options = group(
+    click.option(
+        "--space",
+        type=_choice("rgb", "lab", "angle"),
+        help="Cluster the values as they are (the default), in CIELAB, or by spectral angle.",
+    ),
+    click.option("--standardize", is_flag=True, help="Scale each band to mean 0 and SD 1 first."),
+    click.option("--pca", type=int, metavar="N", help="Cluster the first N principal components."),
 )
 search_options = group(
     click.option(
@@ -232,10 +244,10 @@ jobs_option = click.option(
     "--jobs",
     type=int,
     metavar="N",
-    help="Run trials in N worker processes; 0 is one per core.",
+    help="Work in N processes; 0 is one per core.",
 )
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run trials on this Dask scheduler."
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler."
 )
 worker_option = click.option(
     "--worker/--no-worker",
@@ -332,38 +344,27 @@ def _labelled_command(text: str) -> tuple[str, str]:
     return (label.strip(), command.strip()) if is_label else (text, text)
 
 
-class Files:
-    """Reads a command's files as its options describe them; takes those out of `given`."""
+def reader_of(given: Given, paths: Iterable[str | None]) -> "Reader":
+    """Reads a command's files as its options describe them. Takes those out of `given`, but for
+    the axis.
+    """
+    from sigt_core.images.formats import is_raw
+    from sigt_core.images.formats.raw import RawLayout
+    from sigt_core.images.opening import Reader, is_folder
 
-    def __init__(self, given: Given, paths: Iterable[str | None]) -> None:
-        from sigt_core.images.formats import is_raw
-        from sigt_core.images.formats.raw import RawLayout
+    layout = RawLayout(*(given.pop(name, None) for name in ("size", "bits", "bands", "byte_order")))
+    has_raw = bool(layout.given) and any(p and not is_folder(p) and is_raw(p) for p in paths)
+    stack, resample = (given.pop(name, False) for name in ("stack", "resample"))
+    return Reader(layout, given["channel_axis"], stack, resample, has_raw)
 
-        self.raw = {name: given.pop(name, None) for name in ("size", "bits", "bands", "byte_order")}
-        self._layout = RawLayout(**self.raw)
-        self._has_raw = bool(self._layout.given) and any(is_raw(path) for path in paths if path)
 
-    def image(self, path: str) -> "Raster":
-        return self._read(path, self._layout)
+def one_or_all(paths: Sequence[str]) -> Any:
+    return paths[0] if len(paths) == 1 else list(paths)
 
-    def labels(self, path: str, beside: "Raster | None" = None) -> "Raster":
-        """A raw map beside an image has the image's size."""
-        from dataclasses import replace
 
-        layout = replace(self._layout, bands=None, is_label_map=True)
-        if beside is None:
-            return self._read(path, layout)
-        from sigt_core.images.formats import read_raster
+def one_image(reader: "Reader", paths: Sequence[str]) -> "Raster":
+    from sigt_core.images.sources import as_raster
 
-        grid = beside.values.shape[: -1 if beside.axes == "bands" else None]
-        return read_raster(path, replace(layout, size=layout.size or grid))
-
-    def _read(self, path: str, layout: Any) -> "Raster":
-        from sigt_core.images.formats import read_raster
-        from sigt_core.support.errors import about
-
-        raster = read_raster(path, layout)
-        if not self._has_raw:
-            with about(path):
-                layout.check_agrees(raster)
-        return raster
+    if len(paths) > 1 and not reader.stack:
+        raise click.UsageError(f"give one image; if these {len(paths)} are its bands, add --stack")
+    return as_raster(reader.image(one_or_all(paths)))

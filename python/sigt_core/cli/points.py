@@ -16,7 +16,7 @@ _OF_MAPS = ("metric", "limit", "diff", "more", "background", "spacing", "classes
 
 
 @click.command()
-@click.argument("image")
+@click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-n", type=int, default=defaults.POINTS, show_default=True, help="How many points.")
 @click.option("-o", "--output", required=True, metavar="FILE.csv", help="The page goes beside it.")
 @click.option("--strata", metavar="MAP", help="Draw equally many from each label of this map.")
@@ -25,7 +25,7 @@ _OF_MAPS = ("metric", "limit", "diff", "more", "background", "spacing", "classes
 @options.file_options
 @options.force_option
 @options.common
-def sample(image: str, as_json: bool, **given: Any) -> None:
+def sample(image: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Draw pixels to label, and write a page to label them in.
 
     The labelled list is a reference for verify and compare.
@@ -33,13 +33,13 @@ def sample(image: str, as_json: bool, **given: Any) -> None:
     from sigt_core.libraries.sample import outputs_of
 
     listed, page = outputs_of(given["output"])
-    files = options.Files(given, [image, given["mask"], given["strata"]])
-    pixels = files.image(image)
+    files = options.reader_of(given, [*image, given["mask"], given["strata"]])
+    pixels = options.one_image(files, image)
     given |= {
         name: given[name] and files.labels(given[name], pixels) for name in ("mask", "strata")
     }
     drawn = sigt.sample(pixels, **given)
-    output.note(f"{image}: {drawn.image.describe()}")
+    output.note(f"{drawn.image.source}: {drawn.image.describe()}")
     if as_json:
         output.print_json({"points": len(drawn.places), "list": str(listed), "page": str(page)})
     else:

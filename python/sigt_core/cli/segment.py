@@ -1,7 +1,7 @@
 """`sigt segment`."""
 
 import warnings
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,32 +12,49 @@ from sigt_core.cli import options, output
 from sigt_core.support import defaults
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from sigt_core.segmenting.recipe import Recipe
 
-    from sigt_core.reports.table import Table
+_OUTPUTS = ("labels", "painted", "memberships", "centers", "sizes", "figure")
+_OF_A_FIT = ("space", "standardize", "pca", "restarts", "seed", "sample")
+_MOST_FAILURES = 20
 
-_OUTPUTS = ("labels", "painted", "memberships", "centers", "figure")
-_BANDS_SHOWN = 6
+
+def _sample(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    from sigt_core.support.parse import parse_label
+
+    if text is None or text.strip().lower() == "all":
+        return text and "all"
+    return parse_label(text, "--sample, unless all,")
 
 
 @click.command()
-@click.argument("image")
+@click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-k", metavar="K", help="How many clusters: 3, several to compare (2..10), or auto.")
 @options.clusterer_option
 @options.exec_options
 @options.worker_option
 @options.search_options
 @click.option("--apply", metavar="FILE", help="Label the image with centres saved by --centers.")
-@click.option(
-    "--space",
-    type=click.Choice(["rgb", "lab"], case_sensitive=False),
-    default="rgb",
-    help="Cluster the values as they are, or in CIELAB.",
-)
-@click.option("--standardize", is_flag=True, help="Scale each band to mean 0 and SD 1 first.")
+@options.space_options
 @click.option("--restarts", type=int, default=1, metavar="N", help="Keep the best of N runs.")
+@click.option(
+    "--sample",
+    metavar="N",
+    callback=_sample,
+    help="Fit on N random pixels, or on all.  [default: all, but a million of a large raster]",
+)
 @options.seed_option
 @options.mask_option
+@click.option(
+    "--min-size",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Merge regions of under N pixels into their neighbours.",
+)
+@click.option("--joint", is_flag=True, help="Fit one model to all the images.")
+@options.jobs_option
+@options.scheduler_option
 @click.option(
     "-o",
     "--output",
@@ -52,136 +69,163 @@ _BANDS_SHOWN = 6
     help="Write FCM's memberships: an array, or with .png a picture for each cluster.",
 )
 @click.option("--centers", metavar="FILE", help="Write the centres as JSON.")
+@click.option("--sizes", metavar="FILE.csv", help="Write each class's pixels, and area or volume.")
 @click.option("--figure", metavar="FILE", help="Write a figure as .png, .svg or .pdf.")
 @options.file_options
 @options.force_option
 @options.common
-def segment(
-    image: str, k: str | None, apply: str | None, force: bool, as_json: bool, **given: Any
-) -> None:
-    """Cluster the pixels of a photograph, a scan or a scene."""
-    from sigt_core.clustering.segment import segment_image
-    from sigt_core.images.image import as_image
-    from sigt_core.reports import segment_files
+def segment(images: tuple[str, ...], k: str | None, as_json: bool, **given: Any) -> int:
+    """Cluster the pixels of a photograph, a scan or a scene, or of many.
+
+    Several files, or a folder, are many images, and each output is then a folder. With --stack,
+    they are the bands of one image.
+    """
+    from sigt_core.images.opening import images_of
+    from sigt_core.segmenting import files
     from sigt_core.support.limits import k_or_auto
     from sigt_core.support.parse import parse_ks
 
     paths = {name: Path(path) for name in _OUTPUTS if (path := given.pop(name))}
-    ks = parse_ks(k or "")
-    timeout, worker = given.pop("timeout"), given.pop("worker")
-    is_named = given["clusterers"] or given["commands"] or given["optimizer"]
-    context = click.get_current_context()
-    for name in ("space", "standardize", "restarts", "seed") if apply else ():
-        if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
-            raise click.UsageError(f"--apply brings its own centres and space; leave --{name} out")
-    if not (ks or apply):
+    ks, saved = [k_or_auto(each) for each in parse_ks(k or "")], given["apply"]
+    if not (ks or saved):
         raise click.UsageError("give the number of clusters with -k")
     if len(ks) > 1 and paths.keys() - {"figure"}:
         raise click.UsageError("with several values of K, only --figure can be written")
-    segment_files.check_paths(paths, inputs := [image, given["mask"], apply])
-    files, summaries = options.Files(given, [image, given["mask"]]), []
+    source = options.one_or_all(images)
     with output.quiet_stdout(), warnings.catch_warnings(action="ignore", category=sigt.SigtWarning):
-        (label, method), *others = options.clusterers_of(
-            given, (defaults.CLUSTERER,), timeout
-        ).items()
-        if others:
-            raise click.UsageError("segment takes one clusterer; `sigt verify` compares several")
-        model = sigt.Model.load(apply, method if is_named else None) if apply else None
-        stored, mask, axis = files.image(image), given.pop("mask"), given.pop("channel_axis")
-        inside = mask and files.labels(mask, stored)
-        pixels = as_image(stored, axis, inside, use_bands=given.pop("use_bands"))
-        if isinstance(axis, int) and stored.axes == "grey" and stored.values.ndim == 2:
-            raise click.UsageError(f"{image} has no bands, so --channel-axis does not apply")
-        del stored
-        output.note(f"{image}: {pixels.describe()}")
-        with output.progress("clustering") as show:
-            for place, each in enumerate(ks or [None]):
-                if model:
-                    found = sigt.segment(pixels, each, model)
-                else:
-                    call = partial(segment_image, pixels, k_or_auto(each), method, label, **given)
-                    is_apart = timeout is not None or (worker and _is_users_code(method))
-                    found = _apart(timeout, call) if is_apart else call()
-                summaries.append(found.scalars())
-                show(place + 1, len(ks) or 1)
+        recipe = _recipe(source, images, ks, given)
+        if (sources := images_of(source, stack=recipe.reader.stack)) is not None:
+            if len(ks) > 1:
+                raise click.UsageError(
+                    "give one K, or auto; `sigt bench` compares K on many images"
+                )
+            shown, status = _segment_many(sources, recipe, paths, given)
+        else:
+            if name := next(
+                (n for n in ("joint", "jobs", "scheduler") if given[n] not in (None, False)), None
+            ):
+                raise click.UsageError(f"--{name} is for a folder or several images, not for one")
+            files.check_paths(paths, [*images, given["mask"], saved])
+            shown, status = _segment_one(source, recipe, ks, paths, given), 0
+    output.print_json(shown.to_dict()) if as_json else output.print_tables(shown.tables())
+    return status
+
+
+def _recipe(
+    source: Any, images: tuple[str, ...], ks: list[int | None], given: options.Given
+) -> "Recipe":
+    from sigt_core.clustering.space import space_choice
+    from sigt_core.plugins.guard import is_standard
+    from sigt_core.segmenting.recipe import Recipe
+    from sigt_core.segmenting.segment import as_model_read
+
+    saved, timeout, context = given["apply"], given["timeout"], click.get_current_context()
+    for name in _OF_A_FIT if saved else ():
+        if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"--apply brings its own centres and space; leave --{name} out")
+    is_named = given["clusterers"] or given["commands"] or given["optimizer"]
+    (label, method), *others = options.clusterers_of(given, (defaults.CLUSTERER,), timeout).items()
+    if others:
+        raise click.UsageError("segment takes one clusterer; `sigt verify` compares several")
+    # A program has a process of its own already.
+    is_theirs = not is_standard(method) and getattr(method, "name", "") != defaults.EXECUTABLE
+    if saved:
+        method = sigt.Model.load(saved, method if is_named else None)
+        if ks not in ([], [len(method.centers)]):
+            raise click.UsageError("saved centres fix K and the space, and take no options")
+    reader = as_model_read(options.reader_of(given, [*images, given["mask"]]), method, source)
+    return Recipe(
+        method,
+        label,
+        ks[0] if ks else None,
+        reader,
+        space=space_choice(given["space"], given["standardize"], given["pca"]),
+        is_apart=timeout is not None or (given["worker"] and is_theirs),
+        timeout=timeout,
+        **{n: given[n] for n in ("mask", "use_bands", "seed", "restarts", "min_size", "sample")},
+    )
+
+
+def _segment_one(
+    source: Any,
+    recipe: "Recipe",
+    ks: list[int | None],
+    paths: dict[str, Path],
+    given: options.Given,
+) -> Any:
+    from sigt_core.cli.segment_tables import OneImage
+    from sigt_core.segmenting import files
+    from sigt_core.segmenting.large_image import LargeImage
+
+    opened = recipe.open(source)
+    image, axis, inputs = (
+        opened.image,
+        recipe.reader.channel_axis,
+        files.inputs_of(opened, given["mask"], given["apply"]),
+    )
+    if (
+        isinstance(axis, int)
+        and isinstance(image, sigt.Image)
+        and image.pixels.ndim == 2 == len(image.grid)
+    ):
+        _check_has_bands(recipe, source)
+    output.note(f"{image.source}: {image.describe()}")
+    pool, by_k = None, list[dict[str, Any]]()
+    if isinstance(image, LargeImage):
+        files.check_paths(paths, inputs)
+        if not given["force"]:
+            files.check_free_tiffs(paths)
+        with output.progress("windows read") as image.progress:
+            pool = recipe.pool(image)
+        output.note(f"{'The indices are of' if given['apply'] else 'Fitting on'} {pool}")
+    with output.progress("clustering") as show:
+        for done, k in enumerate(ks or [None], 1):
+            own = replace(recipe, k=k)
+            found = own.run_on_pool(opened, pool) if pool else own.run(opened)
+            by_k += [found.scalars()] if len(ks) > 1 else []
+            show(done, len(ks) or 1)
+    with output.progress("windows labelled") as show:
+        if isinstance(image, LargeImage):
+            image.progress = show
+        written = files.write(found, paths, inputs, by_k, force=given["force"])
+        summaries = by_k or [found.scalars()]
+    if not found.space.is_plain:
+        output.note(f"Clustered {found.space}")
     for warning in dict.fromkeys(text for summary in summaries for text in summary["warnings"]):
         output.note(f"warning: {warning}")
-    for remark in segment_files.write(found, summaries, paths, inputs, force=force):
+    for remark in [f"Wrote {', '.join(map(str, written))}"] * bool(written) + files.lost_places(
+        found, paths
+    ):
         output.note(remark)
-    if as_json:
-        output.print_json(summaries[0] if len(summaries) == 1 else {"results": summaries})
-    else:
-        output.print_tables(
-            [_centers_table(found)] * (len(summaries) == 1) + [_quality_table(summaries, found)]
-        )
+    return OneImage(found, summaries)
 
 
-def _is_users_code(method: Any) -> bool:
-    """A program has a process of its own already."""
-    from sigt_core.plugins.guard import is_standard
-
-    return not is_standard(method) and getattr(method, "name", "") != defaults.EXECUTABLE
-
-
-def _apart(timeout: float | None, call: "Callable[[], sigt.Segmentation]") -> "sigt.Segmentation":
-    from sigt_core.trials.workers import within
-
-    return within(timeout, call)
+def _check_has_bands(recipe: "Recipe", source: Any) -> None:
+    stored = recipe.reader.image(source)
+    if getattr(stored, "axes", None) == "grey" and stored.values.ndim == 2:
+        raise click.UsageError(f"{source} has no bands, so --channel-axis does not apply")
 
 
-def _centers_table(found: "sigt.Segmentation") -> "Table":
-    from sigt_core.reports.table import Table
+def _segment_many(
+    sources: list[Any], recipe: "Recipe", paths: dict[str, Path], given: options.Given
+) -> tuple[Any, int]:
+    from sigt_core.cli.segment_tables import ManyImages
+    from sigt_core.segmenting.many import segment_many
 
-    def listed(center: Any) -> str:
-        return " ".join(f"{v:9.5g}" for v in center[:_BANDS_SHOWN]) + " ..." * (
-            len(center) > _BANDS_SHOWN
-        )
-
-    sizes, is_plain = found.sizes, found.space.is_plain
-    rows = [
-        [
-            str(label),
-            f"{size:,}",
-            f"{100 * size / sizes.sum():.1f}",
-            listed(color),
-            "" if is_plain else listed(center),
-        ]
-        for label, (size, color, center) in enumerate(
-            zip(sizes, found.colors, found.centers, strict=True), 1
-        )
-    ]
-    headers = ["Label", "Pixels", "%", "Centre", "As clustered"]
-    return Table("Clusters", headers, rows).without_blank_columns()
-
-
-def _quality_table(summaries: list[dict[str, Any]], last: "sigt.Segmentation") -> "Table":
-    from sigt_core.reports.table import Table
-    from sigt_core.scoring.metrics import quality_indices
-
-    titles = {"k": "K", "objective": "objective", "iterations": "iterations"}
-    titles |= {
-        name: name for name in ("thresholds", "optimum", "evaluations") if name in summaries[-1]
-    }
-    titles |= {f"detail {n}": f"{n} (its own)" if n.lower() in titles else n for n in last.details}
-    summaries = [s | {f"detail {n}": v for n, v in s["details"].items()} for s in summaries]
-    indices = quality_indices(last.quality)
-    titles |= {name: index.title or name for name, index in indices.items()}
-
-    def cell(value: Any) -> str:
-        if isinstance(value, list):
-            return " ".join(map(cell, value))
-        if value is None or value != value:
-            return "-"
-        return value if isinstance(value, str) else f"{value:.6g}"
-
-    rows = [[cell(summary.get(name)) for name in titles] for summary in summaries]
-    if len(rows) == 1:
-        listed = [list(pair) for pair in zip(titles.values(), rows[0], strict=True)][1:]
-        return Table("Fit", ["Measure", "Value"], listed, frozenset(["Measure"]))
-    notes = []
-    for name in ("davies_bouldin", "calinski_harabasz"):
-        title, more_is_better = titles[name], indices[name].higher_is_better
-        if known := [summary for summary in summaries if summary[name] == summary[name]]:
-            best = (max if more_is_better else min)(known, key=lambda summary: summary[name])
-            notes.append(f"{title} prefers K = {best['k']}.")
-    return Table("Quality by K", list(titles.values()), rows, notes=notes).without_blank_columns()
+    where = {name: given[name] for name in ("joint", "jobs", "scheduler", "force")}
+    with output.progress("images") as show:
+        found = segment_many(sources, recipe, paths, progress=show, **where)
+    if found.joint:
+        output.note(f"One model was fitted on {found.joint['fitted_on']}")
+    fits = [found.joint or {}, *(each.scalars for each in found)]
+    for warning in dict.fromkeys(text for fit in fits for text in fit.get("warnings", ())):
+        output.note(f"warning: {warning}")
+    for each in found.failed[:_MOST_FAILURES]:
+        output.note(f"failed: {each.failure}")
+    wrote = (
+        f"; wrote {', '.join(map(str, paths.values()))}"
+        if paths and len(found) > len(found.failed)
+        else ""
+    )
+    output.note(f"Segmented {len(found) - len(found.failed):,} of {len(found):,} images{wrote}")
+    return ManyImages(found), int(bool(found.failed))

@@ -32,7 +32,7 @@ def fit(
     Raises `UnsuitedError` if the clusterer says that it cannot do this image.
     """
     with guarded():
-        reason = clusterer.unsuited(prepared.image, k)
+        reason = clusterer.unsuited(prepared.shown, k)
     if reason:
         raise UnsuitedError(reason)
     if k is None and not clusterer.chooses_k:

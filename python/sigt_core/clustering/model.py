@@ -30,6 +30,17 @@ from sigt_core.support.files import (
 _DIM, _BRIGHT = 8, 4
 
 
+class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How an image's bands were gathered and chosen, to do the same to the next."""
+
+    stack: tuple[str, ...] = ()
+    """What told the names of its files apart."""
+    resample: bool = False
+    bands: int | None = None
+    """How many there were to choose from."""
+    use_bands: tuple[int, ...] | Literal["grey"] | None = None
+
+
 class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
     """Pass one to `segment` as the clusterer. Cluster k is row k - 1 of `centers`."""
 
@@ -42,6 +53,7 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
     mean: float | None = None
     """The largest of its bands' means, without the sign."""
     dtype: str | None = None
+    reading: Reading = Reading()
     thresholds: list[float] | None = None
     """Between the centres of one band. They decide, where there are any."""
     clusterer: str | None = None
@@ -52,10 +64,15 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
     """The cluster's number for each of the clusterer's own indices, which `parameters` follow."""
 
     def __post_init__(self) -> None:
-        widths = {len(row) for row in (*self.centers, self.space.mean, self.space.sd) if row}
-        scales = len(self.space.mean) == len(self.space.sd) and all(self.space.sd)
-        if not self.centers or not all(self.centers) or len(widths) != 1 or not scales:
+        space, widths = self.space, set(map(len, self.centers))
+        scales = len(space.mean) == len(space.sd) and all(space.sd)
+        if len(widths) != 1 or 0 in widths or not scales or len(space.mean) not in (0, self.bands):
             raise DataError("each centre, the mean and the SD need one value for each band")
+        if space.axes and ({len(space.axes)}, set(map(len, space.axes))) != (
+            widths,
+            {len(space.origin)},
+        ):
+            raise DataError("each centre needs a value for each axis, and each axis for each band")
         cuts, is_line = self.thresholds, widths == {1}
         if cuts is not None and not (
             is_line and len(cuts) + 1 == len(self.centers) and sorted(cuts) == cuts
@@ -63,6 +80,11 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
             raise DataError("thresholds must rise, and lie between the centres of one band")
         if self.numbers and sorted(self.numbers) != list(range(1, len(self.centers) + 1)):
             raise DataError("the numbers must be those of the centres, each once")
+
+    @property
+    def bands(self) -> int:
+        """Of the images that it labels."""
+        return len(self.space.axes[0] if self.space.axes else self.centers[0])
 
     def applied_by(
         self, clusterer: Clusterer, parameters: Mapping[str, ArrayLike], numbers: list[int]
@@ -97,15 +119,14 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         return np.array(self.centers)[numbers - 1], numbers
 
     def check_bands(self, bands: int) -> None:
-        if bands != len(self.centers[0]):
-            raise DataError(f"it has {bands} band(s), but the centres have {len(self.centers[0])}")
+        if bands != self.bands:
+            raise DataError(f"it has {bands} band(s), but the centres have {self.bands}")
 
     def check_scale(self, points: Points, dtype: np.dtype[Any]) -> None:
         """Refuses an image on another scale, which would get one label everywhere."""
-        centers = np.array(self.centers)
-        if self.space.colour == "lab":
+        if self.space.colour != "rgb":
             return
-        centers = centers * self.space.sd + self.space.mean if self.space.mean else centers
+        centers = self.space.restored(np.array(self.centers))
         fitted = self.range or (centers.min(), centers.max())
         found = points.bounds[0].min(), points.bounds[1].max()
         usual = np.abs(centers).mean() / 2 if self.mean is None else self.mean

@@ -1,20 +1,27 @@
 """What one fit gave. All but the clusterer's own answer is made on demand."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sigt_core import kernels
-from sigt_core.clustering.model import Model, largest_mean
+from sigt_core.clustering.model import Model, Reading, largest_mean
 from sigt_core.clustering.partition import Partition, as_centers, of_labels
 from sigt_core.clustering.prepared import Prepared, View
 from sigt_core.clustering.quality import fuzzy_quality, hard_quality
+from sigt_core.images.colours import label_colours
+from sigt_core.images.ground import PixelSize, label_counts
+from sigt_core.images.image import Image
+from sigt_core.images.preview import thumbnail
 from sigt_core.images.roles import gap_labels
+from sigt_core.images.windows import Blocks
 from sigt_core.images.write import array_output
 from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.kernels.specks import without_specks
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.api import Clusterer, Fit
 from sigt_core.scoring.metrics import MetricLike, as_metric
@@ -22,9 +29,17 @@ from sigt_core.support.errors import ClustererError, OptionError
 from sigt_core.support.files import Output, PathLike, result_mark, write_files
 from sigt_core.support.limits import shape_text
 
+if TYPE_CHECKING:
+    from sigt_core.images.xarrays import Coordinates
+
 
 class Segmentation:
     """Cluster k of `labels` is row k - 1 of `centers` and `colors`."""
+
+    min_size = 1
+    """Regions of fewer pixels are merged into their neighbours. Set it before using `labels`."""
+    reading = Reading()
+    coordinates: "Coordinates | None" = None
 
     def __init__(
         self,
@@ -49,7 +64,11 @@ class Segmentation:
             self.own_labels = labels
 
     def __repr__(self) -> str:
-        return f"Segmentation({self.image.describe()}; K = {len(self.centers)})"
+        return f"Segmentation({self.describe()}; K = {len(self.centers)})"
+
+    def describe(self) -> str:
+        """How the image was understood."""
+        return self.image.describe()
 
     def __getitem__(self, metric: MetricLike) -> float:
         """Any score that needs no reference, such as `"psnr"`."""
@@ -82,8 +101,9 @@ class Segmentation:
         valid, given = self.image.valid, self.fit.centers
         inside = self.own_labels.reshape(-1) if valid is None else self.own_labels[valid]
         # Centres among a clusterer's own features say nothing of the image.
-        fits = np.size(given) == len(np.atleast_1d(given)) * self.image.bands  # type: ignore[arg-type]
-        centers = as_centers(given, self.image.bands) if given is not None and fits else None
+        bands = self.points.bands
+        fits = np.size(given) == len(np.atleast_1d(given)) * bands  # type: ignore[arg-type]
+        centers = as_centers(given, bands) if given is not None and fits else None
         return of_labels(self.points, inside, centers)
 
     @cached_property
@@ -120,7 +140,8 @@ class Segmentation:
     def labels(self) -> Array:
         """1..K by rising brightness, and 0 where pixels are masked or in no cluster."""
         labels = self._view.reduction.label_map(self.partition.labels, self.numbers)
-        return labels.reshape(self.image.grid)
+        labels = labels.reshape(self.image.grid)
+        return without_specks(labels, self.min_size) if self.min_size > 1 else labels
 
     @cached_property
     def centers(self) -> Floats:
@@ -173,7 +194,28 @@ class Segmentation:
     @property
     def sizes(self) -> Array:
         """The pixels of each cluster."""
+        if self.min_size > 1:
+            return label_counts(self.labels, len(self.centers))[1:]
         return self._spreads.weights[self._order].astype(np.int64)
+
+    @cached_property
+    def _pixel_size(self) -> PixelSize:
+        return PixelSize(self.image.frame, self.image.grid)
+
+    @cached_property
+    def _extents(self) -> Floats:
+        return self._pixel_size.totals(self.labels, np.append(0, self.sizes))[1:]
+
+    @property
+    def areas(self) -> Floats | None:
+        """Of each cluster in square metres, if the file gives the size of a picture's pixels."""
+        factor = {"m²": 1.0, "mm²": 1e-6}.get(self._pixel_size.unit or "")
+        return None if factor is None else self._extents * factor
+
+    @property
+    def volumes(self) -> Floats | None:
+        """Of each cluster in cubic millimetres, if the file gives the size of a scan's voxels."""
+        return self._extents if self._pixel_size.unit == "mm³" else None
 
     @property
     def masked(self) -> int:
@@ -189,6 +231,7 @@ class Segmentation:
             range=(float(low.min()), float(high.max())),
             mean=largest_mean(stored),
             dtype=self.image.pixels.dtype.name,
+            reading=self.reading,
         )
         if self.thresholds is not None:
             model.thresholds = self.thresholds.tolist()
@@ -234,7 +277,10 @@ class Segmentation:
     @property
     def painted(self) -> Array:
         """The image with each pixel replaced by its cluster's colour, and zero where masked."""
-        pixels, labels = self.image.pixels, self.labels.reshape(-1)
+        return self._paint(self.labels)
+
+    def _paint(self, label_map: Array) -> Array:
+        pixels, labels = self.image.pixels, label_map.reshape(-1)
         palette = np.vstack([np.zeros(self.image.bands), np.nan_to_num(self.colors)])
         palette = (palette if pixels.dtype.kind == "f" else palette.round()).astype(pixels.dtype)
         painted = np.empty((len(labels), self.image.bands), pixels.dtype)
@@ -242,7 +288,7 @@ class Segmentation:
         for start in range(0, len(labels), 2**16):
             block = slice(start, start + 2**16)
             palette.take(labels[block], axis=0, out=painted[block], mode="clip")
-        return painted.reshape(pixels.shape)
+        return painted.reshape(*label_map.shape, *pixels.shape[len(self.image.grid) :])
 
     @cached_property
     def quality(self) -> dict[str, float]:
@@ -259,21 +305,40 @@ class Segmentation:
 
     def labels_output(self, path: Path) -> Output:
         nodata = None if self.image.valid is None and not self.partition.has_noise else 0
-        mark = result_mark("labels")
-        return array_output(path, self.labels, mark, frame=self.image.frame, nodata=nodata)
+        return self._labels_output(path, self.labels, nodata)
+
+    def _labels_output(self, path: Path, labels: Array | Blocks, nodata: int | None) -> Output:
+        mark, frame = result_mark("labels"), self.image.frame
+        palette = label_colours(len(self.centers))
+        return array_output(path, labels, mark, frame=frame, nodata=nodata, palette=palette)
+
+    def to_xarray(self) -> Any:
+        """The labels as an `xarray.DataArray`, with the image's axes and its place."""
+        from sigt_core.images.xarrays import to_xarray
+
+        return to_xarray(self.labels, self.coordinates, self.image.frame)
+
+    def thumbnails(self, side: int) -> tuple[Image, Array]:
+        """The image and its labels, as pictures of up to this many pixels a side."""
+        image = self.image
+        pixels, labels = (thumbnail(each, image.grid, side) for each in (image.pixels, self.labels))
+        return replace(image, pixels=pixels, valid=labels > 0), labels
 
     def _of_search(self) -> dict[str, Any]:
         known = {name: getattr(self.fit, name) for name in ("thresholds", "optimum", "evaluations")}
         return {name: value for name, value in known.items() if value is not None}
 
     def scalars(self) -> dict[str, Any]:
+        extents = {"areas": self.areas, "volumes": self.volumes}
         return {
-            "image": self.image.describe(),
+            "image": self.describe(),
             "k": len(self.centers),
             "space": self.space.colour,
             "centers": self.centers.tolist(),
             "colors": self.colors.tolist(),
+            "explained_variance": self.space.explained,
             "sizes": self.sizes.tolist(),
+            **{name: each.tolist() for name, each in extents.items() if each is not None},
             "masked": self.masked,
             "objective": self.objective,
             "iterations": self.iterations,

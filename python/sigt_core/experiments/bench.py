@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
+from sigt_core.clustering.space import space_choice
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import RunOptions, Series, run_experiment
 from sigt_core.images.axes import ChannelAxis
@@ -31,6 +32,13 @@ class ImageOptions(RunOptions, total=False):
     match: str
     channel_axis: ChannelAxis
     use_bands: Bands
+    stack: bool
+    """Takes a list of files, or a folder, as the bands of one image."""
+    resample: bool
+    space: str | None
+    standardize: bool
+    pca: int | None
+    """These three choose the space to cluster in, as in `segment`."""
     raw: Mapping[str, Any] | None
     """Describes a list's raw files, with the arguments of `read_image`, where its rows do not."""
     background: LabelSet
@@ -54,6 +62,11 @@ def rules_of(options: ImageOptions) -> Rules:
         options.pop("use_bands", None),
         label_set("background", options.pop("background", None)),
         as_spacing(options.pop("spacing", None)),
+        options.pop("stack", False),
+        options.pop("resample", False),
+        space_choice(
+            options.pop("space", None), options.pop("standardize", None), options.pop("pca", None)
+        ),
     )
 
 

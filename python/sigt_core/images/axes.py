@@ -104,3 +104,8 @@ def unknown_axes(shape: Shape) -> DataError:
         f"{shape_text(shape)} may be a volume, or an image with its bands first or last; add "
         "--channel-axis none, 0 or -1 (channel_axis=None, 0 or -1 in Python)"
     )
+
+
+def unlike(one: str, shape: Shape, other: str, grid: Shape) -> DataError:
+    hint = "transpose one" if shape == grid[::-1] else "they must match"
+    return DataError(f"{one} is {shape_text(shape)}, but {other} is {shape_text(grid)}; {hint}")

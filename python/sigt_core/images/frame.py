@@ -69,7 +69,7 @@ def placement(
         return None
     if own.is_scan != other.is_scan:
         raise _different("one is a map and the other a scan")
-    if own.crs and other.crs and not _is_same_crs(own.crs, other.crs):
+    if own.crs and other.crs and not is_same_crs(own.crs, other.crs):
         raise _different(f"their coordinate systems are {own.crs} and {other.crs}")
     if shape == grid and np.array_equal(own.affine, other.affine):
         return None
@@ -104,7 +104,7 @@ def _padded(shape: tuple[int, ...], axes: int) -> tuple[int, ...]:
     return shape + (1,) * (axes - len(shape))
 
 
-def _is_same_crs(first: Any, second: Any) -> bool:
+def is_same_crs(first: Any, second: Any) -> bool:
     """Programs spell one system in many ways."""
     spellings = ((crs.to_epsg(), crs.to_proj4()) for crs in (first, second))
     return first == second or any(a and a == b for a, b in zip(*spellings, strict=True))

@@ -1,5 +1,6 @@
 """Images: pixels, the meaning of their axes, and where there is data."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,20 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core.images.axes import ChannelAxis, likely_axis, unknown_axes, with_axis
-from sigt_core.images.formats import read_raster
+from sigt_core.images.formats import band_names, read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import check_resample, open_stack
 from sigt_core.images.raster import Axes, Raster, all_bands, both
 from sigt_core.images.roles import as_mask
 from sigt_core.images.sources import as_raster
+from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, as_samples, native, to_array
 from sigt_core.kernels.points import finite_bounds
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.support.errors import DataError, OptionError, about
 from sigt_core.support.files import PathLike
 from sigt_core.support.limits import check_size, shape_text
-from sigt_core.support.parse import Bands, parse_bands
+from sigt_core.support.parse import Bands, means_grey, parse_bands
 
 # No measurement comes this near the largest single-precision number, but many fills do.
 _FILL = 3.4e38
@@ -42,6 +45,10 @@ class Image:
     """The name of the colour model, if the bands are not RGB."""
     notes: tuple[str, ...] = ()
     """What the file's metadata did to the stored values."""
+    files: tuple[str, ...] = ()
+    """Of a stack, in the order of its bands."""
+    chosen: tuple[int, ...] = ()
+    """Each band's index in the file, if only some were kept."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -72,10 +79,13 @@ class Image:
         """A fresh array that is true where there is data."""
         return np.ones(self.grid, bool) if self.valid is None else self.valid.copy()
 
-    def describe(self) -> str:
-        kind = {1: "table of points", 2: "image"}.get(len(self.grid), "volume")
+    def describe(self, grid: tuple[int, ...] | None = None) -> str:
+        """`grid` is that of a larger image, of which this is a part."""
+        grid = grid or self.grid
+        kind = {1: "table of points", 2: "image"}.get(len(grid), "volume")
         bands = "1 band" if self.bands == 1 else f"{self.bands} bands"
-        facts = [f"{shape_text(self.grid)} {kind}", f"{bands} of {self.pixels.dtype.name}"]
+        facts = [f"{shape_text(grid)} {kind}", f"{bands} of {self.pixels.dtype.name}"]
+        facts += [f"stacked as {' '.join(band_names(self.files))}"] if self.files else []
         facts += [str(fact) for fact in (self.colours, *self.notes, self.frame) if fact]
         facts += [f"{self.masked:,} pixels masked"] if self.valid is not None else []
         return ", ".join(facts)
@@ -88,14 +98,16 @@ class Image:
         )
 
 
-ImageLike = Image | Raster | PathLike | ArrayLike
+ImageLike = Image | Raster | Windows | PathLike | Sequence[PathLike] | ArrayLike
 
 
 def read_image(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     *,
     channel_axis: ChannelAxis = "auto",
     use_bands: Bands = None,
+    stack: bool = False,
+    resample: bool = False,
     size: Sequence[int] | None = None,
     bits: int | None = None,
     bands: int | None = None,
@@ -104,10 +116,18 @@ def read_image(
     """Reads an image, and applies what its file says of the values and their places.
 
     `channel_axis` is the axis of the bands, or `None` for a volume. `use_bands` keeps only some:
-    indices from 0, or text such as "1-3,7" that counts from 1, or "grey". The other arguments
-    describe a raw file, which by default has one band of 8 bits, little-endian.
+    indices from 0, or text such as "1-3,7" that counts from 1, or "grey". With `stack`, a list of
+    files or a folder is one image, whose bands `resample` brings to the finest grid. The other
+    arguments describe a raw file, which by default has one band of 8 bits, little-endian.
     """
     layout = RawLayout(size, bits, bands, byte_order)
+    check_resample(stack, resample)
+    if stack:
+        raster = open_stack(path, resample, channel_axis, layout).whole()
+        with about(raster.source):
+            return _from_raster(raster, use_bands)
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError("give one file, or stack=True for several that are its bands")
     raster = read_raster(path, layout)
     with about(path):
         layout.check_agrees(raster)
@@ -123,59 +143,80 @@ def as_image(
 ) -> Image:
     """An image that is ready to cluster: its axes known, and NaN and infinity masked."""
     notes = source.notes if isinstance(source, Image) else ()
-    raster = to_raster(source)
+    raster = with_known_axes(source, channel_axis, reference_shape)
     with about(raster.source or "the image"):
-        raster = with_axis(raster, channel_axis)
-        if raster.axes == "unknown":
-            is_file = raster.source is not None
-            axis = likely_axis(raster.values.shape, reference_shape, is_file=is_file)
-            raster = with_axis(raster, axis)
-        image = _from_raster(raster, use_bands)
-        check_size(image.grid, image.bands)
-        pixels, valid, bits = native(image.pixels), image.valid, image.bits
-        if mask is not None:
-            valid = both(valid, as_mask(mask, image.grid, image.frame))
-        if pixels.dtype.kind == "f":
-            valid = _measured(as_samples(pixels).reshape(*image.grid, -1), valid)
-        elif bits is None and pixels.dtype.kind == "u" and pixels.itemsize <= 2:
-            bits = 8 * pixels.itemsize
-        if valid is not None and not valid.any():
-            raise DataError("every pixel is masked or without data; check the mask")
-        valid = None if valid is None or valid.all() else native(valid)
-        return replace(image, pixels=pixels, bits=bits, valid=valid, notes=notes + image.notes)
+        image = ready_image(raster, use_bands, mask)
+        if image.valid is not None and not image.valid.any():
+            raise all_masked()
+        return replace(image, notes=notes + image.notes) if notes else image
+
+
+def with_known_axes(
+    source: ImageLike, axis: ChannelAxis, reference_shape: tuple[int, ...] | None = None
+) -> Raster:
+    raster = to_raster(source)
+    if raster.files:
+        # The axis was that of each of the stack's files.
+        axis = "auto"
+    with about(raster.source or "the image"):
+        raster = with_axis(raster, axis)
+        if raster.axes != "unknown":
+            return raster
+        is_file = raster.source is not None
+        return with_axis(raster, likely_axis(raster.values.shape, reference_shape, is_file=is_file))
+
+
+def ready_image(raster: Raster, use_bands: Bands, mask: LabelsLike | None = None) -> Image:
+    """As `as_image`, for a raster whose axes are known, and which may hold no data at all."""
+    image = _from_raster(raster, use_bands)
+    check_size(image.grid, image.bands)
+    pixels, valid, bits = native(image.pixels), image.valid, image.bits
+    if mask is not None:
+        valid = both(valid, as_mask(mask, image.grid, image.frame))
+    if pixels.dtype.kind == "f":
+        valid = _measured(as_samples(pixels).reshape(*image.grid, -1), valid)
+    elif bits is None and pixels.dtype.kind == "u" and pixels.itemsize <= 2:
+        bits = 8 * pixels.itemsize
+    valid = None if valid is None or valid.all() else native(valid)
+    return replace(image, pixels=pixels, bits=bits, valid=valid)
+
+
+def all_masked() -> DataError:
+    return DataError("every pixel is masked or without data; check the mask")
 
 
 def to_raster(source: ImageLike) -> Raster:
     if not isinstance(source, Image):
         return as_raster(source)
-    known = {name: getattr(source, name) for name in ("valid", "frame", "colours", "source")}
+    known = {
+        name: getattr(source, name) for name in ("valid", "frame", "colours", "source", "files")
+    }
     return Raster(source.pixels, source.axes, source.bits, **known)
 
 
 def _from_raster(raster: Raster, use_bands: Bands) -> Image:
     if raster.others:
         raise DataError("it holds reference maps, not an image")
-    if raster.palette is not None:
-        palette = np.pad(raster.palette, ((0, 256 - len(raster.palette)), (0, 0)))
-        colours, valid = palette.take(raster.values, axis=0), raster.has_data()
-        raster = Raster(colours, "bands", 8, valid, frame=raster.frame, source=raster.source)
-    notes = []
-    if isinstance(use_bands, str) and use_bands.strip().lower() in ("grey", "gray"):
+    raster, notes = raster.in_colour(), []
+    files, chosen = raster.files, []
+    if means_grey(use_bands):
         raster, notes = _in_grey(raster), ["made grey"] * (raster.axes == "bands")
     elif use_bands is not None:
-        raster = _with_bands(raster, parse_bands(use_bands, _band_count(raster)))
+        raster = _with_bands(raster, chosen := parse_bands(use_bands, _band_count(raster)))
     elif raster.bad_bands:
-        good = [band for band in range(_band_count(raster)) if band not in raster.bad_bands]
-        if not good:
+        chosen = [band for band in range(_band_count(raster)) if band not in raster.bad_bands]
+        if not chosen:
             raise DataError("its header marks every band as bad; choose some with --use-bands")
         notes.append(f"{len(raster.bad_bands)} bad band(s) left out as its header asks")
-        raster = _with_bands(raster, good)
+        raster = _with_bands(raster, chosen)
     values, valid, bits = to_array(raster.scaled()), raster.has_data(), raster.bits
     if raster.scaling is not None:
         notes, bits = [*notes, "scaled as the file says"], None
     values = values if values.dtype.isnative else native(values)
     where = raster.frame, raster.source
-    return Image(values, raster.axes, bits, valid, *where, raster.colours, tuple(notes))
+    return Image(
+        values, raster.axes, bits, valid, *where, raster.colours, tuple(notes), files, tuple(chosen)
+    )
 
 
 def _band_count(raster: Raster) -> int:

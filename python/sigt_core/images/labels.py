@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core.images import label_values
-from sigt_core.images.axes import ChannelAxis, Shape, axes_beside, squeezed, with_axis
+from sigt_core.images.axes import ChannelAxis, Shape, axes_beside, squeezed, unlike, with_axis
 from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame, placement
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.sources import as_raster
+from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, native
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike
-from sigt_core.support.limits import check_size, shape_text
+from sigt_core.support.limits import check_size
 
 
 @dataclass(eq=False, slots=True)
@@ -62,11 +63,7 @@ class LabelMap:
         if self.labels.shape == grid:
             return self
         if squeezed(self.shape) != squeezed(grid):
-            hint = "transpose one" if self.shape == grid[::-1] else "they must match"
-            raise DataError(
-                f"{self.named(role)} is {shape_text(self.shape)}, but {other} is "
-                f"{shape_text(grid)}; {hint}"
-            )
+            raise unlike(self.named(role), self.shape, other, grid)
         return self.reshaped(grid)
 
     def reshaped(self, grid: Shape) -> Self:
@@ -78,7 +75,7 @@ class LabelMap:
         return replace(self, others=tuple(map(move, self.others)), **moved)
 
 
-LabelsLike = LabelMap | Raster | PathLike | ArrayLike
+LabelsLike = LabelMap | Raster | Windows | PathLike | ArrayLike
 
 
 def read_labels(

@@ -1,7 +1,8 @@
 """What a file holds, before it is taken as an image or as a label map."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,11 +52,40 @@ class Raster:
     """The array that its writer saved, if a guess at the bands went into `values`."""
     source: str | None = None
     is_raw: bool = False
+    files: tuple[str, ...] = ()
+    """Of a stack."""
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.values.shape[: -1 if self.axes == "bands" else None]
+
+    @property
+    def bands(self) -> int:
+        return self.values.shape[-1] if self.axes == "bands" else 1
+
+    def moved(self, move: Callable[[Array], Array]) -> Self:
+        """With the same done to everything that lies on the grid."""
+        arrays = {name: getattr(self, name) for name in ("values", "valid", "opacity")}
+        moved: dict[str, Any] = {n: move(each) for n, each in arrays.items() if each is not None}
+        return replace(self, stored=None, **moved)
+
+    def at(self, index: Any) -> Self:
+        return self.moved(lambda array: array[index])
+
+    def in_colour(self) -> "Raster":
+        """A palette's colours, in place of its indices."""
+        if self.palette is None:
+            return self
+        palette = np.pad(self.palette, ((0, 256 - len(self.palette)), (0, 0)))
+        colours, valid = palette.take(self.values, axis=0), self.has_data()
+        return Raster(colours, "bands", 8, valid, frame=self.frame, source=self.source)
 
     def split_alpha(self) -> None:
         """Takes the last band as opacity: it is no data, but says where there is none."""
         self.opacity, rest = self.values[..., -1], self.values[..., :-1]
         self.values, self.axes = (rest[..., 0], "grey") if rest.shape[-1] == 1 else (rest, "bands")
+        self.nodata = self.nodata if self.nodata is None else np.asarray(self.nodata)[:-1]
+        self.scaling = None if self.scaling is None else self.scaling[:, :-1]
 
     def with_alpha(self) -> Array:
         """The values, and `valid` as one more band."""
@@ -129,6 +159,9 @@ def all_bands(flags: Mask) -> Mask:
     """`flags.all(axis=-1)`, which NumPy is slow at for a few bands."""
     if flags.shape[-1] > 8:
         return np.asarray(flags.all(axis=-1))
+    if flags.shape[-1] in (2, 4, 8) and flags.flags.c_contiguous:
+        words = flags.view(f"u{flags.shape[-1]}")[..., 0]
+        return np.asarray(words == int.from_bytes(b"\1" * flags.shape[-1]))
     every = flags[..., 0].copy()
     for band in range(1, flags.shape[-1]):
         every &= flags[..., band]

@@ -10,13 +10,17 @@ from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
 from sigt_core.images.raster import Raster, both
+from sigt_core.images.regrid import on_lattice
 from sigt_core.images.soft_edges import hardened
+from sigt_core.images.windows import Held, Windows
 from sigt_core.kernels.arrays import Array, Mask, look_up
 from sigt_core.support.errors import DataError
 
 NO_LABEL = -(2**31)
 """Stands in a result for a pixel to which it gives no class."""
-_MAPS = (np.ndarray, LabelMap, Raster, str, os.PathLike)
+MOST_FRACTIONS = 256
+"""A reference with more distinct fractions than this holds probabilities."""
+_MAPS = (np.ndarray, LabelMap, Raster, Windows, str, os.PathLike)
 
 
 def as_references(
@@ -63,12 +67,30 @@ def _with_ground(found: LabelMap, ignore: tuple[int, ...]) -> LabelMap:
 
 def as_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Mask:
     """Zero is outside; in a palette that shows black, black is."""
+    if isinstance(source, Windows) and source.head.frame and frame:
+        source = on_lattice(source, "the mask", grid, frame, "the image")
     found = hardened(as_labels(source, grid)).on_grid("the mask", grid, frame, "the image")
     inside: Mask = (found.labels != 0) | found.is_drawing
     if found.palette is not None and not found.is_drawing:
         coloured = look_up(found.labels, np.resize(found.palette != 0, 256).view(np.uint8)) != 0
         inside = inside if coloured.all() or not coloured.any() else coloured
     return inside if found.valid is None else inside & found.valid
+
+
+def windowed_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Windows:
+    """A large mask stays in its file, if zero is all that is outside. Read it with `inside_of`."""
+    if isinstance(source, Windows):
+        head = source.head
+        is_plain = head.palette is None or not head.palette[0].any()
+        if head.bands == 1 and is_plain and not head.lossy and head.opacity is None:
+            return on_lattice(source, "the mask", grid, frame, "the image")
+    return Held(Raster(as_mask(source, grid, frame), "grey"))
+
+
+def inside_of(mask: Raster) -> Mask:
+    values = mask.scaled()
+    inside: Mask = (values != 0) & np.isfinite(values) if values.dtype.kind == "f" else values != 0
+    return inside if (valid := mask.has_data()) is None else inside & valid
 
 
 def check_not_continuous(found: LabelMap, classes: int) -> None:

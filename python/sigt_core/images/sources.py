@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.images.axes import with_axis
 from sigt_core.images.formats import read_raster
 from sigt_core.images.raster import Raster
+from sigt_core.images.windows import Held, Windows
+from sigt_core.images.xarrays import from_xarray, is_xarray
 from sigt_core.kernels.arrays import to_array, unmasked
-
-_BAND_NAMES = ("band", "bands", "channel", "channels", "c", "wavelength", "variable")
+from sigt_core.support.errors import DataError, about
 
 
 def as_raster(source: Any) -> Raster:
@@ -19,17 +19,24 @@ def as_raster(source: Any) -> Raster:
         return source
     if isinstance(source, str | os.PathLike):
         return read_raster(source)
+    if isinstance(source, Windows):
+        with about(source.head.source):
+            return source.whole()
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(source, pillow.Image):
         from sigt_core.images.formats.photo import from_pillow
 
         return from_pillow(source)
-    raster = Raster(np.atleast_1d(to_array(source)), valid=unmasked(source))
-    # xarray names its axes, and its value for no data.
-    names = [str(name).lower() for name in getattr(source, "dims", ())]
-    named = [axis for axis, name in enumerate(names) if name in _BAND_NAMES]
-    attributes = getattr(source, "attrs", {}) if names else {}
-    raster.nodata = attributes.get("_FillValue", attributes.get("nodata"))
-    if len(named) == 1:
-        stored, raster = raster.values, with_axis(raster, named[0])
-        raster.stored = stored
-    return raster
+    if is_xarray(source):
+        return _from_dataset(source) if hasattr(source, "data_vars") else from_xarray(source)
+    return Raster(np.atleast_1d(to_array(source)), valid=unmasked(source))
+
+
+def _from_dataset(source: Any) -> Raster:
+    """Its variables are the bands."""
+    from sigt_core.images.stack import Stack
+
+    bands = [each for each in source.data_vars.values() if each.ndim]
+    if len({frozenset(each.dims) for each in bands}) != 1:
+        raise DataError("the dataset's variables must have the same axes; choose some of them")
+    parts = [Held(from_xarray(each.transpose(*bands[0].dims), source.attrs)) for each in bands]
+    return Stack(parts, None, resample=False).whole()

@@ -1,9 +1,11 @@
 """Writes arrays in the format that a file's name asks for."""
 
+import math
 import warnings
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +15,11 @@ from sigt_core.images.formats import FORMATS, side_files, suffix_of
 from sigt_core.images.frame import Frame
 from sigt_core.images.image import Image, to_raster
 from sigt_core.images.raster import Raster, all_bands, has_data
+from sigt_core.images.windows import Blocks
 from sigt_core.kernels.arrays import Array, Mask, as_samples, native
 from sigt_core.support.errors import OutputError, SigtWarning, about
 from sigt_core.support.files import Output, PathLike, write_files
+from sigt_core.support.limits import check_size
 
 # Not the mark of a result: what users save may be a reference, which no command should replace.
 _MARK = "SIGT image"
@@ -38,27 +42,34 @@ def keeps_place(target: Path, frame: Frame) -> bool:
 
 def array_output(
     target: Path,
-    values: Array,
+    values: Array | Blocks,
     mark: str,
     *,
     has_bands: bool = False,
     frame: Frame | None = None,
     nodata: float | None = None,
     valid: Mask | None = None,
+    palette: Array | None = None,
 ) -> Output:
     """`mark` goes into the file, where its format has room for one. So do `nodata` or, for whole
-    numbers of which none is free to stand for it, `valid`.
+    numbers of which none is free to stand for it, `valid`; and the `palette` that shows it.
     """
     check_writable(target)
     kind = FORMATS.get(suffix_of(target), "raw")
-    if kind in (*_PICTURES, *_SCANS) and values.dtype.kind in "bui":
-        # These hold only narrow integers, which is all that most label maps need.
-        values = as_samples(values)
     frame = frame if frame and keeps_place(target, frame) else None
-    raster = Raster(native(values), "bands" if has_bands else "grey", nodata=nodata, frame=frame)
-    raster.valid = valid
+    if isinstance(values, Blocks) and kind != "tiff":
+        with about(f"{target}, which unlike a .tif is written whole"):
+            check_size(values.shape[:2], math.prod(values.shape[2:]))
 
     def write(path: Path) -> None:
+        stored: Any = values
+        if kind != "tiff" or not isinstance(values, Blocks):
+            stored = native(np.asarray(values))
+        if kind in (*_PICTURES, *_SCANS) and values.dtype.kind in "bui":
+            # These hold only narrow integers, which is all that most label maps need.
+            stored = as_samples(stored)
+        raster = Raster(stored, "bands" if has_bands else "grey", None, valid, nodata, frame=frame)
+        raster.palette = palette
         with about(target):
             import_module(f"sigt_core.images.formats.{kind}").write(path, raster, mark)
             if frame and kind in _PICTURES:
@@ -80,12 +91,11 @@ def write_image(
 
     Without `force`, it replaces only a picture that this function wrote.
     """
-    target, raster = Path(path), to_raster(image)
+    target, raster = Path(path), to_raster(image).in_colour()
     if channel_axis != "auto":
         raster = with_axis(raster, channel_axis)
     values, valid = raster.values, raster.has_data()
-    if raster.palette is not None:
-        values, raster.axes = raster.palette[values], "bands"
+    values = values if raster.scaling is None else raster.scaled()
     is_bare = raster.axes == "unknown" and not isinstance(image, Image)
     if is_bare and FORMATS.get(suffix_of(target)) == "tiff" and looks_bands_first(values.shape):
         with about(target):

@@ -58,6 +58,11 @@ class Points:
     def __repr__(self) -> str:
         return f"Points({len(self):,} x {self.bands})"
 
+    @property
+    def rows(self) -> Array:
+        """N x bands as they are stored, read-only."""
+        return _read_only(self._rows)
+
     @cached_property
     def values(self) -> Array:
         """N x bands, read-only. Integers come as float64, so that arithmetic cannot wrap."""

@@ -1,11 +1,11 @@
 """Reduces pixels to weighted distinct values, and carries results back to the pixels."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Labels, Mask, label_type, look_up
+from sigt_core.kernels.arrays import Array, Floats, Labels, Mask, label_type, look_up
 from sigt_core.kernels.points import Points
 
 
@@ -26,6 +26,13 @@ class Reduction:
         if valid is not None and rows.itemsize == 8:
             # Refuses values too large to square, now that the masked ones are gone.
             _ = self.points.bounds
+
+    @classmethod
+    def of_weighted(cls, rows: Array, weights: Floats, bits: int | None) -> Self:
+        """For rows that stand for several pixels each, and are the points as they are."""
+        reduction = cls(rows, None, bits, False)
+        reduction.points = Points.trusted(rows, weights, bits)
+        return reduction
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reduction, self._arguments

@@ -9,6 +9,7 @@ import numpy as np
 
 from sigt_core import kernels
 from sigt_core.clustering.prepared import Prepared
+from sigt_core.clustering.space import PLAIN, SpaceChoice
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
 from sigt_core.generation.schema import Degrade
@@ -20,6 +21,7 @@ from sigt_core.libraries.traits import traits_of
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.scorer import Counts, Scorer
 from sigt_core.store.records import Facts
+from sigt_core.support.errors import about
 from sigt_core.support.files import hash_file, split_variable
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
@@ -43,6 +45,7 @@ class LibraryImage:
     files: tuple[str, ...] = ()
     sample: "SamplePoints | None" = None
     """If the reference is only some points."""
+    space: SpaceChoice = PLAIN
 
     def __getstate__(self) -> dict[str, Any]:
         """What a worker needs; it rebuilds the rest."""
@@ -50,7 +53,8 @@ class LibraryImage:
 
     @cached_property
     def prepared(self) -> Prepared:
-        return Prepared(self.image)
+        with about(self.image.source or self.name):
+            return Prepared(self.image).in_space(self.space)
 
     @property
     def reduction(self) -> Reduction:
@@ -96,7 +100,7 @@ class LibraryImage:
         spec = self.scene.spec if self.scene else None
         facts = Facts(
             description=spec.description if spec else "",
-            understood=self.image.describe(),
+            understood=", ".join(filter(None, (self.image.describe(), str(self.prepared.space)))),
             k=k,
             classes=self.classes,
             bands=self.image.bands,
@@ -166,6 +170,7 @@ class LibraryImage:
             frame and frame.spacing(len(image.grid)),
         )
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
+        digest.update(b"" if self.space == PLAIN else repr(tuple(self.space)).encode())
         maps = (scorer.valid, scorer.truth.palette, *scorer.references) if scorer else ()
         for array in (image.pixels, image.valid, *maps):
             digest.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())

@@ -2,8 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,42 +17,28 @@ from sigt_core.images.formats import (
     format_of,
     is_raw,
     is_series,
-    read_raster,
     stem_of,
     suffix_of,
 )
-from sigt_core.images.formats.raw import RawLayout, not_raw
-from sigt_core.libraries.image import LibraryImage
+from sigt_core.images.formats.raw import not_raw
+from sigt_core.images.opening import check_resample, images_of, is_folder, is_path
+from sigt_core.libraries.rows import FILE_COLUMNS, row_source
 from sigt_core.libraries.rules import Rules, load_image, load_scene, realise
+from sigt_core.libraries.source import Source as Source
 from sigt_core.support import lists
 from sigt_core.support.defaults import IMAGES
 from sigt_core.support.errors import DataError, OptionError, about, unknown
-from sigt_core.support.files import PathLike, check_readable, is_points, split_variable
-from sigt_core.support.limits import MAX_IMAGES, check_k, whole_number
+from sigt_core.support.files import PathLike, check_readable, split_variable
+from sigt_core.support.limits import MAX_IMAGES, whole_number
 from sigt_core.support.names import distinct_names
-from sigt_core.support.parse import parse_axis, parse_labels, parse_size
 
 THESIS_LIST, CSV_LIST = "SIGT_classifier_input.txt", "library.csv"
-_FILE_COLUMNS = {"image", "reference", "mask"}
-_COLUMNS = tuple("name spec image reference k ignore mask channel_axis size bits bands".split())  # noqa: SIM905
+_COLUMNS = (
+    *("name", "spec", "image", "reference", "k", "ignore", "mask", "channel_axis"),
+    *("size", "bits", "bands", "use_bands", "stack", "resample", "space", "standardize", "pca"),
+)
 
 LibraryLike = PathLike | Spec | Scene | Mapping[str, Any] | Sequence[Any]
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """An image that is loaded only when its turn comes, so a library need not fit in memory."""
-
-    name: str
-    loader: Callable[[str], LibraryImage]
-    has_reference: bool = True
-    long_name: str | None = None
-    k: int | None = None
-    """What its row of a list says."""
-    spec: Spec | None = None
-
-    def load(self) -> LibraryImage:
-        return self.loader(self.name)
 
 
 def library_title(library: LibraryLike) -> str:
@@ -109,16 +95,41 @@ def open_library(
     library: LibraryLike, seed: int, rules: Rules, images: int | None = None
 ) -> list[Source]:
     """Checks the specs and that the files exist, but reads no image."""
-    members = _drawn(_members_of(library), seed, images)
+    members = _drawn(_members_of(_as_stacks(library) if rules.stack else library), seed, images)
     rows = [member for member in members if isinstance(member, lists.Row)]
-    files = (row.path(column) for row in rows for column in row.cells.keys() & _FILE_COLUMNS)
-    if rules.raw and not (getattr(rules.mask, "is_raw", False) or any(map(is_raw, files))):
+    check_resample(rules.stack or bool(rows), rules.resample)
+    if rules.stack and any(isinstance(member, Spec | Scene) for member in members):
+        raise OptionError("--stack is for files of bands, not for specs; leave it out")
+    files = (row.path(column) for row in rows for column in row.cells.keys() & FILE_COLUMNS)
+    if rules.raw and not (
+        rules.stack or getattr(rules.mask, "is_raw", False) or any(map(is_raw, files))
+    ):
         with about(library_title(library)):
             raise not_raw(next(iter(rules.raw)))
     sources = [_source(member, seed, rules) for member in members]
     longer = [plain_name(source.long_name or source.name) for source in sources]
     names = distinct_names([plain_name(source.name) for source in sources], longer)
     return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+
+
+def _as_stacks(library: Any) -> Any:
+    """Files of bands are one image without a reference, and so is each folder of them."""
+    listed = library if isinstance(library, list | tuple) else [library]
+    if not all(map(is_path, listed)) or any(map(_is_list, listed)):
+        return library
+    return [(each, None) for each in images_of(library, stack=True) or [library]]
+
+
+def _is_list(library: PathLike) -> bool:
+    path = Path(library)
+    if is_folder(path):
+        return _list_in(path) is not None
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".toml", "")
+
+
+def _list_in(folder: Path) -> Path | None:
+    by_name = {file.name.lower(): file for file in sorted(folder.iterdir())}
+    return by_name.get(THESIS_LIST.lower()) or by_name.get(CSV_LIST)
 
 
 def plain_name(name: str) -> str:
@@ -150,8 +161,7 @@ def _members(library: PathLike) -> Sequence[Spec | Family | lists.Row | Path]:
 
 def _members_of_folder(folder: Path) -> Sequence[Spec | Family | lists.Row | Path]:
     files = sorted(file for file in folder.iterdir() if file.name[0] != ".")
-    by_name = {file.name.lower(): file for file in files}
-    if listed := by_name.get(THESIS_LIST.lower()) or by_name.get(CSV_LIST):
+    if listed := _list_in(folder):
         return _members(listed)
     if specs := [file for file in files if file.suffix.lower() == ".toml"]:
         return list(map(open_spec, specs))
@@ -163,62 +173,14 @@ def _members_of_folder(folder: Path) -> Sequence[Spec | Family | lists.Row | Pat
 def _source(member: Any, seed: int, rules: Rules) -> Source:
     if isinstance(member, lists.Row):
         with about(member):
-            return _row_source(member, seed, rules)
+            return row_source(member, seed, rules)
     if isinstance(member, Scene):
         return Source(member.spec.name, partial(load_scene, scene=member, rules=rules))
     if isinstance(member, Spec):
         return Source(member.name, partial(realise, member, seed, rules), spec=member)
     is_pair = isinstance(member, tuple | list) and len(member) == 2
     image, reference = member if is_pair else (member, None)
-    file = image if isinstance(image, str | os.PathLike) else getattr(image, "source", None)
+    first = image[0] if rules.stack and isinstance(image, list | tuple) and image else image
+    file = first if is_path(first) else getattr(getattr(first, "head", first), "source", None)
     load = partial(load_image, image=image, reference=reference, rules=rules)
     return Source(stem_of(file) if file else "image", load, reference is not None, str(file or ""))
-
-
-def _row_source(row: lists.Row, seed: int, rules: Rules) -> Source:
-    row.check()
-    cells, k, own = row.cells, row.number("k"), dict[str, Any]()
-    if "ignore" in cells:
-        own["ignore"] = parse_labels([cells["ignore"]])
-    if "channel_axis" in cells:
-        own["channel_axis"] = parse_axis(cells["channel_axis"])
-    for column in cells.keys() & _FILE_COLUMNS:
-        if not is_series(row.path(column)):
-            check_readable(split_variable(row.path(column))[0])
-    # An empty cell under a `reference` header is a slip, not a wish to do without.
-    wanted = {"image", "reference"} if "reference" in row.columns else {"image"}
-    if cells.keys() & {"spec", "image", "reference"} not in ({"spec"}, wanted):
-        raise DataError("give either a spec, or an image and its reference")
-    spec, layout = Spec(row.path("spec")) if "spec" in cells else None, _layout(row, rules)
-    of_map = replace(
-        layout, bands=None, bits=16 if (k or 0) > 255 else layout.bits, is_label_map=True
-    )
-
-    def load(name: str) -> LibraryImage:
-        with about(row):
-            paths = {column: row.path(column) for column in cells.keys() & {"mask", "reference"}}
-            maps = {c: p if is_points(p) else read_raster(p, of_map) for c, p in paths.items()}
-            ruled = replace(rules, mask=maps.get("mask", rules.mask), **own)
-            if spec:
-                return realise(spec, seed, ruled, name)
-            image = read_raster(row.path("image"), layout)
-            layout.give_depth(image)
-            return load_image(name, image, maps.get("reference"), ruled)
-
-    # A spreadsheet would run a name such as `=x`, so it is saved behind an apostrophe.
-    given = cells.get("name", "").removeprefix("'" if cells.get("name", "")[1:2] in "=+-@" else "")
-    short = given or (spec.name if spec else stem_of(row.path("image")))
-    long = given or cells.get("image") or cells["spec"]
-    return Source(
-        short, load, bool(spec) or "reference" in cells, long, None if k is None else check_k(k)
-    )
-
-
-def _layout(row: lists.Row, rules: Rules) -> RawLayout:
-    cells = row.cells
-    raw = {**rules.raw, **{name: row.number(name) for name in cells.keys() & {"bits", "bands"}}}
-    if "size" in cells:
-        raw["size"] = parse_size(cells["size"])
-    elif "width" in cells and "height" in cells:
-        raw["size"] = row.number("height"), row.number("width")
-    return RawLayout(**raw)

@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from sigt_core.clustering.space import PLAIN, SpaceChoice
 from sigt_core.generation.degrade import degrade
 from sigt_core.generation.generate import Scene, generate
 from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec
 from sigt_core.images.axes import ChannelAxis
+from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelMap
+from sigt_core.images.opening import Reader
 from sigt_core.images.raster import both
-from sigt_core.images.roles import as_references, check_not_continuous
+from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
 from sigt_core.images.soft_edges import hardened
 from sigt_core.images.sources import as_raster
 from sigt_core.libraries.image import LibraryImage
-from sigt_core.scoring.compare import MOST_FRACTIONS
 from sigt_core.scoring.scorer import LabelSet, Scorer, label_set
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_points
@@ -38,6 +40,9 @@ class Rules:
     use_bands: Bands = None
     background: tuple[int, ...] = ()
     spacing: tuple[float, ...] | None = None
+    stack: bool = False
+    resample: bool = False
+    space: SpaceChoice = PLAIN
 
     def __str__(self) -> str:
         """Tells one command's rules from another's."""
@@ -45,7 +50,8 @@ class Rules:
         named = mask if isinstance(mask, str | os.PathLike | None) else "an array"
         ignore = label_set("ignore", self.ignore)
         of_images = self.channel_axis, dict(self.raw), self.use_bands
-        return repr((ignore, str(named), *of_images, self.background, self.spacing))
+        plain = ignore, str(named), *of_images, self.background, self.spacing
+        return repr(plain if self.space == PLAIN else (*plain, tuple(self.space)))
 
 
 def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
@@ -54,7 +60,9 @@ def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
         scene.image, "grey" if spec.bands == 1 else "bands", None if spec.is_float else spec.bits
     )
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
-    return LibraryImage(name, ready, _scorer(ready, LabelMap(scene.labels), rules), scene)
+    return LibraryImage(
+        name, ready, _scorer(ready, LabelMap(scene.labels), rules), scene, space=rules.space
+    )
 
 
 def realise(spec: Spec, seed: int, rules: Rules, name: str) -> LibraryImage:
@@ -63,10 +71,11 @@ def realise(spec: Spec, seed: int, rules: Rules, name: str) -> LibraryImage:
 
 def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> LibraryImage:
     """`reference` may be `None`."""
-    given, ignore = (
-        image if isinstance(image, Image) else as_raster(image),
-        label_set("ignore", rules.ignore),
-    )
+    if rules.stack:
+        reader = Reader(RawLayout(**rules.raw), rules.channel_axis, True, rules.resample)
+        image = reader.image(image)
+    given = image if isinstance(image, Image) else as_raster(image)
+    ignore = label_set("ignore", rules.ignore)
     if is_points(reference):
         return _with_points(name, given, reference, rules)
     # Whichever of the two knows its axes tells the other.
@@ -79,7 +88,9 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
         with about(truth.source or "the reference"):
             check_not_continuous(truth := hardened(truth), MOST_FRACTIONS)
         scorer = _scorer(ready, truth, rules)
-    return LibraryImage(name, ready, scorer, None, _files(ready, truth and truth.source, rules))
+    return LibraryImage(
+        name, ready, scorer, None, _files(ready, truth and truth.source, rules), space=rules.space
+    )
 
 
 def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> LibraryImage:
@@ -88,17 +99,22 @@ def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> L
 
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
     ignore = label_set("ignore", rules.ignore)
-    points = usable(read_points(path, ready.grid, ready.frame), ready.valid, ignore)
+    points = read_points(path, ready.grid, ready.frame)
+    points = points.only(usable(points, ready.mask()[points.places], ignore))
     check_match(points, rules.match)
     if points.is_stratified:
         remedy = "give it to compare with one map, or draw the points without strata"
         raise DataError(f"{path}: experiments take only a simple random sample; {remedy}")
     scorer = _scorer(ready, points.as_map(ready.grid), rules)
-    return LibraryImage(name, ready, scorer, None, _files(ready, path, rules), points)
+    return LibraryImage(name, ready, scorer, None, _files(ready, path, rules), points, rules.space)
 
 
 def _files(image: Image, reference: object, rules: Rules) -> tuple[str, ...]:
-    sources = (image.source, reference, getattr(rules.mask, "source", rules.mask))
+    sources = (
+        *(image.files or [image.source]),
+        reference,
+        getattr(rules.mask, "source", rules.mask),
+    )
     return tuple(str(source) for source in sources if isinstance(source, str | os.PathLike))
 
 

@@ -1,47 +1,97 @@
 """The figures of `sigt segment`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.images.preview import preview, thumbnail
+from sigt_core.images.colours import label_colours
+from sigt_core.images.formats import band_names
+from sigt_core.images.image import Image
+from sigt_core.images.preview import displayed, is_false_colour, shown_bands
 from sigt_core.reports.canvas import new_figure
-from sigt_core.reports.style import colour, colour_codes, palette
+from sigt_core.reports.style import colour
+from sigt_core.reports.text import shorten
 from sigt_core.scoring.metrics import quality_indices
 
-_SIDE = 640
+_SIDE, _LOWER, _FEW_BANDS, _MOST_LISTED = 640, 2.3, 16, 24
 
 
 def side_by_side(found: Segmentation) -> Figure:
-    """The image, the image painted with its centres, the label map, and the objective's fall."""
-    image, k = found.image, len(found.centers)
-    labels = thumbnail(found.labels, image.grid, _SIDE)
-    small = thumbnail(image.pixels, image.grid, _SIDE)
-    painted = np.nan_to_num(found.colors)[np.maximum(labels, 1) - 1].reshape(small.shape)
-    # Side by side in one array, the two get the same contrast.
-    both = np.hstack([small, painted.astype(small.dtype)])
-    shown = preview(replace(image, pixels=both, valid=np.hstack([labels > 0] * 2)), 2 * _SIDE)
-    codes = colour_codes(labels, {label + 1: label for label in range(k)}, labels > 0)
-    panels = dict(zip(("Image", "Painted with its centres"), np.hsplit(shown, 2), strict=True))
-    panels[f"Labels, K = {k}"] = palette()[codes]
-    has_history = len(found.history) > 1
-    height = min(max(3.0 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.45
-    figure = new_figure(3.1 * (3 + has_history), height)
-    every: Any = figure.subplots(1, 3 + has_history)
-    for axes, (title, pixels) in zip(every, panels.items(), strict=False):
-        axes.imshow(pixels, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
-        axes.set_title(title)
+    """The image, the image painted with its centres, and the label map. Below them: a legend, the
+    objective's fall and, of many bands, each class's spectrum.
+    """
+    (image, labels), k = found.thumbnails(_SIDE), len(found.centers)
+    painted = np.nan_to_num(found.colors)[np.maximum(labels, 1) - 1].reshape(image.pixels.shape)
+    show, colours = displayed(image, _SIDE), label_colours(k)
+    bands = ", ".join(_band_names(image)[band] for band in shown_bands(image))
+    panels = {
+        f"Bands {bands} as RGB" if is_false_colour(image) else "Image": show(image.pixels, None),
+        "Painted with its centres": show(painted.astype(image.pixels.dtype), None),
+        f"Labels, K = {k}": colours[labels],
+    }
+    height = min(max(3.2 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.4
+    figure = new_figure(9.9, height + _LOWER)
+    upper, lower = figure.subplots(2, 3, height_ratios=[height, _LOWER])
+    for axes, (title, pixels) in zip(upper, panels.items(), strict=True):
+        pixels = np.broadcast_to(np.atleast_3d(pixels), (*labels.shape, 3))
+        axes.imshow(np.dstack([pixels, (labels > 0) * np.uint8(255)]), interpolation="nearest")
+        axes.set_title(title, parse_math=False)
         axes.set_axis_off()
-    if has_history:
-        every[3].plot(found.history, color=colour(0))
-        every[3].set(title="Objective", xlabel="Iteration")
-        every[3].xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    plots = [_spectra] * (image.bands > 3) + [_history] * (len(found.history) > 1)
+    for axes, plot in zip_longest(lower[:2], plots):
+        plot(axes, found) if plot else axes.set_axis_off()
+    _legend(lower[2], found)
     return figure
+
+
+def _band_names(image: Image) -> list[str]:
+    chosen, names = image.chosen or range(image.bands), band_names(image.files)
+    is_named = len(names) > max(chosen) and (bool(image.chosen) or len(names) == image.bands)
+    return [shorten(names[band], 12) if is_named else str(band + 1) for band in chosen]
+
+
+def _spectra(axes: Any, found: Segmentation) -> None:
+    image = found.image
+    numbers = np.array(image.chosen or range(image.bands)) + 1
+    is_few = image.bands <= _FEW_BANDS or bool((np.diff(numbers) < 0).any())
+    places = np.arange(image.bands) if is_few else numbers
+    # A line does not cross the bands that were left out.
+    gaps = np.flatnonzero(np.diff(places) > 1) + 1
+    for colour_row, values in zip(label_colours(len(found.colors))[1:], found.colors, strict=True):
+        line = (np.insert(each.astype(float), gaps, np.nan) for each in (places, values))
+        axes.plot(*line, color=colour_row / 255, marker="." if is_few else "", linewidth=1.2)
+    if is_few:
+        names = _band_names(image)
+        axes.set_xticks(places, names, parse_math=False, rotation=90 * (len("".join(names)) > 24))
+    axes.set(title="Mean spectra", xlabel="Band")
+
+
+def _history(axes: Any, found: Segmentation) -> None:
+    axes.plot(found.history, color=colour(0))
+    axes.set(title="Objective", xlabel="Iteration")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def _legend(axes: Any, found: Segmentation) -> None:
+    sizes, k = found.sizes, len(found.centers)
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LISTED])
+    handles = [
+        Patch(
+            color=label_colours(k)[at + 1] / 255, label=f"{at + 1}: {sizes[at] / sizes.sum():.1%}"
+        )
+        for at in shown
+    ]
+    title = "Classes" if k <= _MOST_LISTED else f"The {_MOST_LISTED} largest classes"
+    axes.legend(
+        handles=handles, loc="upper center", ncols=-(-len(shown) // 8), title=title, frameon=False
+    )
+    axes.set_axis_off()
 
 
 def by_k(summaries: Sequence[Mapping[str, Any]]) -> Figure:

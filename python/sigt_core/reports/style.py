@@ -7,13 +7,9 @@ from functools import cache
 
 import numpy as np
 
+from sigt_core.images.colours import COLOURS
 from sigt_core.kernels.arrays import Array, Mask
 
-# Okabe and Ito's palette, and then Paul Tol's muted one.
-COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#332288"),
-    *("#999933", "#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#88ccee", "#cc6677"),
-)
 MARKERS = "osD^vP<X>*"
 _UNMATCHED, _LEFT_OUT = "#3b3b3b", "#ffffff"
 

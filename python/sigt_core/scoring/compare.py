@@ -1,12 +1,25 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.labels import LabelsLike, as_labels
-from sigt_core.images.raster import both
-from sigt_core.images.roles import as_mask, as_references, check_not_continuous
+from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
+from sigt_core.images.opening import Reader, is_path
+from sigt_core.images.raster import Raster, both
+from sigt_core.images.regrid import on_lattice
+from sigt_core.images.roles import (
+    MOST_FRACTIONS,
+    as_mask,
+    as_references,
+    check_not_continuous,
+    windowed_mask,
+)
 from sigt_core.images.soft_edges import hardened
+from sigt_core.images.windows import Held, Progress, Windows
 from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.scorer import MATCHES, LabelSet, Scorer, label_set
@@ -15,9 +28,9 @@ from sigt_core.support.files import is_points
 
 if TYPE_CHECKING:
     from sigt_core.scoring.metrics import MetricsLike
+    from sigt_core.scoring.windowed import WindowedMaps
 
-MOST_FRACTIONS = 256
-"""A reference with more distinct fractions than this holds probabilities."""
+_NO_MAP = LabelMap(np.empty(0, np.uint8))
 
 
 def compare(
@@ -33,6 +46,7 @@ def compare(
     metric: "MetricsLike | None" = None,
     background: LabelSet = None,
     spacing: SpacingLike = None,
+    progress: Progress | None = None,
 ) -> Score:
     """Scores a label map against one reference, or against a list of them.
 
@@ -44,7 +58,7 @@ def compare(
     Further scores that are named in `metric` are in the result's `metrics`. Means over classes
     leave `background` out. Distances are in the files' units, or in those of `spacing`, which is a
     pixel's side along each axis. A file of points as the reference
-    gives what `compare_points` does.
+    gives what `compare_points` does. Large rasters are read by windows, with `progress`.
     """
     if threshold is not None and not math.isfinite(threshold):
         raise OptionError(f"the threshold must be a finite number, not {threshold}")
@@ -55,33 +69,84 @@ def compare(
             raise OptionError("metric, background and spacing need a whole map as the reference")
         more: Any = {"unassigned": unassigned, "threshold": threshold, "channel_axis": channel_axis}
         return compare_points(str(reference), result, ignore, match, mask=mask, **more)  # type: ignore[return-value]
-    ignored, match = label_set("ignore", ignore), one_of("match", match, MATCHES)
-    truth = as_references(reference, ignored, None, None if channel_axis is None else "auto")
-    found = as_labels(result, truth.shape, channel_axis, threshold)
-    if found.is_drawing and truth.is_drawing:
-        found = as_references(found, ignored)
-    found = found.on_grid("the result", truth.shape, truth.frame, truth.named("the reference"))
-    valid = truth.valid
-    if mask is not None:
-        valid = both(valid, as_mask(mask, truth.shape, truth.frame))
-    if sides := as_spacing(spacing):
-        sides = geometry_of(truth.shape, sides, ()).spacing
     labels = label_set("unassigned", unassigned), label_set("background", background)
-    rules = valid, ignored, match, *labels, sides
-    score = Scorer(truth, *rules).compare(found)
-    # The table lists the reference's labels, which is enough to clear most of suspicion.
-    if (hard := hardened(truth, None if truth.others else score.table.rows())) is not truth:
-        # Beside a sharp reference, thin clusters along the borders are the result's own doing.
-        truth, found = hard, found if found.fractions is not None else hardened(found)
-        score = Scorer(truth, *rules).compare(found)
-    if truth.fractions is not None or found.fractions is not None:
-        with about(truth.source or "the reference"):
-            check_not_continuous(truth, MOST_FRACTIONS)
-        with about(found.source or "the result"):
-            check_not_continuous(found, len(score.table.rows()) + len(ignored))
+    ignored, match = label_set("ignore", ignore), one_of("match", match, MATCHES)
+    rules = Scorer(_NO_MAP, None, ignored, match, *labels, as_spacing(spacing))
+    if any(map(is_path, (reference, result, mask))):
+        reference, result, mask = map(
+            Reader(channel_axis=channel_axis).labels, (reference, result, mask)
+        )
+    whole = partial(_compare_whole, reference, result, mask, rules, threshold, channel_axis)
+    maps = None
+    if isinstance(reference, Windows):
+        maps = _windowed(reference, result, mask, rules, threshold, whole)
+    score = maps.score(progress) if maps else whole()
     if metric is not None:
         from sigt_core.plugins.resolve import label_of
 
         listed: Any = metric if isinstance(metric, list | tuple) else [metric]
         score.metrics = {label_of(each): score[each] for each in listed}
+    return score
+
+
+def _windowed(
+    reference: Windows,
+    result: Any,
+    mask: Any,
+    rules: Scorer,
+    threshold: float | None,
+    whole: Callable[[], Score],
+) -> "WindowedMaps | None":
+    """`None` if the maps must be read whole."""
+    from sigt_core.scoring.windowed import WindowedMaps, is_plain
+
+    if isinstance(result, Raster) and len(result.grid) == 2:
+        result = Held(result)
+    if not (isinstance(result, Windows) and is_plain(reference.head) and is_plain(result.head)):
+        return None
+    grid, frame = reference.grid, reference.head.frame
+    placed = on_lattice(result, "the result", grid, frame, f"the reference {reference.head.source}")
+    inside = None if mask is None else windowed_mask(mask, grid, frame)
+    rules = replace(rules, spacing=_spacing(rules, grid))
+    return WindowedMaps(reference, placed, inside, rules, threshold, whole)
+
+
+def _spacing(rules: Scorer, grid: tuple[int, ...]) -> tuple[float, ...] | None:
+    return rules.spacing and geometry_of(grid, rules.spacing, ()).spacing
+
+
+def _compare_whole(
+    reference: Any,
+    result: Any,
+    mask: Any,
+    rules: Scorer,
+    threshold: float | None,
+    channel_axis: ChannelAxis,
+) -> Score:
+    ignored = rules.ignore
+    truth = as_references(reference, ignored, None, None if channel_axis is None else "auto")
+    if isinstance(result, Windows) and result.head.frame and truth.frame:
+        # Only the part that the reference covers is read.
+        result = on_lattice(
+            result, "the result", truth.shape, truth.frame, truth.named("the reference")
+        )
+    found = as_labels(result, truth.shape, channel_axis, threshold)
+    if found.is_drawing and truth.is_drawing:
+        found = as_references(found, ignored)
+    found = found.on_grid("the result", truth.shape, truth.frame, truth.named("the reference"))
+    inside = None if mask is None else as_mask(mask, truth.shape, truth.frame)
+    labels = rules.unassigned, rules.background
+    valid, sides = both(truth.valid, inside), _spacing(rules, truth.shape)
+    scorer = Scorer(truth, valid, ignored, rules.match, *labels, sides)
+    score = scorer.compare(found)
+    # The table lists the reference's labels, which is enough to clear most of suspicion.
+    if (hard := hardened(truth, None if truth.others else score.table.rows())) is not truth:
+        # Beside a sharp reference, thin clusters along the borders are the result's own doing.
+        truth, found = hard, found if found.fractions is not None else hardened(found)
+        score = replace(scorer, truth=truth).compare(found)
+    if truth.fractions is not None or found.fractions is not None:
+        with about(truth.source or "the reference"):
+            check_not_continuous(truth, MOST_FRACTIONS)
+        with about(found.source or "the result"):
+            check_not_continuous(found, len(score.table.rows()) + len(ignored))
     return score

@@ -61,7 +61,10 @@ class Pairing:
         """Whether the result seems to name the reference's classes, rather than clusters."""
         own, meant = set(self.labels.tolist()), set(self.literal)
         is_decoded = self.literal != self.clusters.tolist()
-        is_plain = not any(m.is_colours or m.palette is not None for m in (self.truth, self.found))
+        is_plain = not (self.truth.is_colours or self.found.is_colours) and (
+            self.truth.palette is None
+            and not _meet_as_colours(self.truth, self.labels, self.found, self.clusters)
+        )
         if is_decoded and is_plain and not self.found.channels and 0 not in own:
             # 1..K beside thematic levels is what any clusterer gives.
             return False

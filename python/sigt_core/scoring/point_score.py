@@ -8,14 +8,17 @@ import msgspec
 import numpy as np
 
 from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
-from sigt_core.images.raster import both
-from sigt_core.images.roles import as_mask, gap_labels
+from sigt_core.images.labels import LabelsLike, as_labels
+from sigt_core.images.opening import Reader
+from sigt_core.images.roles import as_mask, gap_labels, windowed_mask
+from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
-from sigt_core.kernels.tables import Table, labels_in
+from sigt_core.kernels.tables import labels_in
 from sigt_core.scoring.estimates import Estimate, matched, share_of
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
+from sigt_core.scoring.survey import Survey, survey, survey_windows
+from sigt_core.scoring.windowed import is_plain
 from sigt_core.support.errors import DataError, OptionError, SigtWarning, one_of
 from sigt_core.support.files import PathLike
 
@@ -53,13 +56,14 @@ class PointScore:
         return msgspec.to_builtins(self)  # type: ignore[no-any-return]
 
 
-def usable(points: SamplePoints, valid: Mask | None, ignore: tuple[int, ...]) -> SamplePoints:
+def usable(points: SamplePoints, inside: Mask, ignore: tuple[int, ...]) -> Mask:
+    """Which points count, given for each whether it is `inside` the mask."""
     kept = ~np.isin(points.classes, ignore)
-    if valid is not None and (masked := np.count_nonzero(kept & ~valid[points.places])):
+    if masked := np.count_nonzero(kept & ~inside):
         message = f"{points.source}: {masked} point(s) lie on masked pixels, and are not used"
         warnings.warn(message, SigtWarning, stacklevel=1)
-        kept &= valid[points.places]
-    return points.only(kept)
+        kept &= inside
+    return kept
 
 
 def check_match(points: SamplePoints, match: str) -> None:
@@ -105,30 +109,28 @@ def compare_points(
     or `stratified` says that they were drawn from each of the map's classes. The other arguments
     are those of `compare`.
     """
-    found = as_labels(result, None, channel_axis, threshold)
-    valid = None if mask is None else as_mask(mask, found.shape, found.frame)
-    listed = usable(
-        read_points(points, found.shape, found.frame), valid, label_set("ignore", ignore)
-    )
-    check_match(listed, match := one_of("match", match, MATCHES))
-    return _score(listed, found, valid, match, label_set("unassigned", unassigned), stratified)
+    reader, match = Reader(channel_axis=channel_axis), one_of("match", match, MATCHES)
+    if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):
+        grid, frame = given.grid, given.head.frame
+        windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
+        listed = read_points(points, grid, frame)
+        seen = survey_windows(given, windows, listed.places, threshold)
+    else:
+        found = as_labels(given, None, channel_axis, threshold)
+        valid = None if mask is None else as_mask(mask, found.shape, found.frame)
+        listed = read_points(points, found.shape, found.frame)
+        seen = survey(found, valid, listed.places)
+    listed = listed.only(kept := usable(listed, seen.inside, label_set("ignore", ignore)))
+    check_match(listed, match)
+    return _score(listed, seen.only(kept), match, label_set("unassigned", unassigned), stratified)
 
 
 def _score(
-    points: SamplePoints,
-    result: LabelMap,
-    valid: Mask | None,
-    match: str,
-    unassigned: tuple[int, ...],
-    stratified: bool,
+    points: SamplePoints, seen: Survey, match: str, unassigned: tuple[int, ...], stratified: bool
 ) -> PointScore:
     """A point where the map has no data is wrong, but that place is in no area."""
-    found, covered = result.labels[points.places], result.valid
-    gaps = (*unassigned, *gap_labels(labels_in(result.labels, covered)))
-    is_assigned = ~np.isin(found, gaps) & (True if covered is None else covered[points.places])
-    inside = both(valid, covered)
-    sizes = Table(result.labels, result.labels, inside)
-    pixels = dict(zip(sizes.rows().tolist(), sizes.cells()[:, 2].tolist(), strict=True))
+    found, pixels = seen.found, seen.pixels
+    is_assigned = ~np.isin(found, (*unassigned, *gap_labels(seen.labels))) & seen.covered
     if stratified:
         points = _by_map_class(points, found, pixels)
     matching, hits, unseen = _hits(points, found, is_assigned, match)
@@ -139,15 +141,12 @@ def _score(
             100
         )
 
-    size, unit = _pixel_size(result)
     classes = []
     for label in np.unique(points.classes).tolist():
         is_true = points.classes == label
         is_given = is_assigned & np.isin(found, [c for c, own in matching.items() if own == label])
-        share = percent(is_true, None if covered is None else covered[points.places]) or percent(
-            is_true
-        )
-        area = share.times(sum(pixels.values()) * size / 100)
+        share = percent(is_true, seen.covered) or percent(is_true)
+        area = share.times(seen.area / 100)
         accuracies = percent(is_true, is_given), percent(is_given, is_true)
         name = points.names.get(label, str(label))
         classes.append(ClassEstimates(label, name, int(is_true.sum()), *accuracies, share, area))
@@ -156,7 +155,9 @@ def _score(
     literal = percent(is_assigned & (found == points.classes)).value if is_renumbered else None
     accuracy, is_weighted = percent(hits), points.is_stratified
     ci = percent(unseen).ci[0], accuracy.ci[1]
-    return PointScore(accuracy.value, ci, literal, len(found), is_weighted, matching, unit, classes)
+    return PointScore(
+        accuracy.value, ci, literal, len(found), is_weighted, matching, seen.unit, classes
+    )
 
 
 def _by_map_class(points: SamplePoints, found: Array, pixels: dict[int, int]) -> SamplePoints:
@@ -168,13 +169,3 @@ def _by_map_class(points: SamplePoints, found: Array, pixels: dict[int, int]) ->
         raise DataError(f"{points.source}: {cause}, so they are no sample of each class")
     weights = np.array([pixels[label] for label in labels.tolist()]) / counts
     return replace(points, strata=strata, weights=weights[strata])
-
-
-def _pixel_size(result: LabelMap) -> tuple[float, str]:
-    frame, axes = result.frame, result.labels.ndim
-    if frame and frame.is_scan and (sides := frame.spacing(axes)):
-        return float(np.prod(sides)), "mm" + "²³"[axes == 3]
-    if frame and frame.affine is not None and frame.crs and frame.crs.is_projected:
-        metres, ((a, b), (c, d)) = frame.crs.linear_units_factor[1], frame.affine[:2, :2]
-        return float(abs(a * d - b * c) * metres**2), "m²"
-    return 1.0, "pixels"

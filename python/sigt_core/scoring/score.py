@@ -1,7 +1,7 @@
 """How well one result agrees with its reference."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from statistics import fmean
@@ -35,6 +35,10 @@ class Maps(NamedTuple):
     spacing: tuple[float, ...] | None = None
     """If the user gave one."""
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.reference.shape
+
     def result_map(self) -> Array:
         return self.result() if callable(self.result) else self.result
 
@@ -43,6 +47,21 @@ class Maps(NamedTuple):
         for label in self.ignore:
             counted &= self.reference != label
         return counted
+
+    def difference(self, matching: Mapping[int, int]) -> Array:
+        wrong = np.empty(self.shape, np.uint8)
+        difference(self.reference, self.result_map(), list(matching.items()), self.ignore, wrong)
+        if self.valid is not None:
+            wrong *= self.valid
+        return wrong
+
+    def difference_picture(
+        self, matching: Mapping[int, int], outside: int, progress: object = None
+    ) -> Array:
+        """As `difference`, with this value where pixels are not scored."""
+        picture = self.difference(matching)
+        picture[~self.counted()] = outside
+        return picture
 
 
 @dataclass(eq=False)
@@ -93,7 +112,7 @@ class Score:
     def geometry(self) -> Geometry:
         """The maps' `shape`, `spacing`, `unit` and `diagonal`."""
         frames = self.pairing.truth.frame, self.pairing.found.frame
-        return geometry_of(self.maps.reference.shape, self.maps.spacing, frames)
+        return geometry_of(self.maps.shape, self.maps.spacing, frames)
 
     @cached_property
     def _with_invented(self) -> tuple[Array, Array]:
@@ -181,12 +200,7 @@ class Score:
     @cached_property
     def difference(self) -> Array:
         """255 where a pixel is wrong and 0 elsewhere; made from the maps on first use."""
-        reference, _, valid, ignore = self.maps[:4]
-        result, wrong = self.maps.result_map(), np.empty(reference.shape, np.uint8)
-        difference(reference, result, list(self.matching.items()), ignore, wrong)
-        if valid is not None:
-            wrong *= valid
-        return wrong
+        return self.maps.difference(self.matching)
 
     @property
     def scored(self) -> Mask:

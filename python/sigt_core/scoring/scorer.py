@@ -66,11 +66,11 @@ class Scorer:
         return Maps(reference, reference, self.valid, self.ignore).counted()
 
     def table(self, reference: Array, result: Array, mask: Mask | None) -> Table:
-        return self._kept(Table(reference, result, mask), mask)
+        return self._kept(Table(reference, result, mask))
 
-    def _kept(self, table: Table, mask: Mask | None) -> Table:
+    def _kept(self, table: Table) -> Table:
         table = table.without_rows(self.ignore) if self.ignore else table
-        if (mask is not None or self.ignore) and not len(table.rows()):
+        if not len(table.rows()):
             raise DataError("no pixel is left to compare; check the mask and the ignored labels")
         return table
 
@@ -88,14 +88,20 @@ class Scorer:
             halves.append((scored, counted & ~scored))
         return halves
 
+    def tables(self, result: Array) -> list[tuple[Table, Table | None]]:
+        """For each reference: of the pixels that are scored, and of those that teach a mapping."""
+        if self.match != "majority":
+            return [(Table(reference, result, self.valid), None) for reference in self.references]
+        return [
+            (Table(reference, result, scored), Table(reference, result, fitted))
+            for reference, (scored, fitted) in zip(self.references, self._halves, strict=True)
+        ]
+
+    def checked(self, scored: Table, fitted: Table | None) -> Counts:
+        return Counts(self._kept(scored), fitted and self._kept(fitted), scored.rows())
+
     def count(self, result: Array) -> list[Counts]:
-        all_counts = []
-        for place, reference in enumerate(self.references):
-            scored, fitted = self._halves[place] if self.match == "majority" else (self.valid, None)
-            whole = Table(reference, result, scored)
-            learnt = None if fitted is None else self.table(reference, result, fitted)
-            all_counts.append(Counts(self._kept(whole, scored), learnt, whole.rows()))
-        return all_counts
+        return [self.checked(*tables) for tables in self.tables(result)]
 
     def score(
         self,
@@ -107,7 +113,7 @@ class Scorer:
         """`found` says how the result was stored, and `unassigned` adds to the scorer's own."""
         rules = self.valid, self.ignore, self.background, self.spacing
         scores = [
-            self._score(counts, Maps(reference, result, *rules), found, unassigned)
+            self.judge(counts, Maps(reference, result, *rules), found, unassigned)
             for counts, reference in zip(all_counts, self.references, strict=True)
         ]
         if len(scores) == 1:
@@ -128,7 +134,7 @@ class Scorer:
         is_empty = not (classes.any() and table.columns().any())
         return is_empty or any(each.min() != each.max() for each in self.references)
 
-    def _score(
+    def judge(
         self, counts: Counts, maps: Maps, found: LabelMap, unassigned: tuple[int, ...]
     ) -> Score:
         table = counts.scored
@@ -148,7 +154,7 @@ class Scorer:
             ari = nmi = rand = vi = covering = math.nan
         accuracy, baseline = 100 * correct / pixels, 100 * largest / pixels
         measures = accuracy, ari, nmi, kappa, nca, rand, vi, covering, baseline
-        return Score(*measures, pixels, self.truth.labels.size - pixels, table, rows, pairing, maps)
+        return Score(*measures, pixels, math.prod(maps.shape) - pixels, table, rows, pairing, maps)
 
 
 def _majority_rows(pairing: Pairing, fitted: Table) -> Array:

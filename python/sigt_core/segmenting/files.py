@@ -1,5 +1,8 @@
 """The files of `sigt segment`."""
 
+import csv
+import io
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import count, takewhile
@@ -9,21 +12,36 @@ from typing import Any
 import numpy as np
 
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.images.formats import side_files, suffix_of
-from sigt_core.images.write import check_writable, keeps_place, masked_output
+from sigt_core.images.formats import FORMATS, side_files, suffix_of
+from sigt_core.images.opening import is_path
+from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
+from sigt_core.reports.text import spreadsheet
+from sigt_core.segmenting.large import LargeSegmentation
+from sigt_core.segmenting.pool import head_of
+from sigt_core.segmenting.recipe import Opened
 from sigt_core.support.errors import OutputError
 from sigt_core.support.files import (
     Output,
     bears_mark,
-    bytes_output,
+    check_free,
     check_targets,
     result_mark,
+    text_output,
     write_files,
 )
 
 _ARRAYS = ("labels", "painted", "memberships")
-_ONE_BAND = (".png", ".pgm")
-_MEMBERSHIPS = result_mark("memberships")
+_ONE_BAND, _FIGURES, _TIFFS = (".png", ".pgm"), (".png", ".svg", ".pdf"), (".tif", ".tiff")
+_MEMBERSHIPS, _PAINTED = result_mark("memberships"), result_mark("painted")
+_EXTENTS = {"areas": "area_m2", "volumes": "volume_mm3"}
+_SIZES_HEADER = "image,label,pixels,percent_of_labelled"
+# Matplotlib keeps its style in one place for all threads.
+_ONE_FIGURE = threading.Lock()
+
+
+def inputs_of(opened: Opened, *others: object) -> list[str]:
+    head = head_of(opened.image)
+    return [str(each) for each in (*(head.files or [head.source]), *others) if is_path(each)]
 
 
 def check_paths(paths: Mapping[str, Path], inputs: Iterable[str | None]) -> None:
@@ -31,51 +49,126 @@ def check_paths(paths: Mapping[str, Path], inputs: Iterable[str | None]) -> None
     for role, path in paths.items():
         if role in _ARRAYS:
             check_writable(path)
-        elif role == "figure" and suffix_of(path) not in (".png", ".svg", ".pdf"):
+        elif role == "figure" and suffix_of(path) not in _FIGURES:
             raise OutputError(f"{path}: a figure's name must end in .png, .svg or .pdf")
+        elif role == "sizes" and suffix_of(path) != ".csv":
+            raise OutputError(f"{path}: the table of sizes must end in .csv")
+
+
+def check_free_tiffs(paths: Mapping[str, Path]) -> None:
+    """Before long work. A TIFF shows its kind, so its bytes need not be waited for."""
+    for role, path in paths.items():
+        if role in _ARRAYS and suffix_of(path) in _TIFFS:
+            check_free(path, result_mark(role))
+
+
+def names_a_file(path: Path) -> bool:
+    return suffix_of(path) in (*FORMATS, *_FIGURES, ".json")
+
+
+def ending(found: Segmentation, role: str) -> str:
+    """For a folder of outputs: the simplest format that keeps all that there is to keep."""
+    image = found.image
+    if role not in _ARRAYS:
+        return {"centers": ".json", "figure": ".png"}[role]
+    if image.frame and image.frame.is_scan:
+        return ".nrrd" if image.frame.is_itk else ".nii"
+    if len(image.grid) not in (2, 3):
+        return ".npy"
+    is_picture = role == "labels" or (
+        role == "painted" and image.bands in (1, 3) and image.pixels.dtype in ("u1", "u2")
+    )
+    is_plain = len(image.grid) == 2 and not image.frame and not isinstance(found, LargeSegmentation)
+    return ".png" if is_picture and is_plain else ".tif"
 
 
 def write(
     found: Segmentation,
-    summaries: Sequence[Mapping[str, Any]],
     paths: Mapping[str, Path],
     inputs: Iterable[str | None],
+    by_k: Sequence[Mapping[str, Any]] = (),
     *,
     force: bool,
-) -> list[str]:
-    """Writes all the files or none, and returns what the user should know about them."""
+) -> list[Path]:
+    """Writes all the files or none. With the scalars `by_k`, the figure compares those."""
     outputs, left_over = dict[Path, Output](), list[Path]()
     if path := paths.get("labels"):
         outputs[path] = found.labels_output(path)
     if path := paths.get("painted"):
-        image, mark = found.image, result_mark("painted")
-        outputs[path] = masked_output(
-            path, found.painted, image.valid, mark, has_bands=image.bands > 1, frame=image.frame
-        )
+        outputs[path] = _painted(found, path)
     if path := paths.get("memberships"):
         outputs |= _memberships(found, path)
         left_over = _earlier_memberships(path, len(found.centers))
     if path := paths.get("centers"):
         outputs[path] = found.model.output()
+    # These two are made in their turn, when a large image's labels have been counted.
+    if path := paths.get("sizes"):
+        name = found.image.source or "image"
+        outputs[path] = Output(
+            lambda at: sizes_output({name: found.scalars()}).write(at), _SIZES_HEADER
+        )
     if path := paths.get("figure"):
-        outputs[path] = _figure(found, summaries, path)
+        from sigt_core.reports.canvas import FIGURE_MARK
+
+        outputs[path] = Output(partial(_write_figure, found, by_k), FIGURE_MARK)
     check_targets([*outputs, *left_over], inputs)
     write_files(outputs, force=force)
     for path in left_over:
         for file in (path, *side_files(path)):
             file.unlink(missing_ok=True)
-    remarks = [f"Wrote {', '.join(map(str, outputs))}"] if outputs else []
-    for role, path in paths.items():
-        if (frame := found.image.frame) and role in _ARRAYS and not keeps_place(path, frame):
-            better = ".nii" if frame.is_scan else ".tif"
-            remarks.append(f"{path} cannot say where its pixels lie; {better} can")
-    return remarks
+    return list(outputs)
+
+
+def lost_places(found: Segmentation, paths: Mapping[str, Path]) -> list[str]:
+    frame = found.image.frame
+    return [
+        f"{path} cannot say where its pixels lie; {'.nii' if frame.is_scan else '.tif'} can"
+        for role, path in paths.items()
+        if frame and role in _ARRAYS and not keeps_place(path, frame)
+    ]
+
+
+def sizes_output(scalars: Mapping[str, Mapping[str, Any]]) -> Output:
+    """A row for each image and label."""
+    extents = [name for name in _EXTENTS if any(name in each for each in scalars.values())]
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow([*_SIZES_HEADER.split(","), *map(_EXTENTS.get, extents)])
+    for image, each in scalars.items():
+        for at, size in enumerate(each["sizes"]):
+            share = f"{100 * size / max(sum(each['sizes']), 1):.4f}"
+            own = (f"{each[name][at]:.12g}" if name in each else "" for name in extents)
+            writer.writerow([spreadsheet(image), at + 1, size, share, *own])
+    return text_output(text.getvalue(), _SIZES_HEADER)
+
+
+def _painted(found: Segmentation, path: Path) -> Output:
+    image = found.image
+    placed: Any = {"has_bands": image.bands > 1, "frame": image.frame}
+    if not isinstance(found, LargeSegmentation):
+        return masked_output(path, found.painted, image.valid, _PAINTED, **placed)
+    outside = np.nan if image.pixels.dtype.kind == "f" else _spare_value(found)
+    return array_output(path, found.painted_blocks(outside), _PAINTED, nodata=outside, **placed)
+
+
+def _spare_value(found: Segmentation) -> int:
+    """One that no class has in any band, if there is one."""
+    limits, used = np.iinfo(found.image.pixels.dtype), set(np.round(found.colors).ravel().tolist())
+    return next((v for v in range(limits.min, limits.max + 1) if v not in used), 0)
 
 
 def _memberships(found: Segmentation, path: Path) -> dict[Path, Output]:
-    shares, image = found.memberships_as(np.float32), found.image
+    image = found.image
+    if isinstance(found, LargeSegmentation) and suffix_of(path) in _TIFFS:
+        blocks, place = found.membership_blocks(np.float32, np.nan), image.frame
+        return {
+            path: array_output(
+                path, blocks, _MEMBERSHIPS, has_bands=True, frame=place, nodata=np.nan
+            )
+        }
+    shares = found.memberships_as(np.float32)
+    valid = np.asarray(shares.any(axis=-1)) if isinstance(found, LargeSegmentation) else image.valid
     # Only these can declare no data; in any other, a masked pixel belongs to no cluster.
-    valid = image.valid if suffix_of(path).startswith((".png", ".tif")) else None
+    valid = valid if suffix_of(path).startswith((".png", ".tif")) else None
     placed = partial(masked_output, valid=valid, mark=_MEMBERSHIPS, frame=image.frame)
     if suffix_of(path) not in _ONE_BAND:
         return {path: placed(path, shares, has_bands=True)}
@@ -95,12 +188,9 @@ def _earlier_memberships(path: Path, k: int) -> list[Path]:
     return list(takewhile(lambda each: bears_mark(each, _MEMBERSHIPS), later)) if is_split else []
 
 
-def _figure(found: Segmentation, summaries: Sequence[Mapping[str, Any]], path: Path) -> Output:
+def _write_figure(found: Segmentation, by_k: Sequence[Mapping[str, Any]], path: Path) -> None:
     from sigt_core.reports import canvas, segment_figures
 
-    with canvas.styled():
-        if len(summaries) == 1:
-            figure = segment_figures.side_by_side(found)
-        else:
-            figure = segment_figures.by_k(summaries)
-        return bytes_output(canvas.render(figure, suffix_of(path)[1:]), canvas.FIGURE_MARK)
+    with _ONE_FIGURE, canvas.styled():
+        figure = segment_figures.by_k(by_k) if by_k else segment_figures.side_by_side(found)
+        path.write_bytes(canvas.render(figure, suffix_of(path)[1:]))

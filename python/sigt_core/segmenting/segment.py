@@ -1,21 +1,31 @@
+"""`segment`, for one image or for many."""
+
 import warnings
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
-from sigt_core.clustering.fitting import apply, fit
 from sigt_core.clustering.model import Model
-from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.clustering.space import Space
+from sigt_core.clustering.space import space_choice
 from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.image import Image, ImageLike, as_image
+from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import Reader, images_in, images_of, is_folder
+from sigt_core.images.windows import Progress
+from sigt_core.images.xarrays import coordinates_of, is_xarray
 from sigt_core.optimising.search import searches
-from sigt_core.plugins.api import SpectralClusterer
-from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of, option_names, resolve
+from sigt_core.plugins.resolve import ClustererLike, label_of, option_names, resolve
+from sigt_core.segmenting.large_image import LargeImage
+from sigt_core.segmenting.recipe import Recipe
 from sigt_core.support.defaults import CLUSTERER
-from sigt_core.support.errors import ClustererError, OptionError, SigtWarning, about, one_of
-from sigt_core.support.limits import MAX_TRIALS, check_seed, k_or_auto, whole_number
+from sigt_core.support.errors import OptionError, SigtWarning
+from sigt_core.support.files import PathLike
+from sigt_core.support.limits import k_or_auto
 from sigt_core.support.parse import Bands
+
+_OF_A_FIT = {"seed", "space", "standardize", "pca", "restarts", "sample"}
+_OF_MANY = ("joint", "jobs", "scheduler")
 
 
 def segment(
@@ -27,72 +37,121 @@ def segment(
     mask: LabelsLike | None = None,
     channel_axis: ChannelAxis = "auto",
     use_bands: Bands = None,
+    stack: bool | None = None,
+    resample: bool | None = None,
     space: str | None = None,
     standardize: bool | None = None,
+    pca: int | None = None,
     restarts: int | None = None,
+    sample: int | Literal["all"] | None = None,
+    min_size: int | None = None,
+    output: PathLike | None = None,
+    force: bool | None = None,
+    joint: bool | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Segmentation:
     """Clusters the pixels of an array or a file. Other keywords are the clusterer's options.
 
-    With `k="auto"`, the clusterer chooses K. `space` is "rgb" (the values as they are; the default)
-    or "lab". Of `restarts` runs, the one with the lowest objective is kept. A clusterer that has an
-    option of one of these names gets the value instead. A `Model` as the clusterer is applied.
-    Instead of a clusterer, an `optimizer` may search for an `objective` within a `budget`.
+    With `k="auto"`, the clusterer chooses K. `space` is "rgb" (the values as they are),
+    "lab" or "angle", and `pca` keeps so many principal components. Of `restarts` runs, the one with
+    the lowest objective is kept. A clusterer that has an option of the same name as a keyword gets
+    the value instead. A `Model` as the clusterer is applied. Instead of a clusterer, an `optimizer`
+    may search for an `objective` within a `budget`.
+
+    With `stack`, a list of files or a folder is one image. Without it they are many, the result is
+    a `Segmented`, `output` is a folder, and `joint` fits one model to them all. A large raster is
+    fitted on its distinct values or on a `sample`, and labelled by windows.
     """
+    given = {
+        "seed": seed,
+        "space": space,
+        "standardize": standardize,
+        "pca": pca,
+        "restarts": restarts,
+        "sample": sample,
+        "min_size": min_size,
+        "output": output,
+        "stack": stack,
+        "resample": resample,
+        "force": force,
+        "progress": progress,
+        "joint": joint,
+        "jobs": jobs,
+        "scheduler": scheduler,
+    }
+    ours: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    method, label, wanted = _method(k, clusterer, ours, options)
+    take = ours.pop
+    reader = Reader(
+        channel_axis=channel_axis, stack=take("stack", False), resample=take("resample", False)
+    )
+    reader = as_model_read(reader, method, image)
+    chosen = space_choice(take("space", None), take("standardize", None), take("pca", None))
+    own = {name: take(name) for name in ours.keys() & {"seed", "restarts", "sample", "min_size"}}
+    recipe = Recipe(method, label, wanted, reader, mask, use_bands, chosen, **own)
+    targets = {"labels": Path(take("output"))} if "output" in ours else {}
+    if (sources := images_of(image, stack=reader.stack)) is not None:
+        from sigt_core.segmenting.many import segment_many
+
+        many = segment_many(sources, recipe, targets, keeps_labels=not targets, **ours)
+        for each in many.failed:
+            warnings.warn(str(each.failure), SigtWarning, stacklevel=2)
+        return many  # type: ignore[return-value]
+    if name := next((name for name in _OF_MANY if ours.get(name) not in (None, False)), None):
+        raise OptionError(f"{name} is for a folder or a list of images, not for one")
+    return _segment_one(image, recipe, targets, ours.get("force", False), ours.get("progress"))
+
+
+def _method(
+    k: Any, clusterer: Any, ours: dict[str, Any], options: dict[str, Any]
+) -> tuple[Any, str, int | None]:
+    """Moves the keywords that the clusterer claims from `ours` to its `options`."""
     if "optimizer" in options and clusterer is None:
         search = (options.pop(name, None) for name in ("objective", "budget"))
         (clusterer,) = searches({"": options.pop("optimizer")}, *search).values()
     clusterer = CLUSTERER if clusterer is None else clusterer
-    given = {"seed": seed, "space": space, "standardize": standardize, "restarts": restarts}
-    ours: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if isinstance(clusterer, Model):
-        if options or ours or k not in (None, len(clusterer.centers)):
+        if options or ours.keys() & _OF_A_FIT or k not in (None, len(clusterer.centers)):
             raise OptionError("saved centres fix K and the space, and take no options")
-        return _apply(as_image(image, channel_axis, mask, use_bands=use_bands), clusterer)
+        return clusterer, "the model", None
     wanted = k_or_auto(k)
     for name in ours.keys() & option_names(clusterer) if ours else ():
         options[name] = ours[name] if name == "seed" else ours.pop(name)
-    method = resolve(clusterer, options)
-    ready = as_image(image, channel_axis, mask, use_bands=use_bands)
-    return segment_image(ready, wanted, method, label_of(clusterer), **ours)
+    return resolve(clusterer, options), label_of(clusterer), wanted
 
 
-def segment_image(
-    image: Image,
-    k: int | None,
-    clusterer: Runnable,
-    label: str,
-    *,
-    seed: int = 0,
-    space: str = "rgb",
-    standardize: bool = False,
-    restarts: int = 1,
+def as_model_read(reader: Reader, method: object, source: Any) -> Reader:
+    """A model that was fitted on a stack takes as many files for one again."""
+    if not isinstance(method, Model) or not method.reading.stack:
+        return reader
+    listed = source if isinstance(source, list | tuple) else [source]
+    listed = images_in(Path(listed[0])) if len(listed) == 1 and is_folder(listed[0]) else listed
+    if reader.stack or len(listed) == len(method.reading.stack):
+        return replace(reader, stack=True, resample=reader.resample or method.reading.resample)
+    return reader
+
+
+def _segment_one(
+    source: Any, recipe: Recipe, targets: dict[str, Path], force: bool, progress: Progress | None
 ) -> Segmentation:
-    seed, restarts = check_seed(seed), whole_number("restarts", restarts, 1, MAX_TRIALS)
-    is_lab = one_of("space", space, ("rgb", "lab")) == "lab"
-    prepared = Prepared(image, Space("lab") if is_lab else None)
-    with about(image.source or "the image"):
-        if standardize:
-            prepared.standardize()
-        prepared.check_k(k or 1, is_spectral=isinstance(clusterer, SpectralClusterer) or is_lab)
-    with about(label):
-        found = fit(prepared, clusterer, k, seed, restarts)
-        if not found.k:
-            raise ClustererError("it put no pixel in any cluster; change its options")
-    return _finished(found)
+    opened = recipe.open(source)
+    if isinstance(opened.image, LargeImage):
+        opened.image.progress = progress
+    if targets:
+        from sigt_core.segmenting import files
 
-
-def _apply(image: Image, model: Model) -> Segmentation:
-    prepared = Prepared(image, model.space)
-    with about(image.source or "the image"):
-        model.check_bands(image.bands)
-        model.check_scale(prepared.distinct.reduction.points, image.pixels.dtype)
-    return _finished(apply(prepared, model))
-
-
-def _finished(found: Segmentation) -> Segmentation:
-    """Makes the label map now, as the user may change the array behind the image."""
-    _ = found.labels, found.colors
+        files.check_paths(targets, inputs := files.inputs_of(opened, recipe.mask))
+    found = recipe.run(opened)
+    if is_xarray(source):
+        found.coordinates = coordinates_of(source, opened.image.grid)
+    if targets:
+        files.write(found, targets, inputs, force=force)
+    if not isinstance(opened.image, LargeImage) or not opened.image.source:
+        # The user may change the array behind the image.
+        _ = found.labels, found.colors
     for warning in found.warnings:
-        warnings.warn(warning, SigtWarning, stacklevel=4)
+        warnings.warn(warning, SigtWarning, stacklevel=3)
     return found

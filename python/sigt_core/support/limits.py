@@ -19,6 +19,9 @@ MAX_POINTS = 5000
 MAX_IMAGES = 100_000
 MAX_BUDGET = 10**12
 MAX_TEXT_BYTES = 64 * 2**20
+LARGE_PIXELS, LARGE_BYTES = 2**24, 2**27
+"""A raster past either is read by windows."""
+MAX_WINDOWED_SIDE = 500_000
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -33,6 +36,10 @@ def check_values(shape: Sequence[int]) -> None:
         )
 
 
+def is_large(grid: Sequence[int], pixel_bytes: int) -> bool:
+    return math.prod(grid) > LARGE_PIXELS or math.prod(grid) * pixel_bytes > LARGE_BYTES
+
+
 def check_size(grid: Sequence[int], bands: int = 1) -> None:
     pixels = math.prod(grid)
     if not pixels * bands:
@@ -45,6 +52,16 @@ def check_size(grid: Sequence[int], bands: int = 1) -> None:
         raise LimitError(f"{bands:,} bands pass the limit of {MAX_BANDS:,}; check the channel axis")
     if bands > 1:
         check_values((*grid, bands))
+
+
+def check_windowed_size(grid: Sequence[int], bands: int) -> None:
+    """A row of windows must fit in memory, and a pass must end."""
+    if max(grid) > MAX_WINDOWED_SIDE and math.prod(grid) > LARGE_PIXELS:
+        raise LimitError(
+            f"{shape_text(grid)} passes the limit of {MAX_WINDOWED_SIDE:,} pixels a side; "
+            "cut it into tiles"
+        )
+    check_size((1,), bands)
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:

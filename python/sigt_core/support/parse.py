@@ -78,6 +78,17 @@ def parse_ks(text: str) -> list[int | Literal["auto"]]:
     return ["auto" if word.lower() == "auto" else parse_label(word, "K") for word in words]
 
 
+def parse_flag(text: str, name: str) -> bool:
+    word = text.strip().lower()
+    if word not in ("yes", "y", "true", "1", "x", "no", "n", "false", "0"):
+        raise DataError(f"{name} must be yes or no, not {text!r}")
+    return word in ("yes", "y", "true", "1", "x")
+
+
+def means_grey(bands: Bands) -> bool:
+    return isinstance(bands, str) and bands.strip().lower() in ("grey", "gray")
+
+
 def parse_bands(bands: Bands, count: int) -> list[int]:
     """Indices from 0, from themselves or from text such as `1-3,7` that counts from 1."""
     if not isinstance(bands, str):
@@ -85,8 +96,8 @@ def parse_bands(bands: Bands, count: int) -> list[int]:
         chosen = [whole_number("a band's index", band, 0, count - 1) for band in listed]
     else:
         chosen = []
-        for item in filter(str.strip, bands.split(",")):
-            ends = [parse_label(end, "a band") for end in re.split(r"-|\.\.", item, maxsplit=1)]
+        for item in re.findall(r"[^\s,;]+", re.sub(r"\s*(-|\u2013|\.\.)\s*", "-", bands)):
+            ends = [parse_label(end, "a band") for end in item.split("-", 1)]
             first, last = (whole_number("a band", end, 1, count) for end in (ends[0], ends[-1]))
             step = 1 if first <= last else -1
             chosen += range(first - 1, last - 1 + step, step)

@@ -44,6 +44,7 @@ pub fn encode_png<'py>(
     rows: In<u8>,
     layout: [u32; 4],
     clear: Option<u16>,
+    palette: Option<Vec<u8>>,
     software: String,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let [height, width, channels, bits] = layout;
@@ -51,6 +52,7 @@ pub fn encode_png<'py>(
     py.detach(|| {
         let mut encoder = png::Encoder::new(&mut file, width, height);
         encoder.set_color(match channels {
+            1 if palette.is_some() => ColorType::Indexed,
             1 => ColorType::Grayscale,
             2 => ColorType::GrayscaleAlpha,
             3 => ColorType::Rgb,
@@ -59,7 +61,13 @@ pub fn encode_png<'py>(
         encoder.set_depth(if bits == 16 { BitDepth::Sixteen } else { BitDepth::Eight });
         encoder.set_deflate_compression(png::DeflateCompression::FdeflateUltraFast);
         if let Some(level) = clear {
-            encoder.set_trns(level.to_be_bytes().repeat(channels as usize));
+            encoder.set_trns(match palette {
+                Some(_) => (0..=level).map(|index| if index == level { 0 } else { 255 }).collect(),
+                None => level.to_be_bytes().repeat(channels as usize),
+            });
+        }
+        if let Some(palette) = palette {
+            encoder.set_palette(palette);
         }
         encoder.add_text_chunk("Software".into(), software)?;
         let mut writer = encoder.write_header()?;

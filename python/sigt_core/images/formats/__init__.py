@@ -1,17 +1,23 @@
 """One module per file format, each imported only when a file of its kind turns up."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from sigt_core.images.formats.raw import RawLayout, read_raw
 from sigt_core.images.raster import Raster
+from sigt_core.images.windows import Windows
 from sigt_core.support.errors import DataError, SigtError, about
 from sigt_core.support.files import PathLike, check_readable, split_variable
 
 FORMATS = {
     ".png": "png",
-    **dict.fromkeys([".jpg", ".jpeg", ".bmp"], "photo"),
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp"], "photo"),
+    **dict.fromkeys([".jp2", ".j2k"], "jpeg2000"),
+    ".vrt": "vrt",
     **dict.fromkeys([".tif", ".tiff"], "tiff"),
     **dict.fromkeys([".pgm", ".ppm", ".pnm", ".pbm"], "netpbm"),
     **dict.fromkeys([".npy", ".npz"], "arrays"),
@@ -21,6 +27,7 @@ FORMATS = {
     ".hdr": "headers",
 }
 _NO_LAYOUT = RawLayout()
+_WINDOWED = ("tiff", "jpeg2000", "vrt", "headers")
 
 
 def suffix_of(path: Path) -> str:
@@ -32,6 +39,14 @@ def stem_of(path: PathLike) -> str:
     file, part = split_variable(path)
     stem = file.name[: len(file.name) - len(suffix_of(file))]
     return f"{stem}-{part}" if part and part.isdecimal() else part or stem
+
+
+def band_names(files: Sequence[str]) -> list[str]:
+    """What tells each file's name from the others', such as B04."""
+    words = [re.split(r"[\W_]+", stem_of(file)) for file in files]
+    shared = set.intersection(*map(set, words)) if words else set()
+    names = ["_".join(word for word in own if word not in shared) for own in words]
+    return [name or stem_of(file) for name, file in zip(names, files, strict=True)]
 
 
 def side_files(path: Path) -> tuple[Path, ...]:
@@ -87,24 +102,40 @@ def read_raster(source: PathLike, raw: RawLayout = _NO_LAYOUT) -> Raster:
     if not is_series(path):
         check_readable(path)
     module = format_of(path)
+    with decoding(path):
+        if module is None:
+            raster = read_raw(path, raw)
+        else:
+            reader = import_module(f"{__name__}.{module}").read
+            raster = reader(path) if part is None else reader(path, part)
+    raster.source = str(source)
+    return raster
+
+
+def open_windows(source: PathLike, *, only_large: bool) -> Windows | None:
+    """`None` if the file must be read whole or, with `only_large`, may as well be."""
+    path, part = split_variable(source)
+    if part is not None or not os.path.isfile(path) or (module := format_of(path)) not in _WINDOWED:
+        return None
+    with decoding(path):
+        found: Windows | None = import_module(f"{__name__}.{module}").windows(path, only_large)
+    return found if found and (found.is_large or not only_large) else None
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
     with about(path):
         try:
-            if module is None:
-                raster = read_raw(path, raw)
-            else:
-                reader = import_module(f"{__name__}.{module}").read
-                raster = reader(path) if part is None else reader(path, part)
+            yield
         except SigtError:
             raise
         except MemoryError:
             raise DataError(
-                "it does not fit in memory; cut it into tiles, if it is whole"
+                "it does not fit in memory; save it as a tiled TIFF, if it is whole"
             ) from None
         # Each library has its own errors for a damaged file, and most of them leak others too.
         except Exception as error:
             raise damaged(error) from error
-    raster.source = str(source)
-    return raster
 
 
 def add_side_files(raster: Raster, path: Path, driver: str) -> None:

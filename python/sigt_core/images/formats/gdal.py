@@ -1,8 +1,10 @@
-"""Whatever has a place on the ground, through GDAL: GeoTIFF, ENVI, ESRI, and side files."""
+"""Whatever has a place on the ground, through GDAL: GeoTIFF, ENVI, side files and more."""
 
+import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -10,56 +12,146 @@ from xml.etree import ElementTree
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.env import get_gdal_config, set_gdal_config
 
+from sigt_core.images.formats import decoding
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster, both
+from sigt_core.images.windows import Window, Windows, shape_of
+from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError
-from sigt_core.support.limits import check_size
+from sigt_core.support.limits import check_windowed_size
 
 # Most pictures have no place, and that is no fault. A filter is the only thread-safe way to say so.
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
 
 
+# GDAL's cache would grow to a twentieth of the machine's memory, and we read each block once.
+_CACHE_BYTES = 2**26
+_COMPRESSED = ("JP2OpenJPEG", "VRT")
+
+
 @contextmanager
-def _opened(path: Path, drivers: Sequence[str], **options: Any) -> Iterator[Any]:
-    """Only the named drivers may try: others would follow links to further files and hosts."""
-    # Not resolved: side files lie beside a link, not beside what it leads to.
-    name = str(path.absolute())
+def _settings(**options: Any) -> Iterator[None]:
     try:
-        with rasterio.Env(**options), rasterio.DatasetReader(name, driver=list(drivers)) as file:
-            yield file
+        with rasterio.Env(GDAL_VRT_ENABLE_PYTHON="NO", **options):
+            yield
     except rasterio.errors.RasterioIOError as error:
         raise OSError(str(error.__cause__ or error)) from error
 
 
-def read(path: Path, drivers: Sequence[str], *, is_compressed: bool = False) -> Raster:
-    threads = thread_count() if is_compressed else 1
-    with _opened(path, drivers, GDAL_NUM_THREADS=threads) as file:
-        check_size(file.shape, file.count)
-        if "complex" in file.dtypes[0]:
-            raise DataError("the values must be real numbers, not complex ones")
-        values = np.zeros((*file.shape, file.count), file.dtypes[0])
-        if file.driver != "GTiff":
-            _check_length(path, file, values.nbytes)
-        file.read(out=np.moveaxis(values, -1, 0))
-        raster = Raster(values, "bands") if file.count > 1 else Raster(values[..., 0], "grey")
-        _describe(raster, file)
-        if file.driver != "GTiff" and file.colorinterp[0] == ColorInterp.palette:
-            table = file.colormap(1)
-            if file.count == 1 and values.dtype == np.uint8:
-                raster.palette = np.array([table.get(n, (0,) * 4)[:3] for n in range(256)], "u1")
-    return raster
+def _open(path: Path, drivers: Sequence[str]) -> Any:
+    """Only the named drivers may try: others would follow links to further files and hosts."""
+    # Not resolved: side files lie beside a link, not beside what it leads to.
+    return rasterio.DatasetReader(str(path.absolute()), driver=list(drivers))
+
+
+class GdalWindows(Windows):
+    def __init__(self, path: Path, drivers: Sequence[str]) -> None:
+        self._path, self._place, self._drivers = path, path.absolute(), drivers
+        self._idle: list[Any] = []
+        with _settings(), _open(path, drivers) as file:
+            if any("complex" in name for name in file.dtypes):
+                raise DataError("the values must be real numbers, not complex ones")
+            check_windowed_size(file.shape, file.count)
+            self.grid, self.block = file.shape, file.block_shapes[0]
+            self._is_compressed = bool(file.compression) or file.driver in _COMPRESSED
+            pixel = np.zeros((1, 1, file.count), np.result_type(*file.dtypes))
+            self._blank = _as_raster(pixel)
+            self._blank.source = str(path)
+            _describe(self._blank, file)
+            if file.driver != "GTiff":
+                _describe_values(self._blank, file)
+            if file.driver in ("ENVI", "EHdr"):
+                _check_length(path, file, math.prod(file.shape) * pixel.nbytes)
+            is_last_alpha = file.count > 1 and file.colorinterp[-1] == ColorInterp.alpha
+            self.has_alpha = is_last_alpha and file.driver in _COMPRESSED
+
+    def describe(self, note: Callable[[Raster], None]) -> None:
+        """Lets a format add what it knows better than GDAL."""
+        note(self._blank)
+
+    @property
+    def head(self) -> Raster:  # type: ignore[override]
+        return self._finished(self._blank.values, None)
+
+    def _finished(self, values: Array, valid: Mask | None) -> Raster:
+        raster = replace(self._blank, values=values, valid=valid)
+        if self.has_alpha:
+            raster.split_alpha()
+        return raster
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        before = get_gdal_config("GDAL_CACHEMAX")
+        set_gdal_config("GDAL_CACHEMAX", min(before, _CACHE_BYTES))
+        try:
+            yield
+        finally:
+            while self._idle:
+                self._idle.pop().close()
+            if before > _CACHE_BYTES:
+                set_gdal_config("GDAL_CACHEMAX", before)
+
+    def read(self, window: Window) -> Raster:
+        place = rasterio.windows.Window.from_slices(*window) if window else None
+        blank, shape = self._blank, shape_of(window) or self.grid
+        values = np.zeros((*shape, blank.bands), blank.values.dtype)
+        # Windows are read on several threads already, each of which needs a handle of its own.
+        threads = thread_count() if self._is_compressed and not window else 1
+        with (
+            decoding(self._path),
+            _settings(GDAL_NUM_THREADS=threads, GTIFF_DIRECT_IO=bool(window)),
+        ):
+            try:
+                file = self._idle.pop()
+            except IndexError:
+                file = _open(self._place, self._drivers)
+            try:
+                if len(set(file.dtypes)) == 1:
+                    file.read(out=np.moveaxis(values, -1, 0), window=place)
+                else:
+                    for band in file.indexes:
+                        values[..., band - 1] = file.read(band, window=place)
+                return self._finished(_as_raster(values).values, _own_mask(file, place))
+            finally:
+                self._idle.append(file)
+
+
+def _as_raster(values: Array) -> Raster:
+    return Raster(values, "bands") if values.shape[-1] > 1 else Raster(values[..., 0], "grey")
 
 
 def add_metadata(raster: Raster, path: Path, driver: str) -> None:
     """For values that another library has read."""
-    with _opened(path, [driver]) as file:
+    with _settings(), _open(path, [driver]) as file:
         _describe(raster, file)
+        if (inside := _own_mask(file, None)) is not None:
+            raster.valid = both(raster.valid, np.broadcast_to(inside, raster.grid))
+
+
+def _own_mask(file: Any, window: Any) -> Mask | None:
+    flags = file.mask_flag_enums[0]
+    if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
+        return np.asarray(file.read_masks(1, window=window) != 0)
+    return None
+
+
+def _describe_values(raster: Raster, file: Any) -> None:
+    """What a TIFF says in tags of its own."""
+    if file.colorinterp[0] == ColorInterp.palette and file.dtypes == ("uint8",):
+        table = file.colormap(1)
+        raster.palette = np.array([table.get(n, (0,) * 4)[:3] for n in range(256)], "u1")
+    depths = {file.tags(band, ns="IMAGE_STRUCTURE").get("NBITS") for band in file.indexes}
+    if raster.values.dtype in ("u1", "u2") and len(depths) == 1 and (depth := depths.pop()):
+        raster.bits = int(depth)
+    if file.get_tag_item("COMPRESSION_REVERSIBILITY", "IMAGE_STRUCTURE") == "LOSSY":
+        raster.lossy = "JPEG 2000"
 
 
 def _describe(raster: Raster, file: Any) -> None:
-    bands = raster.values.shape[-1] if raster.axes == "bands" else 1
+    bands = raster.bands
     (gcps, gcps_crs), is_placed = file.gcps, not file.transform.is_identity
     if is_placed or gcps or file.rpcs or file.crs:
         affine = np.reshape(file.transform, (3, 3)) if is_placed else None
@@ -69,11 +161,6 @@ def _describe(raster: Raster, file: Any) -> None:
     scaling = np.array([np.resize(each, bands) for each in (file.scales, file.offsets)], float)
     if (scaling != [[1], [0]]).any():
         raster.scaling = scaling
-    flags = file.mask_flag_enums[0]
-    if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
-        inside = file.read_masks(1) != 0
-        grid = raster.values.shape[: raster.values.ndim - (raster.axes == "bands")]
-        raster.valid = both(raster.valid, np.broadcast_to(inside, grid))
     if listed := _envi_keys(file).get("bbl", "").strip("{} ,"):
         marks = [float(word) for word in listed.replace(",", " ").split()]
         if len(marks) != bands:
@@ -98,31 +185,17 @@ def _check_length(path: Path, file: Any, length: int) -> None:
         raise DataError(f"expected {expected} bytes, but found {found}")
 
 
-def write_geotiff(path: Path, raster: Raster, frame: Frame, software: str) -> None:
-    values = raster.values.reshape(*raster.values.shape[:2], -1)
-    values = values.astype(
-        {"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype), copy=False
-    )
-    rows, columns, bands = values.shape
-    place = {"crs": frame.crs, "gcps": frame.gcps, "rpcs": frame.rpcs, "nodata": raster.nodata}
+def placed_pixel(frame: Frame, target: Path) -> bytes:
+    """A GeoTIFF of one pixel. What its tags cannot spell goes into a side file of `target`."""
+    place = {"crs": frame.crs, "gcps": frame.gcps, "rpcs": frame.rpcs}
     if frame.affine is not None:
         place["transform"] = rasterio.Affine(*frame.affine[:2].ravel())
-    # Left to itself, GDAL would call a fourth band alpha.
-    colours = "RGB" if bands == 3 and values.dtype.kind == "u" else "MINISBLACK"
-    # GDAL only logs a failure to finish a file, so Python writes it.
     with rasterio.MemoryFile() as memory:
-        shape = {"width": columns, "height": rows, "count": bands, "dtype": values.dtype}
-        with memory.open(driver="GTiff", photometric=colours, **shape, **place) as file:
-            file.update_tags(TIFFTAG_SOFTWARE=software)
-            file.write(np.moveaxis(values, -1, 0))
-            if raster.valid is not None:
-                file.write_mask(raster.valid)
-        path.write_bytes(memory.getbuffer())
+        memory.open(driver="GTiff", width=1, height=1, count=1, dtype="uint8", **place).close()
         with rasterio.Env(GDAL_PAM_ENABLED=False), memory.open() as file:
-            is_kept = bool(file.crs or file.gcps[1] or not frame.crs)
-    if not is_kept:
-        # GeoTIFF's keys cannot spell every projection.
-        _write_aux(Path(f"{path}.aux.xml"), frame)
+            if frame.crs and not (file.crs or file.gcps[1]):
+                _write_aux(Path(f"{target}.aux.xml"), frame)
+        return bytes(memory.getbuffer())
 
 
 def write_side_files(paths: Sequence[Path], frame: Frame) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sigt_core.images.raster import Raster
+from sigt_core.images.windows import Windows
 from sigt_core.support.errors import DataError
 
 _DRIVERS = ("ENVI", "EHdr")
@@ -33,13 +34,27 @@ def data_of(header: Path) -> Path | None:
     return next((data for data in names if data.is_file()), None)
 
 
-def read(path: Path) -> Raster:
+def _parts(path: Path) -> tuple[Path, Path, bool]:
+    """The header, the data, and whether they are NIfTI."""
     is_header = path.suffix.lower() == ".hdr"
     header, data = (path, data_of(path)) if is_header else (header_of(path), path)
     if header is None or data is None:
         raise DataError("no data file lies beside this header; give the data file instead")
     with header.open("rb") as file:
-        is_nifti = file.read(4) in _NIFTI_STARTS or header.suffix == ".gz"
+        return header, data, file.read(4) in _NIFTI_STARTS or header.suffix == ".gz"
+
+
+def windows(path: Path, only_large: bool) -> Windows | None:
+    _, data, is_nifti = _parts(path)
+    if is_nifti or data.suffix.lower() == ".gz":
+        return None
+    from sigt_core.images.formats.gdal import GdalWindows
+
+    return GdalWindows(data, _DRIVERS)
+
+
+def read(path: Path) -> Raster:
+    header, data, is_nifti = _parts(path)
     if is_nifti:
         from sigt_core.images.formats import nifti
 
@@ -47,10 +62,10 @@ def read(path: Path) -> Raster:
     from sigt_core.images.formats import gdal
 
     if data.suffix.lower() != ".gz":
-        return gdal.read(data, _DRIVERS)
+        return gdal.GdalWindows(data, _DRIVERS).whole()
     # GDAL finds no header for such a name, and unpacks only if the header says so.
     with TemporaryDirectory(prefix="sigt-") as folder:
         packed, text = Path(folder, "data.gz"), header.read_bytes()
         shutil.copyfile(data, packed)
         packed.with_suffix(".hdr").write_bytes(text + b"\nfile compression = 1\n")
-        return gdal.read(packed, _DRIVERS)
+        return gdal.GdalWindows(packed, _DRIVERS).whole()

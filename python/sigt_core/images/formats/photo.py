@@ -1,4 +1,4 @@
-"""JPEG and BMP through Pillow, and the images that users have opened with it."""
+"""JPEG, BMP and WebP through Pillow, and the images that users have opened with it."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin
 from sigt_core.images.formats import add_side_files
 from sigt_core.images.raster import Raster
 from sigt_core.kernels.arrays import Array
+from sigt_core.support.errors import DataError
 from sigt_core.support.limits import check_size
 
 _CONVERTED = {"CMYK": "RGB", "RGBX": "RGB", "RGBa": "RGBA", "La": "LA"}
@@ -15,12 +16,31 @@ _NOT_RGB = {"YCbCr": "YCbCr", "LAB": "CIELAB", "HSV": "HSV"}
 
 
 def read(path: Path) -> Raster:
+    if path.suffix.lower() == ".webp":
+        return _read_webp(path)
     is_jpeg = path.suffix.lower() != ".bmp"
     # The classes skip Pillow's own size limit, which is below ours.
     with (JpegImagePlugin.JpegImageFile if is_jpeg else BmpImagePlugin.BmpImageFile)(path) as file:
         raster = _as_stored(file)
         add_side_files(raster, path, "JPEG" if is_jpeg else "BMP")
         raster.turn_upright(_orientation(file.getexif()))
+    return raster
+
+
+def _read_webp(path: Path) -> Raster:
+    from PIL.WebPImagePlugin import WebPImageFile
+
+    with WebPImageFile(path) as file:
+        if file.n_frames > 1:
+            raise DataError(f"it is an animation of {file.n_frames} pictures; save one of them")
+        raster = _as_stored(file)
+        add_side_files(raster, path, "WEBP")
+        raster.turn_upright(_orientation(file.getexif()))
+    with path.open("rb") as file:
+        file.seek(12)
+        while (head := file.read(8)) and not head.startswith((b"VP8 ", b"VP8L")):
+            file.seek(int.from_bytes(head[4:], "little") + 1 & ~1, 1)
+    raster.lossy = None if head.startswith(b"VP8L") else "WebP"
     return raster
 
 

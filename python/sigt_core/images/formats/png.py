@@ -64,7 +64,9 @@ def encode(raster: Raster, software: str) -> bytes:
     rows = np.ascontiguousarray(values, values.dtype.newbyteorder(">")).view(np.uint8)
     layout = (*values.shape, 8 * values.itemsize)
     clear = None if raster.nodata is None else int(np.asarray(raster.nodata))
-    return encode_png(rows, layout, clear, software)
+    has_table = raster.palette is not None and values.dtype == np.uint8
+    palette = np.asarray(raster.palette).tobytes() if has_table else None
+    return encode_png(rows, layout, clear, palette, software)
 
 
 def write(path: Path, raster: Raster, software: str) -> None:

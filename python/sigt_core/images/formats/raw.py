@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +27,15 @@ class RawLayout:
     def given(self) -> list[str]:
         return [n for n in ("size", "bits", "bands", "byte_order") if getattr(self, n) is not None]
 
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.given}
+
     def check_agrees(self, raster: Raster) -> None:
         """Any other file says these things itself, so a different word is a mistake."""
         if raster.is_raw:
             return
-        values, grid = raster.values, raster.values.shape[: None if raster.axes != "bands" else -1]
+        values, grid = raster.values, raster.grid
         if self.bands is not None:
             raise not_raw("bands")
         if self.byte_order is not None:

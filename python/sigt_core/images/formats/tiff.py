@@ -6,25 +6,29 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
-from sigt_core.images.formats import has_side_files
+from sigt_core.images.formats import geotiff, has_side_files
 from sigt_core.images.raster import Raster, both
+from sigt_core.images.windows import Blocks, Windows
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError, OutputError, SigtWarning
-from sigt_core.support.limits import check_size, shape_text
+from sigt_core.support.limits import check_size, is_large, shape_text
 
-_ORIENTATION, _NODATA = 274, 42113
-# GeoTIFF's tags, and GDAL's own for metadata, no data and camera models.
-_GDAL_TAGS = (33550, 33922, 34264, 34735, 42112, _NODATA, 50844)
+_ORIENTATION = 274
+_GDAL_METADATA = 42112
+_GDAL_TAGS = (*geotiff.PLACE_TAGS, _GDAL_METADATA, geotiff.NODATA_TAG)
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _NOT_RGB = {5: "CMYK", 6: "YCbCr", 8: "CIELAB", 9: "CIELAB", 10: "CIELAB"}
 _JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY)
+_PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+_ENOUGH_SHOWN = 2**22
 _JPEG_2000S = (COMPRESSION.JPEG2000, 33003, 33004, 33005)
 
 
@@ -57,7 +61,7 @@ def _read(path: Path, part: str | None, **flags: bool) -> Raster:
         if is_own and shape == page.shape and (has_metadata or _needs_gdal(page)):
             from sigt_core.images.formats import gdal
 
-            raster = gdal.read(path, ["GTiff"], is_compressed=page.compression != COMPRESSION.NONE)
+            raster = gdal.GdalWindows(path, ["GTiff"]).whole()
             if raster.axes == "bands" and raster.frame is None and raster.nodata is None:
                 raster.stored = np.moveaxis(raster.values, -1, band_axes[0])
         else:
@@ -68,6 +72,43 @@ def _read(path: Path, part: str | None, **flags: bool) -> Raster:
                 gdal.add_metadata(raster, path, "GTiff")
         _describe(raster, page)
     return raster
+
+
+def windows(path: Path, only_large: bool) -> Windows | None:
+    """For a single picture that is shown as it is stored."""
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        grid, size = (page.imagelength, page.imagewidth), page.nbytes
+        # GDAL knows whether the file's values are scaled, and so take more room once read.
+        if only_large and not is_large(grid, size * 4 // math.prod(grid)):
+            return None
+        is_turned = page.tags.valueof(_ORIENTATION, 1) != 1
+        is_plain = page.photometric in _PLAIN or page.compression in _JPEGS
+        is_single = all(each.aspage().subfiletype & 0b101 for each in islice(file.pages, 1, None))
+        # ImageJ describes only the first slice of a very large stack.
+        is_single &= page.imagedepth == 1 and (file.imagej_metadata or {}).get("images", 1) == 1
+        if is_turned or not (is_plain and is_single):
+            return None
+        _check_tiles(page)
+        from sigt_core.images.formats.gdal import GdalWindows
+
+        found = GdalWindows(path, ["GTiff"])
+        found.describe(lambda raster: _describe_values(raster, page))
+        if _marks_alpha(page):
+            found.has_alpha = found.head.bands != 4 or _is_alpha(_some_shown(found))
+    return found
+
+
+def _some_shown(found: Windows) -> Array:
+    """Values of the last band that are not zero, from windows all over the picture."""
+    plan, shown = found.plan(), list[Array]()
+    with found.opened():
+        for number in np.random.default_rng(0).permutation(len(plan)):
+            last = found.read(plan[number]).values[..., -1]
+            shown.append(last[last != 0])
+            if sum(map(len, shown)) > _ENOUGH_SHOWN:
+                break
+    return np.concatenate(shown)
 
 
 def _chosen(path: Path, file: tifffile.TiffFile, part: str | None) -> list[TiffPageSeries]:
@@ -144,42 +185,45 @@ def _errors_raised() -> Iterator[None]:
         raise _StaleError(errors[0])
 
 
-def _describe(raster: Raster, page: TiffPage) -> None:
+def _describe_values(raster: Raster, page: TiffPage) -> None:
     raster.lossy = _lossy(page)
     depth = page.bitspersample if isinstance(page.bitspersample, int) else 64
     if raster.values.dtype.kind in "bu" and depth <= 16:
         raster.bits = depth
-    if len(page.extrasamples) and page.extrasamples[-1] in _ALPHAS and _is_alpha(raster.values):
-        raster.split_alpha()
-        raster.nodata = None if raster.nodata is None else np.asarray(raster.nodata)[:-1]
-        raster.scaling = None if raster.scaling is None else raster.scaling[:, :-1]
     # Some programs attach a grey ramp or a display table to what are measurements, not indices.
     is_measured = page.parent.is_imagej or depth > 8 or raster.axes == "bands"
     if page.photometric == PHOTOMETRIC.PALETTE and not is_measured:
         colours = np.asarray(page.colormap).T
         raster.palette, raster.bits = (colours >> 8 * (colours.max() > 255)).astype(np.uint8), 8
+
+
+def _marks_alpha(page: TiffPage) -> bool:
+    return bool(len(page.extrasamples)) and page.extrasamples[-1] in _ALPHAS
+
+
+def _describe(raster: Raster, page: TiffPage) -> None:
+    if _marks_alpha(page) and (raster.bands != 4 or _is_alpha(raster.values[..., -1])):
+        raster.split_alpha()
+    _describe_values(raster, page)
     # ImageJ marks an inverted display so, and the values stay its measurements.
     if page.photometric == PHOTOMETRIC.MINISWHITE and raster.bits and not page.parent.is_imagej:
-        if page.is_shaped and depth == 1:
+        if page.is_shaped and raster.bits == 1:
             message = "tifffile saves True as black, which is read as 0; save a mask as bytes"
             warnings.warn(f"{page.parent.filename}: {message}", SigtWarning, stacklevel=1)
         raster.valid, raster.nodata = raster.has_data(), None
-        raster.values = raster.values ^ np.array(2**depth - 1, raster.values.dtype)
+        raster.values = raster.values ^ np.array(2**raster.bits - 1, raster.values.dtype)
     # YCbCr is turned into RGB only while JPEG is undone.
     if page.photometric in _NOT_RGB and page.compression not in _JPEGS:
         raster.colours = _NOT_RGB[page.photometric]
     raster.turn_upright(page.tags.valueof(_ORIENTATION, 1))
 
 
-def _is_alpha(values: Array) -> bool:
+def _is_alpha(opacity: Array) -> bool:
     """GDAL and tifffile call any fourth band alpha unless they are told otherwise, be it infrared
     or a stain. A real one is mostly at its top wherever it is not clear.
     """
-    if values.shape[-1] != 4:
-        return True
-    opacity = values[..., -1]
-    top = opacity.max()
-    is_flag = top <= 1 and values.dtype.kind != "f"
+    top = opacity.max(initial=0)
+    is_flag = top <= 1 and opacity.dtype.kind != "f"
     opaque, shown = np.count_nonzero(opacity == top), np.count_nonzero(opacity)
     return bool(not is_flag and 2 * opaque >= shown > 0)
 
@@ -201,33 +245,25 @@ def _lossy(page: TiffPage) -> str | None:
         # The last byte of the coding style names the wavelet, of which 1 is the reversible one.
         return None if head.partition(b"\xff\x52")[2][11:12] == b"\1" else "JPEG 2000"
     if compression == COMPRESSION.LERC:
-        return "LERC" if "MAX_Z_ERROR" in page.tags.valueof(42112, "") else None
+        return "LERC" if "MAX_Z_ERROR" in page.tags.valueof(_GDAL_METADATA, "") else None
     return name
 
 
 def write(path: Path, raster: Raster, software: str) -> None:
-    values, has_bands = raster.values, raster.axes == "bands"
-    axes = {2: "YX", 3: "ZYX"}.get(values.ndim - has_bands)
+    """A plain picture is left in strips and uncompressed, as some viewers read no other."""
+    axes = {2: "YX", 3: "ZYX"}.get(len(raster.grid))
     if axes is None:
         raise OutputError("TIFF holds pictures and volumes only; use .npy")
-    if raster.frame and axes == "YX":
-        from sigt_core.images.formats import gdal
-
-        gdal.write_geotiff(path, raster, raster.frame, software)
+    if axes == "YX" and (raster.frame or isinstance(raster.values, Blocks)):
+        geotiff.write(path, raster, software)
         return
-    is_rgb = has_bands and values.shape[-1] == 3 and values.dtype.kind == "u"
+    values, options = raster.values, geotiff.appearance(raster)
     if raster.valid is not None:
-        values, has_bands = raster.with_alpha(), True
-    tifffile.imwrite(
-        path,
-        values,
-        photometric="rgb" if is_rgb else "minisblack",
-        planarconfig="contig" if has_bands else None,
-        # A picture needs no description, which other programs would copy after cutting it.
-        metadata={"axes": axes + "S" * has_bands} if axes == "ZYX" else None,
-        software=software,
-        extrasamples=None
-        if raster.valid is None
-        else [0] * (values.shape[-1] - 2 - 2 * is_rgb) + [2],
-        extratags=[] if raster.nodata is None else [(_NODATA, 2, 0, str(raster.nodata), True)],
-    )
+        values, others = (
+            raster.with_alpha(),
+            raster.bands - 1 - 2 * (options["photometric"] == "rgb"),
+        )
+        options |= {"planarconfig": "contig", "extrasamples": [0] * others + [2]}
+    # A picture needs no description, which other programs would copy after cutting it.
+    metadata = {"axes": axes + "S" * (values.ndim > 3)} if axes == "ZYX" else None
+    tifffile.imwrite(path, values, metadata=metadata, software=software, **options)

@@ -1,0 +1,136 @@
+"""Writes tiled, compressed TIFFs, with overviews and a place, from one piece at a time.
+
+GDAL spells the place, but tifffile writes the file: GDAL only logs a full disk, and can neither
+report its progress nor be interrupted while it makes overviews.
+"""
+
+import io
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+
+from sigt_core.images.frame import Frame
+from sigt_core.images.raster import Raster
+from sigt_core.images.windows import TILE, Block, Blocks
+from sigt_core.kernels.arrays import Array
+from sigt_core.kernels.threads import thread_count
+
+NODATA_TAG = 42113
+# GeoTIFF's own, and that of camera models.
+PLACE_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+# Each overview is half as wide as the last, down to this.
+_SMALLEST = 1024
+_HALF = TILE // 2
+Tile = tuple[int, Array]
+"""Its number, row by row, and its values, padded."""
+
+
+def write(path: Path, raster: Raster, software: str) -> None:
+    values: Any = raster.values
+    shape, dtype = (
+        values.shape,
+        np.dtype({"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype)),
+    )
+    made: Iterable[Block] = values.make() if isinstance(values, Blocks) else [(0, 0, values)]
+    tiles: Iterable[Tile] = chain.from_iterable(map(partial(_cut, shape, dtype), made))
+    common = {**appearance(raster), "tile": (TILE, TILE), "compression": "zlib"}
+    own = {"software": software, "extratags": _place_tags(path, raster.frame) + common["extratags"]}
+    is_big = math.prod(shape) * dtype.itemsize > 2**31
+    with tifffile.TiffWriter(path, bigtiff=is_big) as file, TemporaryFile(dir=path.parent) as spare:
+        start, mask = 0, raster.valid
+        while True:
+            has_next = max(shape[:2]) > _SMALLEST
+            packed = _packed(tiles, spare if has_next else None, start)
+            file.write(packed, shape=shape, dtype=dtype, metadata=None, **common | own)
+            if mask is not None:
+                kind = 4 + own.get("subfiletype", 0)
+                flags: Any = {"photometric": "mask", "compression": "zlib", "tile": (TILE, TILE)}
+                file.write(mask, subfiletype=kind, metadata=None, software=False, **flags)
+            if not has_next:
+                return
+            tiles, start = _halved(spare, start, shape, dtype), spare.seek(0, 2)
+            shape = (*(-(-side // 2) for side in shape[:2]), *shape[2:])
+            own, mask = (
+                {"subfiletype": 1, "software": False},
+                None if mask is None else mask[::2, ::2],
+            )
+
+
+def appearance(raster: Raster) -> dict[str, Any]:
+    """tifffile's arguments for the colours and for no data."""
+    has_bands, dtype = raster.axes == "bands", raster.values.dtype
+    is_rgb = raster.bands == 3 and dtype.kind == "u"
+    said = None if raster.nodata is None else str(np.asarray(raster.nodata).item())
+    found: dict[str, Any] = {
+        "photometric": "rgb" if is_rgb else "minisblack",
+        "planarconfig": "contig" if has_bands else None,
+        "extratags": [] if said is None else [(NODATA_TAG, 2, 0, said, True)],
+    }
+    if raster.palette is not None:
+        table = np.zeros((3, 2 ** (8 * dtype.itemsize)), np.uint16)
+        table[:, : len(raster.palette)] = raster.palette.T * np.uint16(257)
+        found |= {"photometric": "palette", "colormap": table}
+    return found
+
+
+def _across(shape: tuple[int, ...], axis: int = 1) -> int:
+    return -(-shape[axis] // TILE)
+
+
+def _cut(shape: tuple[int, ...], dtype: Any, block: Block) -> Iterator[Tile]:
+    top, left, values = block
+    for row in range(0, values.shape[0], TILE):
+        for column in range(0, values.shape[1], TILE):
+            part = values[row : row + TILE, column : column + TILE]
+            tile = np.zeros((TILE, TILE, *shape[2:]), dtype)
+            tile[: part.shape[0], : part.shape[1]] = part
+            yield (top + row) // TILE * _across(shape) + (left + column) // TILE, tile
+
+
+def _packed(tiles: Iterable[Tile], spare: IO[bytes] | None, start: int) -> Iterator[bytes]:
+    """Compressed, and in order. Every other row and column of each is left in `spare`."""
+    from imagecodecs import deflate_encode
+
+    from sigt_core.support.threads import on_threads
+
+    def pack(tile: Tile) -> tuple[int, bytes, bytes]:
+        number, values = tile
+        return number, bytes(deflate_encode(values.tobytes(), level=1)), values[::2, ::2].tobytes()
+
+    waiting, due = dict[int, bytes](), 0
+    for number, waiting[number], quarter in on_threads(pack, tiles, thread_count()):
+        if spare:
+            spare.seek(start + number * len(quarter))
+            spare.write(quarter)
+        while due in waiting:
+            yield waiting.pop(due)
+            due += 1
+
+
+def _halved(spare: IO[bytes], start: int, shape: tuple[int, ...], dtype: Any) -> Iterator[Tile]:
+    """The tiles of the overview of a picture of this shape, each from four quarters."""
+    down, across = _across(shape, 0), _across(shape)
+    size = _HALF**2 * math.prod(shape[2:]) * dtype.itemsize
+    for number, (row, column) in enumerate(np.ndindex(-(-down // 2), -(-across // 2))):
+        tile = np.zeros((2, _HALF, 2, _HALF, *shape[2:]), dtype)
+        for below, beside in np.ndindex(min(2, down - 2 * row), min(2, across - 2 * column)):
+            spare.seek(start + ((2 * row + below) * across + 2 * column + beside) * size)
+            quarter = np.frombuffer(spare.read(size), dtype)
+            tile[below, :, beside] = quarter.reshape(_HALF, _HALF, *shape[2:])
+        yield number, tile.reshape(TILE, TILE, *shape[2:])
+
+
+def _place_tags(path: Path, frame: Frame | None) -> list[Any]:
+    if frame is None:
+        return []
+    from sigt_core.images.formats.gdal import placed_pixel
+
+    with tifffile.TiffFile(io.BytesIO(placed_pixel(frame, path))) as file:
+        return [tag.astuple() for tag in file.pages.first.tags.values() if tag.code in PLACE_TAGS]

@@ -1,0 +1,92 @@
+"""Brings a raster onto another grid, where each pixel takes the value under its centre."""
+
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sigt_core.images.axes import unlike
+from sigt_core.images.frame import Frame, is_same_crs, placement
+from sigt_core.images.ground import interpolated, nodes_of, transformed
+from sigt_core.images.raster import Raster, both
+from sigt_core.images.windows import Window, Windows
+from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.support.errors import DataError, about
+from sigt_core.support.limits import shape_text
+
+# Between places this many pixels apart, a change of projection is as good as straight.
+_NODE_STEP = 16
+
+
+class Regridded(Windows):
+    """Maps go by their places, and other pictures are stretched to the grid's size."""
+
+    def __init__(self, source: Windows, grid: tuple[int, ...], frame: Frame | None) -> None:
+        self._source, self._frame, self.grid = source, frame, grid
+        self.head, own = replace(source.head, frame=frame), source.head.frame
+        is_placed = [each is not None and each.affine is not None for each in (own, frame)]
+        is_scan = any(each and each.is_scan for each in (own, frame))
+        if len(grid) != 2 or len(source.grid) != 2 or is_scan or is_placed[0] != is_placed[1]:
+            raise DataError("only two maps, or two plain pictures, can be brought to one grid")
+        self._moves: Array | None = np.diag([*np.divide(source.grid, grid)[::-1], 1])
+        if own and frame and own.affine is not None and frame.affine is not None:
+            is_same = not (own.crs and frame.crs) or is_same_crs(own.crs, frame.crs)
+            self._moves = np.linalg.solve(own.affine, frame.affine) if is_same else None
+
+    def opened(self) -> AbstractContextManager[object]:
+        return self._source.opened()
+
+    def read(self, window: Window) -> Raster:
+        window = window or tuple(slice(0, side) for side in self.grid)
+        places, inside, cut = [], np.ones((1, 1), bool), []
+        for exact, side in zip(self._places(window), self._source.grid, strict=True):
+            inside = inside & (exact >= 0) & (exact < side)
+            place = np.nan_to_num(exact).clip(0, side - 1).astype(np.intp)
+            cut.append(slice(int(place.min()), int(place.max()) + 1))
+            places.append(place - cut[-1].start)
+        part = self._source.read(tuple(cut)).moved(lambda array: _taken(array, *places))
+        valid = both(part.valid, None if inside.all() else np.asarray(inside))
+        return replace(part, valid=valid, frame=self._frame)
+
+    def _places(self, window: Window) -> tuple[Floats, Floats]:
+        """The source's row and column of each pixel's centre, as arrays that broadcast."""
+        rows, columns = (np.arange(side.start, side.stop) + 0.5 for side in window)
+        if self._moves is not None:
+            (a, b, c), (d, e, f) = self._moves[:2]
+            down, across = e * rows[:, None] + f, a * columns[None] + c
+            return down + d * columns if d else down, across + b * rows[:, None] if b else across
+        own: Any = self._source.head.frame
+        frame: Any = self._frame
+        nodes = [nodes_of(each[0], each[-1], len(each) // _NODE_STEP) for each in (rows, columns)]
+        x, y, _ = transformed(frame, np.meshgrid(*nodes, indexing="ij"), own.crs)
+        across, down = np.tensordot(np.linalg.inv(own.affine)[:2], [x, y, np.ones_like(x)], 1)
+        return interpolated(down, nodes, rows, columns), interpolated(across, nodes, rows, columns)
+
+
+def _taken(array: Array, rows: Array, columns: Array) -> Array:
+    if rows.shape[1] > 1 or columns.shape[0] > 1:
+        return np.asarray(array[rows, columns])
+    return np.asarray(array.take(rows[:, 0], axis=0).take(columns[0], axis=1))
+
+
+def on_lattice(
+    source: Windows, role: str, grid: tuple[int, ...], frame: Frame | None, other: str
+) -> Windows:
+    """As `LabelMap.on_grid`: flipped and cropped, but never resampled."""
+    own, named = source.head.frame, f"{role} {source.head.source or ''}".strip()
+    with about(f"{named} and {other}"):
+        if own and frame and placement(own, source.grid, frame, grid):
+            return Regridded(source, grid, frame)
+    if source.grid != grid:
+        raise unlike(named, source.grid, other, grid)
+    return source
+
+
+def grid_text(source: Windows) -> str:
+    frame, text = source.head.frame, f"{shape_text(source.grid)} pixels"
+    if frame is None or frame.affine is None:
+        return text
+    sides = " x ".join(f"{side:g}" for side in frame.spacing(len(source.grid)) or ())
+    corner = ", ".join(f"{each:.10g}" for each in frame.affine[:-1, -1])
+    return f"{text} of {sides} from ({corner})" + (f" in {frame.crs}" if frame.crs else "")

@@ -1,0 +1,129 @@
+"""xarray's arrays, with or without rioxarray: named axes, no data, and a place."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sigt_core.images.axes import with_axis
+from sigt_core.images.frame import Frame
+from sigt_core.images.raster import Raster
+from sigt_core.kernels.arrays import Array, Floats, to_array
+from sigt_core.support.errors import DataError, import_extra
+
+_BAND_NAMES = ("band", "bands", "channel", "channels", "c", "wavelength", "variable")
+_X_NAMES, _Y_NAMES = ("x", "lon", "longitude"), ("y", "lat", "latitude")
+_GRID_MAPPING = "spatial_ref"
+
+
+class Coordinates(NamedTuple):
+    """The names of a grid's axes, and what lies along them."""
+
+    dims: tuple[Any, ...]
+    coords: dict[Any, Any]
+
+
+def is_xarray(source: object) -> bool:
+    return hasattr(source, "dims")
+
+
+def from_xarray(source: Any, inherited: Mapping[str, Any] = {}) -> Raster:
+    """`inherited` are the attributes of its dataset."""
+    raster, attributes = (
+        Raster(np.atleast_1d(to_array(source))),
+        {**inherited, **getattr(source, "attrs", {})},
+    )
+    raster.nodata = attributes.get("_FillValue", attributes.get("nodata"))
+    if (axis := _band_axis(source)) is not None:
+        stored, raster = raster.values, with_axis(raster, axis)
+        raster.stored = stored
+    scaling = [[attributes.get("scale_factor", 1)], [attributes.get("add_offset", 0)]]
+    if "scales" in attributes or "offsets" in attributes:
+        # rioxarray's names for scales that differ from band to band. They list all the file's.
+        band = source["band"] if "band" in source.coords else getattr(source, "name", None)
+        if np.asarray(band).dtype.kind not in "ui":
+            raise DataError("its bands have scales, but no numbers; open it with mask_and_scale")
+        bands = np.asarray(band).reshape(-1) - 1
+        for row, name in zip(scaling, ("scales", "offsets"), strict=True):
+            row[:] = np.take(attributes[name], bands) if name in attributes else row
+    rows = np.array([np.resize(row, raster.bands) for row in scaling], np.float64)
+    raster.scaling = rows if (rows != [[1], [0]]).any() else None
+    raster.frame = _frame_of(source)
+    return raster
+
+
+def _band_axis(source: Any) -> int | None:
+    named = [axis for axis, name in enumerate(source.dims) if str(name).lower() in _BAND_NAMES]
+    return named[0] if len(named) == 1 else None
+
+
+def coordinates_of(source: Any, grid: tuple[int, ...]) -> Coordinates | None:
+    """Of the axes that make up `grid`."""
+    if not hasattr(source, "coords"):
+        return None
+    if hasattr(source, "data_vars"):
+        source = next(each for each in source.data_vars.values() if each.ndim)
+    axis = _band_axis(source)
+    for left_out in (axis, None, source.ndim - 1, *range(source.ndim)):
+        dims = tuple(name for at, name in enumerate(source.dims) if at != left_out)
+        if tuple(source.sizes[name] for name in dims) == grid:
+            kept = {n: c.variable for n, c in source.coords.items() if set(c.dims) <= set(dims)}
+            return Coordinates(dims, kept)
+    return None
+
+
+def _frame_of(source: Any) -> Frame | None:
+    """An array is a map if it names its coordinate system, as CF and rioxarray do."""
+    coords = getattr(source, "coords", {}).values()
+    mappings = (each.attrs for each in coords if not each.ndim)
+    mapping: dict[str, Any] = next(
+        (m for m in mappings if m.keys() & {"crs_wkt", "GeoTransform"}), {}
+    )
+    system = (
+        mapping.get("crs_wkt")
+        or mapping.get("spatial_ref")
+        or getattr(source, "attrs", {}).get("crs")
+    )
+    dims = [name for axis, name in enumerate(source.dims) if axis != _band_axis(source)]
+    if not (mapping or system) or len(dims) != 2:
+        return None
+    from rasterio.crs import CRS
+
+    return Frame(_affine_of(source, dims, mapping), CRS.from_user_input(system) if system else None)
+
+
+def _affine_of(source: Any, dims: list[Any], mapping: dict[str, Any]) -> Floats | None:
+    """The coordinates win, as they follow an array that is cut, and the stored affine does not."""
+    stored = None
+    if "GeoTransform" in mapping:
+        c, a, b, f, d, e = map(float, mapping["GeoTransform"].split())
+        stored = np.array([[a, b, c], [d, e, f], [0, 0, 1]])
+    if not all(name in source.coords for name in dims):
+        return stored
+    is_turned = str(dims[0]).lower() in _X_NAMES or str(dims[1]).lower() in _Y_NAMES
+    affine = np.diag([0.0, 0, 1])
+    for row, name in enumerate(dims if is_turned else dims[::-1]):
+        centres = np.asarray(source[name], np.float64)
+        if len(centres) > 1:
+            step = (centres[-1] - centres[0]) / (len(centres) - 1)
+        else:
+            step = 0 if stored is None else stored[row, row]
+        even = centres[0] + step * np.arange(len(centres))
+        if not step or np.abs(centres - even).max() > abs(step) / 20:
+            return None
+        affine[row, 1 - row if is_turned else row], affine[row, 2] = step, centres[0] - step / 2
+    return affine
+
+
+def to_xarray(labels: Array, coordinates: Coordinates | None, frame: Frame | None) -> Any:
+    """With 0 as no data. Without `coordinates`, they are made from the frame."""
+    xarray = import_extra("xarray", "xarray", "to_xarray")
+    dims, coords = coordinates or (("z", "y", "x")[-labels.ndim :], {})
+    if not coordinates and frame and not frame.is_scan and frame.affine is not None:
+        (a, b, c), (d, e, f) = frame.affine[:2].tolist()
+        mapping = {"GeoTransform": " ".join(map(repr, (c, a, b, f, d, e)))}
+        mapping |= {"crs_wkt": frame.crs.to_wkt()} if frame.crs else {}
+        rows, columns = (np.arange(side) + 0.5 for side in labels.shape)
+        coords = {} if b or d else {"y": f + e * rows, "x": c + a * columns}
+        coords[_GRID_MAPPING] = ((), 0, mapping)
+    return xarray.DataArray(labels, coords, dims, "labels", {"_FillValue": 0})

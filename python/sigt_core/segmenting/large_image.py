@@ -1,0 +1,71 @@
+"""An image that stays in its files, and is read one window at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sigt_core.images.image import Image, ready_image
+from sigt_core.images.raster import both
+from sigt_core.images.roles import inside_of
+from sigt_core.images.windows import WHOLE, Progress, Window, Windows
+from sigt_core.support.parse import Bands
+
+R = TypeVar("R")
+
+
+@dataclass(eq=False)
+class LargeImage:
+    windows: Windows
+    mask: Windows | None = None
+    use_bands: Bands = None
+    progress: Progress | None = None
+    """Is told of each pass."""
+
+    @cached_property
+    def head(self) -> Image:
+        """One pixel, which says what all are like."""
+        return replace(ready_image(self.windows.head, self.use_bands), valid=None)
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.windows.grid
+
+    @property
+    def source(self) -> str | None:
+        return self.head.source
+
+    def describe(self) -> str:
+        return f"{self.head.describe(self.grid)}, read by windows"
+
+    def part(self, window: Window, pixels: Any = WHOLE) -> Image:
+        """A window, or some of its `pixels`. It may hold no data at all."""
+        raster = self.windows.read(window).at(pixels)
+        if self.mask:
+            raster.valid = both(raster.valid, inside_of(self.mask.read(window).at(pixels)))
+        return ready_image(raster, self.use_bands)
+
+    def each(
+        self, work: Callable[[Window], R], *, threads: bool = True
+    ) -> Iterator[tuple[Window, R]]:
+        with self.mask.opened() if self.mask else nullcontext():
+            yield from self.windows.each(work, self.progress, threads=threads)
+
+    def thumbnail(self, step: int) -> Image:
+        """Every so many rows and columns."""
+        shape = tuple(-(-side // step) for side in self.grid)
+        values = np.zeros((*shape, *self.head.pixels.shape[2:]), self.head.pixels.dtype)
+        valid = np.zeros(shape, bool)
+
+        def gather(window: Window) -> None:
+            small = tuple(slice(-(-side.start // step), -(-side.stop // step)) for side in window)
+            if valid[small].size:
+                part = self.part(window, tuple(slice(-s.start % step, None, step) for s in window))
+                values[small], valid[small] = part.pixels, part.mask()
+
+        for _ in self.each(gather):
+            pass
+        return replace(self.head, pixels=values, valid=valid, frame=None)

@@ -1,0 +1,192 @@
+"""All that is asked of a segmentation, to be done to one image or to each of many."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from sigt_core.clustering.fitting import apply, fit
+from sigt_core.clustering.model import Model, Reading
+from sigt_core.clustering.prepared import Prepared
+from sigt_core.clustering.segmentation import Segmentation
+from sigt_core.clustering.space import PLAIN, SpaceChoice
+from sigt_core.images.formats import band_names
+from sigt_core.images.image import Image, as_image, with_known_axes
+from sigt_core.images.opening import Reader
+from sigt_core.images.raster import Raster
+from sigt_core.images.roles import windowed_mask
+from sigt_core.images.windows import Held, Windows
+from sigt_core.plugins.api import SpectralClusterer
+from sigt_core.plugins.resolve import Runnable
+from sigt_core.segmenting import pool as pools
+from sigt_core.segmenting.large_image import LargeImage
+from sigt_core.support.errors import ClustererError, DataError, OptionError, about
+from sigt_core.support.limits import MAX_PIXELS, MAX_TRIALS, check_seed, whole_number
+from sigt_core.support.parse import Bands, means_grey
+
+# A model that labels more of its own points otherwise than their fit did is worth a warning.
+_DIFFERING = 0.01
+
+
+class Opened(NamedTuple):
+    image: Image | LargeImage
+    reading: Reading
+
+
+@dataclass
+class Recipe:
+    method: Runnable | Model
+    label: str
+    k: int | None
+    reader: Reader
+    mask: Any = None
+    use_bands: Bands = None
+    space: SpaceChoice = PLAIN
+    seed: int = 0
+    restarts: int = 1
+    min_size: int = 1
+    sample: int | Literal["all"] | None = None
+    is_apart: bool = False
+    """Whether a fit runs in a process of its own."""
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        self.seed = check_seed(self.seed)
+        self.restarts = whole_number("restarts", self.restarts, 1, MAX_TRIALS)
+        self.min_size = whole_number("the least size", self.min_size, 1, MAX_PIXELS)
+        if self.sample not in (None, "all"):
+            self.sample = whole_number('the sample, unless "all",', self.sample, 1, MAX_PIXELS)
+            if not self.is_spectral:
+                raise OptionError(f"{self.label} looks at neighbours, so it cannot fit on a sample")
+
+    @property
+    def is_spectral(self) -> bool:
+        method = self.method.fitted_by() if isinstance(self.method, Model) else self.method
+        return method is None or isinstance(method, SpectralClusterer)
+
+    def open(self, source: Any) -> Opened:
+        given, axis = self.reader.image(source), self.reader.channel_axis
+        is_large = isinstance(given, Windows) and given.is_large
+        if isinstance(self.sample, int) or (is_large and self.sample is None and self.is_spectral):
+            return self._open_large(given if is_large else Held(with_known_axes(given, axis)))
+        raster = with_known_axes(given, axis)
+        use_bands, mask = self._bands_of(raster), self.reader.labels(self.mask, raster)
+        image = as_image(raster, "auto", mask, use_bands=use_bands)
+        if isinstance(given, Image):
+            image = replace(image, notes=given.notes + image.notes)
+        return Opened(image, self._reading(raster, image, use_bands))
+
+    def _open_large(self, windows: Windows) -> Opened:
+        head, mask = windows.head, self.reader.labels(self.mask, windows)
+        with about(head.source or "the image"):
+            if len(windows.grid) != 2:
+                raise OptionError("--sample is for pictures, not volumes or tables; leave it out")
+            inside = None if mask is None else windowed_mask(mask, windows.grid, head.frame)
+            large = LargeImage(windows, inside, self._bands_of(head))
+            return Opened(large, self._reading(head, large.head, large.use_bands))
+
+    def _bands_of(self, raster: Raster) -> Bands:
+        """A model chooses the same bands again, of an image that has as many as its own had."""
+        if not isinstance(self.method, Model):
+            return self.use_bands
+        reading, names = self.method.reading, tuple(band_names(raster.files))
+        if names != reading.stack and sorted(names) == sorted(reading.stack):
+            raise DataError(
+                f"{raster.source}: the centres are for the bands {' '.join(reading.stack)}; give "
+                "the files in that order"
+            )
+        is_alike = self.use_bands is None and raster.bands == reading.bands
+        return reading.use_bands if is_alike else self.use_bands
+
+    def _reading(self, raster: Raster, image: Image, use_bands: Bands) -> Reading:
+        names = tuple(band_names(raster.files)) if self.reader.stack else ()
+        if use_bands is None:
+            return Reading(names, self.reader.resample)
+        chosen: Any = "grey" if means_grey(use_bands) else image.chosen
+        return Reading(names, self.reader.resample, raster.bands, chosen)
+
+    def run(self, opened: Opened, *, checks_scale: bool = True) -> Segmentation:
+        image = opened.image
+        if isinstance(image, LargeImage):
+            return self.run_on_pool(opened, self.pool(image), checks_scale=checks_scale)
+        if self.min_size > 1 and len(image.grid) not in (2, 3):
+            raise OptionError("--min-size is for pictures and volumes; leave it out")
+        found = self.fitted(Prepared(image), opened.reading, checks_scale=checks_scale)
+        found.min_size = self.min_size
+        return found
+
+    def pool(self, image: LargeImage) -> pools.Pool:
+        with about(image.source or "the image"):
+            if isinstance(self.method, Model):
+                self.method.check_bands(image.head.bands)
+            elif self.sample is None and pools.is_countable(image.head):
+                return pools.counted(image)
+            size = self.sample if isinstance(self.sample, int) else pools.sample_size(image.head)
+            return pools.sampled(image, size, self.seed)[0]
+
+    def run_on_pool(
+        self, opened: Opened, pool: pools.Pool, *, checks_scale: bool = True
+    ) -> Segmentation:
+        from sigt_core.segmenting.large import LargeSegmentation
+
+        assert isinstance(opened.image, LargeImage)
+        fitted, model = self.modelled(pool, opened.reading, checks_scale=checks_scale)
+        found = LargeSegmentation(fitted, model, pool, opened.image)
+        found.min_size = self.min_size
+        return found
+
+    def modelled(
+        self, pool: pools.Pool, reading: Reading, *, checks_scale: bool = True
+    ) -> tuple[Segmentation, Model]:
+        """The fit of a pool, and the model that is to label the images behind it."""
+        fitted = self.fitted(pool.prepared(), reading, checks_scale=checks_scale)
+        if isinstance(self.method, Model):
+            return fitted, self.method
+        model, again = fitted.model, pool.prepared()
+        again.space = model.space
+        differing = np.average(apply(again, model).labels != fitted.labels, weights=pool.weights)
+        if differing > _DIFFERING:
+            cause = f"its model labels {differing:.0%} of the pixels otherwise than its fit did"
+            fitted.warnings = (*fitted.warnings, f"{cause}, and it is the model that makes the map")
+        return fitted, model
+
+    def fitted(self, prepared: Prepared, reading: Reading, *, checks_scale: bool) -> Segmentation:
+        image, method = prepared.image, self.method
+        if isinstance(method, Model):
+            with about(image.source or "the image"):
+                method.check_bands(image.bands)
+                prepared.space = method.space
+                if checks_scale:
+                    method.check_scale(prepared.distinct.reduction.points, image.pixels.dtype)
+            found = apply(prepared, method)
+        else:
+            call = partial(
+                _fit, prepared, method, self.label, self.k, self.space, self.seed, self.restarts
+            )
+            if self.is_apart:
+                from sigt_core.trials.workers import within
+
+                call = partial(within, self.timeout, call)
+            found = call()
+        found.reading = reading
+        return found
+
+
+def _fit(
+    prepared: Prepared,
+    clusterer: Runnable,
+    label: str,
+    k: int | None,
+    space: SpaceChoice,
+    seed: int,
+    restarts: int,
+) -> Segmentation:
+    with about(prepared.image.source or "the image"):
+        prepared.in_space(space)
+        prepared.check_k(k or 1, is_spectral=isinstance(clusterer, SpectralClusterer))
+    with about(label):
+        found = fit(prepared, clusterer, k, seed, restarts)
+        if not found.k:
+            raise ClustererError("it put no pixel in any cluster; change its options")
+    return found
