@@ -115,3 +115,50 @@ def wait_until():
             time.sleep(0.01)
 
     return wait
+
+
+@pytest.fixture
+def write_map():
+    """Saves rows x columns (x bands) with GDAL, by default at 10 m in UTM."""
+    import rasterio
+
+    def write(path, values, side=10, corner=(5e5, 4e6), driver="GTiff", **options):
+        bands = np.moveaxis(np.atleast_3d(values), -1, 0)
+        place = rasterio.Affine(side, 0, corner[0], 0, -side, corner[1])
+        options = {"crs": "EPSG:32618", "transform": place, "dtype": bands.dtype, **options}
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with rasterio.open(path, "w", driver, *bands.shape[:0:-1], len(bands), **options) as file:
+            file.write(bands)
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def fields():
+    """Pixels and true labels: four classes of noisy spectra, in squares."""
+
+    def make(rows=60, columns=80, bands=4, dtype="u2", seed=0):
+        rng = np.random.default_rng(seed)
+        truth = np.kron(
+            rng.integers(1, 5, (rows // 10 + 1, columns // 10 + 1)), np.ones((10, 10), int)
+        )
+        truth = truth[:rows, :columns].astype("u1")
+        spectra = 45 * np.arange(5)[:, None] + np.random.default_rng(1).integers(0, 30, (5, bands))
+        pixels = (spectra[truth] + rng.normal(0, 3, (rows, columns, bands))) * (
+            1 if dtype == "u1" else 20
+        )
+        return pixels.astype(dtype), truth
+
+    return make
+
+
+@pytest.fixture
+def by_windows(monkeypatch):
+    """From the call on, a raster of a few tiles counts as large, and a window is one tile."""
+
+    def lower():
+        monkeypatch.setattr("sigt_core.support.limits.LARGE_PIXELS", 10_000)
+        monkeypatch.setattr("sigt_core.images.windows._WINDOW_PIXELS", 1)
+
+    return lower
