@@ -55,6 +55,16 @@ def cube(rows: int, columns: int, bands: int, dtype: Any = np.float32) -> Array:
     return np.asarray(mixed + rng.normal(0, 30, mixed.shape)).astype(dtype)
 
 
+def smooth_scene(side: int, bands: int = 6) -> Array:
+    """Correlated 16-bit bands that vary slowly, with no gaps for K-means to settle into."""
+    from scipy.ndimage import gaussian_filter
+
+    rng = np.random.default_rng(0)
+    fields = gaussian_filter(rng.standard_normal((side, side, 4), np.float32), (12, 12, 0))
+    mixed = fields / fields.std() @ rng.normal(0, 500, (4, bands))
+    return np.asarray(9000 + mixed + rng.normal(0, 40, mixed.shape), np.uint16)
+
+
 def noise(rows: int, columns: int, bands: int) -> Array:
     """No structure at all: the worst case for pruning."""
     return np.random.default_rng(0).random((rows, columns, bands), np.float32)

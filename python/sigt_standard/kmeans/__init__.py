@@ -8,6 +8,10 @@ from msgspec import Meta
 import sigt_core as sigt
 from sigt_core import kernels
 
+TOLERANCE = 1e-3
+# On so few points a step costs next to nothing, so they run to a fixed point.
+FEW_POINTS = 4096
+
 
 class KMeans(sigt.SpectralClusterer):
     """K-means (hard C-means) by Lloyd's iteration."""
@@ -17,11 +21,12 @@ class KMeans(sigt.SpectralClusterer):
 
     init: Literal["k-means++", "random"] | list[float | list[float]] = "k-means++"
     max_iter: Annotated[int, Meta(ge=0)] = 300
-    tol: Annotated[float, Meta(ge=0)] = 0.0
+    tol: Annotated[float, Meta(ge=0)] | None = None
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
         centers = kernels.starting_centers(points, k, rng, self.init)
-        settled = self.tol * kernels.deviation(points) if self.tol else 0.0
+        tol = TOLERANCE * (len(points) > FEW_POINTS) if self.tol is None else self.tol
+        settled = tol * kernels.deviation(points) if tol else 0.0
         lloyd = kernels.KMeansSteps(points)
         step = lloyd.step(centers)
         history, iterations = [step.objective], 0

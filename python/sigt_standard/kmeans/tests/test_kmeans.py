@@ -24,7 +24,7 @@ def test_agrees_with_scikit_learn_from_the_same_start(dtype, bands, max_iter):
         else rows[:6] + rng.random((6, bands))
     )
     theirs = KMeans(6, init=start, n_init=1, max_iter=max_iter, tol=0).fit(rows)
-    ours = sigt.segment(image, 6, "kmeans", init=start, max_iter=max_iter)
+    ours = sigt.segment(image, 6, "kmeans", init=start, max_iter=max_iter, tol=0)
     order = theirs.cluster_centers_.sum(axis=1).argsort()
     np.testing.assert_allclose(ours.centers, theirs.cluster_centers_[order], rtol=1e-9)
     assert np.array_equal(order[ours.labels.ravel() - 1], theirs.labels_)
@@ -43,6 +43,18 @@ def test_an_emptied_cluster_restarts_at_the_farthest_point():
 def test_tolerance_stops_early():
     image = np.random.default_rng(0).random((80, 80, 2))
     assert sigt.segment(image, 9, tol=0.02).iterations < sigt.segment(image, 9).iterations
+
+
+def test_the_default_stops_before_the_last_digits():
+    image = np.random.default_rng(0).random((300, 300, 2))
+    early, full = sigt.segment(image, 9), sigt.segment(image, 9, tol=0)
+    assert early.iterations < full.iterations
+    assert early.objective == pytest.approx(full.objective, rel=1e-3)
+
+
+def test_few_values_run_to_a_fixed_point_by_default():
+    image = np.random.default_rng(0).integers(0, 4000, (300, 300), np.uint16)
+    assert np.array_equal(sigt.segment(image, 9).centers, sigt.segment(image, 9, tol=0).centers)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4"])
