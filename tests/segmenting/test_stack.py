@@ -132,13 +132,13 @@ def test_a_model_takes_bands_that_were_chosen_already(fields):
 def test_experiments_take_the_same_options(cli, product, options):
     _, files = product
     flags = [word for n, value in options.items() for word in (f"--{n.replace('_', '-')}", value)]
-    run = "--trials", 1, "-c", "kmeans", "--metric", "accuracy", "--metric", "objective", "--json"
+    run = "--trials", 1, "-c", "fcm", "--metric", "accuracy", "--metric", "objective", "--json"
 
     def scores(*words):
         return cli(*words, *run).json["results"][0]["metrics"]
 
     expected = scores("verify", "whole.tif", "truth.tif", *flags)
-    alone = sigt.segment("whole.tif", 4, restarts=20, **options)
+    alone = sigt.segment("whole.tif", 4, "fcm", restarts=5, **options)
     assert expected["objective"]["mean"] == pytest.approx(alone.objective, rel=0.3)
     Path("list.csv").write_text(
         f"name,image,reference,{','.join(options)}\nwhole,a/*_10m.tif,truth.tif,{','.join(map(str, options.values()))}\n"

@@ -49,6 +49,8 @@ def write(path: Path, raster: Raster, software: str) -> None:
             has_next = max(shape[:2]) > _SMALLEST
             packed = _packed(tiles, spare if has_next else None, start)
             file.write(packed, shape=shape, dtype=dtype, metadata=None, **common | own)
+            # tifffile stops at the last tile, but their source may have work to finish.
+            next(packed, None)
             if mask is not None:
                 kind = 4 + own.get("subfiletype", 0)
                 flags: Any = {"photometric": "mask", "compression": "zlib", "tile": (TILE, TILE)}
@@ -96,13 +98,13 @@ def _cut(shape: tuple[int, ...], dtype: Any, block: Block) -> Iterator[Tile]:
 
 def _packed(tiles: Iterable[Tile], spare: IO[bytes] | None, start: int) -> Iterator[bytes]:
     """Compressed, and in order. Every other row and column of each is left in `spare`."""
-    from imagecodecs import deflate_encode
+    from imagecodecs import zlibng_encode
 
     from sigt_core.support.threads import on_threads
 
     def pack(tile: Tile) -> tuple[int, bytes, bytes]:
         number, values = tile
-        return number, bytes(deflate_encode(values.tobytes(), level=1)), values[::2, ::2].tobytes()
+        return number, bytes(zlibng_encode(values.tobytes(), level=2)), values[::2, ::2].tobytes()
 
     waiting, due = dict[int, bytes](), 0
     for number, waiting[number], quarter in on_threads(pack, tiles, thread_count()):
