@@ -26,6 +26,7 @@ MODULES = (
     "files",
     "processes",
     "surfaces",
+    "scenes",
 )
 THREAD_CAPS = (
     "SIGT_THREADS",

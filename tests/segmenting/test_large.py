@@ -195,7 +195,9 @@ def test_a_failure_on_the_way_leaves_the_old_map_and_no_new_file(cli, scene):
 def test_a_map_and_its_sizes_take_one_pass(scene):
     sigt.set_threads(1)
     steps = []
-    found = sigt.segment("scene.tif", 4, output="c.tif", progress=lambda done, _: steps.append(done))
+    found = sigt.segment(
+        "scene.tif", 4, output="c.tif", progress=lambda done, _: steps.append(done)
+    )
     assert found.sizes.sum() + found.masked == 600 * 530
     assert steps == [*range(1, 10)] * 2
 
