@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sigt_core.clustering.space import Space, SpaceChoice
 from sigt_core.images.image import Image
 from sigt_core.kernels.arrays import Floats, as_samples
 from sigt_core.kernels.reduction import Reduction
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
 _PLAIN = Space()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +24,7 @@ from sigt_core.kernels.specks import without_specks
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.api import Clusterer, Fit
 from sigt_core.scoring.metrics import MetricLike, as_metric
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import ClustererError, OptionError
 from sigt_core.support.files import Output, PathLike, result_mark, write_files
 from sigt_core.support.limits import shape_text

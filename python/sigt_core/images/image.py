@@ -142,18 +142,31 @@ def as_image(
     use_bands: Bands = None,
 ) -> Image:
     """An image that is ready to cluster: its axes known, and NaN and infinity masked."""
-    notes = source.notes if isinstance(source, Image) else ()
     raster = with_known_axes(source, channel_axis, reference_shape)
+    return with_data(raster, use_bands, mask, source.notes if isinstance(source, Image) else ())
+
+
+def with_data(
+    raster: Raster, use_bands: Bands, mask: LabelsLike | None, notes: tuple[str, ...]
+) -> Image:
+    """As `ready_image`, but some pixel must have data."""
     with about(raster.source or "the image"):
         image = ready_image(raster, use_bands, mask)
         if image.valid is not None and not image.valid.any():
             raise all_masked()
-        return replace(image, notes=notes + image.notes) if notes else image
+    return replace(image, notes=notes + image.notes) if notes else image
 
 
 def with_known_axes(
     source: ImageLike, axis: ChannelAxis, reference_shape: tuple[int, ...] | None = None
 ) -> Raster:
+    if (
+        type(source) is np.ndarray
+        and source.ndim == 2
+        and (axis, reference_shape) == ("auto", None)
+    ):
+        # The usual case needs no reasoning, which would be much of the time on a small picture.
+        return Raster(to_array(source), "grey")
     raster = to_raster(source)
     if raster.files:
         # The axis was that of each of the stack's files.

@@ -27,7 +27,7 @@ _NO_LAYOUT = RawLayout()
 
 
 def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+    return isinstance(source, str) or hasattr(source, "__fspath__")
 
 
 def is_folder(source: Any) -> bool:

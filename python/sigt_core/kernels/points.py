@@ -1,6 +1,5 @@
 """Weighted points: what spectral clusterers get, and what the kernels take."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sigt_core import _native
 from sigt_core.kernels.arrays import Array, Floats, as_samples, native, to_array
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
 # Squares of larger values, summed over an image, would overflow.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.images.thematic import decode_thematic
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.tables import Table
+from sigt_core.support.cached import cached_property
 
 _GREY, _FOREIGN = 0x010101, 2**24
 _PRIMARIES = (0xFF0000, 0x00FF00, 0x0000FF)

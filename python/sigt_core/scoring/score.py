@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +13,7 @@ from sigt_core.kernels.tables import Table, difference
 from sigt_core.scoring.geometry import Geometry, geometry_of
 from sigt_core.scoring.overlap import Overlap
 from sigt_core.scoring.pairing import Pairing
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError, OptionError
 
 if TYPE_CHECKING:

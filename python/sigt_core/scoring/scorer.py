@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from sigt_core.kernels.generation import shuffle
 from sigt_core.kernels.tables import Table
 from sigt_core.scoring.pairing import Pairing
 from sigt_core.scoring.score import AVERAGED, Maps, Score
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
 

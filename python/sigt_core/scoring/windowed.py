@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from sigt_core.kernels.arrays import Array, native
 from sigt_core.kernels.tables import Table, labels_in
 from sigt_core.scoring.score import Maps, Score
 from sigt_core.scoring.scorer import Scorer
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import about
 
 R = TypeVar("R")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from sigt_core.kernels.specks import strips_without_specks
 from sigt_core.plugins.guard import is_standard
 from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.segmenting.pool import Pool
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import OptionError, about
 from sigt_core.support.files import Output
 

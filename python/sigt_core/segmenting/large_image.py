@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from sigt_core.images.image import Image, ready_image
 from sigt_core.images.raster import both
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Progress, Window, Windows
+from sigt_core.support.cached import cached_property
 from sigt_core.support.parse import Bands
 
 R = TypeVar("R")

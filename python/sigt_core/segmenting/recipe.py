@@ -1,6 +1,6 @@
 """All that is asked of a segmentation, to be done to one image or to each of many."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.space import PLAIN, SpaceChoice
 from sigt_core.images.formats import band_names
-from sigt_core.images.image import Image, as_image, with_known_axes
+from sigt_core.images.image import Image, with_data, with_known_axes
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster
 from sigt_core.images.roles import windowed_mask
@@ -72,9 +72,7 @@ class Recipe:
             return self._open_large(given if is_large else Held(with_known_axes(given, axis)))
         raster = with_known_axes(given, axis)
         use_bands, mask = self._bands_of(raster), self.reader.labels(self.mask, raster)
-        image = as_image(raster, "auto", mask, use_bands=use_bands)
-        if isinstance(given, Image):
-            image = replace(image, notes=given.notes + image.notes)
+        image = with_data(raster, use_bands, mask, given.notes if isinstance(given, Image) else ())
         return Opened(image, self._reading(raster, image, use_bands))
 
     def _open_large(self, windows: Windows) -> Opened:
