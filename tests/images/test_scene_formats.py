@@ -32,6 +32,14 @@ def test_jpeg_2000_keeps_values_depth_and_place(fields, write_map, bands):
     assert (image.bits, image.frame.crs, image.valid) == (15, "EPSG:32618", None)
 
 
+def test_a_jpeg_2000_of_many_tiles_is_whole_or_refused(cli, fields, write_map):
+    pixels = fields(700, 600, 1)[0][..., 0]
+    write_map("a.jp2", pixels, **LOSSLESS, blockxsize=256, blockysize=256)
+    assert np.array_equal(sigt.read_image("a.jp2"), pixels)
+    Path("a.jp2").write_bytes(Path("a.jp2").read_bytes()[:-90_000])
+    cli("segment", "a.jp2", "-k", 2, "--threads", 2).refuses("a.jp2", "cannot be read")
+
+
 def test_lossy_maps_are_refused_and_lossless_ones_read(cli, fields, write_map):
     truth = fields()[1] * 60
     write_map("exact.jp2", truth, **LOSSLESS)

@@ -29,7 +29,8 @@ warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarni
 
 # GDAL's cache would grow to a twentieth of the machine's memory, and we read each block once.
 _CACHE_BYTES = 2**26
-_COMPRESSED = ("JP2OpenJPEG", "VRT")
+# GDAL's own threads leave zeros where these are damaged, and report nothing.
+_BY_WINDOWS = ("JP2OpenJPEG", "VRT")
 
 
 @contextmanager
@@ -56,7 +57,7 @@ class GdalWindows(Windows):
                 raise DataError("the values must be real numbers, not complex ones")
             check_windowed_size(file.shape, file.count)
             self.grid, self.block = file.shape, file.block_shapes[0]
-            self._is_compressed = bool(file.compression) or file.driver in _COMPRESSED
+            self._driver, self._is_compressed = file.driver, bool(file.compression)
             pixel = np.zeros((1, 1, file.count), np.result_type(*file.dtypes))
             self._blank = _as_raster(pixel)
             self._blank.source = str(path)
@@ -66,7 +67,7 @@ class GdalWindows(Windows):
             if file.driver in ("ENVI", "EHdr"):
                 _check_length(path, file, math.prod(file.shape) * pixel.nbytes)
             is_last_alpha = file.count > 1 and file.colorinterp[-1] == ColorInterp.alpha
-            self.has_alpha = is_last_alpha and file.driver in _COMPRESSED
+            self.has_alpha = is_last_alpha and file.driver in _BY_WINDOWS
 
     def describe(self, note: Callable[[Raster], None]) -> None:
         """Lets a format add what it knows better than GDAL."""
@@ -95,6 +96,18 @@ class GdalWindows(Windows):
                 set_gdal_config("GDAL_CACHEMAX", before)
 
     def read(self, window: Window) -> Raster:
+        if window or self._driver not in _BY_WINDOWS:
+            return self._finished(*self._values(window))
+        stored = self._blank.values
+        values, valid = np.empty((*self.grid, *stored.shape[2:]), stored.dtype), None
+        for place, (part, inside) in self.each(self._values):
+            values[place] = part
+            if inside is not None:
+                valid = np.ones(self.grid, bool) if valid is None else valid
+                valid[place] = inside
+        return self._finished(values, valid)
+
+    def _values(self, window: Window) -> tuple[Array, Mask | None]:
         place = rasterio.windows.Window.from_slices(*window) if window else None
         blank, shape = self._blank, shape_of(window) or self.grid
         values = np.zeros((*shape, blank.bands), blank.values.dtype)
@@ -114,7 +127,7 @@ class GdalWindows(Windows):
                 else:
                     for band in file.indexes:
                         values[..., band - 1] = file.read(band, window=place)
-                return self._finished(_as_raster(values).values, _own_mask(file, place))
+                return _as_raster(values).values, _own_mask(file, place)
             finally:
                 self._idle.append(file)
 
