@@ -165,6 +165,44 @@ def test_a_stored_trial_is_not_reused_in_another_space(cli, product):
     assert "2 of 2 trials were reused" in cli(*words, "--space", "angle").err
 
 
+def test_a_folders_flags_previews_and_results_are_no_bands(cli, product, write_map, rng):
+    pixels, _ = product
+    write_map("a/T33_QA_PIXEL.TIF", rng.integers(0, 2**16, (60, 80), "u2"))
+    sigt.write_image("a/T33_thumb.png", np.zeros((9, 9, 3), "u1"))
+    assert np.array_equal(sigt.read_image("a", stack=True), pixels)
+    write_map("b/red.tif", pixels[..., 0])
+    write_map("b/nir.tif", pixels[..., 1])
+    assert not cli("segment", "b", "--stack", "-k", 2, "-o", "b/classes.tif").status
+    assert (
+        "b (2 of its 3 images): 60 x 80 image, 2 bands"
+        in cli("segment", "b", "--stack", "-k", 2).err
+    )
+
+
+def test_other_bands_are_not_taken_for_the_same(cli, product, write_map):
+    for month, names in {"may": "B2 B3", "june": "b02 band_3", "july": "B2 B4"}.items():
+        for at, name in enumerate(names.split()):
+            write_map(f"dates/{month}/{name}.tif", product[0][..., at])
+    cli("segment", "dates/may", "--stack", "-k", 4, "--centers", "m.json")
+    for words in (["--apply", "m.json"], ["--stack", "--joint", "-k", 4]):
+        failures = {
+            row["name"]: row["failure"]
+            for row in cli("segment", "dates", *words, "--json").json["images"]
+        }
+        assert (failures["may"], failures["june"]) == (None, None)
+        assert "B2 B4" in failures["july"]
+
+
+def test_a_flipped_scan_is_turned_back(rng):
+    nibabel = pytest.importorskip("nibabel")
+    scan = nibabel.Nifti1Image(values := rng.random((5, 6, 7), "f4"), np.diag([1, 2, 3, 1]))
+    nibabel.save(scan, "t1.nii")
+    nibabel.save(scan.slicer[::-1], "t2.nii")
+    assert np.array_equal(
+        sigt.read_image(["t1.nii", "t2.nii"], stack=True), np.stack([values] * 2, -1)
+    )
+
+
 def test_mistakes_are_named(cli, product):
     _, files = product
     cli("segment", files[0], "--stack", "-k", 2).refuses(files[0], "found 1 image")

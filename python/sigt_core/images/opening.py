@@ -10,10 +10,12 @@ from typing import Any
 from sigt_core.images.axes import ChannelAxis, likely_axis, with_axis
 from sigt_core.images.formats import (
     FORMATS,
+    band_in,
     is_raw,
     is_series,
     open_windows,
     read_raster,
+    stem_of,
     suffix_of,
 )
 from sigt_core.images.formats.raw import RawLayout
@@ -21,6 +23,7 @@ from sigt_core.images.raster import Raster
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Held, Windows
 from sigt_core.support.errors import DataError, OptionError, about
+from sigt_core.support.files import RESULT_MARK, bears_mark
 from sigt_core.support.limits import MAX_BANDS
 
 _NO_LAYOUT = RawLayout()
@@ -39,6 +42,15 @@ def images_in(folder: Path) -> list[Path]:
     """In the order that people count: B2 before B10."""
     files = (file for file in folder.iterdir() if file.name[0] != "." and not file.is_dir())
     return sorted((file for file in files if suffix_of(file) in FORMATS), key=counted_order)
+
+
+def bands_in(folder: Path) -> list[Path]:
+    """A product's folder also holds flags and previews, and soon the user's results."""
+    files = images_in(folder)
+    named = [file for file in files if band_in(stem_of(file))]
+    return [
+        file for file in (named if len(named) > 1 else files) if not bears_mark(file, RESULT_MARK)
+    ]
 
 
 def images_of(source: Any, *, stack: bool) -> list[Any] | None:
@@ -119,7 +131,8 @@ def open_stack(
     listed: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     name = str(listed[0]) if listed and is_path(listed[0]) else "the stack"
     if len(listed) == 1 and is_folder(listed[0]):
-        listed = images_in(Path(listed[0]))
+        found, listed = len(images_in(Path(listed[0]))), bands_in(Path(listed[0]))
+        name += f" ({len(listed)} of its {found} images)" * (len(listed) < found)
     elif is_path(listed and listed[0]):
         name += f" + {len(listed) - 1} more" * (len(listed) > 1)
     if not 2 <= len(listed) <= MAX_BANDS:

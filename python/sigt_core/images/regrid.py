@@ -28,7 +28,9 @@ class Regridded(Windows):
         is_placed = [each is not None and each.affine is not None for each in (own, frame)]
         is_scan = any(each and each.is_scan for each in (own, frame))
         if len(grid) != 2 or len(source.grid) != 2 or is_scan or is_placed[0] != is_placed[1]:
-            raise DataError("only two maps, or two plain pictures, can be brought to one grid")
+            raise DataError(
+                "only two maps or two plain pictures can be resampled; name the bands alone"
+            )
         self._moves: Array | None = np.diag([*np.divide(source.grid, grid)[::-1], 1])
         if own and frame and own.affine is not None and frame.affine is not None:
             is_same = not (own.crs and frame.crs) or is_same_crs(own.crs, frame.crs)

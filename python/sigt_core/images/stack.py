@@ -11,7 +11,7 @@ import numpy as np
 from sigt_core.images.frame import placement
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import Regridded, grid_text
-from sigt_core.images.windows import Window, Windows
+from sigt_core.images.windows import Held, Window, Windows
 from sigt_core.support.errors import DataError, about
 
 
@@ -70,11 +70,15 @@ def _coarseness(first: Windows, part: Windows) -> float:
 def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
     own, frame = part.head.frame, target.head.frame
     try:
-        is_moved = bool(own and frame and placement(own, part.grid, frame, target.grid))
+        place = own and frame and placement(own, part.grid, frame, target.grid)
+        if not place and part.grid == target.grid:
+            return part
+        if place and own and own.is_scan and part.head.bands == 1:
+            scan = part.whole()
+            scan = replace(scan, valid=both(scan.valid, np.ones(part.grid, bool)), frame=frame)
+            return Held(scan.moved(place))
     except DataError:
-        is_moved = True
-    if not is_moved and part.grid == target.grid:
-        return part
+        pass
     grids = "; ".join(
         f"{each.head.source or 'one'} has {grid_text(each)}" for each in (target, part)
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 from sigt_core.clustering.model import Model, Reading
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.images.formats import stem_of
+from sigt_core.images.formats import band_in, stem_of
 from sigt_core.images.windows import Progress
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.threads import thread_count
@@ -265,7 +265,9 @@ def _joint_fit(
 def _kind(pool: pools.Pool) -> str:
     table = pool.table
     colours = f" in {table.colours}" if table.colours else ""
-    return f"{table.bands} band(s) of {table.pixels.dtype.name}{colours}"
+    bands = [band_in(stem_of(file)) or "" for file in table.files]
+    named = f" ({' '.join(bands)})" if bands and all(bands) else ""
+    return f"{table.bands} band(s){named} of {table.pixels.dtype.name}{colours}"
 
 
 def _joint_scalars(fitted: Segmentation, pool: pools.Pool) -> dict[str, Any]:

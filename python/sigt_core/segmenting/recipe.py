@@ -11,7 +11,7 @@ from sigt_core.clustering.model import Model, Reading
 from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.space import PLAIN, SpaceChoice
-from sigt_core.images.formats import band_names
+from sigt_core.images.formats import are_other_bands, band_names
 from sigt_core.images.image import Image, with_data, with_known_axes
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster
@@ -58,7 +58,7 @@ class Recipe:
         if self.sample not in (None, "all"):
             self.sample = whole_number('the sample, unless "all",', self.sample, 1, MAX_PIXELS)
             if not self.is_spectral:
-                raise OptionError(f"{self.label} looks at neighbours, so it cannot fit on a sample")
+                raise OptionError(f"{self.label} takes whole images, so leave --sample out")
 
     @property
     def is_spectral(self) -> bool:
@@ -89,10 +89,10 @@ class Recipe:
         if not isinstance(self.method, Model):
             return self.use_bands
         reading, names = self.method.reading, tuple(band_names(raster.files))
-        if names != reading.stack and sorted(names) == sorted(reading.stack):
+        if are_other_bands(names, reading.stack):
             raise DataError(
-                f"{raster.source}: the centres are for the bands {' '.join(reading.stack)}; give "
-                "the files in that order"
+                f"{raster.source}: its bands are {' '.join(names)}, but the centres are for "
+                f"{' '.join(reading.stack)}; give those, in that order, or fit new centres"
             )
         is_alike = self.use_bands is None and raster.bands == reading.bands
         return reading.use_bands if is_alike else self.use_bands

@@ -11,7 +11,7 @@ from sigt_core.clustering.space import space_choice
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
-from sigt_core.images.opening import Reader, images_in, images_of, is_folder
+from sigt_core.images.opening import Reader, bands_in, images_of, is_folder
 from sigt_core.images.windows import Progress
 from sigt_core.images.xarrays import coordinates_of, is_xarray
 from sigt_core.optimising.search import searches
@@ -128,8 +128,11 @@ def as_model_read(reader: Reader, method: object, source: Any) -> Reader:
     if not isinstance(method, Model) or not method.reading.stack:
         return reader
     listed = source if isinstance(source, list | tuple) else [source]
-    listed = images_in(Path(listed[0])) if len(listed) == 1 and is_folder(listed[0]) else listed
-    if reader.stack or len(listed) == len(method.reading.stack):
+    is_alike = len(listed) == len(method.reading.stack)
+    if len(listed) == 1 and is_folder(listed[0]):
+        # A folder without images of its own may hold folders of bands.
+        is_alike = len(bands_in(Path(listed[0]))) in (0, len(method.reading.stack))
+    if reader.stack or is_alike:
         return replace(reader, stack=True, resample=reader.resample or method.reading.resample)
     return reader
 

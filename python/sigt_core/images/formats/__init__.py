@@ -49,6 +49,20 @@ def band_names(files: Sequence[str]) -> list[str]:
     return [name or stem_of(file) for name, file in zip(names, files, strict=True)]
 
 
+def band_in(name: str) -> str | None:
+    """B2, if a word of the name says so: B02, b2 or band_2."""
+    found = re.findall(r"(?<![a-z0-9])b(?:and[ _-]?)?0*(\d+a?)(?![a-z0-9])", name.lower())
+    return f"B{found[-1].upper()}" if found else None
+
+
+def are_other_bands(names: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether the files of two stacks are the same in another order, or name different bands."""
+    if names != others and sorted(names) == sorted(others):
+        return True
+    first, second = (list(map(band_in, each)) for each in (names, others))
+    return bool(first and second) and all((*first, *second)) and first != second
+
+
 def side_files(path: Path) -> tuple[Path, ...]:
     """The picture's world file, GDAL's notes on it, its mask and its overviews."""
     world = path.with_suffix(_world_suffix(path.suffix))
