@@ -67,10 +67,9 @@ def test_any_raster_is_labelled_as_if_whole(
                 file, "scales", [0.01] * bands
             )
     by_windows()
-    found = sigt.segment(name, 5, min_size=min_size)
+    found = sigt.segment(name, 5, min_size=min_size, output="out.tif")
     assert "read by windows" in found.describe()
     whole = sigt.segment(sigt.read_image(name), clusterer=found.model, min_size=min_size)
-    found.save("out.tif", force=True)
     assert np.array_equal(stored("out.tif"), whole.labels)
     assert (found.sizes.tolist(), found.masked) == (whole.sizes.tolist(), whole.masked)
     assert np.array_equal(found.areas, 100 * whole.sizes)
@@ -176,17 +175,16 @@ def test_a_model_that_cannot_repeat_its_fit_says_so(scene):
 def test_a_failure_on_the_way_leaves_the_old_map_and_no_new_file(cli, scene):
     assert not cli("segment", "scene.tif", "-k", 4, "-o", "c.tif").status
     before, names = Path("c.tif").read_bytes(), sorted(os.listdir())
-    found, seen = sigt.segment("scene.tif", 3), []
+    seen = []
 
     def interrupt(done, total):
         seen.append(total)
-        if done == 5:
+        if len(seen) == 9 + 5:
             signal.raise_signal(signal.SIGINT)
 
-    found.large.progress = interrupt
     with pytest.raises(KeyboardInterrupt):
-        found.save("c.tif")
-    assert seen == [9] * 5
+        sigt.segment("scene.tif", 3, output="c.tif", progress=interrupt)
+    assert seen == [9] * 14
     os.truncate("scene.tif", os.path.getsize("scene.tif") - 600_000)
     cli("segment", "scene.tif", "-k", 4, "-o", "c.tif").refuses("scene.tif", "cannot be read")
     assert (Path("c.tif").read_bytes(), sorted(os.listdir())) == (before, names)
@@ -200,6 +198,16 @@ def test_a_map_and_its_sizes_take_one_pass(scene):
     )
     assert found.sizes.sum() + found.masked == 600 * 530
     assert steps == [*range(1, 10)] * 2
+
+
+def test_a_result_outlives_its_file_and_is_saved_as_it_was_edited(scene, write_map):
+    found = sigt.segment("scene.tif", 4, "fcm")
+    write_map("scene.tif", scene[0][::-1], **TILES)
+    found.labels[found.labels == 4] = 3
+    found.save("c.tif")
+    assert np.array_equal(stored("c.tif"), np.minimum(scene[1], 3))
+    with pytest.raises(sigt.DataError, match=r"scene\.tif: it has changed"):
+        _ = found.memberships
 
 
 def test_another_file_is_refused_before_the_work(cli, scene):

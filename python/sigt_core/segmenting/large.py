@@ -1,7 +1,7 @@
 """The segmentation of an image that is labelled one window at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -107,7 +107,11 @@ class LargeSegmentation(Segmentation):
             return np.asarray(self._label_blocks)
 
     def labels_output(self, path: Path) -> Output:
-        return self._labels_output(path, self._label_blocks, 0)
+        # The user may have changed a map that is held.
+        held = vars(self).get("labels")
+        blocks = self._label_blocks
+        blocks = blocks if held is None else replace(blocks, make=lambda: iter([(0, 0, held)]))
+        return self._labels_output(path, blocks, 0)
 
     def painted_blocks(self, outside: float) -> Blocks:
         pixels = self.image.pixels

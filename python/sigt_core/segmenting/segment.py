@@ -1,5 +1,6 @@
 """`segment`, for one image or for many."""
 
+import math
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from sigt_core.support.limits import k_or_auto
 from sigt_core.support.parse import Bands
 
 _OF_A_FIT = {"seed", "space", "standardize", "pca", "restarts", "sample"}
+# A larger map is made when it is asked for, so that saving it need not hold it.
+_MOST_HELD = 2**28
 _OF_MANY = ("joint", "jobs", "scheduler")
 
 
@@ -152,8 +155,9 @@ def _segment_one(
         found.coordinates = coordinates_of(source, opened.image.grid)
     if targets:
         files.write(found, targets, inputs, force=force)
-    if not isinstance(opened.image, LargeImage) or not opened.image.source:
-        # The user may change the array behind the image.
+    is_in_files = isinstance(opened.image, LargeImage) and opened.image.source
+    if not (is_in_files and (targets or math.prod(opened.image.grid) > _MOST_HELD)):
+        # The user may change the array or the file behind the image.
         _ = found.labels, found.colors
     for warning in found.warnings:
         warnings.warn(warning, SigtWarning, stacklevel=3)

@@ -52,6 +52,7 @@ class GdalWindows(Windows):
     def __init__(self, path: Path, drivers: Sequence[str]) -> None:
         self._path, self._place, self._drivers = path, path.absolute(), drivers
         self._idle: list[Any] = []
+        self._version = _version_of(path)
         with _settings(), _open(path, drivers) as file:
             if any("complex" in name for name in file.dtypes):
                 raise DataError("the values must be real numbers, not complex ones")
@@ -85,6 +86,9 @@ class GdalWindows(Windows):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
+        with decoding(self._path):
+            if _version_of(self._place) != self._version:
+                raise DataError("it has changed since it was opened; segment it again")
         before = get_gdal_config("GDAL_CACHEMAX")
         set_gdal_config("GDAL_CACHEMAX", min(before, _CACHE_BYTES))
         try:
@@ -130,6 +134,10 @@ class GdalWindows(Windows):
                 return _as_raster(values).values, _own_mask(file, place)
             finally:
                 self._idle.append(file)
+
+
+def _version_of(path: Path) -> tuple[int, int]:
+    return (facts := path.stat()).st_size, facts.st_mtime_ns
 
 
 def _as_raster(values: Array) -> Raster:
