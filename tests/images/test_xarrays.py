@@ -27,6 +27,8 @@ def scene(fields, write_map):
         lambda a: a.sel(band=2),
         lambda a: a.sel(band=[2]),
         lambda a: a.to_dataset("band"),
+        lambda a: a.expand_dims(time=[7]),
+        lambda a: a.rename(band="time"),
     ],
 )
 @pytest.mark.parametrize("masked", [False, True])
@@ -35,7 +37,7 @@ def test_labels_lie_where_their_pixels_did(scene, change, masked):
         given = change(opened.load())
     found = sigt.segment(given, 4, output="c.tif")
     labels = found.to_xarray()
-    assert labels.dims == tuple(name for name in given.dims if name != "band")
+    assert labels.dims == tuple(name for name in given.dims if name in ("x", "y"))
     assert (labels.rio.crs, labels.rio.nodata) == ("EPSG:32618", 0)
     rows, columns = ((4e6 - labels.y) // 10).astype(int), ((labels.x - 5e5) // 10).astype(int)
     assert np.array_equal(labels.transpose("y", "x"), scene[np.ix_(rows, columns)])
@@ -46,6 +48,14 @@ def test_labels_lie_where_their_pixels_did(scene, change, masked):
             scene[rows[20], columns[7]],
         )
     assert found.areas[0] == found.sizes[0] * abs(np.prod(given.rio.resolution(recalc=True)))
+
+
+def test_a_part_of_a_turned_grid_keeps_its_place(fields, write_map):
+    turned = rasterio.Affine(8, 6, 5e5, 6, -8, 4e6)
+    with rioxarray.open_rasterio(write_map("a.tif", fields()[0], transform=turned)) as opened:
+        sigt.segment(opened[:, 10::2, 20::2], 4, output="c.tif")
+    with rasterio.open("c.tif") as file:
+        assert file.xy(3, 4) == pytest.approx(rasterio.transform.xy(turned, 16, 28), abs=1e-6)
 
 
 @pytest.mark.parametrize("scales", [(0.5,) * 4, (1, 0.5, 2, 1e-3)])

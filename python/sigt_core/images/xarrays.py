@@ -1,6 +1,7 @@
 """xarray's arrays, with or without rioxarray: named axes, no data, and a place."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,11 @@ def from_xarray(source: Any, inherited: Mapping[str, Any] = {}) -> Raster:
         {**inherited, **getattr(source, "attrs", {})},
     )
     raster.nodata = attributes.get("_FillValue", attributes.get("nodata"))
-    if (axis := _band_axis(source)) is not None:
+    if (places := _place_dims(source)) and source.ndim > 2:
+        # On a map, whatever is no place is a band: dates too.
+        values = np.moveaxis(raster.values, [source.dims.index(n) for n in places], (0, 1))
+        raster = with_axis(replace(raster, values=values.reshape(*values.shape[:2], -1)), -1)
+    elif (axis := _band_axis(source)) is not None:
         stored, raster = raster.values, with_axis(raster, axis)
         raster.stored = stored
     scaling = [[attributes.get("scale_factor", 1)], [attributes.get("add_offset", 0)]]
@@ -57,15 +62,31 @@ def _band_axis(source: Any) -> int | None:
     return named[0] if len(named) == 1 else None
 
 
+def _mapping_of(source: Any) -> dict[str, Any]:
+    """An array is a map if it names its coordinate system, as CF and rioxarray do."""
+    mappings = (each.attrs for each in getattr(source, "coords", {}).values() if not each.ndim)
+    mapping = next((dict(m) for m in mappings if m.keys() & {"crs_wkt", "GeoTransform"}), {})
+    if system := mapping.get("spatial_ref") or getattr(source, "attrs", {}).get("crs"):
+        mapping.setdefault("crs_wkt", system)
+    return mapping
+
+
+def _place_dims(source: Any) -> list[Any]:
+    """Of a map: the names of its rows and its columns."""
+    named = [name for name in source.dims if str(name).lower() in (*_X_NAMES, *_Y_NAMES)]
+    others = [name for axis, name in enumerate(source.dims) if axis != _band_axis(source)]
+    return next((dims for dims in (named, others) if len(dims) == 2 and _mapping_of(source)), [])
+
+
 def coordinates_of(source: Any, grid: tuple[int, ...]) -> Coordinates | None:
     """Of the axes that make up `grid`."""
     if not hasattr(source, "coords"):
         return None
     if hasattr(source, "data_vars"):
         source = next(each for each in source.data_vars.values() if each.ndim)
-    axis = _band_axis(source)
-    for left_out in (axis, None, source.ndim - 1, *range(source.ndim)):
-        dims = tuple(name for at, name in enumerate(source.dims) if at != left_out)
+    left_out = (_band_axis(source), None, source.ndim - 1, *range(source.ndim))
+    choices = [tuple(n for at, n in enumerate(source.dims) if at != axis) for axis in left_out]
+    for dims in (tuple(_place_dims(source)), *choices):
         if tuple(source.sizes[name] for name in dims) == grid:
             kept = {n: c.variable for n, c in source.coords.items() if set(c.dims) <= set(dims)}
             return Coordinates(dims, kept)
@@ -73,23 +94,13 @@ def coordinates_of(source: Any, grid: tuple[int, ...]) -> Coordinates | None:
 
 
 def _frame_of(source: Any) -> Frame | None:
-    """An array is a map if it names its coordinate system, as CF and rioxarray do."""
-    coords = getattr(source, "coords", {}).values()
-    mappings = (each.attrs for each in coords if not each.ndim)
-    mapping: dict[str, Any] = next(
-        (m for m in mappings if m.keys() & {"crs_wkt", "GeoTransform"}), {}
-    )
-    system = (
-        mapping.get("crs_wkt")
-        or mapping.get("spatial_ref")
-        or getattr(source, "attrs", {}).get("crs")
-    )
-    dims = [name for axis, name in enumerate(source.dims) if axis != _band_axis(source)]
-    if not (mapping or system) or len(dims) != 2:
+    if not (dims := _place_dims(source)):
         return None
     from rasterio.crs import CRS
 
-    return Frame(_affine_of(source, dims, mapping), CRS.from_user_input(system) if system else None)
+    mapping = _mapping_of(source)
+    crs = CRS.from_user_input(mapping["crs_wkt"]) if mapping.get("crs_wkt") else None
+    return Frame(_affine_of(source, dims, mapping), crs)
 
 
 def _affine_of(source: Any, dims: list[Any], mapping: dict[str, Any]) -> Floats | None:
@@ -98,6 +109,12 @@ def _affine_of(source: Any, dims: list[Any], mapping: dict[str, Any]) -> Floats 
     if "GeoTransform" in mapping:
         c, a, b, f, d, e = map(float, mapping["GeoTransform"].split())
         stored = np.array([[a, b, c], [d, e, f], [0, 0, 1]])
+    if {"xc", "yc"} <= source.coords.keys() and min(source.sizes[name] for name in dims) > 1:
+        # rioxarray's coordinates of a turned grid, one for each pixel.
+        x, y = (np.asarray(source[name].transpose(*dims)[:2, :2]) for name in ("xc", "yc"))
+        first, across, down = (np.array([x[at], y[at]]) for at in ((0, 0), (0, 1), (1, 0)))
+        steps = np.column_stack([across - first, down - first])
+        return np.vstack([np.column_stack([steps, first - steps.sum(axis=1) / 2]), [0, 0, 1]])
     if not all(name in source.coords for name in dims):
         return stored
     is_turned = str(dims[0]).lower() in _X_NAMES or str(dims[1]).lower() in _Y_NAMES
