@@ -93,3 +93,9 @@ def test_a_vrt_leads_only_to_pictures_and_runs_no_code(cli, fields, write_map, m
     ]:
         cli("segment", vrt((source, "Byte"), **options), "-k", 2).refuses("a.vrt", cause)
     assert not Path("ran").exists()
+
+
+def test_a_vrts_source_is_an_input_too(cli, fields, write_map):
+    name = vrt((write_map("c.tif", fields()[1]), "Byte"))
+    cli("segment", name, "-k", 2, "-o", "c.tif", "--force").refuses("c.tif", "also an input")
+    cli("compare", name, name, "--diff", "c.tif", "--force").refuses("c.tif", "also an input")

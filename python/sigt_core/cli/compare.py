@@ -113,9 +113,11 @@ def _compare_one(
     reference: str, result: str, files: "Reader", rules: options.Given, given: options.Given
 ) -> int:
     from sigt_core.cli.one_map import OneMap
+    from sigt_core.images.formats import files_behind
     from sigt_core.support.files import check_targets
 
-    check_targets([given["diff"]], [reference, result, given["mask"], *given["more"]])
+    inputs = filter(None, [reference, result, given["mask"], *given["more"]])
+    check_targets([given["diff"]], [file for each in inputs for file in files_behind(each)])
     names, limits = {}, given["limit"] or {}
     if given["classes"]:
         from sigt_core.libraries.class_names import class_names

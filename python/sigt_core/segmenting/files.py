@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.images.formats import FORMATS, side_files, suffix_of
+from sigt_core.images.formats import FORMATS, files_behind, side_files, suffix_of
 from sigt_core.images.opening import is_path
 from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
 from sigt_core.reports.text import spreadsheet
@@ -41,7 +41,8 @@ _ONE_FIGURE = threading.Lock()
 
 def inputs_of(opened: Opened, *others: object) -> list[str]:
     head = head_of(opened.image)
-    return [str(each) for each in (*(head.files or [head.source]), *others) if is_path(each)]
+    named: Any = filter(is_path, (*(head.files or [head.source]), *others))
+    return [file for each in named for file in files_behind(each)]
 
 
 def check_paths(paths: Mapping[str, Path], inputs: Iterable[str | None]) -> None:

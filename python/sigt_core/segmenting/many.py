@@ -215,7 +215,9 @@ def _segment_one(
     with _in_turn(opened):
         found = recipe.run(opened, checks_scale=checks_scale)
         paths = {r: folder / (item.name + files.ending(found, r)) for r, folder in folders.items()}
-        written = list(map(str, files.write(found, paths, (), force=force)))
+        written = list(
+            map(str, files.write(found, paths, files.inputs_of(opened, recipe.mask), force=force))
+        )
         labels = found.labels if keeps_labels else None
         return ImageResult(item.name, item.shown, None, found.scalars(), written, labels)
 

@@ -106,6 +106,15 @@ def format_of(path: Path) -> str | None:
     return "headers" if path.name and header_of(path) else None
 
 
+def files_behind(source: PathLike) -> list[str]:
+    """The file, and those that it leads to."""
+    path = Path(source)
+    if suffix_of(path) != ".vrt" or not path.is_file():
+        return [str(source)]
+    with decoding(path):
+        return list(map(str, (source, *import_module(f"{__name__}.vrt").sources(path))))
+
+
 def is_raw(source: PathLike) -> bool:
     return format_of(split_variable(source)[0]) is None
 

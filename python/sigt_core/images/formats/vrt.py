@@ -36,6 +36,11 @@ def read(path: Path) -> Raster:
     return windows(path).whole()
 
 
+def sources(path: Path) -> list[Path]:
+    _check(path, [], cleared := set[Path]())
+    return sorted(cleared)
+
+
 def _check(path: Path, above: list[Path], cleared: set[Path]) -> None:
     text = read_text(path)
     if "<!" in text.replace("<!--", ""):
