@@ -215,3 +215,11 @@ def test_another_file_is_refused_before_the_work(cli, scene):
     said = cli("segment", "scene.tif", "-k", 4, "-o", "mine.tif")
     said.refuses("mine.tif", "--force")
     assert "Fitting" not in said.err
+
+
+def test_too_many_distinct_values_are_sampled_by_their_counts(write_map, by_windows, monkeypatch):
+    monkeypatch.setattr("sigt_core.segmenting.pool._MOST_DISTINCT", 2)
+    by_windows()
+    found = sigt.segment(write_map("a.tif", np.tile(np.array([3, 3, 3, 8, 9], "u1"), (200, 60))), 1)
+    assert found.scalars()["sample"] == {"pixels": 1_000_000, "seed": 0}
+    assert found.centers[0, 0] == pytest.approx(5.2, abs=0.01)

@@ -1,6 +1,7 @@
 """A folder in, and a folder out."""
 
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -117,3 +118,24 @@ def test_nothing_of_the_users_is_written_over(cli, photos):
     cli("segment", "empty", "-k", 2).refuses("empty", "no images")
     cli("segment", "in/p1.png", "-k", 2, "--joint").refuses("--joint is for a folder")
     cli("segment", "in", "-k", 2, "--joint", "-c", "flicm").refuses("--apply")
+
+
+def test_an_image_on_another_scale_fails_a_joint_run(fields):
+    sigt.write_image("in/counts.npy", pixels := fields(dtype="f4")[0])
+    sigt.write_image("in/shares.npy", pixels / 1e4)
+    with pytest.warns(sigt.SigtWarning, match=r"shares\.npy: .*rescale"):
+        sigt.segment("in", 4, joint=True)
+
+
+def test_large_images_are_done_where_ctrl_c_is_heard(fields, write_map, by_windows):
+    threads = set()
+
+    class Spy(sigt.SpectralClusterer):
+        def fit(self, points, k, rng):
+            threads.add(threading.current_thread())
+            return points.values[:k]
+
+    files = [write_map(f"{n}.tif", fields(200, 200)[0]) for n in "ab"]
+    by_windows()
+    assert not sigt.segment(files, 2, Spy()).failed
+    assert threads == {threading.main_thread()}

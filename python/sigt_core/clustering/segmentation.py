@@ -1,7 +1,6 @@
 """What one fit gave. All but the clusterer's own answer is made on demand."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ from sigt_core.clustering.prepared import Prepared, View
 from sigt_core.clustering.quality import fuzzy_quality, hard_quality
 from sigt_core.images.colours import label_colours
 from sigt_core.images.ground import PixelSize, label_counts
-from sigt_core.images.image import Image
 from sigt_core.images.preview import thumbnail
 from sigt_core.images.roles import gap_labels
 from sigt_core.images.windows import Blocks
@@ -318,11 +316,11 @@ class Segmentation:
 
         return to_xarray(self.labels, self.coordinates, self.image.frame)
 
-    def thumbnails(self, side: int) -> tuple[Image, Array]:
-        """The image and its labels, as pictures of up to this many pixels a side."""
+    def thumbnails(self, side: int, bands: list[int]) -> tuple[Array, Array]:
+        """Some bands and the labels, as pictures of up to this many pixels a side."""
         image = self.image
         pixels, labels = (thumbnail(each, image.grid, side) for each in (image.pixels, self.labels))
-        return replace(image, pixels=pixels, valid=labels > 0), labels
+        return np.atleast_3d(pixels)[..., bands], labels
 
     def _of_search(self) -> dict[str, Any]:
         known = {name: getattr(self.fit, name) for name in ("thresholds", "optimum", "evaluations")}

@@ -32,41 +32,40 @@ def shown_bands(image: Image) -> list[int]:
     """The bands that stand for red, green and blue. A scene's come by rising wavelength, so the
     last is red: blue, green, red and infrared then give the usual colour-infrared picture.
     """
-    if image.bands in (3, 4):
-        return (
-            [3, 2, 1]
-            if image.bands == 4
-            else [2, 1, 0]
-            if image.files and image.bits != 8
-            else [0, 1, 2]
-        )
+    if image.bands == 3:
+        return [2, 1, 0] if image.files and image.bits != 8 else [0, 1, 2]
+    if image.bands in (1, 4):
+        return [0] if image.bands == 1 else [3, 2, 1]
     return [image.bands * n // 6 for n in (5, 3, 1)]
 
 
-def displayed(image: Image, side: int) -> Callable[[Array, Mask | None], Array]:
-    """Shows any part of the image alike, given its pixels and where they are valid.
+def stretch(image: Image, known: Array) -> Callable[[Array], Array]:
+    """Turns values of the shown bands into bytes, by the range of the `known` ones.
 
     An 8-bit picture stays as it is. Other values are stretched and, unless they are a plain colour
     picture's, each band by itself, as a scene's bands differ widely in their range.
     """
+    is_false = is_false_colour(image)
+    if not known.size or (not is_false and image.bits == 8 and known.dtype == np.uint8):
+        return lambda values: values.astype(np.uint8)
+    rows = known.reshape(-1, 3 if is_false else 1).astype(np.float64)
+    low, high = np.percentile(rows, [2, 98] if is_false else [0.5, 99.5], axis=0)
+    span = np.where(high > low, high - low, 1)
+    return lambda values: (np.nan_to_num((values - low) / span).clip(0, 1) * 255).astype(np.uint8)
+
+
+def displayed(image: Image, side: int) -> Callable[[Array, Mask | None], Array]:
+    """Shows any part of the image alike, given its pixels and where they are valid."""
     shown: Any = (..., shown_bands(image)) if image.bands > 1 else ...
     known = thumbnail(image.pixels, image.grid, side)[shown]
     known = known if image.valid is None else known[thumbnail(image.valid, image.grid, side)]
-    is_false = is_false_colour(image)
-    is_stretched = (is_false or image.bits != 8 or known.dtype != np.uint8) and known.size > 0
-    low = high = np.zeros(1)
-    if is_stretched:
-        values = known.reshape(-1, 3 if is_false else 1).astype(np.float64)
-        low, high = np.percentile(values, [2, 98] if is_false else [0.5, 99.5], axis=0)
-    span = np.where(high > low, high - low, 1)
+    to_bytes = stretch(image, known)
 
     def show(pixels: Array, valid: Mask | None) -> Array:
-        part = pixels[shown]
-        if is_stretched:
-            part = np.nan_to_num((part - low) / span).clip(0, 1) * 255
+        part = to_bytes(pixels[shown])
         if valid is not None:
-            part = np.where(valid[..., None] if part.ndim == 3 else valid, part, 0)
-        return np.asarray(part.astype(np.uint8))
+            part = np.where(valid[..., None] if part.ndim == 3 else valid, part, np.uint8(0))
+        return part
 
     return show
 

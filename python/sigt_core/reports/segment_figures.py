@@ -13,7 +13,7 @@ from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.images.colours import label_colours
 from sigt_core.images.formats import band_names
 from sigt_core.images.image import Image
-from sigt_core.images.preview import displayed, is_false_colour, shown_bands
+from sigt_core.images.preview import is_false_colour, shown_bands, stretch
 from sigt_core.reports.canvas import new_figure
 from sigt_core.reports.style import colour
 from sigt_core.reports.text import shorten
@@ -26,20 +26,21 @@ def side_by_side(found: Segmentation) -> Figure:
     """The image, the image painted with its centres, and the label map. Below them: a legend, the
     objective's fall and, of many bands, each class's spectrum.
     """
-    (image, labels), k = found.thumbnails(_SIDE), len(found.centers)
-    painted = np.nan_to_num(found.colors)[np.maximum(labels, 1) - 1].reshape(image.pixels.shape)
-    show, colours = displayed(image, _SIDE), label_colours(k)
-    bands = ", ".join(_band_names(image)[band] for band in shown_bands(image))
+    image, k, shown = found.image, len(found.centers), shown_bands(found.image)
+    small, labels = found.thumbnails(_SIDE, shown)
+    painted = np.nan_to_num(found.colors[:, shown])[np.maximum(labels, 1) - 1]
+    show, colours = stretch(image, small[labels > 0]), label_colours(k)
+    bands = ", ".join(_band_names(image)[band] for band in shown)
     panels = {
-        f"Bands {bands} as RGB" if is_false_colour(image) else "Image": show(image.pixels, None),
-        "Painted with its centres": show(painted.astype(image.pixels.dtype), None),
+        f"Bands {bands} as RGB" if is_false_colour(image) else "Image": show(small),
+        "Painted with its centres": show(painted),
         f"Labels, K = {k}": colours[labels],
     }
     height = min(max(3.2 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.4
     figure = new_figure(9.9, height + _LOWER)
     upper, lower = figure.subplots(2, 3, height_ratios=[height, _LOWER])
     for axes, (title, pixels) in zip(upper, panels.items(), strict=True):
-        pixels = np.broadcast_to(np.atleast_3d(pixels), (*labels.shape, 3))
+        pixels = np.broadcast_to(pixels, (*labels.shape, 3))
         axes.imshow(np.dstack([pixels, (labels > 0) * np.uint8(255)]), interpolation="nearest")
         axes.set_title(title, parse_math=False)
         axes.set_axis_off()

@@ -165,9 +165,9 @@ class LargeSegmentation(Segmentation):
     def _extents(self) -> Floats:
         return self._tally.extents[1:]
 
-    def thumbnails(self, side: int) -> tuple[Image, Array]:
+    def thumbnails(self, side: int, bands: list[int]) -> tuple[Array, Array]:
         labels = np.concatenate(self._tally.thumbnail)
-        return self.large.thumbnail(self._step), labels
+        return self.large.thumbnail(self._step, bands), labels
 
     def scalars(self) -> dict[str, Any]:
         return super().scalars() | {"sample": self.pool.scalars()}

@@ -11,6 +11,7 @@ from sigt_core.images.image import Image, ready_image
 from sigt_core.images.raster import both
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Progress, Window, Windows
+from sigt_core.kernels.arrays import Array
 from sigt_core.support.cached import cached_property
 from sigt_core.support.parse import Bands
 
@@ -54,18 +55,17 @@ class LargeImage:
         with self.mask.opened() if self.mask else nullcontext():
             yield from self.windows.each(work, self.progress, threads=threads)
 
-    def thumbnail(self, step: int) -> Image:
-        """Every so many rows and columns."""
-        shape = tuple(-(-side // step) for side in self.grid)
-        values = np.zeros((*shape, *self.head.pixels.shape[2:]), self.head.pixels.dtype)
-        valid = np.zeros(shape, bool)
+    def thumbnail(self, step: int, bands: list[int]) -> Array:
+        """Every so many rows and columns of some bands."""
+        shape = (*(-(-side // step) for side in self.grid), len(bands))
+        values = np.zeros(shape, self.head.pixels.dtype)
 
         def gather(window: Window) -> None:
             small = tuple(slice(-(-side.start // step), -(-side.stop // step)) for side in window)
-            if valid[small].size:
+            if values[small].size:
                 part = self.part(window, tuple(slice(-s.start % step, None, step) for s in window))
-                values[small], valid[small] = part.pixels, part.mask()
+                values[small] = np.atleast_3d(part.pixels)[..., bands]
 
         for _ in self.each(gather):
             pass
-        return replace(self.head, pixels=values, valid=valid, frame=None)
+        return values

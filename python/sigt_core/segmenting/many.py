@@ -1,9 +1,9 @@
 """Segments many images, each by itself or all by one model. A bad file spares the rest."""
 
-import threading
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -25,8 +25,6 @@ from sigt_core.support.files import Output, write_files
 
 # In a joint sample, no image has fewer pixels than this.
 _FEWEST = 100
-# A large image fills the cores and its share of the memory by itself.
-_ONE_LARGE = threading.Lock()
 
 
 @dataclass
@@ -75,6 +73,11 @@ class _Item:
     source: Any
     """A path is absolute, as a worker may run somewhere else."""
     shown: str
+    is_on_thread: bool = False
+
+
+class _LargeError(Exception):
+    """Leaves a large image to the main thread, which hears Ctrl-C, and does one at a time."""
 
 
 Mapper = Callable[[Callable[[_Item], Any], Sequence[_Item]], Iterator[Any]]
@@ -114,7 +117,7 @@ def segment_many(
             recipe, method=found.model, sample=None if recipe.sample != "all" else "all"
         )
     absolute = {role: path.absolute() for role, path in folders.items()}
-    job = partial(_segment_one, recipe, absolute, force, not joint, keeps_labels)
+    job = partial(_segment_one, recipe, absolute, force, keeps_labels)
     with closing(each(job, [item for item in items if item.number not in failures])) as done:
         for item in items:
             result = failures.get(item.number) or next(done)
@@ -179,13 +182,18 @@ def _mapped(
     if jobs is None and scheduler is None:
         from sigt_core.support.threads import on_threads
 
-        results: Any = on_threads(partial(_guarded, function), items, threads)
+        results: Any = on_threads(
+            partial(_guarded, function),
+            [replace(item, is_on_thread=True) for item in items],
+            threads,
+        )
     else:
         from sigt_core.trials.workers.calls import mapped
 
         results = mapped(partial(_guarded, function), items, threads, jobs, scheduler)
     with closing(results):
         for done, (item, result) in enumerate(zip(items, results, strict=True), 1):
+            result = _guarded(function, item) if result is _LargeError else result
             if progress:
                 progress(done, len(items))
             yield f"{item.shown}: it crashed its worker process" if result is None else result
@@ -194,45 +202,38 @@ def _mapped(
 def _guarded(function: Callable[[_Item], Any], item: _Item) -> Any:
     try:
         return function(item)
+    except _LargeError:
+        return _LargeError
     except (SigtError, MemoryError) as error:
         cause = (str(error) or "it ran out of memory").replace(str(item.source), item.shown)
         return printable(cause if item.shown in cause else f"{item.shown}: {cause}")
 
 
-def _in_turn(opened: Opened) -> Any:
-    return _ONE_LARGE if isinstance(opened.image, LargeImage) else nullcontext()
+def _opened(recipe: Recipe, item: _Item) -> Opened:
+    opened = recipe.open(item.source)
+    if item.is_on_thread and isinstance(opened.image, LargeImage):
+        raise _LargeError
+    return opened
 
 
 def _segment_one(
-    recipe: Recipe,
-    folders: Mapping[str, Path],
-    force: bool,
-    checks_scale: bool,
-    keeps_labels: bool,
-    item: _Item,
+    recipe: Recipe, folders: Mapping[str, Path], force: bool, keeps_labels: bool, item: _Item
 ) -> ImageResult:
-    opened = recipe.open(item.source)
-    with _in_turn(opened):
-        found = recipe.run(opened, checks_scale=checks_scale)
-        paths = {r: folder / (item.name + files.ending(found, r)) for r, folder in folders.items()}
-        written = list(
-            map(str, files.write(found, paths, files.inputs_of(opened, recipe.mask), force=force))
-        )
-        labels = found.labels if keeps_labels else None
-        return ImageResult(item.name, item.shown, None, found.scalars(), written, labels)
+    found = recipe.run(opened := _opened(recipe, item))
+    paths = {r: folder / (item.name + files.ending(found, r)) for r, folder in folders.items()}
+    written = files.write(found, paths, files.inputs_of(opened, recipe.mask), force=force)
+    labels = found.labels if keeps_labels else None
+    return ImageResult(item.name, item.shown, None, found.scalars(), [*map(str, written)], labels)
 
 
 def _pool_of(recipe: Recipe, count: int, item: _Item) -> tuple[pools.Pool, float, Reading]:
-    opened = replace(recipe, sample=None).open(item.source)
-    image, head = opened.image, pools.head_of(opened.image)
-    with _in_turn(opened):
-        if not isinstance(recipe.sample, int) and pools.is_countable(head):
-            return pools.counted(image), 0, opened.reading
-        if recipe.sample == "all":
-            size = 2**62
-        else:
-            size = max(-(-(recipe.sample or pools.sample_size(head)) // count), _FEWEST)
-        return *pools.sampled(image, size, recipe.seed, item.number), opened.reading
+    image, reading = _opened(replace(recipe, sample=None), item)
+    head = pools.head_of(image)
+    if not isinstance(recipe.sample, int) and pools.is_countable(head):
+        return pools.counted(image), 0, reading
+    wanted = math.prod(image.grid) * count if recipe.sample == "all" else recipe.sample
+    size = max(-(-(wanted or pools.sample_size(head)) // count), _FEWEST)
+    return *pools.sampled(image, size, recipe.seed, item.number), reading
 
 
 def _joint_fit(
@@ -258,7 +259,11 @@ def _joint_fit(
         cause = f"it has {kind}, but the joint model is for {usual}; convert it, or leave it out"
         failures |= {item.number: f"{item.shown}: {cause}" for item in members}
     is_counted = parts[0][0].seed is None
-    pool = pools.merged(part for part, _ in parts) if is_counted else pools.joined(parts)
+    pool = (
+        pools.thinned(pools.merged(part for part, _ in parts), recipe.seed)
+        if is_counted
+        else pools.joined(parts)
+    )
     pool.table = replace(pool.table, source="the images together")
     fitted, model = recipe.modelled(pool, reading)
     return model, _joint_scalars(fitted, pool), failures

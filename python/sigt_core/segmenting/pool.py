@@ -17,6 +17,7 @@ from sigt_core.segmenting.large_image import LargeImage
 SAMPLE_PIXELS, _SAMPLE_BYTES = 1_000_000, 2**26
 # Up to so many bytes a pixel, every possible value has room for a count.
 _COUNTED_BYTES = 3
+_MOST_DISTINCT = 4_000_000
 
 
 @dataclass(eq=False)
@@ -81,6 +82,17 @@ def merged(pools: Iterable[Pool]) -> Pool:
         raise all_masked()
     rows = np.stack([((used >> int(s) & mask) + least).astype(dtype) for s in shifts], axis=-1)
     return Pool(_table(like, rows), counts[used], None)
+
+
+def thinned(pool: Pool, seed: int) -> Pool:
+    """A sample of the counted pixels, if their values are too many to fit on within the memory."""
+    if pool.weights is None or len(pool.weights) <= _MOST_DISTINCT:
+        return pool
+    ends = pool.weights.cumsum()
+    drawn = np.sort(np.random.default_rng(seed).integers(int(ends[-1]), size=SAMPLE_PIXELS))
+    return Pool(
+        _table(pool.table, pool.table.pixels[ends.searchsorted(drawn, "right")]), None, seed
+    )
 
 
 def sampled(image: Image | LargeImage, size: int, seed: int, stream: int = 0) -> tuple[Pool, float]:

@@ -104,13 +104,13 @@ class Recipe:
         chosen: Any = "grey" if means_grey(use_bands) else image.chosen
         return Reading(names, self.reader.resample, raster.bands, chosen)
 
-    def run(self, opened: Opened, *, checks_scale: bool = True) -> Segmentation:
+    def run(self, opened: Opened) -> Segmentation:
         image = opened.image
         if isinstance(image, LargeImage):
-            return self.run_on_pool(opened, self.pool(image), checks_scale=checks_scale)
+            return self.run_on_pool(opened, self.pool(image))
         if self.min_size > 1 and len(image.grid) not in (2, 3):
             raise OptionError("--min-size is for pictures and volumes; leave it out")
-        found = self.fitted(Prepared(image), opened.reading, checks_scale=checks_scale)
+        found = self.fitted(Prepared(image), opened.reading)
         found.min_size = self.min_size
         return found
 
@@ -119,26 +119,22 @@ class Recipe:
             if isinstance(self.method, Model):
                 self.method.check_bands(image.head.bands)
             elif self.sample is None and pools.is_countable(image.head):
-                return pools.counted(image)
+                return pools.thinned(pools.counted(image), self.seed)
             size = self.sample if isinstance(self.sample, int) else pools.sample_size(image.head)
             return pools.sampled(image, size, self.seed)[0]
 
-    def run_on_pool(
-        self, opened: Opened, pool: pools.Pool, *, checks_scale: bool = True
-    ) -> Segmentation:
+    def run_on_pool(self, opened: Opened, pool: pools.Pool) -> Segmentation:
         from sigt_core.segmenting.large import LargeSegmentation
 
         assert isinstance(opened.image, LargeImage)
-        fitted, model = self.modelled(pool, opened.reading, checks_scale=checks_scale)
+        fitted, model = self.modelled(pool, opened.reading)
         found = LargeSegmentation(fitted, model, pool, opened.image)
         found.min_size = self.min_size
         return found
 
-    def modelled(
-        self, pool: pools.Pool, reading: Reading, *, checks_scale: bool = True
-    ) -> tuple[Segmentation, Model]:
+    def modelled(self, pool: pools.Pool, reading: Reading) -> tuple[Segmentation, Model]:
         """The fit of a pool, and the model that is to label the images behind it."""
-        fitted = self.fitted(pool.prepared(), reading, checks_scale=checks_scale)
+        fitted = self.fitted(pool.prepared(), reading)
         if isinstance(self.method, Model):
             return fitted, self.method
         model, again = fitted.model, pool.prepared()
@@ -149,14 +145,13 @@ class Recipe:
             fitted.warnings = (*fitted.warnings, f"{cause}, and it is the model that makes the map")
         return fitted, model
 
-    def fitted(self, prepared: Prepared, reading: Reading, *, checks_scale: bool) -> Segmentation:
+    def fitted(self, prepared: Prepared, reading: Reading) -> Segmentation:
         image, method = prepared.image, self.method
         if isinstance(method, Model):
             with about(image.source or "the image"):
                 method.check_bands(image.bands)
                 prepared.space = method.space
-                if checks_scale:
-                    method.check_scale(prepared.distinct.reduction.points, image.pixels.dtype)
+                method.check_scale(prepared.distinct.reduction.points, image.pixels.dtype)
             found = apply(prepared, method)
         else:
             call = partial(

@@ -42,12 +42,14 @@ def write(path: Path, raster: Raster, software: str) -> None:
     tiles: Iterable[Tile] = chain.from_iterable(map(partial(_cut, shape, dtype), made))
     common = {**appearance(raster), "tile": (TILE, TILE), "compression": "zlib"}
     own = {"software": software, "extratags": _place_tags(path, raster.frame) + common["extratags"]}
+    # Tiles of many bands are large, and each thread has a few under way.
+    threads = min(thread_count(), 1 + 2**22 // (TILE**2 * math.prod(shape[2:]) * dtype.itemsize))
     is_big = math.prod(shape) * dtype.itemsize > 2**31
     with tifffile.TiffWriter(path, bigtiff=is_big) as file, TemporaryFile(dir=path.parent) as spare:
         start, mask = 0, raster.valid
         while True:
             has_next = max(shape[:2]) > _SMALLEST
-            packed = _packed(tiles, spare if has_next else None, start)
+            packed = _packed(tiles, spare if has_next else None, start, threads)
             file.write(packed, shape=shape, dtype=dtype, metadata=None, **common | own)
             # tifffile stops at the last tile, but their source may have work to finish.
             next(packed, None)
@@ -96,7 +98,9 @@ def _cut(shape: tuple[int, ...], dtype: Any, block: Block) -> Iterator[Tile]:
             yield (top + row) // TILE * _across(shape) + (left + column) // TILE, tile
 
 
-def _packed(tiles: Iterable[Tile], spare: IO[bytes] | None, start: int) -> Iterator[bytes]:
+def _packed(
+    tiles: Iterable[Tile], spare: IO[bytes] | None, start: int, threads: int
+) -> Iterator[bytes]:
     """Compressed, and in order. Every other row and column of each is left in `spare`."""
     from imagecodecs import zlibng_encode
 
@@ -107,7 +111,7 @@ def _packed(tiles: Iterable[Tile], spare: IO[bytes] | None, start: int) -> Itera
         return number, bytes(zlibng_encode(values.tobytes(), level=2)), values[::2, ::2].tobytes()
 
     waiting, due = dict[int, bytes](), 0
-    for number, waiting[number], quarter in on_threads(pack, tiles, thread_count()):
+    for number, waiting[number], quarter in on_threads(pack, tiles, threads):
         if spare:
             spare.seek(start + number * len(quarter))
             spare.write(quarter)
