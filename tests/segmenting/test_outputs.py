@@ -106,6 +106,8 @@ def test_areas_are_those_on_the_ground(write_map, by_windows, is_large):
         between_parallels(edges[n + 1], edges[n], np.degrees(1000 / 6378137)) for n in (0, 1)
     ]
     assert areas(crs="EPSG:3857", corner=(0, 84e5)) == pytest.approx(expected, rel=1e-4)
+    globe = areas(crs="EPSG:4326", side=180 / 599, corner=(0, 90 + 90 / 599))
+    assert globe == pytest.approx([between_parallels(0, 90, 18000 / 599)] * 2, rel=1e-4)
     assert areas(crs=None) is None
 
 

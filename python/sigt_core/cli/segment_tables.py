@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _BANDS_SHOWN, _MOST_IMAGES, _MOST_SHARES = 6, 200, 16
 # The largest unit of which the whole is at least ten.
 _UNITS = {
-    "areas": ("Area", {"km²": 1e6, "ha": 1e4, "m²": 1.0, "mm²": 1e-6}),
-    "volumes": ("Volume", {"ml": 1e3, "mm³": 1.0}),
+    "areas": ("Area", {"km²": 1e6, "ha": 1e4, "m²": 1.0, "mm²": 1e-6, "µm²": 1e-12}),
+    "volumes": ("Volume", {"ml": 1e3, "mm³": 1.0, "µm³": 1e-9}),
 }
 
 

@@ -98,6 +98,8 @@ def transformed(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]
     assert frame.affine is not None
     rows, columns = places
     x, y = frame.affine[:2] @ [columns.ravel(), rows.ravel(), np.ones(rows.size)]
+    # The edge of a pixel that is centred on a pole lies beyond it.
+    y = y.clip(-90, 90) if frame.crs.is_geographic else y
     try:
         with Env():
             found = warp.transform(frame.crs, crs, x, y, np.zeros(rows.size))
