@@ -8,7 +8,6 @@ import numpy as np
 
 from sigt_core.analysis.summary import Row, group
 from sigt_core.kernels.arrays import Floats
-from sigt_core.store.records import Trial
 
 SUCCESS = 1e-9
 """The gap, relative to the optimum, within which a trial has reached it."""
@@ -32,17 +31,18 @@ class Search:
     def _gaps(self, values: Floats | float, to: float) -> Floats:
         return np.asarray(np.maximum(self._sign * (np.asarray(values) - to), 0))
 
-    def _arrival(self, trial: Trial, target: float) -> float:
-        """The evaluations that it took to come within `target`: 0 if they were not counted, and
-        infinite if it never did.
+    def _arrivals(self, targets: Sequence[float]) -> Floats:
+        """For each trial and target, the evaluations that it took to come within it: 0 if they
+        were not counted, and infinite if it never did.
         """
         to = self.best_seen if self.optimum is None else self.optimum
-        reach, counts = target * abs(to) + 1e-12, trial.history_evaluations
-        if trial.objective is None or self._gaps(trial.objective, to) > reach:
-            return np.inf
-        return (
-            float(counts[np.argmax(self._gaps(trial.history, to) <= reach)]) if len(counts) else 0
-        )
+        reaches = np.multiply(targets, abs(to)) + 1e-12
+        arrivals = np.zeros((len(self.row.records), len(targets)))
+        for trial, own in zip(self.row.records, arrivals, strict=True):
+            if len(counts := trial.history_evaluations):
+                own[:] = counts[(self._gaps(trial.history, to) <= reaches[:, None]).argmax(axis=1)]
+        finals = np.array([trial.objective for trial in self.row.records], float)
+        return np.where(self._gaps(finals, to)[:, None] <= reaches, arrivals, np.inf).ravel()
 
     def scalars(self) -> dict[str, float | None]:
         figures = dict.fromkeys(("optimum", "gap", "success", "evaluations"))
@@ -52,7 +52,7 @@ class Search:
             return figures | {"optimum": self.optimum, "success": 0.0}
         trials = self.row.records
         finals = [self.worst_seen if t.objective is None else t.objective for t in trials]
-        arrivals = [n for trial in trials if np.isfinite(n := self._arrival(trial, SUCCESS))]
+        arrivals = [n for n in self._arrivals([SUCCESS]).tolist() if n < np.inf]
         return figures | {
             "optimum": self.optimum,
             "gap": float(self._gaps(np.array(finals), self.optimum).mean()),
@@ -79,9 +79,7 @@ class Search:
 
     def reached(self, evaluations: Floats) -> Floats:
         """The share of its trials' targets that were reached within so many evaluations."""
-        arrivals = np.sort(
-            [self._arrival(t, target) for t in self.row.records for target in TARGETS]
-        )
+        arrivals = np.sort(self._arrivals(TARGETS))
         return np.asarray(np.searchsorted(arrivals, evaluations, "right") / len(arrivals))
 
 
