@@ -56,9 +56,10 @@ class _Queue:
     def _record_before(self, number: int) -> float:
         return max((best for at, best in self.records if at < number), default=-math.inf)
 
-    def take(self, workers: int) -> Batch:
+    def take(self, workers: Workers, left_in_all: int) -> Batch:
+        portion = workers.portion(self.entry, self.work, self.k, len(self.todo), left_in_all)
         # After a crash, trials go one by one, so that the next is blamed on the right one.
-        size = 1 if self.has_crashed else min(-(-len(self.todo) // workers), _LARGEST_BATCH)
+        size = 1 if self.has_crashed else min(portion, _LARGEST_BATCH)
         numbers = [heappop(self.todo) for _ in range(size)]
         record = self._record_before(numbers[0]) if self.wants_maps else math.inf
         return Batch(numbers, self.k, record)
@@ -97,7 +98,7 @@ class Execution:
         while True:
             waiting = [queue for queue in waiting if queue.todo]
             if len(pending) < workers.capacity and (queue := next(iter(waiting or upcoming), None)):
-                batch = queue.take(workers.capacity)
+                batch = queue.take(workers, self._plan.size - self._done)
                 pending[workers.submit(queue.entry, queue.work, batch)] = queue, batch
                 waiting = waiting or [queue]
                 continue

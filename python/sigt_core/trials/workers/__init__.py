@@ -12,6 +12,7 @@ from sigt_core.support.errors import OptionError
 from sigt_core.support.limits import whole_number
 from sigt_core.trials.trial import Batch, Work
 from sigt_core.trials.workers.local import LocalWorkers, OneAtATime, Pending
+from sigt_core.trials.workers.sharing import Sharing, can_share
 
 __all__ = ["Pending", "Workers", "check_timeout", "start_workers", "within"]
 
@@ -21,6 +22,11 @@ T = TypeVar("T")
 class Workers(Protocol):
     capacity: int
     """How many batches to have under way."""
+
+    def portion(
+        self, entry: LibraryImage, work: Work, k: int | None, left: int, in_all: int
+    ) -> int:
+        """How many of the `left` trials the next batch should have. The plan has `in_all` left."""
 
     def submit(self, entry: LibraryImage, work: Work, batch: Batch) -> Pending: ...
 
@@ -49,8 +55,10 @@ def start_workers(
             yield cluster
         return
     if jobs is None:
-        with closing(OneAtATime(timeout, isolate=isolate)) as single:
-            yield single
+        is_shared = timeout is None and can_share()
+        here = Sharing(isolate=isolate) if is_shared else OneAtATime(timeout, isolate=isolate)
+        with closing(here):
+            yield here
     else:
         with closing(LocalWorkers(whole_number("jobs", jobs, -1, 2**20), timeout)) as local:
             yield local

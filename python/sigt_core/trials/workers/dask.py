@@ -15,7 +15,7 @@ from sigt_core.libraries.image import LibraryImage
 from sigt_core.store.records import Outcome
 from sigt_core.support.errors import OptionError, import_extra
 from sigt_core.trials.trial import Batch, Work, run_batch
-from sigt_core.trials.workers.local import Parcel, Parcels, Pending, Worker
+from sigt_core.trials.workers.local import EvenPortions, Parcel, Parcels, Pending, Worker
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def connect(scheduler: Any, timeout: float | None) -> Iterator["Cluster"]:
             client.close()
 
 
-class Cluster:
+class Cluster(EvenPortions):
     def __init__(
         self, client: Any, executor: Any, killed: type[Exception], timeout: float | None
     ) -> None:

@@ -63,10 +63,17 @@ class Worker:
         self.process = Process(threads)
         self._entry: LibraryImage | None = None
 
+    def _to_send(self, entry: LibraryImage) -> LibraryImage | None:
+        is_there, self._entry = self._entry is entry and self.process.is_running, entry
+        return None if is_there else entry
+
+    def run_whole(self, entry: LibraryImage, parcel: Parcel, batch: Batch) -> list[Outcome]:
+        """With one answer for all its trials, which is quicker but lays a crash at none."""
+        return self.process.call(_serve_whole, (self._to_send(entry), parcel, batch), None)
+
     def run(self, entry: LibraryImage, parcel: Parcel, batch: Batch) -> list[Outcome]:
         """A crash or a time-out is one failed trial, and ends the batch."""
-        sent = None if self._entry is entry and self.process.is_running else entry
-        outcomes, self._entry = list[Outcome](), entry
+        outcomes, sent = list[Outcome](), self._to_send(entry)
         try:
             for outcome in self.process.stream(_serve_batch, (sent, parcel, batch), parcel.limit):
                 outcomes.append(outcome)
@@ -91,10 +98,21 @@ def _serve_batch(entry: LibraryImage | None, parcel: Parcel, batch: Batch) -> It
     return run_batch(_held, parcel.opened(), batch)
 
 
-class OneAtATime:
-    """In this process, unless there is a time limit or users' code is to be kept apart."""
+def _serve_whole(entry: LibraryImage | None, parcel: Parcel, batch: Batch) -> list[Outcome]:
+    return list(_serve_batch(entry, parcel, batch))
 
+
+class EvenPortions:
     capacity = 1
+
+    def portion(
+        self, entry: LibraryImage, work: Work, k: int | None, left: int, in_all: int
+    ) -> int:
+        return -(-left // self.capacity)
+
+
+class OneAtATime(EvenPortions):
+    """In this process, unless there is a time limit or users' code is to be kept apart."""
 
     def __init__(self, timeout: float | None, *, isolate: bool) -> None:
         self._timeout, self._isolate, self._parcels = timeout, isolate, Parcels(timeout)
@@ -125,7 +143,7 @@ class OneAtATime:
             self._worker.process.close()
 
 
-class LocalWorkers:
+class LocalWorkers(EvenPortions):
     def __init__(self, jobs: int, timeout: float | None) -> None:
         """Zero or less means one per thread that we may use; more than that is never started."""
         threads = thread_count()

@@ -1,0 +1,101 @@
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import sigt_core as sigt
+from sigt_core.trials.workers import sharing
+from sigt_core.trials.workers.local import Worker
+
+CLUSTERERS = ["kmeans:init=random", "fcm", "pso:generations=5"]
+
+
+@pytest.fixture
+def helped(monkeypatch, wait_until):
+    """A helper starts at once and is waited for, and every trial counts as small. Lists the
+    method of each batch that the helper takes, and the helper.
+    """
+    taken, hire, run_whole = [], sharing.Sharing._hire, Worker.run_whole
+
+    def hired(self, left):
+        before = len(self._helpers)
+        hire(self, left)
+        if len(self._helpers) > before:
+            wait_until(lambda: self._ready)
+
+    def noted(self, entry, parcel, batch):
+        taken.append((parcel.method, self.process._child))
+        return run_whole(self, entry, parcel, batch)
+
+    sigt.set_threads(2)
+    monkeypatch.setattr(sharing.Sharing, "_hire", hired)
+    monkeypatch.setattr(Worker, "run_whole", noted)
+    monkeypatch.setattr(sharing, "process_time", time.thread_time)
+    for name in ("_SECONDS_A_HELPER", "_LEAST_EVIDENCE", "_SECONDS_A_BATCH", "_SECONDS_A_VALUE"):
+        monkeypatch.setattr(sharing, name, 1e-12)
+    return taken
+
+
+def alone(*arguments, **options):
+    sigt.set_threads(1)
+    return sigt.bench(*arguments, **options)
+
+
+def test_helpers_give_the_same_trials_and_maps(spec, helped):
+    def contents(results):
+        results.export(folder := Path(f"export-{len(os.listdir())}"), maps=True)
+        rows = [row | {"seconds": 0} for row in results.trial_rows()]
+        return rows, {p.relative_to(folder): p.read_bytes() for p in folder.glob("maps/*/*")}
+
+    library = [spec(name="a"), spec(name="b", bands=3), spec(name="c")]
+    shared = sigt.bench(library, CLUSTERERS, 60, output="run", report=False)
+    assert helped
+    assert all(child.poll() is not None for _, child in helped)
+    assert contents(shared) == contents(alone(library, CLUSTERERS, 60, output="one", report=False))
+
+
+def test_users_code_stays_here(spec, helped):
+    places = set()
+
+    def mine(image, k, seed):
+        places.add((os.getpid(), threading.get_ident()))
+        return image > 50
+
+    results = sigt.bench([spec(name=name) for name in "abc"], [*CLUSTERERS, mine], 60)
+    assert places == {(os.getpid(), threading.get_ident())}
+    assert set() < {method for method, _ in helped} <= set(CLUSTERERS)
+    assert len(results.trials) == 720
+
+
+def test_trials_that_use_several_threads_stay_here(spec, helped, monkeypatch):
+    monkeypatch.setattr(sharing, "process_time", lambda: 2 * time.thread_time())
+    assert len(sigt.bench([spec(name=name) for name in "abc"], CLUSTERERS, 60).trials) == 540
+    assert not helped
+
+
+def test_a_lost_helper_costs_nothing(spec, helped):
+    def kill(done, total):
+        for _, child in helped:
+            child.kill()
+
+    library = [spec(name=name) for name in "abcdef"]
+    results = sigt.bench(library, CLUSTERERS, 60, progress=kill)
+    assert helped
+    assert results.to_dict() == alone(library, CLUSTERERS, 60).to_dict()
+
+
+def test_an_interrupted_run_ends_its_helpers_and_resumes(spec, helped):
+    def interrupt(done, total):
+        if helped:
+            signal.raise_signal(signal.SIGINT)
+
+    library = [spec(name=name) for name in "abcdef"]
+    with pytest.raises(KeyboardInterrupt):
+        sigt.bench(library, CLUSTERERS, 300, output="run", progress=interrupt)
+    assert all(child.poll() is not None for _, child in helped)
+    resumed = sigt.bench(library, CLUSTERERS, 300, output="run", report=False)
+    assert resumed.reused
+    assert resumed.to_dict() == alone(library, CLUSTERERS, 300).to_dict()
