@@ -1,12 +1,15 @@
 import os
+import shutil
 import signal
 import threading
 import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import sigt_core as sigt
+from sigt_core.trials import trial
 from sigt_core.trials.workers import sharing
 from sigt_core.trials.workers.local import Worker
 
@@ -99,3 +102,18 @@ def test_an_interrupted_run_ends_its_helpers_and_resumes(spec, helped):
     resumed = sigt.bench(library, CLUSTERERS, 300, output="run", report=False)
     assert resumed.reused
     assert resumed.to_dict() == alone(library, CLUSTERERS, 300).to_dict()
+
+
+def test_trials_that_end_on_one_map_score_it_once(spec, monkeypatch):
+    def run():
+        results = sigt.bench(spec(), "kmeans:init=random", 40, metric="hd95", output="run")
+        shutil.rmtree("run")
+        return [replace(each, seconds=0) for each in results.trials]
+
+    calls, score = [], trial._score
+    monkeypatch.setattr(trial, "_score", lambda *given: calls.append(score(*given)))
+    monkeypatch.setattr(trial, "_BATCH_SECONDS", 0)
+    lent = run()
+    assert 1 < len(calls) == len({each.map_hash for each in lent}) < 20
+    monkeypatch.setattr(trial.Work, "scores_maps_alone", False)
+    assert lent == run()

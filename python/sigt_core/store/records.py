@@ -42,7 +42,7 @@ class Trial(Struct, omit_defaults=True):
 
     def keep(self, name: str, array: Array) -> None:
         if array.size:
-            self.arrays[name] = len(array), array.astype("<f8").tobytes()
+            self.arrays[name] = len(array), np.asarray(array, "<f8").tobytes()
 
     def _array(self, name: str) -> Floats:
         rows, data = self.arrays.get(name, (0, b""))

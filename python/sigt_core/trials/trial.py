@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from hashlib import sha256
 from time import perf_counter
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec.structs import replace
 
 from sigt_core.clustering.fitting import fit
 from sigt_core.clustering.segmentation import Segmentation
@@ -26,6 +28,9 @@ from sigt_core.trials.method import Method
 
 # A batch reports back after this long, so that little is lost and work can be shared out again.
 _BATCH_SECONDS = 0.1
+# For as long as its experiment holds an image: the first trial that ended on each of some maps.
+_SEEN = WeakKeyDictionary[LibraryImage, dict[bytes, Trial]]()
+_MOST_SEEN = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,13 @@ class Work:
     @cached_property
     def is_standard(self) -> bool:
         return all(map(is_standard, [self.method.clusterer, *(m.metric for m in self.metrics)]))
+
+    @cached_property
+    def scores_maps_alone(self) -> bool:
+        """Whether the same map is sure to get the same scores."""
+        return all(
+            is_standard(each.metric) and each.metric.needs_reference for each in self.metrics
+        )
 
 
 @dataclass(frozen=True)
@@ -59,10 +71,11 @@ def run_batch(entry: LibraryImage, work: Work, batch: Batch) -> Iterator[Outcome
     """Runs the first of the batch's trials, and as many more as fit in a moment."""
     record, deadline = batch.record, perf_counter() + _BATCH_SECONDS
     new = partial(blank, entry.name, work.method.text, work.base_seed)
+    seen = _SEEN.setdefault(entry, {})
     for number in batch.numbers:
         trial, kept, started = new(number), None, perf_counter()
         try:
-            labels = _run(entry, work, batch.k, trial)
+            labels = _run(entry, work, batch.k, trial, seen)
             if (value := work.best_by.merit(trial.scores)) > record:
                 record, kept = value, _kept(entry, *labels)
         except UnsuitedError as error:
@@ -78,29 +91,47 @@ def run_batch(entry: LibraryImage, work: Work, batch: Batch) -> Iterator[Outcome
             return
 
 
-def _run(entry: LibraryImage, work: Work, k: int | None, trial: Trial) -> tuple[Array, bool]:
-    """Fills in `trial`. Returns its labels, and whether they are those of points."""
+def _run(
+    entry: LibraryImage, work: Work, k: int | None, trial: Trial, seen: dict[bytes, Trial]
+) -> tuple[Array, bool]:
+    """Fills in `trial`. Returns its labels, and whether they are those of points.
+
+    Many seeds end on one map, so the trial that was first `seen` with it lends its scores.
+    """
     if entry.lacks_values(k):
         raise UnsuitedError("the image has fewer distinct values than K")
-    found, scorer = fit(entry.prepared, work.method.clusterer, k, trial.seed or 0), entry.scorer
+    found, key = fit(entry.prepared, work.method.clusterer, k, trial.seed or 0), None
     if (labels := found.own_labels) is None:
         labels = look_up(found.partition.labels, found.numbers.astype(np.uint16))
-        score = entry.score_points(scorer, labels) if scorer else None
+        key = labels.tobytes() if work.scores_maps_alone and entry.keeps_points else None
+    if key in seen:
+        first = seen[key]
+        trial.scores, trial.arrays = first.scores.copy(), first.arrays.copy()
+        trial.map_hash = first.map_hash
     else:
-        score = scorer.compare(LabelMap(labels)) if scorer else None
-    with nullcontext() if work.is_standard else seeded(trial.seed or 0):
-        measure(trial, work.metrics, score, found)
+        _score(entry, work, trial, found, labels)
+        if key and len(seen) < _MOST_SEEN:
+            seen[key] = replace(trial, arrays=trial.arrays.copy())
     with guarded():
         _note_fit(trial, found)
+    return labels, found.own_labels is None
+
+
+def _score(
+    entry: LibraryImage, work: Work, trial: Trial, found: Segmentation, labels: Array
+) -> None:
+    scorer, score, is_own = entry.scorer, None, found.own_labels is not None
+    if scorer:
+        score = scorer.compare(LabelMap(labels)) if is_own else entry.score_points(scorer, labels)
+    with nullcontext() if work.is_standard else seeded(trial.seed or 0):
+        measure(trial, work.metrics, score, found)
     if entry.sample and scorer:
         from sigt_core.scoring.point_score import held_out
 
-        is_own = found.own_labels is not None
         whole = labels if is_own else entry.label_map(labels)
         trial.keep("held_out", held_out(entry.sample, whole, () if is_own else (0,), scorer.match))
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]
-    return labels, found.own_labels is None
 
 
 def _note_fit(trial: Trial, found: Segmentation) -> None:
