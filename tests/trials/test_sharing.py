@@ -117,3 +117,14 @@ def test_trials_that_end_on_one_map_score_it_once(spec, monkeypatch):
     assert 1 < len(calls) == len({each.map_hash for each in lent}) < 20
     monkeypatch.setattr(trial.Work, "scores_maps_alone", False)
     assert lent == run()
+
+
+def test_a_long_list_of_pairs_goes_to_processes(rng, monkeypatch):
+    for name in "abc":
+        sigt.write_image(f"{name}.png", rng.integers(0, 3, (9, 9), "u1"))
+    Path("pairs.csv").write_text("reference,result\na.png,b.png\nb.png,c.png\nc.png,lost.png\n")
+    sigt.set_threads(2)
+    here = sigt.compare_pairs("pairs.csv").to_dict()
+    monkeypatch.setattr("sigt_core.experiments.pairs._MANY_PAIRS", 3)
+    monkeypatch.setattr("sigt_core.trials.stored_maps.measure", None)
+    assert sigt.compare_pairs("pairs.csv").to_dict() == here

@@ -40,8 +40,11 @@ from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Progress
 from sigt_core.trials.stored_maps import MapScorer, Rows
 from sigt_core.trials.workers.calls import mapped
+from sigt_core.trials.workers.sharing import spare_jobs
 
 _LARGEST_BATCH, _FEWEST_BATCHES = 16, 64
+# Threads wait for Python's lock between small maps. With so many, processes repay their start.
+_MANY_PAIRS = 2000
 
 
 def compare_pairs(
@@ -163,6 +166,8 @@ def _score_all(
     batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH) * is_ours))
     trials, facts = list[Trial](), {(part.label, 0): Facts() for part in plan.parts}
     threads = thread_count() if is_ours else 1
+    if is_ours and jobs is None and scheduler is None and len(rows) >= _MANY_PAIRS:
+        jobs = spare_jobs()
     with closing(mapped(scorer, batches, threads, jobs, scheduler)) as answers:
         for batch, answer in zip(batches, answers, strict=True):
             scored, own = answer or scorer.crashed(batch)

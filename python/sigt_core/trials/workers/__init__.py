@@ -12,7 +12,7 @@ from sigt_core.support.errors import OptionError
 from sigt_core.support.limits import whole_number
 from sigt_core.trials.trial import Batch, Work
 from sigt_core.trials.workers.local import LocalWorkers, OneAtATime, Pending
-from sigt_core.trials.workers.sharing import Sharing, can_share
+from sigt_core.trials.workers.sharing import Sharing, spare_jobs
 
 __all__ = ["Pending", "Workers", "check_timeout", "start_workers", "within"]
 
@@ -55,7 +55,7 @@ def start_workers(
             yield cluster
         return
     if jobs is None:
-        is_shared = timeout is None and can_share()
+        is_shared = timeout is None and spare_jobs()
         here = Sharing(isolate=isolate) if is_shared else OneAtATime(timeout, isolate=isolate)
         with closing(here):
             yield here

@@ -27,8 +27,8 @@ _SECONDS_A_HELPER = 0.1
 _LEAST_EVIDENCE, _PORTION_SECONDS = 0.01, 0.03
 # What it costs us to hand over a batch, and each value of its image.
 _SECONDS_A_BATCH, _SECONDS_A_VALUE = 5e-4, 2e-9
-# Each helper holds a copy of its image.
-_MOST_VALUES = 2**22
+# Each process takes some 50 MB, and holds a copy of its image.
+_MOST_JOBS, _MOST_VALUES = 16, 2**22
 # Other threads may do this share of a trial that counts as having one.
 _STRAY_SHARE = 0.2
 
@@ -112,7 +112,7 @@ class Sharing(OneAtATime):
             return
         # What has lasted will last, as where a search runs one small experiment after another.
         ahead = self._seconds * max(trials_left / self._trials, 1)
-        while len(self._helpers) < min(ahead // _SECONDS_A_HELPER, thread_count() - 1):
+        while len(self._helpers) < min(ahead // _SECONDS_A_HELPER, (spare_jobs() or 1) - 1):
             helper = Worker(1)
             self._helpers[helper] = threading.Thread(target=self._serve, args=[helper], daemon=True)
             self._helpers[helper].start()
@@ -143,9 +143,13 @@ class Sharing(OneAtATime):
         super().close()
 
 
-def can_share() -> bool:
-    """Where Python is part of another program, `sys.executable` would start that program."""
-    return thread_count() > 1 and Path(sys.executable or "").name.lower().startswith("python")
+def spare_jobs() -> int | None:
+    """How many processes may share work without being asked to, if any.
+
+    Where Python is part of another program, `sys.executable` would start that program.
+    """
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    return min(thread_count(), _MOST_JOBS) if is_python and thread_count() > 1 else None
 
 
 def _kind(entry: LibraryImage, work: Work, k: int | None) -> Hashable:
