@@ -59,6 +59,17 @@ def test_the_budget_holds_and_the_confirming_seeds_are_fresh():
     assert len(set(seen[-fresh:]) - set(seen[:-fresh])) == fresh >= 10
 
 
+@pytest.mark.parametrize("clusterer", ["kmeans:init=random", "optimal-1d"])
+def test_workers_that_make_the_images_find_the_same(clusterer):
+    """`optimal-1d` declines the members of several bands."""
+    found = []
+    for threads in (1, 2):
+        sigt.set_threads(threads)
+        worst = sigt.worst_case("mixed", clusterer, budget=100)
+        found.append((worst.spec.data, worst.gap, worst.trials))
+    assert found[0] == found[1]
+
+
 def test_a_search_that_finds_nothing_says_so(cli):
     done = cli(
         "worst-case", "some.toml", "-c", "A=optimal-1d", "--rival", "optimal-1d", "-o", "worst.toml"
@@ -82,6 +93,7 @@ def test_failures_are_a_finding_and_are_named(cli):
         ("regions", "not a family"),
         ("some.toml -c kmeans -c fcm", "one clusterer"),
         ("some.toml --budget 5", "budget"),
+        ("some.toml -c kmeans:init=[1]", "init must be"),
         ("some.toml -o worst.png", ".toml"),
         ("some.toml -o some.toml", "also an input"),
         ("some.toml -o theirs.toml", "--force"),

@@ -32,6 +32,10 @@ from sigt_core.trials.workers import Workers, start_workers
 MOST_TRIALS_IN_ALL = 10_000_000
 
 
+class AllSkippedError(OptionError):
+    """Each method declined each image."""
+
+
 class RunOptions(SearchOptions, GateOptions, total=False):
     metric: MetricsLike | None
     """One score or several. The first one ranks."""
@@ -119,7 +123,8 @@ def run_experiment(
         results = Results(store.finish())
         results.reused = execution.reused
         if not results.trials:
-            raise OptionError("; ".join(f"{r.clusterer}: {r.skipped}" for r in results.rows[:3]))
+            reasons = (f"{row.clusterer}: {row.skipped}" for row in results.rows[:3])
+            raise AllSkippedError("; ".join(reasons))
         results.gate = gates.judge(results)
         if output is not None and options.get("report", True):
             results.export(output, force=True)

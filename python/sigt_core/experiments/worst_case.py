@@ -14,12 +14,13 @@ import numpy as np
 
 from sigt_core.analysis.summary import interval_of
 from sigt_core.experiments.results import Results
-from sigt_core.experiments.run import Series, run_experiment
+from sigt_core.experiments.run import AllSkippedError, Series, run_experiment
 from sigt_core.generation.family import Draw, Family, members_in_turn
 from sigt_core.generation.simplify import simpler
 from sigt_core.generation.spec import SPEC_MARK, Spec
 from sigt_core.libraries.library import LibraryLike, Source, open_families
 from sigt_core.libraries.rules import Rules, realise
+from sigt_core.plugins.guard import is_standard
 from sigt_core.plugins.resolve import ClustererLike
 from sigt_core.support.defaults import CLUSTERER, FAMILY, SEARCH_TRIALS
 from sigt_core.support.errors import OptionError, SpecError
@@ -37,6 +38,7 @@ from sigt_core.support.seeds import derive_seed
 from sigt_core.trials.execute import Progress
 from sigt_core.trials.method import ClusterersLike, Method, as_methods
 from sigt_core.trials.workers import Workers, start_workers
+from sigt_core.trials.workers.sharing import spare_jobs
 
 LEAST_GAP = 1.0
 """The points that the whole interval of a gap must pass for it to be a finding."""
@@ -128,8 +130,11 @@ def worst_case(
         if not force:
             check_free(outputs_of(output)[0], SPEC_MARK)
             check_free(outputs_of(output)[1], result_mark("figure"))
+    is_ours = timeout is None and all(is_standard(method.clusterer) for method in methods)
+    jobs = spare_jobs() if jobs is None and is_ours else jobs
     with start_workers(jobs, None, timeout, isolate=worker) as workers:
-        gauge = _Gauge(methods, workers, check_seed(seed), budget, progress)
+        is_sent = is_ours and jobs is not None
+        gauge = _Gauge(methods, workers, check_seed(seed), budget, progress, is_sent)
         confirmations = min(30, gauge.left // 8)
         gauge.left -= confirmations
         spec, searched = _search(gauge, families)
@@ -159,6 +164,8 @@ class _Gauge:
     seed: int
     budget: int
     progress: Progress | None
+    sends_realisations: bool
+    """Whether workers make the images too, which takes longer than a standard method's trial."""
     spent: int = 0
 
     def __post_init__(self) -> None:
@@ -166,22 +173,49 @@ class _Gauge:
         """The realisations that the budget still allows."""
 
     def run(self, specs: Sequence[Spec], seeds: int, purpose: str) -> Results:
-        """Calls with one purpose share their seeds, so that specs are compared fairly."""
-        base, numbers = derive_seed(self.seed, purpose), range(seeds)
-        loads = (partial(realise, s, derive_seed(base, n), Rules()) for s in specs for n in numbers)
-        sources = (Source(str(place), load) for place, load in enumerate(loads))
-        series = [Series(source, self.methods, range(1), None) for source in sources]
-        results = run_experiment("", series, base, Rules(), {}, workers=self.workers)
-        self.spent += results.plan.size
-        self.left -= len(series)
-        if self.progress:
-            self.progress(self.spent, self.budget)
+        results = _run(self._series(specs, seeds, purpose), self._base(purpose), self.workers)
+        self._count(len(specs) * seeds)
         return results
 
     def gaps(self, specs: Sequence[Spec], seeds: int, purpose: str) -> list[float]:
         """Each spec's mean; minus infinity if it has none."""
-        each = [-math.inf if gap is None else gap for gap in _gaps(self.run(specs, seeds, purpose))]
+        series = self._series(specs, seeds, purpose) if self.sends_realisations else []
+        sent = [self.workers.call(_gap_of, one, self._base(purpose)) for one in series]
+        found = [future.result() for future in sent]
+        if any(gap is not None for gap in found):
+            self._count(len(series))
+        else:
+            # If the methods declined them all, this says why.
+            found = list(_gaps(self.run(specs, seeds, purpose)))
+        each = [-math.inf if gap is None else gap for gap in found]
         return [fmean(each[at : at + seeds]) for at in range(0, len(each), seeds)]
+
+    def _base(self, purpose: str) -> int:
+        """Calls with one purpose share their seeds, so that specs are compared fairly."""
+        return derive_seed(self.seed, purpose)
+
+    def _series(self, specs: Sequence[Spec], seeds: int, purpose: str) -> list[Series]:
+        base, numbers = self._base(purpose), range(seeds)
+        loads = (partial(realise, s, derive_seed(base, n), Rules()) for s in specs for n in numbers)
+        sources = (Source(str(place), load) for place, load in enumerate(loads))
+        return [Series(source, self.methods, range(1), None) for source in sources]
+
+    def _count(self, realisations: int) -> None:
+        self.spent += realisations * len(self.methods)
+        self.left -= realisations
+        if self.progress:
+            self.progress(self.spent, self.budget)
+
+
+def _run(series: Sequence[Series], seed: int, workers: Workers | None = None) -> Results:
+    return run_experiment("", series, seed, Rules(), {}, workers=workers)
+
+
+def _gap_of(series: Series, seed: int) -> float | None:
+    """In a worker. An image that the methods decline has none."""
+    with suppress(AllSkippedError):
+        return next(iter(_gaps(_run([series], seed))))
+    return None
 
 
 def _gaps(results: Results) -> Iterable[float | None]:
