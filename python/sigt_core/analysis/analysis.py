@@ -9,7 +9,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from sigt_core.analysis.breaking import BreakingPoint, breaking_points
-from sigt_core.analysis.classes import ByClass, by_class
+from sigt_core.analysis.classes import ByClass, Glance, by_class, glance
 from sigt_core.analysis.gate import Gate
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
@@ -52,6 +52,15 @@ class Analysis:
     def on(self, metric: str) -> Self:
         """The same experiment on another of the scores that its trials hold."""
         return type(self)(self.experiment, metric, self.interval, self.control)
+
+    @cached_property
+    def glances(self) -> dict[str, Glance]:
+        """For each method, the classes that it misses and its Dice."""
+        plan, methods = self.plan, group(self.rows, "clusterer").items()
+        is_shared = not plan.sweep and bool(
+            plan.of_maps or plan.class_names or len(self.by_image) == 1
+        )
+        return {name: glance(rows, share_classes=is_shared) for name, rows in methods}
 
     @cached_property
     def by_metric(self) -> dict[str, Self]:

@@ -28,6 +28,8 @@ def environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("sigt_core.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        # Folding constants takes longer than the one rendering that it would speed up.
+        optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
         # Plain strings only: the templates' own markup is a subclass, and keeps its lines.

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from sigt_core.reports.table import Table
@@ -149,9 +150,12 @@ def _widths(table: Table, *, is_tight: bool = False) -> tuple[str, list[float], 
 
 def _length(text: str) -> float:
     """In digits' widths, as Computer Modern sets it, and never less."""
-    return sum(
-        next((w for w, own in _WIDTHS.items() if s in own), 1.6 if s.isascii() else 2) for s in text
-    )
+    return sum(map(_width, text))
+
+
+@cache
+def _width(symbol: str) -> float:
+    return next((w for w, own in _WIDTHS.items() if symbol in own), 1.6 if symbol.isascii() else 2)
 
 
 def _floats(table: Table, name: str) -> Iterator[str]:

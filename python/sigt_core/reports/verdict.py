@@ -4,9 +4,9 @@ import math
 from itertools import combinations
 
 from sigt_core.analysis.analysis import Analysis
-from sigt_core.analysis.classes import Miss, glance
+from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
-from sigt_core.analysis.summary import Figures, group
+from sigt_core.analysis.summary import Figures
 from sigt_core.reports.tables import power_remark
 from sigt_core.reports.text import class_text, score_text, some
 from sigt_core.support.defaults import DICE
@@ -31,12 +31,7 @@ def verdict(analysis: Analysis) -> list[str]:
 
 def cautions(analysis: Analysis) -> list[str]:
     """What a good mean can hide."""
-    plan = analysis.plan
-    is_shared = not plan.sweep and bool(
-        plan.of_maps or plan.class_names or len(analysis.by_image) == 1
-    )
-    methods = group(analysis.rows, "clusterer").items()
-    seen = {name: glance(rows, share_classes=is_shared) for name, rows in methods}
+    seen = analysis.glances
     missed = [_missed(analysis, name, own.misses) for name, own in seen.items() if own.misses]
     dice = {name: round(own.dice, 4) for name, own in seen.items() if own.dice is not None}
     return missed + _by_dice(analysis, dice)
