@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import re
 import time
 from collections.abc import Callable
@@ -20,7 +21,7 @@ class Race:
     peers: dict[str, Callable[[], Any]]
     agree: Callable[[Any, Any], bool]
     """Whether our answer and a peer's are the same, or ours is at least as good."""
-    seconds: float = 0.5
+    seconds: float = 0.3
     """How long to keep repeating each runner."""
 
 
@@ -40,6 +41,8 @@ class Timing:
 
 
 WORKLOADS: list[Workload] = []
+# A slow peer that takes this many times as long as another gets no further turn.
+_OUT_OF_THE_RACE = 2.5
 
 
 def workload(name: str, target: float | None, prepare: Callable[[], Race]) -> None:
@@ -63,22 +66,37 @@ def peak_growth(run: Callable[[], Any]) -> float | None:
     return None
 
 
-def measure(runners: list[Callable[[], Any]], seconds: float) -> list[Timing]:
-    """The median of the runs that follow a first one, which loads and compiles.
+def wait_for_quiet() -> None:
+    """The last runner's threads may still be spinning."""
+    for _ in range(25):
+        before = time.process_time()
+        time.sleep(0.012)
+        if time.process_time() - before < 0.001:
+            return
+
+
+def measure(race: Race) -> list[Timing]:
+    """Ours, then each peer's: the median of the runs after a first one, which loads and compiles.
 
     The runners take three turns each, so that a slow spell of the machine hits them all.
     """
+    runners, seconds = [race.ours, *race.peers.values()], race.seconds
     answers, times = [run() for run in runners], [list[float]() for _ in runners]
+    racing, of_children = list(range(len(runners))), os.times().children_user
     for turn in (1, 2, 3):
-        for run, own in zip(runners, times, strict=True):
-            # The last runner's threads may still be spinning.
-            time.sleep(0.15)
+        for run, own in ((runners[place], times[place]) for place in racing):
+            wait_for_quiet()
             count = len(own)
-            while sum(own) < seconds * turn / 3 or (len(own) == count and sum(own) < 4 * seconds):
+            while sum(own) < seconds * turn / 3 or (len(own) == count and sum(own) < 6 * seconds):
                 started = time.perf_counter()
                 run()
                 own.append(time.perf_counter() - started)
-    return [
-        Timing(median(own), peak_growth(run), answer)
-        for run, own, answer in zip(runners, times, answers, strict=True)
-    ]
+        limit = max(_OUT_OF_THE_RACE * min(map(median, times[1:])), seconds)
+        racing = [place for place in racing if not place or min(times[place]) < limit]
+    timings = [Timing(median(own), None, each) for own, each in zip(times, answers, strict=True)]
+    # Our own growth would say nothing of work that other processes did.
+    if os.times().children_user == of_children:
+        fastest = min(range(1, len(runners)), key=lambda place: timings[place].seconds)
+        for place in (0, fastest):
+            timings[place].megabytes = peak_growth(runners[place])
+    return timings

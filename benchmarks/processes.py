@@ -54,7 +54,7 @@ def start_up(*words: str) -> Race:
     run(SIGT, "generate", "omran2004/image-03", "-o", "scene")
     yardstick = partial(run, sys.executable, "-c", "import numpy")
     return Race(
-        partial(run, SIGT, *words), {"`import numpy`": yardstick}, lambda ours, _: bool(ours), 2
+        partial(run, SIGT, *words), {"`import numpy`": yardstick}, lambda ours, _: bool(ours), 1
     )
 
 
@@ -64,7 +64,7 @@ def bare_bench() -> Race:
         partial(run, SIGT, "bench", "--json"),
         {"scikit-learn, 300 of the trials": partial(run, sys.executable, "-c", SCIKIT_LEARN_BENCH)},
         lambda ours, theirs: abs(json.loads(ours)["overall"][0]["mean"] - float(theirs)) < 3,
-        3,
+        1.5,
     )
 
 
@@ -78,19 +78,26 @@ def segment() -> Race:
     )
 
 
+RUN_ALONE = {"the run alone": partial(run, SIGT, "bench", "--json")}
+
+
 def stored(*flags: str) -> str:
     shutil.rmtree("run", ignore_errors=True)
     return run(SIGT, "bench", "--json", "-o", "run", *flags)
 
 
-def against_the_run(is_report: bool) -> Race:
+def against_the_run(*flags: str) -> Race:
+    return Race(partial(stored, *flags), RUN_ALONE, str.__eq__, 3)
+
+
+def report() -> Race:
     stored()
-    ours = (
-        partial(run, SIGT, "report", "run", "--json")
-        if is_report
-        else partial(stored, "--no-report")
-    )
-    return Race(ours, {"the run alone": partial(run, SIGT, "bench", "--json")}, str.__eq__, 6)
+    return Race(partial(run, SIGT, "report", "run", "--json"), RUN_ALONE, str.__eq__, 1.5)
+
+
+def small_trials() -> Race:
+    command = partial(run, SIGT, "bench", "--trials", "150", "--json")
+    return Race(command, {"one thread": partial(command, "--threads", "1")}, str.__eq__, 2)
 
 
 def executable() -> Race:
@@ -134,8 +141,10 @@ workload(
 )
 workload("`sigt bench`", 5, bare_bench)
 workload("`sigt segment`, 2 MP PNG, K = 8", 2, segment)
-workload("`sigt bench -o`, storing only", 1 / 1.2, partial(against_the_run, False))
-workload("`sigt report`", 1 / 2, partial(against_the_run, True))
+workload("`sigt bench -o`, storing only", 1 / 1.2, partial(against_the_run, "--no-report"))
+workload("`sigt bench -o`, with its report", 1 / 2, against_the_run)
+workload("`sigt report`", 1 / 2, report)
+workload("`sigt bench`, 6,000 small trials", None, small_trials)
 workload("100 trials of an executable, 512 x 512", None, executable)
 workload("The tutorial's plugin, 0.27 MP photograph", 0.9, plugin_against_pso)
 for kind in ("pixels", "trials", "images"):

@@ -1,8 +1,9 @@
 """Runs SIGT beside its peers, checks that the answers agree, and prints a Markdown table.
 
-    benchmarks/run [--threads N] [WORD ...]
+    benchmarks/run [--threads N] [--no-save] [WORD ...]
 
-Only workloads whose names hold one of the words are run. The status is 1 if answers disagree.
+Only workloads whose names hold one of the words are run. Each replaces its row in
+results/races.csv, from which page.py writes the manual's page. The status is 1 if answers disagree.
 """
 
 import argparse
@@ -15,7 +16,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from harness import WORKLOADS, Timing, Workload, measure
+import results
+from harness import WORKLOADS, Workload, measure
 
 MODULES = (
     "generation",
@@ -38,69 +40,81 @@ THREAD_CAPS = (
 )
 
 
-def milliseconds(timing: Timing) -> str:
-    value = timing.seconds * 1e3
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def race(workload: Workload) -> bool:
+def race(workload: Workload, threads: str) -> results.Row:
     warnings.simplefilter("ignore")
     prepared = workload.prepare()
-    ours, *others = measure([prepared.ours, *prepared.peers.values()], prepared.seconds)
+    ours, *others = measure(prepared)
     peers = dict(zip(prepared.peers, others, strict=True))
-    fastest = min(peers, key=lambda name: peers[name].seconds)
-    ratio, target = peers[fastest].seconds / ours.seconds, workload.target
-    differing = [
-        name for name, peer in peers.items() if not prepared.agree(ours.answer, peer.answer)
-    ]
-    cells = [
-        workload.name + "".join(f" (DISAGREES with {name})" for name in differing),
-        milliseconds(ours),
-        f"{fastest} {milliseconds(peers[fastest])}",
-        f"**{ratio:.0f}x**"
-        if ratio >= 20
-        else f"**{ratio:.1f}x**"
-        if ratio >= 1.5
-        else f"**{ratio:.2f}x**",
-        "" if target is None else f"{target:.3g}x" + " (missed)" * (ratio < target),
-        " / ".join(
-            "-" if t.megabytes is None else f"{t.megabytes:,.0f}" for t in (ours, peers[fastest])
+    fastest, *slower = sorted(peers, key=lambda name: peers[name].seconds)
+    times = {name: f"{each.seconds * 1e3:.5g}" for name, each in peers.items()}
+    memory = [each.megabytes for each in (ours, peers[fastest])]
+    sigt_mb, peer_mb = ("" if None in memory else f"{each:.0f}" for each in memory)
+    return {
+        "workload": workload.name,
+        "threads": threads,
+        "sigt_ms": f"{ours.seconds * 1e3:.5g}",
+        "peer": fastest,
+        "peer_ms": times[fastest],
+        "target": "" if workload.target is None else f"{workload.target:.4g}",
+        "differ": "; ".join(
+            n for n, p in peers.items() if not prepared.agree(ours.answer, p.answer)
         ),
-        ", ".join(
-            f"{name} {milliseconds(peer)}" for name, peer in peers.items() if name != fastest
-        ),
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return not differing
+        "sigt_mb": sigt_mb,
+        "peer_mb": peer_mb,
+        "others_ms": "; ".join(f"{name} {results.milliseconds(times[name])}" for name in slower),
+    }
+
+
+def run_one(module: str, name: str, threads: str, *, saves: bool) -> int:
+    import_module(module)
+    if cap := os.environ.get("SIGT_THREADS"):
+        with suppress(ImportError):
+            import_module("daal4py").daalinit(int(cap))
+    row = race(next(each for each in WORKLOADS if each.name == name), threads)
+    print(results.line([*results.cells(row).values(), row["others_ms"]]), flush=True)
+    if saves:
+        results.save(results.RACES, row)
+    return int(bool(row["differ"]))
+
+
+def workloads() -> dict[str, str]:
+    """The module of each, by its name."""
+    found: dict[str, str] = {}
+    for module in MODULES:
+        import_module(module)
+        found |= {each.name: module for each in WORKLOADS if each.name not in found}
+    return found
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--threads", type=int)
-    parser.add_argument("--row", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--no-save", action="store_true", help="only print the rows")
+    parser.add_argument("--row", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
+    threads = str(given.threads or os.environ.get("SIGT_THREADS") or results.EVERY_THREAD)
     if import_module("sigt_core.kernels.build").IS_DEBUG_BUILD:
         sys.exit("This is a debug build; rebuild with `maturin develop --release`.")
-    for module in MODULES:
-        import_module(module)
-    if given.row is not None:
-        if cap := os.environ.get("SIGT_THREADS"):
-            with suppress(ImportError):
-                import_module("daal4py").daalinit(int(cap))
-        return int(not race(WORKLOADS[given.row]))
+    if given.row:
+        return run_one(*given.row, threads, saves=not given.no_save)
     # Settings that tie OpenBLAS to an old kernel would slow the peers down.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     environment |= dict.fromkeys(THREAD_CAPS, str(given.threads)) if given.threads else {}
-    print("| Workload | SIGT, ms | Fastest peer, ms | Ratio | Target | Peak MB | Others, ms |")
-    print("|:--|--:|:--|--:|--:|--:|:--|", flush=True)
-    status = 0
+    command = [sys.executable, str(Path(__file__).resolve()), *["--no-save"] * given.no_save]
+    print(results.head([*results.HEADINGS, "Others, ms"]), flush=True)
+    status, known = 0, workloads()
     # A process for each row keeps one peer's threads and caches out of the next row's times.
     with tempfile.TemporaryDirectory() as scratch:
-        for row, workload in enumerate(WORKLOADS):
-            if not given.words or any(w.lower() in workload.name.lower() for w in given.words):
-                command = [sys.executable, str(Path(__file__).resolve()), "--row", str(row)]
-                status |= bool(subprocess.run(command, env=environment, cwd=scratch).returncode)
+        for name, module in known.items():
+            if not given.words or any(word.lower() in name.lower() for word in given.words):
+                own = [*command, "--row", module, name]
+                status |= bool(subprocess.run(own, env=environment, cwd=scratch).returncode)
+    if not (given.words or given.no_save):
+        # The rows of workloads that are gone.
+        rows = results.read(results.RACES)
+        kept = (row for row in rows if row["workload"] in known or row["threads"] != threads)
+        results.write(results.RACES, kept)
     return status
 
 

@@ -1,0 +1,124 @@
+"""Writes the chart and the tables of docs/performance.md from results/, as page.toml chooses.
+
+Only what lies between `<!-- NAME -->` and `<!-- end -->` is replaced.
+"""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import results
+from results import Row
+
+from sigt_core.reports.drawing.axis import Axis
+from sigt_core.reports.drawing.layout import figure
+from sigt_core.reports.drawing.plot import Plot, Style
+from sigt_core.reports.drawing.shapes import Pen, marker
+from sigt_core.reports.drawing.svg import to_svg
+from sigt_core.reports.style import colour
+
+HERE = Path(__file__).resolve().parent
+PAGE, CHART = HERE.parent / "docs/performance.md", HERE.parent / "docs/pictures/performance.svg"
+
+
+def chosen(rows: Sequence[Row], starts: Iterable[str]) -> list[Row]:
+    found = {}
+    for start in starts:
+        own = {row["workload"]: row for row in rows if row["workload"].startswith(start)}
+        if not own:
+            print(f"No row starts with {start!r}.", file=sys.stderr)
+        found |= own
+    return list(found.values())
+
+
+def table(rows: Sequence[Mapping[str, str]]) -> str:
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    lines = (results.line(row[heading] for heading in headings) for row in rows)
+    return "\n".join([results.head(headings), *lines])
+
+
+def misses(rows: Sequence[Row], shown: Sequence[Row], limits: Mapping[str, str]) -> str:
+    """Rows with one limit share a line. A row that no other table shows has its figures here."""
+    by_limit: dict[str, list[str]] = {}
+    for row in filter(results.is_missed, rows):
+        name, cells = row["workload"], results.cells(row)
+        limit = next((text for start, text in limits.items() if name.startswith(start)), "")
+        if not limit:
+            print(f"page.toml gives no limit for {name!r}, which misses.", file=sys.stderr)
+        figures = f": {cells['Ratio']} for {float(row['target']):.3g}x" * (row not in shown)
+        by_limit.setdefault(limit or "Not known", []).append(name + figures)
+    lines = [{"Workload": "; ".join(own), "What limits it": why} for why, own in by_limit.items()]
+    return table(lines) if lines else "Every row meets its target."
+
+
+def memory(rows: Sequence[Row]) -> str:
+    return table(
+        [
+            {
+                "`sigt segment -k 8`": f"`{row['workload']}`",
+                "Seconds": row["seconds"],
+                "Peak MB": f"{int(row['peak_mb']):,}",
+                "Times the image": f"{int(row['peak_mb']) / int(row['image_mb']):.1f}",
+            }
+            for row in rows
+        ]
+    )
+
+
+def machines(rows: Sequence[Row]) -> str:
+    def described(key: str, machine: Mapping[str, Any]) -> str:
+        kind = machine["processor"] + f" with {machine['vectors']}" * bool(machine["vectors"])
+        place = ", in a virtual machine" * machine["is_virtual"]
+        day = max(row["date"] for row in rows if row["machine"] == key)
+        python = machine["versions"]["Python"]
+        return (
+            f"Measured on {day} with {machine['cores']} cores of an {kind}{place}, "
+            f"under {machine['system']} and Python {python}."
+        )
+
+    used = {row["machine"] for row in rows}
+    said = (described(key, each) for key, each in results.machines().items() if key in used)
+    return "\n".join(dict.fromkeys(said))
+
+
+def chart(rows: Sequence[Row]) -> bytes:
+    names = {float(at): row["workload"].replace("`", "") for at, row in enumerate(rows)}
+    ratios, places = np.array([results.ratio(row) for row in rows]), list(names)
+    targets = np.array([row["target"] or "nan" for row in rows], float)
+    title, write = "Times as fast as the fastest peer", "{:,g}x".format
+    across = Axis(title, is_logarithmic=True, write=write, has_grid=True)
+    plot = Plot(across, Axis(ends=(len(rows) - 0.3, -0.7), ticks=names, has_line=False))
+    plot.segments(1, places, ratios, places, pen=Pen(colour(0), 2))
+    plot.series(1, [-0.7, len(rows) - 0.3], Style(Pen(width=0.8)))
+    tick = np.array([[-0.8, -5], [0.8, -5], [0.8, 5], [-0.8, 5]])
+    legend = [
+        ("measured", plot.series(ratios, places, Style(Pen(colour(0)), marker(0, 3.5), False))),
+        ("target", plot.series(targets, places, Style(Pen(colour(5)), tick, False))),
+    ]
+    return to_svg(figure([[plot]], 8, 0.22 * len(rows), legend))
+
+
+def main() -> None:
+    choice = tomllib.loads((HERE / "page.toml").read_text("utf-8"))
+    rows = [row for row in results.read(results.RACES) if row["threads"] == results.EVERY_THREAD]
+    tables = {name: chosen(rows, starts) for name, starts in choice["tables"].items()}
+    shown = [row for own in tables.values() for row in own]
+    parts = {name: table(list(map(results.cells, own))) for name, own in tables.items() if own}
+    parts["misses"] = misses(rows, shown, choice["limits"])
+    parts["memory"], parts["machines"] = memory(results.read(results.MEMORY)), machines(rows)
+    text = re.sub(
+        r"<!-- (\w+) -->\n.*?<!-- end -->",
+        lambda found: f"<!-- {found[1]} -->\n\n{parts.get(found[1], '')}\n\n<!-- end -->",
+        PAGE.read_text("utf-8"),
+        flags=re.DOTALL,
+    )
+    PAGE.write_text(text, "utf-8")
+    CHART.write_bytes(chart(chosen(rows, choice["chart"])))
+
+
+if __name__ == "__main__":
+    main()
