@@ -2,7 +2,7 @@ import os
 import shutil
 import signal
 import threading
-import time
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -36,7 +36,7 @@ def helped(monkeypatch, wait_until):
     sigt.set_threads(2)
     monkeypatch.setattr(sharing.Sharing, "_hire", hired)
     monkeypatch.setattr(Worker, "run_whole", noted)
-    monkeypatch.setattr(sharing, "process_time", time.thread_time)
+    monkeypatch.setattr(sharing, "process_time", lambda: 0)
     for name in ("_SECONDS_A_HELPER", "_LEAST_EVIDENCE", "_SECONDS_A_BATCH", "_SECONDS_A_VALUE"):
         monkeypatch.setattr(sharing, name, 1e-12)
     return taken
@@ -74,7 +74,7 @@ def test_users_code_stays_here(spec, helped):
 
 
 def test_trials_that_use_several_threads_stay_here(spec, helped, monkeypatch):
-    monkeypatch.setattr(sharing, "process_time", lambda: 2 * time.thread_time())
+    monkeypatch.setattr(sharing, "process_time", count(step=999).__next__)
     assert len(sigt.bench([spec(name=name) for name in "abc"], CLUSTERERS, 60).trials) == 540
     assert not helped
 

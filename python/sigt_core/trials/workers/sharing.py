@@ -1,7 +1,7 @@
 """Trials in this process, with helpers for those that would leave cores idle.
 
 Python's lock keeps threads from sharing small trials, so helpers are processes. They get only our
-own code, and only trials that were seen to use one thread here, whose times so stay what they were.
+own code, and only trials that were seen to use one core here, whose times so stay what they were.
 """
 
 import math
@@ -12,7 +12,7 @@ from collections.abc import Collection, Hashable
 from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
-from time import process_time, thread_time
+from time import perf_counter, process_time
 from typing import NamedTuple, TypeVar
 
 from sigt_core.kernels.threads import thread_count
@@ -29,8 +29,8 @@ _LEAST_EVIDENCE, _PORTION_SECONDS = 0.01, 0.03
 _SECONDS_A_BATCH, _SECONDS_A_VALUE = 5e-4, 2e-9
 # Each process takes some 50 MB, and holds a copy of its image.
 _MOST_JOBS, _MOST_VALUES = 16, 2**22
-# Other threads may do this share of a trial that counts as having one.
-_STRAY_SHARE = 0.2
+# The processor time in a second up to which a trial counts as using one core.
+_ONE_CORE = 1.2
 
 
 class _Job(NamedTuple):
@@ -44,7 +44,7 @@ class Sharing(OneAtATime):
     def __init__(self, *, isolate: bool) -> None:
         super().__init__(None, isolate=isolate)
         self._paces: dict[Hashable, float | None] = {}
-        """The seconds that a trial of each kind takes, or `None` if it uses several threads."""
+        """The seconds that a trial of each kind takes, or `None` if it uses several cores."""
         self._trials, self._seconds = 0, 0.0
         """All that ran here, and the time of those that a helper could have had."""
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -85,14 +85,14 @@ class Sharing(OneAtATime):
         return self._shared
 
     def _timed(self, entry: LibraryImage, work: Work, batch: Batch, kind: Hashable) -> Pending:
-        in_all, own = process_time(), thread_time()
+        started, used = perf_counter(), process_time()
         done = super().submit(entry, work, batch)
-        own, in_all, count = thread_time() - own, process_time() - in_all, len(done.result())
+        used, seconds, count = process_time() - used, perf_counter() - started, len(done.result())
         self._trials += count
         if kind is not None:
-            is_alone = in_all < own * (1 + _STRAY_SHARE)
-            self._paces[kind] = own / count if is_alone else None
-            self._seconds += own * (is_alone and _is_worth_sending(entry, own))
+            is_small = used < _ONE_CORE * seconds
+            self._paces[kind] = seconds / count if is_small else None
+            self._seconds += seconds * (is_small and _is_worth_sending(entry, seconds))
         return done
 
     def wait(self, pending: Collection[futures.Future[T]]) -> Collection[futures.Future[T]]:
