@@ -197,7 +197,7 @@ def encode_png(
     rows: _Array, layout: Sequence[int], clear: int | None, palette: bytes | None, software: str
 ) -> bytes: ...
 def merge_specks(
-    labels: _Array, grid: Sequence[int], least: int, rows: tuple[int, int], is_cut: bool
+    labels: _Array, grid: Sequence[int], least: int, lines: tuple[int, int], is_cut: bool
 ) -> None: ...
 def keep_bests(
     positions: _Floats, losses: _Floats, own_best: _Floats, own_losses: _Floats
