@@ -14,11 +14,7 @@ import numpy as np
 import results
 from results import Row
 
-from sigt_core.reports.drawing.axis import Axis
-from sigt_core.reports.drawing.layout import figure
-from sigt_core.reports.drawing.plot import Plot, Style
-from sigt_core.reports.drawing.shapes import Pen, marker
-from sigt_core.reports.drawing.svg import to_svg
+from sigt_core.reports.canvas import new_figure, render, styled
 from sigt_core.reports.style import colour
 
 HERE = Path(__file__).resolve().parent
@@ -86,20 +82,22 @@ def machines(rows: Sequence[Row]) -> str:
 
 
 def chart(rows: Sequence[Row]) -> bytes:
-    names = {float(at): row["workload"].replace("`", "") for at, row in enumerate(rows)}
-    ratios, places = np.array([results.ratio(row) for row in rows]), list(names)
+    ratios, places = [results.ratio(row) for row in rows], range(len(rows))
     targets = np.array([row["target"] or "nan" for row in rows], float)
-    title, write = "Times as fast as the fastest peer", "{:,g}x".format
-    across = Axis(title, is_logarithmic=True, write=write, has_grid=True)
-    plot = Plot(across, Axis(ends=(len(rows) - 0.3, -0.7), ticks=names, has_line=False))
-    plot.segments(1, places, ratios, places, pen=Pen(colour(0), 2))
-    plot.series(1, [-0.7, len(rows) - 0.3], Style(Pen(width=0.8)))
-    tick = np.array([[-0.8, -5], [0.8, -5], [0.8, 5], [-0.8, 5]])
-    legend = [
-        ("measured", plot.series(ratios, places, Style(Pen(colour(0)), marker(0, 3.5), False))),
-        ("target", plot.series(targets, places, Style(Pen(colour(5)), tick, False))),
-    ]
-    return to_svg(figure([[plot]], 8, 0.22 * len(rows), legend))
+    with styled():
+        figure = new_figure(8, 0.9 + 0.24 * len(rows))
+        axes = figure.add_subplot(xscale="log", xlabel="Times as fast as the fastest peer")
+        axes.hlines(places, 1, ratios, color=colour(0), linewidth=2)
+        axes.plot(ratios, places, "o", color=colour(0), label="measured")
+        axes.plot(targets, places, "|", color=colour(5), markersize=11, mew=2, label="target")
+        axes.axvline(1, color="black", linewidth=0.8)
+        axes.set_yticks(places, [row["workload"].replace("`", "") for row in rows])
+        axes.invert_yaxis()
+        axes.spines["left"].set_visible(False)
+        axes.xaxis.set_major_formatter("{x:,g}x")
+        axes.grid(axis="x")
+        figure.legend(loc="outside upper right", ncols=2)
+        return render(figure, "svg")
 
 
 def main() -> None:

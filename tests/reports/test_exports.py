@@ -154,3 +154,14 @@ def test_letters_that_need_another_engine_or_font_are_named(spec):
     assert "XeLaTeX" in said
     assert "no installed font has \U0010fffd," in said
     assert "XeLaTeX" in Path("run/tables.tex").read_text("utf-8")
+
+
+def test_figures_drawn_beside_the_run_are_those_drawn_here(launch, cli):
+    words = "bench", "--trials", 2, "-c", "kmeans", "-c", "\U000f0000=fcm", "--threads", 2
+    _, said = launch(*words, "-o", "run").communicate()
+    assert "no installed font has" in said
+    cli("report", "run", "-o", "again")
+    drawn = sorted(Path("run/figures").iterdir())
+    assert len(drawn) >= 4
+    for file in drawn:
+        assert file.read_bytes() == Path("again/figures", file.name).read_bytes()

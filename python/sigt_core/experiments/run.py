@@ -12,6 +12,7 @@ import numpy as np
 
 from sigt_core.analysis.analysis import find_control
 from sigt_core.analysis.summary import INTERVALS
+from sigt_core.experiments.drawer import start_drawer
 from sigt_core.experiments.gates import GateOptions, Gates
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.scores import Scores, choose_scores
@@ -115,7 +116,8 @@ def run_experiment(
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
     tasks = [Task(each.source, each.k, [works[m] for m in each.methods]) for each in series]
     where = options.get("jobs"), options.get("scheduler"), options.get("timeout")
-    with open_store(plan, output, reuse=reuse) as store:
+    has_report = output is not None and options.get("report", True)
+    with open_store(plan, output, reuse=reuse) as store, start_drawer(is_wanted=has_report) as draw:
         own = partial(start_workers, *where, isolate=options.get("worker", False))
         with nullcontext(workers) if workers else own() as running:
             execution = Execution(plan, running, store, options.get("progress"))
@@ -126,8 +128,10 @@ def run_experiment(
             reasons = (f"{row.clusterer}: {row.skipped}" for row in results.rows[:3])
             raise AllSkippedError("; ".join(reasons))
         results.gate = gates.judge(results)
-        if output is not None and options.get("report", True):
-            results.export(output, force=True)
+        if output is not None and has_report:
+            from sigt_core.reports.export import export
+
+            export(results, Path(output), maps=False, force=True, draw=draw)
     return results
 
 

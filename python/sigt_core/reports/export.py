@@ -20,6 +20,7 @@ from sigt_core.reports.captions import caption
 from sigt_core.reports.export_folder import replace_exports
 from sigt_core.reports.gallery import shown_maps
 from sigt_core.reports.paper_tables import has_searches
+from sigt_core.reports.pending import Drawer, draw_here
 from sigt_core.support.errors import SigtWarning
 from sigt_core.support.files import Output, bytes_output, result_mark, text_output
 from sigt_core.support.names import safe_file_names
@@ -33,18 +34,20 @@ def trials_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     return file.getvalue()
 
 
-def export(analysis: Analysis, folder: Path, *, maps: bool, force: bool) -> None:
-    from sigt_core.reports.figures import rendered_figures
-
-    figures, main = rendered_figures(analysis, ("svg", "pdf")), tables.main_tables(analysis)
+def export(
+    analysis: Analysis, folder: Path, *, maps: bool, force: bool, draw: Drawer = draw_here
+) -> None:
+    # The figures are needed last, so that whoever draws them has the time.
+    pending, main, page = draw(analysis), tables.main_tables(analysis), html.page_of(analysis)
     texts = {
-        "report.html": html.report(analysis, figures["svg"]),
         "trials.csv": trials_csv(analysis.trial_rows()),
         "results.json": msgspec.json.format(msgspec.json.encode(analysis.to_dict())).decode(),
         "tables.md": "\n\n".join(table.markdown() for table in main) + "\n",
         "tables.tex": latex.document(main),
-        "paper.tex": latex.paper({name: caption(analysis, name) for name in figures["pdf"]}),
     }
+    figures = pending()
+    texts["report.html"] = page(figures["svg"])
+    texts["paper.tex"] = latex.paper({name: caption(analysis, name) for name in figures["pdf"]})
     if has_searches(analysis) and (curves := _curves(analysis)):
         texts["convergence.csv"] = trials_csv(curves)
     if letters := latex.foreign_letters(main):

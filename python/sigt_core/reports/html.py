@@ -1,6 +1,6 @@
 """The report: one file, with no scripts and nothing to fetch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -39,8 +39,8 @@ def environment() -> jinja2.Environment:
     return environment
 
 
-def report(analysis: Analysis, figures: Mapping[str, bytes]) -> str:
-    """`figures` are SVG files."""
+def page_of(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
+    """All that can be done without the figures. The function finishes it, from their SVG files."""
     plan = analysis.plan
     context: dict[str, Any] = {
         "analysis": analysis,
@@ -53,14 +53,16 @@ def report(analysis: Analysis, figures: Mapping[str, bytes]) -> str:
             n: (each, ranking_verdict(each)) for n, each in tables.further_scores(analysis).items()
         },
         "methods": {row.clusterer: row.method for row in analysis.rows},
-        "figures": {name: data_uri(svg, "image/svg+xml") for name, svg in figures.items()},
         "gate": gate_sentences(analysis),
         "classes": class_tables(analysis),
         "worst": list(worst_pictures(analysis)),
         # A stored map's card has no picture, and with one trial it has no spread either.
         "cards": [] if plan.of_maps and len(analysis.rows) == plan.size else list(cards(analysis)),
     }
-    return environment().get_template("report.html").render(context)
+    page, _ = map(environment().get_template, ("report.html", "parts.html"))
+    return lambda figures: page.render(
+        context, figures={name: data_uri(svg, "image/svg+xml") for name, svg in figures.items()}
+    )
 
 
 def _extent(analysis: Analysis) -> str:
@@ -89,6 +91,6 @@ def notebook_view(analysis: Analysis) -> str:
 
     from sigt_core.reports.figures import rendered_figures
 
-    page = report(analysis, rendered_figures(analysis, ["svg"])["svg"])
+    page = page_of(analysis)(rendered_figures(analysis, ["svg"])["svg"])
     frame = 'sandbox title="SIGT report" style="width: 100%; height: 720px; border: 0"'
     return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'

@@ -1,0 +1,68 @@
+"""Draws a report's figures in a process of its own.
+
+Loading Matplotlib takes about as long as a small experiment, and drawing as long as the rest of
+the report. This way the one happens beside the trials, and the other beside the tables.
+"""
+
+import gc
+import pickle
+import sys
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from importlib import import_module
+
+from sigt_core.analysis.analysis import Analysis
+from sigt_core.reports.paper_tables import has_searches
+from sigt_core.reports.pending import Drawer, Pending, Rendered, draw_here
+from sigt_core.support.errors import ClustererError
+from sigt_core.trials.workers.sharing import spare_jobs
+
+_SLOW_TO_LOAD = (
+    *("sigt_core.reports.figures", "sigt_core.experiments.results", "fontTools.subset"),
+    *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "svg", "pdf")),
+)
+
+
+@contextmanager
+def start_drawer(*, is_wanted: bool) -> Iterator[Drawer]:
+    """Where Matplotlib is loaded already, the user may have styled it, so it draws here."""
+    if not is_wanted or "matplotlib" in sys.modules or not spare_jobs():
+        yield draw_here
+        return
+    from sigt_core.trials.workers.process import Process
+
+    with ThreadPoolExecutor(1) as thread, closing(Process(1)) as process:
+        thread.submit(process.call, _load, (), None)
+
+        def draw(analysis: Analysis) -> Pending:
+            if has_searches(analysis):
+                # Their figures show images, which stay in the store.
+                return draw_here(analysis)
+            # Pickled at once, as the tables are about to add to what it has worked out.
+            drawn = thread.submit(process.call, _draw, (pickle.dumps(analysis),), None)
+
+            def figures() -> Rendered:
+                try:
+                    rendered, cautions = drawn.result()
+                except (ClustererError, OSError):
+                    return draw_here(analysis)()
+                for caution in cautions:
+                    warnings.warn(caution, stacklevel=1)
+                return rendered
+
+            return figures
+
+        yield draw
+
+
+def _load() -> None:
+    gc.disable()
+    for module in _SLOW_TO_LOAD:
+        import_module(module)
+
+
+def _draw(analysis: bytes) -> tuple[Rendered, list[Warning]]:
+    with warnings.catch_warnings(record=True) as caught:
+        return draw_here(pickle.loads(analysis))(), [each.message for each in caught]  # type: ignore[misc]
