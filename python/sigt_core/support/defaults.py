@@ -24,6 +24,8 @@ BUDGET = 2500
 """An optimiser's evaluations in a trial."""
 MARGIN = 5.0
 """How many points below the ceiling a clusterer counts as broken."""
+COMPLETION_VARIABLE = "_SIGT_COMPLETE"
+"""A shell sets it to ask what the Tab key should offer."""
 THREAD_VARIABLES = (
     *("SIGT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
