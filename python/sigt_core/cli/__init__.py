@@ -11,15 +11,19 @@ from typing import NoReturn
 import click
 
 from sigt_core.cli import compare, experiments, generate, plugins, points, segment, worst_case
+from sigt_core.cli.help import Group
 from sigt_core.cli.options import threads_option
 from sigt_core.cli.output import note
+from sigt_core.support.defaults import COMPLETION_VARIABLE
 from sigt_core.support.errors import ClustererError, SigtError, SigtWarning
 from sigt_core.support.signals import handle, interrupter
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="sigt-core", prog_name="sigt")
 @threads_option
 def sigt() -> None:
@@ -27,6 +31,21 @@ def sigt() -> None:
 
     Start with `sigt bench`, which runs the standard algorithms on the standard images.
     """
+
+
+@sigt.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+def completion(shell: str) -> None:
+    """Print the script that makes the Tab key complete sigt.
+
+    \b
+    In ~/.bashrc:                   eval "$(sigt completion bash)"
+    In ~/.zshrc, after compinit:    eval "$(sigt completion zsh)"
+    In ~/.config/fish/config.fish:  sigt completion fish | source
+    """
+    from sigt_core.cli.completing import script
+
+    click.echo(script(sigt, shell))
 
 
 for command in (
@@ -39,6 +58,10 @@ for command in (
 
 def run(arguments: list[str] | None = None) -> int:
     """Returns the exit status. Whatever goes wrong is one line on standard error."""
+    if COMPLETION_VARIABLE in os.environ:
+        from sigt_core.cli.completing import prepare
+
+        prepare(sigt)
     try:
         with warnings.catch_warnings(action="default", category=SigtWarning):
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")

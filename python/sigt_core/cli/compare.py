@@ -8,6 +8,7 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output, points
+from sigt_core.cli.help import Command
 from sigt_core.reports.text import number, score_text
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _OF_MANY = ("interval", "control", "against", "tolerance", "jobs", "scheduler")
 _RULES = ("ignore", "unassigned", "threshold", "channel_axis", "background", "spacing", "mask")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("reference", required=False)
 @click.argument("results", nargs=-1, metavar="[RESULT]...")
 @click.option(

@@ -10,6 +10,7 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Command
 from sigt_core.support import defaults
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ _library_options = options.group(
 )
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("library", nargs=-1, metavar="[LIBRARY]...")
 @_library_options
 def bench(library: tuple[str, ...], **given: Any) -> int:
@@ -90,7 +91,7 @@ def bench(library: tuple[str, ...], **given: Any) -> int:
     )
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
 @click.argument("reference")
 @options.run_options
@@ -119,7 +120,7 @@ def verify(image: tuple[str, ...], reference: str, more: tuple[str, ...], **give
     return _run(partial(sigt.verify, pixels, references), given, (defaults.CLUSTERER,))
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("library", nargs=-1, required=True, metavar="LIBRARY...")
 @click.option(
     "--vary",
@@ -138,7 +139,7 @@ def verify(image: tuple[str, ...], reference: str, more: tuple[str, ...], **give
 )
 @_library_options
 def sweep(library: tuple[str, ...], **given: Any) -> int:
-    """Vary the images or a clusterer, and find where each method breaks.
+    """Vary the images or a method, and find where each breaks.
 
     LIBRARY is as for bench, or a built-in image such as regions/01-control. Each trial is on a
     fresh realisation of a spec, or on a real image with fresh noise.
@@ -147,7 +148,7 @@ def sweep(library: tuple[str, ...], **given: Any) -> int:
     return _run_on_library(lambda own, **rest: sigt.sweep(images, clusterers=own, **rest), given)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("folder", metavar="DIR")
 @click.option("--list", "as_list", is_flag=True, help="List the folder's experiments.")
 @click.option("--experiment", type=int, metavar="N", help="Show this one.  [default: the latest]")
@@ -166,7 +167,10 @@ def report(
     as_json: bool,
     **view: Any,
 ) -> int:
-    """Show an experiment of a run folder, and write its report and exports again."""
+    """Show a stored experiment, and write its report again.
+
+    DIR is a run folder, made with -o.
+    """
     if as_list:
         return _list(folder, as_json)
     results = sigt.load_run(folder, **view)

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("source", metavar="SPEC|LIBRARY")
 @click.option("-o", "--output", "folder", required=True, metavar="DIR", help="Where the files go.")
 @click.option(

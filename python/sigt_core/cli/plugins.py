@@ -7,12 +7,13 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Group
 
 if TYPE_CHECKING:
     from sigt_core.plugins.registry import Entry
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @options.common
 @click.pass_context
 def plugins(context: click.Context, as_json: bool) -> None:

@@ -6,6 +6,7 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Command
 from sigt_core.reports.text import number
 from sigt_core.support import defaults
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _OF_MAPS = ("metric", "limit", "diff", "more", "background", "spacing", "classes")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-n", type=int, default=defaults.POINTS, show_default=True, help="How many points.")
 @click.option("-o", "--output", required=True, metavar="FILE.csv", help="The page goes beside it.")

@@ -6,11 +6,12 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Command
 from sigt_core.reports.text import plain
 from sigt_core.support import defaults
 
 
-@click.command("worst-case")
+@click.command("worst-case", cls=Command)
 @click.argument("family", default=defaults.FAMILY)
 @options.clusterer_option
 @options.exec_options
@@ -31,9 +32,9 @@ from sigt_core.support import defaults
 @options.worker_options
 @options.common
 def worst_case(family: str, trials: int, as_json: bool, **given: Any) -> int:
-    """Find a simple image on which a method fails, and confirm it on fresh seeds.
+    """Find a simple image on which a method fails.
 
-    FAMILY is mixed (the default), or a spec with ranges.
+    FAMILY is mixed (the default), or a spec with ranges. The finding is confirmed on fresh seeds.
     """
     with output.quiet_stdout(), output.progress("trials") as show:
         method = options.clusterers_of(given, (defaults.CLUSTERER,), given["timeout"])

@@ -1,0 +1,138 @@
+"""What `--help` prints: the options in groups, and examples at the end."""
+
+import click
+
+GROUPS = {
+    "Methods": """--clusterer -k --optimizer --objective --budget --exec --exec-output --rival
+        --apply --restarts --joint --kind""",
+    "What to vary": "--vary --margin",
+    "What to show": "--list --experiment",
+    "Input": """--pairs --reference --images --mask --stack --resample --use-bands --channel-axis
+        --threshold --stratified -n --strata""",
+    "Before and after clustering": "--space --standardize --pca --min-size",
+    "Scores": "--metric --match --ignore --unassigned --background --classes --spacing",
+    "Statistics": "--control --interval",
+    "Output": """--output --format --painted --memberships --centers --figure --diff --maps
+        --report --json --force""",
+    "Gates": "--fail-under --limit --against --tolerance",
+    "Running": "--trials --seed --reuse --timeout --jobs --threads --scheduler --worker",
+    "Raw files": "--size --bits --bands --byte-order",
+}
+OTHERS = "Other options"
+_FEW = 5
+
+EXAMPLES = {
+    "sigt": {
+        "Test your own algorithm, and write a report": "sigt bench -c mine.py:f -c kmeans -o run",
+        "Segment a picture": "sigt segment photo.png -k 3 -o labels.png",
+        "Score a label map": "sigt compare reference.png result.png",
+        "See a command's options": "sigt bench --help",
+    },
+    "bench": {
+        "The standard experiment": "sigt bench",
+        "Your function against K-means, with a report": (
+            "sigt bench regions -c Ours=mine.py:f -c kmeans --trials 6 -o run"
+        ),
+        "Optimisers on your own pictures": (
+            "sigt bench photos --use-bands grey -k 4 --objective kapur --optimizer pso "
+            "--optimizer de"
+        ),
+    },
+    "verify": {
+        "Two clusterers against a map": "sigt verify photo.png reference.png -c kmeans -c gmm",
+        "Every clusterer against labelled points": (
+            "sigt verify photo.png points.csv -c all --trials 3"
+        ),
+    },
+    "sweep": {
+        "How much noise each method stands": (
+            "sigt sweep regions/01-control --vary noise=0..40:10 -c kmeans -c fcm --trials 6"
+        ),
+        "A clusterer's own option": "sigt sweep omran2004/image-04 --vary fcm.m=1.5,2,3 -c fcm",
+    },
+    "report": {
+        "What a run folder holds": "sigt report run --list",
+        "Its first experiment by another score": (
+            "sigt report run --experiment 1 --metric ari -o by-ari"
+        ),
+    },
+    "generate": {
+        "One built-in image and its reference": "sigt generate regions/10-colour -o scene",
+        "Five members of a family": "sigt generate mixed --images 5 -o members",
+    },
+    "segment": {
+        "A label map and a figure": "sigt segment photo.png -k 3 -o labels.png --figure figure.png",
+        "Compare several values of K": "sigt segment photo.png -k 2..6 --space lab",
+        "Save a model": "sigt segment photo.png -k 3 -c gmm --centers model.json",
+        "Label another image with it": "sigt segment other.png --apply model.json -o found.png",
+    },
+    "compare": {
+        "One map, and where it is wrong": "sigt compare reference.png result.png --diff wrong.png",
+        "Two models' folders, class by class": (
+            "sigt compare truth old new --match none --metric dice --metric hd95 -o scores"
+        ),
+        "Accuracy and areas from labelled points": "sigt compare points.csv result.png",
+    },
+    "worst-case": {
+        "Where K-means fails on scans": "sigt worst-case mixed/scan --budget 200 -o worst.toml",
+        "Where your function loses to it": (
+            "sigt worst-case mixed/scan -c mine.py:f --rival kmeans --budget 200"
+        ),
+    },
+    "sample": {
+        "A hundred random points": "sigt sample photo.png -n 100 -o random.csv",
+        "Equally many from each class": "sigt sample photo.png --strata result.png -o strata.csv",
+    },
+    "plugins": {"Every plugin, with its options": "sigt plugins"},
+    "new": {
+        "A package with a clusterer": "sigt plugins new my-method",
+        "One with a score": "sigt plugins new my-score --kind score",
+    },
+    "check": {
+        "Your function": "sigt plugins check mine.py:f",
+        "A name that several kinds have": "sigt plugins check pso --kind optimizer",
+    },
+    "completion": {
+        "For bash": "sigt completion bash",
+        "For fish": "sigt completion fish",
+    },
+}
+
+
+def grouped_options(context: click.Context) -> dict[str, list[tuple[str, str]]]:
+    """The command's options and their help, under headings. A few need no groups."""
+    rows = {
+        option: row
+        for option in context.command.get_params(context)
+        if isinstance(option, click.Option) and (row := option.get_help_record(context))
+    }
+    if len(rows) <= _FEW:
+        return {"Options": list(rows.values())}
+    by_name = {name: option for option in rows for name in option.opts}
+    groups = {
+        title: [rows.pop(by_name[name]) for name in names.split() if name in by_name]
+        for title, names in GROUPS.items()
+    }
+    groups[OTHERS] = list(rows.values())
+    return {title: own for title, own in groups.items() if own}
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, rows in grouped_options(ctx).items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for purpose, line in EXAMPLES.get(self.name or "", {}).items():
+                # Not wrapped, so that a line can be copied.
+                formatter.write(f"  # {purpose}\n  {line}\n")
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        super().format_options(ctx, formatter)
