@@ -13,6 +13,8 @@ from sigt_core.support.limits import check_k
 
 
 class Step(NamedTuple):
+    """What one step of a method that moves centres gives."""
+
     centers: Floats
     """The new centres."""
     objective: float
@@ -25,8 +27,11 @@ class Spreads(NamedTuple):
     """Weighted sums over each cluster's points."""
 
     weights: Floats
+    """Each cluster's pixels."""
     distances: Floats
+    """The sum of their distances to its centre."""
     squares: Floats
+    """The sum of their squared distances."""
 
 
 def as_floats(values: ArrayLike) -> Floats:
@@ -38,19 +43,90 @@ def draw_seed(rng: np.random.Generator) -> int:
 
 
 def random_centers(points: Points, k: int, rng: np.random.Generator) -> Floats:
-    """K pixels of distinct values, drawn by frequency."""
+    """Draws K pixels of distinct values, by frequency.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    k : int
+        The number of clusters.
+    rng : numpy.random.Generator
+        The source of all randomness.
+
+    Returns
+    -------
+    ndarray
+        K x bands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.random_centers(points, 2, np.random.default_rng(0)).shape
+    (2, 1)
+    """
     return points.native.draw_distinct(check_k(k), 1, draw_seed(rng))
 
 
 def spread_out_centers(points: Points, k: int, rng: np.random.Generator) -> Floats:
-    """Greedy k-means++."""
+    """Draws K pixels that lie far apart, by greedy k-means++.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    k : int
+        The number of clusters.
+    rng : numpy.random.Generator
+        The source of all randomness.
+
+    Returns
+    -------
+    ndarray
+        K x bands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 0, 0, 90])
+    >>> np.sort(kernels.spread_out_centers(points, 2, np.random.default_rng(0)).ravel())
+    array([ 0., 90.])
+    """
     return points.native.plus_plus(check_k(k), draw_seed(rng))
 
 
 def starting_centers(
     points: Points, k: int, rng: np.random.Generator, init: str | ArrayLike
 ) -> Floats:
-    """The centres that an `init` option means: "k-means++", "random", or K x bands."""
+    """The centres that a clusterer's `init` option asks for.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    k : int
+        The number of clusters.
+    rng : numpy.random.Generator
+        The source of all randomness.
+    init : {"k-means++", "random"} or array_like
+        A way to draw them, or the K x bands centres themselves.
+
+    Returns
+    -------
+    ndarray
+        K x bands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.starting_centers(points, 2, np.random.default_rng(0), [3, 9]).tolist()
+    [[3.0], [9.0]]
+    """
     if isinstance(init, str):
         return {"k-means++": spread_out_centers, "random": random_centers}[init](points, k, rng)
     try:
@@ -65,19 +141,76 @@ def starting_centers(
 
 
 def optimal_centers(points: Points, k: int) -> Floats:
-    """For one band: the centres with the least possible sum of squared distances."""
+    """For one band: the centres with the least possible sum of squared distances.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    k : int
+        The number of clusters.
+
+    Returns
+    -------
+    ndarray
+        K x 1.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.optimal_centers(kernels.Points([0, 2, 10, 12]), 2).tolist()
+    [[1.0], [11.0]]
+    """
     return points.native.optimal_centers(check_k(k))
 
 
 def nearest(points: Points, centers: ArrayLike) -> Labels:
-    """The index of each point's nearest centre; a tie goes to the first."""
+    """Finds each point's nearest centre; a tie goes to the first.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    centers : array_like
+        K x bands.
+
+    Returns
+    -------
+    ndarray of uint16
+        An index into `centers` for each point.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.nearest(kernels.Points([0, 2, 10, 12]), [[1], [11]]).tolist()
+    [0, 0, 1, 1]
+    """
     labels = np.empty(len(points), np.uint16)
     points.native.nearest(as_floats(centers), labels)
     return labels
 
 
 def between(points: Points, thresholds: ArrayLike) -> Labels:
-    """For one band: each point's class. A value equal to a threshold is in the lower one."""
+    """For one band: each point's class. A value equal to a threshold is in the lower one.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    thresholds : array_like
+        K - 1 rising values.
+
+    Returns
+    -------
+    ndarray of uint16
+        A class from 0 for each point.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.between(kernels.Points([0, 2, 10, 12]), [2, 11]).tolist()
+    [0, 0, 1, 2]
+    """
     cuts, labels = as_floats(thresholds), np.empty(len(points), np.uint16)
     for block in points.blocks():
         labels[block] = cuts.searchsorted(points.take(block)[:, 0])
@@ -85,16 +218,78 @@ def between(points: Points, thresholds: ArrayLike) -> Labels:
 
 
 def means(points: Points, labels: ArrayLike, k: int) -> Floats:
-    """The weighted mean of each cluster; NaN for an empty one."""
+    """The weighted mean of each cluster.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    labels : array_like
+        Each point's cluster, from 0.
+    k : int
+        The number of clusters.
+
+    Returns
+    -------
+    ndarray
+        K x bands, with NaN for an empty cluster.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 4, 10], weights=[3, 1, 5])
+    >>> kernels.means(points, [0, 0, 1], 2).tolist()
+    [[1.0], [10.0]]
+    """
     return points.native.means(_as_labels(labels), k)
 
 
 def spreads(points: Points, labels: ArrayLike, centers: ArrayLike) -> Spreads:
+    """How far each cluster's points lie from its centre.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    labels : array_like
+        Each point's cluster, from 0.
+    centers : array_like
+        K x bands.
+
+    Returns
+    -------
+    Spreads
+        Three sums for each cluster.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.spreads(points, [0, 0, 1, 1], [[1], [10]]).squares
+    array([2., 4.])
+    """
     return Spreads(*points.native.spreads(_as_labels(labels), as_floats(centers)).T)
 
 
 def deviation(points: Points) -> float:
-    """The root mean square distance of the points from their mean."""
+    """The root mean square distance of the points from their mean.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+
+    Returns
+    -------
+    float
+        A scale for tolerances.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.deviation(kernels.Points([0, 10]))
+    5.0
+    """
     together = np.zeros(len(points), np.uint16)
     whole = spreads(points, together, means(points, together, 1))
     return float(np.sqrt(whole.squares[0] / whole.weights[0]))
@@ -109,14 +304,40 @@ def _as_labels(labels: ArrayLike) -> Labels:
 
 
 class KMeansSteps:
-    """Lloyd's steps on one set of points. Each revisits only points that may change sides."""
+    """Lloyd's steps on one set of points. Each revisits only points that may change sides.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> lloyd = kernels.KMeansSteps(kernels.Points([0, 2, 10, 12]))
+    >>> lloyd.step([[0], [12]]).centers.tolist()
+    [[1.0], [11.0]]
+    >>> lloyd.labels().tolist()
+    [0, 0, 1, 1]
+    """
 
     def __init__(self, points: Points) -> None:
         self._lloyd = _native.Lloyd(points.native)
 
     def step(self, centers: ArrayLike) -> Step:
-        """Assigns the points and returns their means; an emptied cluster restarts at the point
-        farthest from its centre. The objective is the sum of squares less a constant of the data.
+        """Assigns the points to the nearest centres, and moves those to their means.
+
+        An emptied cluster restarts at the point farthest from its centre.
+
+        Parameters
+        ----------
+        centers : array_like
+            K x bands.
+
+        Returns
+        -------
+        Step
+            Its objective is the sum of squares, less a constant of the data.
         """
         return Step(*self._lloyd.step(as_floats(centers)))
 
@@ -126,12 +347,57 @@ class KMeansSteps:
 
 
 def fuzzy_step(points: Points, centers: ArrayLike, m: float) -> Step:
-    """One fuzzy C-means update, without ever holding the memberships."""
+    """One fuzzy C-means update, without ever holding the memberships.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    centers : array_like
+        K x bands.
+    m : float
+        The fuzzifier, above 1.
+
+    Returns
+    -------
+    Step
+        Its objective is the sum of u^m d^2.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.fuzzy_step(points, [[0], [12]], 2).centers.round(2).tolist()
+    [[0.97], [11.03]]
+    """
     return Step(*points.native.fuzzy_step(as_floats(centers), m))
 
 
 def memberships(points: Points, centers: ArrayLike, m: float, which: slice = slice(None)) -> Floats:
-    """The fuzzy memberships, points x K, of a run of consecutive points."""
+    """The memberships that fuzzy C-means gives at these centres.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    centers : array_like
+        K x bands.
+    m : float
+        The fuzzifier, above 1.
+    which : slice, optional
+        A run of consecutive points; all of them by default.
+
+    Returns
+    -------
+    ndarray
+        Points x K. Each row sums to 1.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.memberships(kernels.Points([1, 2]), [[0], [4]], 2).round(2).tolist()
+    [[0.9, 0.1], [0.5, 0.5]]
+    """
     start, stop, _ = which.indices(len(points))
     centers = as_floats(centers)
     out = np.empty((max(stop - start, 0), len(centers)))

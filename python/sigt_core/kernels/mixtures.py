@@ -12,6 +12,7 @@ from sigt_core.kernels.points import Points
 from sigt_core.support.errors import DataError, LimitError, one_of
 
 Covariance = Literal["full", "diag", "tied"]
+"""Each class's own matrix, independent bands, or one matrix for all classes."""
 
 _MOST_ENTRIES = 2**24
 # Of a band's variance.
@@ -21,21 +22,55 @@ _ROUNDING = 1 / 12
 
 
 class Mixture(NamedTuple):
-    """K Gaussian classes."""
+    """K Gaussian classes.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> classes = kernels.Mixture([0.5, 0.5], [[0], [10]], [[1], [25]])
+    >>> classes.labels(kernels.Points([1, 4, 9])).tolist()
+    [0, 1, 1]
+    """
 
     shares: Floats
+    """Each class's share of the pixels."""
     centers: Floats
+    """The means, K x bands."""
     covariances: Floats
     """K x bands x bands, or K x bands for independent bands."""
 
     def labels(self, points: Points) -> Labels:
-        """The index of each point's likeliest class; a tie goes to the first."""
+        """Finds each point's likeliest class; a tie goes to the first.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+
+        Returns
+        -------
+        ndarray of uint16
+            A class from 0 for each point.
+        """
         labels = np.empty(len(points), np.uint16)
         factored(self).likeliest(points.native, labels)
         return labels
 
     def memberships(self, points: Points, which: slice = slice(None)) -> Floats:
-        """The posteriors, points x K, of a run of consecutive points."""
+        """The posterior of each class at each point.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        which : slice, optional
+            A run of consecutive points; all of them by default.
+
+        Returns
+        -------
+        ndarray
+            Points x K.
+        """
         run = range(len(points))[which]
         out = np.empty((len(run), len(self.shares)))
         factored(self).posteriors(points.native, run.start, out)
@@ -54,6 +89,8 @@ def factored(mixture: Mixture) -> _native.Gaussians:
 
 
 class MixtureStep(NamedTuple):
+    """What one step of EM gives."""
+
     mixture: Mixture
     """The new classes."""
     objective: float
@@ -63,8 +100,22 @@ class MixtureStep(NamedTuple):
 class MixtureSteps:
     """EM on one set of points, without ever holding the posteriors.
 
-    `ridge` is added to each variance. Without it, that is a millionth of the band's variance, and
-    a class of whole numbers keeps a variance of 1/12 at least.
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    covariance : {"full", "diag", "tied"}, optional
+        Each class's own matrix, independent bands, or one matrix for all classes.
+    ridge : float, optional
+        Is added to each variance. Without it, that is a millionth of the band's variance, and a
+        class of whole numbers keeps a variance of 1/12 at least.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> em = kernels.MixtureSteps(kernels.Points([0, 2, 10, 12]))
+    >>> em.step(em.start([[0], [12]])).mixture.centers.round(2).tolist()
+    [[1.0], [11.0]]
     """
 
     def __init__(
@@ -78,7 +129,18 @@ class MixtureSteps:
         )
 
     def start(self, centers: ArrayLike) -> Mixture:
-        """The classes of the points that are nearest to each centre."""
+        """The classes of the points that are nearest to each centre.
+
+        Parameters
+        ----------
+        centers : array_like
+            K x bands.
+
+        Returns
+        -------
+        Mixture
+            What the first `step` takes.
+        """
         points, centers = self._points, as_floats(centers)
         if self._is_full and len(centers) * points.bands**2 > _MOST_ENTRIES:
             raise LimitError(
@@ -92,11 +154,22 @@ class MixtureSteps:
         return self.maximise(found, sums).mixture
 
     def step(self, mixture: Mixture) -> MixtureStep:
-        """One update. The objective is the negative log-likelihood."""
+        """One E step and one M step.
+
+        Parameters
+        ----------
+        mixture : Mixture
+            The classes so far.
+
+        Returns
+        -------
+        MixtureStep
+            Its objective is the negative log-likelihood.
+        """
         return self.maximise(mixture.centers, factored(mixture).moments(self._points.native))
 
     def maximise(self, centers: Floats, sums: Floats) -> MixtureStep:
-        """The M step, from a kernel's sums about `centers`. An empty class stays where it is."""
+        """Internal: the M step, from a kernel's sums about `centers`. An empty class stays put."""
         k, bands = np.shape(centers)
         moments = sums[:-1].reshape(k, bands + 1, -1)
         if (moments.shape[2] > 2) != self._is_full:

@@ -23,7 +23,28 @@ _MOST_NEIGHBOURS = 4096
 
 
 def window_radii(grid: Sequence[int], radius: int, spacing: Spacing = None) -> tuple[int, ...]:
-    """The pixels along each axis that come nearest to `radius` of the shortest sides."""
+    """A radius for each axis, for a window that is about as wide along each.
+
+    Parameters
+    ----------
+    grid : sequence of int
+        The shape of the pixel grid.
+    radius : int
+        The reach, in a pixel's shortest sides.
+    spacing : sequence of float, optional
+        A pixel's side along each axis; equal by default.
+
+    Returns
+    -------
+    tuple of int
+        The whole numbers of pixels that come nearest to that reach.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.window_radii((64, 64, 20), 3, spacing=(1, 1, 3))
+    (3, 3, 1)
+    """
     return tuple(math.floor(radius / side + 0.5001) for side in _sides(grid, spacing))
 
 
@@ -46,9 +67,35 @@ def _sides(grid: Sequence[int], spacing: Spacing) -> Floats:
 
 
 class Neighbours:
-    """The pixels within `radius` along each axis or, without `diagonals`, along one axis.
+    """Each pixel's neighbours, in a picture or a volume.
 
-    `mask` has the shape of the pixel grid. Pixels outside it are nobody's neighbours.
+    Its methods work on fields. A field is rows x pixels: for each band or cluster, one value for
+    each unmasked pixel, in order.
+
+    Parameters
+    ----------
+    mask : ndarray of bool
+        Has the shape of the pixel grid. Pixels outside it are nobody's neighbours.
+    radius : int or sequence of int, optional
+        The window's reach in pixels, along all axes or along each.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, for `distances`.
+    diagonals : bool, optional
+        If false, neighbours differ along one axis only.
+
+    Attributes
+    ----------
+    mask : ndarray of bool
+        As it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> near = kernels.Neighbours(np.ones((2, 3), bool), diagonals=False)
+    >>> field = near.field([[1, 2, 3], [4, 5, 6]])
+    >>> near.image(near.sums(field))[..., 0].tolist()
+    [[6.0, 9.0, 8.0], [6.0, 12.0, 8.0]]
     """
 
     def __init__(
@@ -83,7 +130,18 @@ class Neighbours:
         return self._size
 
     def field(self, image: ArrayLike) -> Array:
-        """Bands x pixels, from an image with any bands last."""
+        """Takes the unmasked pixels out of an image.
+
+        Parameters
+        ----------
+        image : array_like
+            Of the mask's shape, with any bands last.
+
+        Returns
+        -------
+        ndarray
+            Bands x pixels.
+        """
         pixels = to_array(image)
         if pixels.shape[: self.mask.ndim] != self.mask.shape:
             raise DataError("the image must have the mask's shape")
@@ -91,7 +149,18 @@ class Neighbours:
         return (rows if len(self) == len(rows) else rows.compress(self.mask.ravel(), axis=0)).T
 
     def image(self, field: ArrayLike) -> Array:
-        """The mask's shape x rows, with zero outside the mask."""
+        """Puts a field back on the grid.
+
+        Parameters
+        ----------
+        field : array_like
+            Rows x unmasked pixels.
+
+        Returns
+        -------
+        ndarray
+            The mask's shape x rows, with zero outside the mask.
+        """
         rows = self._checked(field)
         out = np.zeros((*self.mask.shape, len(rows)), rows.dtype)
         for at, row in enumerate(rows):
@@ -99,22 +168,58 @@ class Neighbours:
         return out
 
     def sums(self, field: ArrayLike, weights: ArrayLike = 1.0) -> Field:
-        """The sum over each pixel's neighbours, with one weight for each of `offsets`."""
+        """The weighted sum over each pixel's neighbours.
+
+        Parameters
+        ----------
+        field : array_like
+            Rows x unmasked pixels.
+        weights : float or array_like, optional
+            One for all neighbours, or one for each of `offsets`.
+
+        Returns
+        -------
+        ndarray of float32
+            A new field.
+        """
         rows = self._checked(field).astype(np.float32, order="C")
         self.native.sums(self.checked_weights(weights), rows)
         return rows
 
     def medians(self, field: ArrayLike, *, overwrite: bool = False) -> Field:
-        """The median of each pixel and its neighbours, for finite values. With `overwrite`, a
-        float32 field is not copied.
+        """The median of each pixel and its neighbours, for finite values.
+
+        Parameters
+        ----------
+        field : array_like
+            Rows x unmasked pixels.
+        overwrite : bool, optional
+            Whether a float32 field may be written over, which saves a copy.
+
+        Returns
+        -------
+        ndarray of float32
+            The filtered field.
         """
         rows = self._checked(field).astype(np.float32, order="C", copy=not overwrite)
         self.native.medians(rows)
         return rows
 
     def close_by_reconstruction(self, field: ArrayLike) -> Array:
-        """An opening and then a closing by reconstruction, for finite values. Peaks and pits that
-        the window does not fit into are levelled, no edge moves, and no new value appears.
+        """An opening and then a closing by reconstruction, for finite values.
+
+        Peaks and pits that the window does not fit into are levelled, no edge moves, and no new
+        value appears.
+
+        Parameters
+        ----------
+        field : array_like
+            Rows x unmasked pixels.
+
+        Returns
+        -------
+        ndarray
+            A new field of the same type.
         """
         given = self._checked(field)
         exact = np.float32 if np.can_cast(given.dtype, np.float32) else np.float64
@@ -124,12 +229,24 @@ class Neighbours:
         return rows.astype(given.dtype, copy=False)
 
     def label_map(self, field: ArrayLike) -> Labels:
-        """The number, from 1, of each pixel's highest row, and 0 outside the mask."""
+        """Gives each pixel the number, from 1, of its highest row.
+
+        Parameters
+        ----------
+        field : array_like
+            Rows x unmasked pixels.
+
+        Returns
+        -------
+        ndarray of uint16
+            Of the mask's shape, with 0 outside the mask.
+        """
         labels = np.zeros(self.mask.shape, np.uint16)
         self.native.label_map(native(self._checked(field), np.float32), labels)
         return labels
 
     def checked_weights(self, weights: ArrayLike) -> Field:
+        """Internal: one weight for each of `offsets`."""
         given = to_array(weights)
         if given.shape not in ((), self.distances.shape):
             raise DataError(f"give one weight, or one for each of {len(self.offsets)} neighbours")

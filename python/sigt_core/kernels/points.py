@@ -23,7 +23,30 @@ def finite_bounds(rows: Array) -> tuple[Floats, Floats] | None:
 
 
 class Points:
-    """Rows of values, each of which stands for `weights` pixels."""
+    """Rows of values, each of which stands for some pixels.
+
+    A spectral clusterer gets an image's distinct values in this form, with their counts as the
+    weights. Where values hardly repeat, it gets all the pixels, each with weight 1.
+
+    Parameters
+    ----------
+    values : array_like
+        N x bands, or N for one band. They must be finite.
+    weights : array_like, optional
+        The pixels behind each row; 1 by default.
+
+    Attributes
+    ----------
+    bands : int
+        The number of columns.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([7, 9], weights=[3, 1])
+    >>> points.values.tolist(), points.bands
+    ([[7.0], [9.0]], 1)
+    """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike | None = None) -> None:
         rows = to_array(values)
@@ -39,7 +62,7 @@ class Points:
 
     @classmethod
     def trusted(cls, rows: Array, weights: Floats | None, bits: int | None) -> Self:
-        """For rows that are known to be finite samples: nothing is checked or copied."""
+        """Internal: for rows that are known to be finite samples; nothing is checked or copied."""
         points = cls.__new__(cls)
         points._hold(rows, weights, bits)
         return points
@@ -89,15 +112,48 @@ class Points:
         return float(self.bounds[1].max() - self.bounds[0].min())
 
     def take(self, which: Any) -> Floats:
-        """`values[which]` as float64, without converting all the others."""
+        """Some rows of `values`, without converting all the others.
+
+        Parameters
+        ----------
+        which : slice or array_like
+            Any index into the rows.
+
+        Returns
+        -------
+        ndarray
+            A copy in float64.
+        """
         return np.array(self._rows[which], dtype=np.float64)
 
     def with_values(self, rows: Array) -> Self:
-        """The same weights at other places."""
+        """The same weights at other places.
+
+        Parameters
+        ----------
+        rows : ndarray
+            A finite row for each point, in C order. It is neither checked nor copied.
+
+        Returns
+        -------
+        Points
+            New points, whose `zmax` is their own range.
+        """
         return self.trusted(rows, self._weights, None)
 
     def blocks(self, width: int = 1) -> list[slice]:
-        """Slices that cover the points, small enough to hold `width` floats for each."""
+        """Slices that cover the points, for working on a few megabytes at a time.
+
+        Parameters
+        ----------
+        width : int, optional
+            The floats that you will hold for each point.
+
+        Returns
+        -------
+        list of slice
+            In order.
+        """
         size = max(2**18 // max(width, self.bands), 1)
         return [slice(start, min(start + size, len(self))) for start in range(0, len(self), size)]
 

@@ -16,10 +16,20 @@ __all__ = ["ClassFormula", "Counter", "Levels"]
 
 @dataclass(frozen=True)
 class ClassFormula:
-    """A class's value from its share w and one more sum m: "square" is m^2 / w, "entropy" is
-    ln w - m / w, and "cross-entropy" is -m ln(m / w).
+    """A class's value from its share w and one more sum m.
 
     As an objective's `of_class`, it lets a problem do without Python altogether.
+
+    Parameters
+    ----------
+    name : {"square", "entropy", "cross-entropy"}
+        For m^2 / w, for ln w - m / w, and for -m ln(m / w).
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.ClassFormula("square")([0.5], [2.0])
+    array([8.])
     """
 
     name: Literal["square", "entropy", "cross-entropy"]

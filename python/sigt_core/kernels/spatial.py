@@ -21,7 +21,33 @@ class _Sweeps:
 
 
 class FlicmSteps(_Sweeps):
-    """FLICM in single precision, with one weight for each of `near.offsets`."""
+    """Whole steps of FLICM, in single precision.
+
+    Parameters
+    ----------
+    points : Points
+        The unmasked pixels, in order.
+    near : Neighbours
+        Their neighbours.
+    weights : float or array_like
+        One for all neighbours, or one for each of `near.offsets`.
+    k : int
+        The number of clusters.
+
+    References
+    ----------
+    Krinidis and Chatzis (2010).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> near = kernels.Neighbours(np.ones((1, 4), bool))
+    >>> flicm = kernels.FlicmSteps(kernels.Points([0, 2, 10, 12]), near, 0.5, 2)
+    >>> step = flicm.step([[0], [12]], 2)
+    >>> near.label_map(flicm.memberships).tolist()
+    [[1, 1, 2, 2]]
+    """
 
     def __init__(self, points: Points, near: Neighbours, weights: ArrayLike, k: int) -> None:
         # With these memberships the neighbours cost nothing, so the first step is FCM's.
@@ -29,7 +55,20 @@ class FlicmSteps(_Sweeps):
         self._points, self._origin, self._unit = _in_single_range(points)
 
     def step(self, centers: ArrayLike, m: float) -> Step:
-        """Updates the memberships and then the centres. The objective is the sum of u^m d^2 + G."""
+        """Updates the memberships of all pixels at once, and then the centres.
+
+        Parameters
+        ----------
+        centers : array_like
+            K x bands.
+        m : float
+            The fuzzifier, above 1.
+
+        Returns
+        -------
+        Step
+            Its objective is the sum of u^m d^2 + G.
+        """
         scaled = (as_floats(centers) - self._origin) / self._unit
         moved, objective, shift = self._lattice.flicm_step(
             self._points.native, self._weights, scaled, m, self.memberships
@@ -53,8 +92,31 @@ def _in_single_range(points: Points) -> tuple[Points, Floats | float, float]:
 
 
 class PottsSteps(_Sweeps):
-    """Mean-field EM for Gaussian classes. The log prior of a class at a pixel is the sum of its
-    memberships among the neighbours, with one weight for each of `near.offsets`.
+    """Whole steps of mean-field EM, for Gaussian classes under a Potts prior.
+
+    The log prior of a class at a pixel is the weighted sum of its memberships among the neighbours.
+
+    Parameters
+    ----------
+    em : MixtureSteps
+        Makes the M step.
+    near : Neighbours
+        The pixels' neighbours.
+    weights : float or array_like
+        One for all neighbours, or one for each of `near.offsets`.
+    k : int
+        The number of clusters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> pixels, near = kernels.Points([0, 2, 10, 12]), kernels.Neighbours(np.ones((1, 4), bool))
+    >>> em = kernels.MixtureSteps(pixels)
+    >>> potts = kernels.PottsSteps(em, near, 0.75, 2)
+    >>> step = potts.step(pixels, em.start([[0], [12]]))
+    >>> near.label_map(potts.memberships).tolist()
+    [[1, 1, 2, 2]]
     """
 
     def __init__(self, em: MixtureSteps, near: Neighbours, weights: ArrayLike, k: int) -> None:
@@ -62,8 +124,19 @@ class PottsSteps(_Sweeps):
         self._em = em
 
     def step(self, points: Points, mixture: Mixture) -> MixtureStep:
-        """Updates the memberships and then the classes, whose shares play no part. The objective
-        is the free energy.
+        """Updates the memberships of all pixels at once, and then the classes.
+
+        Parameters
+        ----------
+        points : Points
+            The unmasked pixels, in order.
+        mixture : Mixture
+            The classes so far. Their shares play no part.
+
+        Returns
+        -------
+        MixtureStep
+            Its objective is the free energy.
         """
         classes = factored(mixture._replace(shares=np.ones(len(mixture.shares))))
         sums = classes.potts_moments(points.native, self._lattice, self._weights, self.memberships)

@@ -11,7 +11,33 @@ from sigt_core.support.errors import DataError
 
 
 def harmonic_step(points: Points, centers: ArrayLike, p: float) -> Step:
-    """One K-harmonic means update, for p from 2. The objective is the sum of K / sum(d^-p)."""
+    """One K-harmonic means update.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    centers : array_like
+        K x bands.
+    p : float
+        The power, from 2.
+
+    Returns
+    -------
+    Step
+        Its objective is the sum of K / sum(d^-p).
+
+    References
+    ----------
+    Zhang, Hsu and Dayal (1999).
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.harmonic_step(points, [[1], [11]], 3.5).centers.round(1).tolist()
+    [[1.0], [11.0]]
+    """
     centers = as_floats(centers)
     ends = np.concatenate([*points.bounds, centers.ravel()])
     reach = float(np.ptp(ends)) * points.bands**0.5
@@ -19,8 +45,28 @@ def harmonic_step(points: Points, centers: ArrayLike, p: float) -> Step:
 
 
 def subset_errors(points: Points, pool: ArrayLike, chosen: ArrayLike) -> Floats:
-    """For each row of `chosen`, which is true for some centres of the pool: the sum of squared
-    distances to the nearest of those. All rows take one pass over the data.
+    """The squared error of many choices from one pool of centres, in one pass over the data.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    pool : array_like
+        Centres x bands.
+    chosen : array_like of bool
+        Choices x centres: true for the centres that a choice holds.
+
+    Returns
+    -------
+    ndarray
+        For each choice, the sum of squared distances to the nearest of its centres.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points([0, 2, 10, 12])
+    >>> kernels.subset_errors(points, [[1], [11]], [[True, True], [True, False]]).tolist()
+    [4.0, 204.0]
     """
     pool, chosen = as_floats(pool), native(to_array(chosen), np.bool_)
     if chosen.shape[1:] != pool.shape[:1]:

@@ -14,7 +14,19 @@ def cores() -> int:
 
 
 def set_threads(threads: int | None = None) -> None:
-    """Caps the threads. `None` means `SIGT_THREADS` or, without it, one per core."""
+    """Caps the threads that SIGT uses. It never changes a result.
+
+    Parameters
+    ----------
+    threads : int, optional
+        From 1 to 1,024. `None` means `SIGT_THREADS` or, without it, one per core.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.set_threads(1)
+    >>> sigt.set_threads()
+    """
     if threads is not None:
         threads = whole_number("threads", threads, 1, 1024)
     elif text := os.environ.get("SIGT_THREADS", "").strip():
