@@ -30,13 +30,13 @@ from .optimising.problem import Problem as Problem
 from .optimising.problem import problem as problem
 from .plugins.api import API_VERSION as API_VERSION
 from .plugins.api import ClassMetric as ClassMetric
-from .plugins.api import Distribution as Distribution
 from .plugins.api import Fit as Fit
 from .plugins.api import Goal as Goal
-from .plugins.api import Layout as Layout
 from .plugins.api import Metric as Metric
 from .plugins.api import SpatialClusterer as SpatialClusterer
 from .plugins.api import SpectralClusterer as SpectralClusterer
+from .plugins.generating import Distribution as Distribution
+from .plugins.generating import Layout as Layout
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.optimising import Objective as Objective
 from .plugins.optimising import Optimizer as Optimizer

@@ -47,10 +47,22 @@ class Analysis:
 
     @property
     def metric(self) -> str:
+        """The name of the first score, which ranks."""
         return self.score.key
 
     def on(self, metric: str) -> Self:
-        """The same experiment on another of the scores that its trials hold."""
+        """The same experiment on another score.
+
+        Parameters
+        ----------
+        metric : str
+            One of the scores that its trials hold, such as `"ari"`.
+
+        Returns
+        -------
+        Results
+            With all figures and tests in that score.
+        """
         return type(self)(self.experiment, metric, self.interval, self.control)
 
     @cached_property
@@ -64,31 +76,36 @@ class Analysis:
 
     @cached_property
     def by_metric(self) -> dict[str, Self]:
+        """The results on each score that was asked for, by the text given."""
         return {
             text: self if own is self.score else self.on(text) for text, own in self.scores.items()
         }
 
     @cached_property
     def by_image(self) -> dict[str, list[Row]]:
-        """With several K, each K of an image has an entry."""
+        """The rows of each image. With several K, each K of an image has an entry."""
         return group(self.rows, "label")
 
     @cached_property
     def overall(self) -> list[Figures]:
+        """For each method, the `mean`, `sd` and `ci` over its means on the images."""
         return overall(self.rows)
 
     @cached_property
     def accuracy_rows(self) -> list[Row]:
+        """Internal: the rows in accuracy, whichever score ranks."""
         if all(metric.key != ACCURACY for metric in self.plan.metrics):
             return []
         return self.rows if self.metric == ACCURACY else self.on(ACCURACY).rows
 
     @property
     def trials(self) -> list[Trial]:
+        """Every trial, with its `seed`, `scores`, `seconds` and any `failure`."""
         return [trial for row in self.rows for trial in row.records]
 
     @property
     def failed(self) -> int:
+        """The number of trials that failed."""
         return sum(row.failed for row in self.rows)
 
     @property
@@ -98,21 +115,31 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> dict[str, list[Pair]]:
-        """On each image. A sweep's verdict rests on all its values, so they are one family."""
+        """The tests between methods on each image.
+
+        A sweep's verdict rests on all its values, so they are one family.
+        """
         return compare_on_images(self.by_image, self.control, is_one_family=bool(self.plan.sweep))
 
     @cached_property
     def ranking(self) -> Ranking | None:
-        """Across images. A sweep has none, as its images are not independent."""
+        """The `mean_ranks` and the tests across images.
+
+        A sweep has none, as its images are not independent.
+        """
         return None if self.plan.sweep else compare_across(self.rows, self.control)
 
     @cached_property
     def searches(self) -> dict[tuple[str, str], Search]:
-        """By label and method. A sweep's realisations each have an optimum of their own."""
+        """How each search went, by image and method.
+
+        A sweep has none, as its realisations each have an optimum of their own.
+        """
         return {} if self.plan.sweep else searches_of(self.rows)
 
     @cached_property
     def breaking_points(self) -> list[BreakingPoint]:
+        """In a sweep, the value at which each method breaks."""
         return breaking_points(self.plan.sweep, self.accuracy_rows) if self.plan.sweep else []
 
     @cached_property
@@ -122,11 +149,15 @@ class Analysis:
 
     @cached_property
     def class_scores(self) -> dict[str, MetricRecord]:
+        """Internal: the scores that the tables by class show."""
         return self.plan.class_scores({text: own.key for text, own in self.scores.items()})
 
     @cached_property
     def by_class(self) -> dict[str, ByClass]:
-        """By method: for stored maps, named classes, or a score of classes that was asked for."""
+        """Each method's `rows` by class, `pooled` scores, `confusion` and `worst` cases.
+
+        It is filled for stored maps, named classes, or a score of classes that was asked for.
+        """
         plan = self.plan
         is_asked = any(score.is_per_class for score in self.scores.values())
         # On points, intervals over seeds alone would be far too narrow.
@@ -155,6 +186,7 @@ class Analysis:
         }
 
     def trial_rows(self) -> list[dict[str, Any]]:
+        """A dict for each trial: the rows of `trials.csv`."""
         has_ks = any(part.k for part in self.plan.parts)
         is_auto = any(row.k is None and row.k_found for row in self.rows)
         has_searches = any(t.optimum is not None or t.evaluations for t in self.trials)

@@ -46,8 +46,26 @@ def check_plugin(
 ) -> list[Check]:
     """Runs every check that applies to a clusterer, a score, an objective or an optimiser.
 
-    `kind` is needed only for a name that several kinds have; a function's is told by its arguments.
-    With a `timeout` in seconds, each check runs in a worker and fails after that long.
+    Parameters
+    ----------
+    plugin : str, callable or plugin
+        A name with any options, `"FILE.py:FUNCTION"`, a function, a class or an instance.
+    kind : {"clusterer", "score", "objective", "optimizer"}, optional
+        Needed only for a name that several kinds have. A function's is told by its arguments.
+    timeout : float, optional
+        With it, each check runs in a worker and fails after so many seconds.
+
+    Returns
+    -------
+    list
+        The checks. Each has a `name`, a `status` ("passed", "failed" or "unsupported") and a
+        `detail`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> {check.status for check in sigt.check_plugin("ari")}
+    {'passed'}
     """
     checks, kind = [], one_of("kind", kind or kind_of(plugin), _KINDS)
     for name, check in _KINDS[kind](plugin).items():
@@ -64,12 +82,47 @@ def check_plugin(
 
 
 def check_clusterer(clusterer: ClustererLike) -> list[Check]:
-    """Colour is optional: a clusterer may be for grey only."""
+    """As `check_plugin`, for a clusterer. Colour is optional: it may be for grey only.
+
+    Parameters
+    ----------
+    clusterer : str, callable or plugin
+        The clusterer to check.
+
+    Returns
+    -------
+    list
+        The checks, each with its `name`, `status` and `detail`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> [check.name for check in sigt.check_clusterer("optimal-1d") if check.status != "passed"]
+    ['colour images']
+    """
     return check_plugin(clusterer, "clusterer")
 
 
 def assert_conforms(plugin: Any, kind: str | None = None) -> None:
-    """For pytest: raises an `AssertionError` that lists the failed checks."""
+    """For a test of your plugin: runs `check_plugin`, and raises if a check fails.
+
+    Parameters
+    ----------
+    plugin : str, callable or plugin
+        The plugin to check.
+    kind : str, optional
+        As for `check_plugin`.
+
+    Raises
+    ------
+    AssertionError
+        It lists the failed checks.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.assert_conforms("kmeans:init=random")
+    """
     failed = [f"{c.name}: {c.detail}" for c in check_plugin(plugin, kind) if c.status == "failed"]
     if failed:
         raise AssertionError("\n".join([f"{label_of(plugin)} does not conform:", *failed]))

@@ -87,11 +87,101 @@ def bench(
     k: KLike = None,
     **options: Unpack[ImageOptions],
 ) -> Results:
-    """Runs each clusterer and optimiser `trials` times on each image of a library, at each K.
+    """Runs each method many times on each image of a library, and sums the trials up.
 
-    A library is a built-in name, a spec, a family, an image, a list file, a folder, or a Python
-    list of specs, scenes, images and (image, reference) pairs. `k` is a number, several, or "auto",
-    and by default the reference's. There are 30 trials by default, but one in a family.
+    Parameters
+    ----------
+    library : str, path, Spec or list, optional
+        A built-in name, a spec, a family, an image, a list file, a folder, or a Python list of
+        specs, scenes, images and (image, reference) pairs.
+    clusterers : str, callable, plugin, list or dict, optional
+        The methods, such as `"fcm:m=1.5"`, `"mine.py:f"` or a function `f(image, k, seed)`. A dict
+        gives their labels. By default, K-means from two kinds of start, FCM and PSO.
+    trials : int, optional
+        For each image, K and method: 30 by default, but 1 in a family.
+    seed : int, optional
+        Every trial's own seed is derived from it.
+    k : int, sequence of int or str, optional
+        A number, several (also as `"2..6"`), or `"auto"`. By default, the reference's.
+    **options
+        Any of the following.
+
+    Other Parameters
+    ----------------
+    optimizer : str, callable, Optimizer, list or dict, optional
+        Optimisers. Each is a method, beside any clusterers.
+    objective : str or Objective, optional
+        What they optimise, such as `"kapur"`.
+    budget : int, optional
+        An optimiser's evaluations in each trial; 2,500 by default.
+    images : int, optional
+        How many to draw from a family; 100 by default.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    use_bands : str or sequence of int, optional
+        The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    raw : dict, optional
+        Describes a list's raw files where its rows do not, with the arguments of `read_image`.
+    metric : str, callable, Metric or a list of them, optional
+        The scores, such as `"dice"`. The first one ranks.
+    match : {"optimal", "none", "majority"}, optional
+        How clusters meet classes: one to one, as they are numbered, or many to one.
+    ignore : int or sequence of int, optional
+        Labels of the reference that are left out of the score.
+    background : int or sequence of int, optional
+        Classes that means over classes leave out. Their pixels still count.
+    classes : path or dict, optional
+        The classes' names, by label.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, in place of the files' own.
+    control : str, optional
+        The method that each other one is tested against, instead of all pairs.
+    interval : {"t", "normal"}, optional
+        Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
+    against : path or Results, optional
+        An earlier run that no method may be worse than. The verdict is in `Results.gate`.
+    tolerance : float or dict, optional
+        The loss that `against` allows: for every score, or by score with `None` for the rest.
+    limit : dict, optional
+        By score, the worst mean over the images that passes the gate.
+    output : path, optional
+        A run folder. It keeps every trial and the report, and lets the same call resume.
+    report : bool, optional
+        False leaves the folder without its report, until `Results.export`.
+    reuse, retry_failed : bool, optional
+        Either takes the folder's finished trials of your own code too, which SIGT cannot know to be
+        current.
+    jobs : int, optional
+        The number of worker processes; 0 is one per core. Without it, none is started.
+    timeout : float, optional
+        The seconds after which a trial fails. Trials then run in a worker.
+    worker : bool, optional
+        Runs your own code in a worker process, where a crash costs only one trial.
+    scheduler : str or distributed.Client, optional
+        The Dask cluster to run on.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+
+    Returns
+    -------
+    Results
+        Means, intervals, ranks and tests. Print it for the tables.
+
+    References
+    ----------
+    M. G. H. Omran, *Particle Swarm Optimization Methods for Pattern Recognition and Image
+    Processing*, PhD thesis, University of Pretoria, 2004.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> results = sigt.bench("omran2004", ["kmeans", "fcm"], trials=5)
+    >>> round(results["image-04", "fcm"].mean, 1)
+    98.0
+    >>> [each.clusterer for each in results.overall]
+    ['kmeans', 'fcm']
     """
     seed, rules = check_seed(seed), rules_of(options)
     methods, ks = as_methods(clusterers, CLUSTERERS, options), as_ks(k)
@@ -124,7 +214,36 @@ def verify(
     seed: int = 0,
     **options: Any,
 ) -> Results:
-    """As `bench`, and with its keywords, on one image. The clusterer defaults to K-means."""
+    """Runs each method many times on one image, against its reference.
+
+    Parameters
+    ----------
+    image : array_like, path or Image
+        A picture or a volume.
+    reference : array_like, path or a list of them
+        The true label map, several of them, or a file of labelled points.
+    clusterer : str, callable, plugin, list or dict, optional
+        One method or several, as `clusterers` is for `bench`. K-means by default.
+    trials : int, optional
+        For each method; 30 by default.
+    seed : int, optional
+        Every trial's own seed is derived from it.
+    **options
+        The keywords of `bench`.
+
+    Returns
+    -------
+    Results
+        With one method, its `mean`, `sd`, `ci`, `best` and `ceiling` can be read directly.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("omran2004/image-04")
+    >>> results = sigt.verify(scene.image, scene.labels, "fcm", trials=5)
+    >>> round(results.mean, 1), results.ceiling
+    (98.0, 100.0)
+    """
     if clusterer is not None:
         if "clusterers" in options:
             raise OptionError("give either clusterer or clusterers, not both")

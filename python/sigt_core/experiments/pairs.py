@@ -72,10 +72,84 @@ def compare_pairs(
     byte_order: str | None = None,
     **gate: Unpack[GateOptions],
 ) -> Results:
-    """Scores the rows of a CSV list, or a folder of references against folders of results.
+    """Scores many stored label maps, and compares the methods that made them.
 
-    Each of `results` is a method; a dict names them. A row that cannot be scored, or a reference
-    without a result, is a failed trial. `size`, `bits` and `byte_order` describe raw files.
+    A row that cannot be scored, or a reference without a result, is a failed trial.
+
+    Parameters
+    ----------
+    pairs : path
+        A folder of references, or a CSV list with the columns `reference` and `result`, and
+        optionally `method` and `trial`.
+    results : path, list or dict, optional
+        Folders whose files pair up with the references by name. Each is a method, and a dict names
+        them.
+    ignore : int or sequence of int, optional
+        Labels of the reference that are left out of the score.
+    match : {"optimal", "none", "majority"}, optional
+        How clusters meet classes: one to one, as they are numbered, or many to one.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    unassigned : int or sequence of int, optional
+        Labels of the result that mean no class, and so count as wrong.
+    threshold : float, optional
+        Takes a result of probabilities as 1 above this, and 0 elsewhere.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    metric : str, callable, Metric or a list of them, optional
+        The scores, such as `"dice"`. The first one ranks.
+    background : int or sequence of int, optional
+        Classes that means over classes leave out. Their pixels still count.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, in place of the files' own.
+    classes : path or dict, optional
+        The classes' names, by label.
+    control : str, optional
+        The method that each other one is tested against, instead of all pairs.
+    interval : {"t", "normal"}, optional
+        Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
+    output : path, optional
+        A run folder for the figures and the report.
+    jobs : int, optional
+        The number of worker processes; 0 is one per core. Without it, none is started.
+    scheduler : str or distributed.Client, optional
+        The Dask cluster to run on.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+    size : sequence of int, optional
+        Of raw files: rows and columns, or depth, rows and columns.
+    bits : int, optional
+        Of raw files: 1 to 16, or 32 or 64 for floats.
+    byte_order : {"little", "big"}, optional
+        Of raw files.
+    **gate
+        Any of the following.
+
+    Other Parameters
+    ----------------
+    against : path or Results, optional
+        An earlier run that no method may be worse than. The verdict is in `Results.gate`.
+    tolerance : float or dict, optional
+        The loss that `against` allows: for every score, or by score with `None` for the rest.
+    limit : dict, optional
+        By score, the worst mean over the images that passes the gate.
+
+    Returns
+    -------
+    Results
+        Each case is an image. The tables by class are in `by_class`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> from pathlib import Path
+    >>> for folder, labels in (("truth", [[1, 1, 2, 2]]), ("unet", [[1, 2, 2, 2]])):
+    ...     Path(folder).mkdir()
+    ...     sigt.write_image(f"{folder}/case.png", np.array(labels, np.uint8))
+    >>> results = sigt.compare_pairs("truth", "unet", match="none", metric="dice")
+    >>> round(results.mean, 3)
+    0.733
     """
     check_keywords(gate, GateOptions)
     match = one_of("match", match, MATCHES)

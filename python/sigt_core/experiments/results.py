@@ -23,7 +23,28 @@ if TYPE_CHECKING:
 
 
 class Results(Analysis):
-    """`rows` has one entry for each image, K and method, and `overall` one for each method."""
+    """An experiment, summed up on the first of its scores.
+
+    `bench`, `verify`, `sweep`, `compare_pairs` and `load_run` return it. Printing it gives the
+    tables, and in a notebook it shows the whole report. `results[image, method]` is one row, or
+    with several K, `results[image, k, method]`.
+
+    Attributes
+    ----------
+    rows : list
+        One for each image, K and method, with `image`, `k`, `clusterer`, `mean`, `sd`, `ci`,
+        `best`, `ceiling`, `trials`, `failed`, `seconds` and `notes`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> results = sigt.bench("omran2004/image-04", ["kmeans", "fcm"], trials=5)
+    >>> row = results["image-04", "fcm"]
+    >>> round(row.mean, 1), row.trials, row.failed
+    (98.0, 5, 0)
+    >>> round(results.on("ari")["image-04", "fcm"].mean, 2)
+    0.95
+    """
 
     reused = 0
     """How many trials came from the run folder instead of being run."""
@@ -39,21 +60,43 @@ class Results(Analysis):
         return self.rows[0]
 
     mean = property(lambda self: self._only_row().mean, doc="For one method on one image.")
+    """The mean of the trials, for one method on one image."""
     sd = property(lambda self: self._only_row().sd)
+    """Their sample SD."""
     ci = property(lambda self: self._only_row().ci)
+    """The 95% interval of their mean."""
     best = property(lambda self: self._only_row().best)
+    """The best of them, which is picked with the score."""
     ceiling = property(lambda self: self._only_row().ceiling)
+    """The best accuracy of any rule that sees only a pixel's value, if that is known."""
 
     def to_dataframe(self, *, per_trial: bool = True) -> Any:
-        """A pandas DataFrame with a row for each trial or, if not, for each of `rows`."""
+        """The results as a table for pandas, which the extra `pandas` brings.
+
+        Parameters
+        ----------
+        per_trial : bool, optional
+            A row for each trial or, if false, for each of `rows`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns of `trials.csv`, or the fields of the JSON's `results`.
+        """
         pandas = import_extra("pandas", "pandas", "a DataFrame")
         return pandas.DataFrame(self.trial_rows() if per_trial else self.to_dict()["results"])
 
     def export(self, folder: PathLike, *, maps: bool = False, force: bool = False) -> None:
-        """Writes the report, the tables and the figures and, with `maps`, the full-size maps.
+        """Writes the report, the tables and the figures.
 
-        An earlier export that was edited moves to `edited/`. So does, with `force`, any other file
-        that is in the way.
+        Parameters
+        ----------
+        folder : path
+            Where they go. An earlier export that was edited moves to `edited/` in it.
+        maps : bool, optional
+            Whether to write the sample and difference maps at full size too.
+        force : bool, optional
+            Whether any other file that is in the way moves to `edited/` too.
         """
         from sigt_core.reports.export import export
 
@@ -80,9 +123,47 @@ def load_run(
     classes: ClassesLike = None,
     **gate: Unpack[GateOptions],
 ) -> Results:
-    """Opens an experiment of a run folder, finished or not: by its number from 1, or the latest.
+    """Opens an experiment of a run folder, finished or not.
 
     It needs neither the images nor the plugins, and never changes the folder.
+
+    Parameters
+    ----------
+    folder : path
+        One that was made with `output=` or `-o`.
+    metric : str or sequence of str, optional
+        Scores that the trials hold; by default, those that the experiment asked for.
+    interval : {"t", "normal"}, optional
+        Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
+    control : str, optional
+        The method that each other one is tested against, instead of all pairs.
+    experiment : int, optional
+        Its number, from 1; by default, the latest.
+    classes : path or dict, optional
+        The classes' names, by label.
+    **gate
+        Any of the following.
+
+    Other Parameters
+    ----------------
+    against : path or Results, optional
+        An earlier run that no method may be worse than. The verdict is in `Results.gate`.
+    tolerance : float or dict, optional
+        The loss that `against` allows: for every score, or by score with `None` for the rest.
+    limit : dict, optional
+        By score, the worst mean over the images that passes the gate.
+
+    Returns
+    -------
+    Results
+        As the experiment gave them.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> _ = sigt.bench("omran2004/image-04", "fcm", trials=5, output="run", report=False)
+    >>> round(sigt.load_run("run", metric="ari").mean, 2)
+    0.95
     """
     from sigt_core.store.reading import Reader
 
@@ -95,7 +176,26 @@ def load_run(
 
 
 def list_experiments(folder: PathLike) -> list["Listing"]:
-    """The experiments of a run folder, oldest first."""
+    """Lists the experiments of a run folder, oldest first.
+
+    Parameters
+    ----------
+    folder : path
+        One that was made with `output=` or `-o`.
+
+    Returns
+    -------
+    list
+        Each has its number as `experiment`, and `title`, `methods`, `trials`, `missing`, `started`
+        and `is_latest`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> _ = sigt.bench("omran2004/image-04", "fcm", trials=5, output="run", report=False)
+    >>> [(each.experiment, each.methods, each.trials) for each in sigt.list_experiments("run")]
+    [(1, ['fcm'], 5)]
+    """
     from sigt_core.store.reading import Reader
 
     return Reader(Path(folder)).listings()
@@ -104,8 +204,30 @@ def list_experiments(folder: PathLike) -> list["Listing"]:
 def confidence_interval(
     mean: float, sd: float, n: int, interval: str = "t", metric: MetricLike = ACCURACY
 ) -> tuple[float, float] | None:
-    """The 95% interval of a mean: Student's, clipped to the score's range, or the thesis's
-    "normal" one. A single value gives none.
+    """The 95% interval of a mean, as SIGT's tables give it.
+
+    Parameters
+    ----------
+    mean, sd : float
+        The sample's mean and SD.
+    n : int
+        Its size.
+    interval : {"t", "normal"}, optional
+        Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
+    metric : str or Metric, optional
+        The score, to whose range Student's interval is clipped.
+
+    Returns
+    -------
+    tuple of float or None
+        The two ends. A single value gives none.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> low, high = sigt.confidence_interval(96.49, 0.491, 30, "normal")
+    >>> round(low, 2), round(high, 2)
+    (96.31, 96.67)
     """
     interval, named = one_of("interval", interval, INTERVALS), as_metric(metric)
     low, high = named.trait("bounds")

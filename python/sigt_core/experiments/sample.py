@@ -21,9 +21,41 @@ def sample(
     use_bands: Bands = None,
     force: bool = False,
 ) -> Sample:
-    """Draws `n` unmasked pixels at random or, with `strata`, equally many from each of its labels.
+    """Draws pixels at random, for someone to label.
 
-    `output` gets them as CSV, and beside it a page of the same name in which to label them.
+    Parameters
+    ----------
+    image : array_like, path or Image
+        A picture or a volume.
+    n : int, optional
+        How many, up to 5,000.
+    seed : int, optional
+        The same seed gives the same result.
+    output : path, optional
+        Gets them as CSV, and beside it a page of the same name in which to label them.
+    strata : array_like or path, optional
+        A label map. Equally many points are drawn from each of its labels.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    use_bands : str or sequence of int, optional
+        The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
+    force : bool, optional
+        Whether to replace other files of the same names.
+
+    Returns
+    -------
+    Sample
+        Its `places` has a row of indices for each point, in random order, and `to_csv()` gives the
+        list.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> image = sigt.generate("regions/01-control").image
+    >>> sigt.sample(image, 100, output="points.csv").places.shape
+    (100, 2)
     """
     drawn = draw_sample(image, n, seed, strata, mask, channel_axis, use_bands)
     if output is not None:

@@ -45,11 +45,48 @@ def sweep(
     k: KLike = None,
     **options: Unpack[ImageOptions],
 ) -> Results:
-    """At each value, runs each clusterer once on `trials` fresh realisations of each image.
+    """Varies one or two values of the images or of a method, to find where each method breaks.
 
-    `spec` is any library. `parameter` is a spec's value ("separation", "cluster.2.width"), a
-    degradation, which real images take too ("noise", "bias"), a clusterer's option ("fcm.m"), or
-    "k". `vary` gives up to two instead, as `{"bias": [0, 0.2]}` or as `"rician=0..9:3"`.
+    Each trial is on a fresh realisation of a spec, or on a real image with a fresh degradation, and
+    every value sees the same ones.
+
+    Parameters
+    ----------
+    spec : str, path, Spec or list
+        Any library, as for `bench`.
+    parameter : str, optional
+        A spec's value (`"separation"`, `"cluster.2.width"`), a degradation (`"noise"`, `"bias"`), a
+        method's option (`"fcm.m"`), or `"k"`.
+    values : iterable, optional
+        The values that it takes.
+    clusterers : str, callable, plugin, list or dict, optional
+        The methods, such as `"fcm:m=1.5"`, `"mine.py:f"` or a function `f(image, k, seed)`. A dict
+        gives their labels. By default, K-means from two kinds of start, FCM and PSO.
+    trials : int, optional
+        For each image, value and method: 30 by default, but 1 in a family.
+    seed : int, optional
+        The same seed gives the same result.
+    vary : str, list of str or dict, optional
+        Instead of `parameter` and `values`, up to two, as `{"bias": [0, 0.2]}` or as
+        `"rician=0..9:3"`.
+    margin : float, optional
+        The points below the ceiling at which a method counts as broken.
+    k : int or "auto", optional
+        By default, the reference's.
+    **options
+        The keywords of `bench`.
+
+    Returns
+    -------
+    Results
+        With a row for each value and method, and `breaking_points`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> results = sigt.sweep("regions/01-control", "noise", [0, 30], "kmeans", trials=2)
+    >>> [(row.image, round(row.mean)) for row in results.rows]
+    [('noise = 0', 100), ('noise = 30', 78)]
     """
     axes, methods = _axes(parameter, values, vary), as_methods(clusterers, CLUSTERERS, options)
     if not 0 <= margin <= 100:

@@ -48,25 +48,33 @@ _FINALISTS, _ROUNDS, _KEPT_SHARE = 5, 4, 0.8
 
 @dataclass
 class WorstCase:
-    """Gaps are in points of accuracy, below the ceiling or the rival."""
+    """What `worst_case` found. Gaps are in points of accuracy, below the ceiling or the rival."""
 
     clusterer: str
+    """The method's label."""
     against: str
+    """The rival's label, or "the ceiling"."""
     spec: Spec
+    """The simplified spec of the worst image."""
     gap: float
-    """On seeds that the search never saw."""
+    """The mean gap, on seeds that the search never saw."""
     ci: tuple[float, float]
+    """Its 95% interval."""
     searched_gap: float
     """What the search saw before it simplified, which luck inflates."""
     trials: int
+    """The trials that were spent in all."""
     confirmation: Results = field(repr=False)
+    """The trials on those fresh seeds."""
 
     @property
     def found(self) -> bool:
+        """Whether the gap's whole interval is above one point."""
         return self.ci[0] > LEAST_GAP
 
     @property
     def failures(self) -> list[str]:
+        """The errors of any confirming trials that failed."""
         return [trial.failure for trial in self.confirmation.trials if trial.failure]
 
     def __str__(self) -> str:
@@ -85,11 +93,20 @@ class WorstCase:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         names = ("clusterer", "against", "found", "gap", "ci", "searched_gap", "trials", "failures")
         return {name: getattr(self, name) for name in names} | {"spec": self.spec.data}
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Writes the spec, and beside it a picture of the same name."""
+        """Writes the spec, and beside it a picture of the same name.
+
+        Parameters
+        ----------
+        path : path
+            Ends in `.toml`.
+        force : bool, optional
+            Whether to replace other files of the same names.
+        """
         from sigt_core.reports.worst_case import picture
 
         spec = text_output(self.spec.to_toml(), SPEC_MARK)
@@ -115,10 +132,46 @@ def worst_case(
     worker: bool = False,
     progress: Progress | None = None,
 ) -> WorstCase:
-    """Finds the member on which the clusterer is furthest below the ceiling, or below the rival.
+    """Searches a family for the image on which a method falls furthest behind.
 
-    The spec is simplified as far as the gap survives, and the gap is confirmed on fresh seeds, all
-    within `budget` trials. If there is a finding, `output` gets the spec, and a picture beside it.
+    The spec is simplified as far as the gap survives, and the gap is confirmed on fresh seeds.
+
+    Parameters
+    ----------
+    family : str or path, optional
+        A built-in family, a spec with ranges, or a folder of them.
+    clusterer : str, callable or plugin, optional
+        The method to break.
+    rival : str, callable or plugin, optional
+        The gap is measured from this one instead of the ceiling.
+    budget : int, optional
+        The trials in all, and at least 100 for each method.
+    seed : int, optional
+        The same seed gives the same result.
+    output : path, optional
+        If there is a finding, this `.toml` file gets the spec, with a picture beside it.
+    force : bool, optional
+        Whether to replace other files of the same names.
+    jobs : int, optional
+        The number of worker processes; 0 is one per core. Without it, none is started.
+    timeout : float, optional
+        The seconds after which a trial fails. Trials then run in a worker.
+    worker : bool, optional
+        Runs your own code in a worker process, where a crash costs only one trial.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+
+    Returns
+    -------
+    WorstCase
+        Its `found` says whether there is a finding.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> worst = sigt.worst_case("mixed/scan", "kmeans", budget=200)
+    >>> worst.found, worst.against
+    (True, 'the ceiling')
     """
     families, methods = open_families(family), as_methods(clusterer)
     methods += [] if rival is None else as_methods(rival)

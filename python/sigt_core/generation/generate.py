@@ -15,7 +15,7 @@ from sigt_core.images.thematic import to_thematic
 from sigt_core.kernels import generation as native_steps
 from sigt_core.kernels.arrays import Array, label_type, native
 from sigt_core.kernels.tables import Table
-from sigt_core.plugins.api import Layout
+from sigt_core.plugins.generating import Layout
 from sigt_core.support.errors import SigtError, SpecError
 from sigt_core.support.limits import check_seed
 from sigt_core.support.seeds import derive_seed
@@ -26,11 +26,16 @@ _NO_NOISE = np.empty(0, np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A generated image with its true clusters, as `generate` returns it."""
+
     image: Array
+    """The pixels, with any bands last."""
     labels: Array
     """The true cluster of each pixel, 1..K."""
     spec: Spec
+    """What it was made from."""
     seed: int
+    """The seed that was given."""
 
     @property
     def thematic(self) -> Array:
@@ -39,7 +44,36 @@ class Scene:
 
 
 def generate(spec: SpecLike, seed: int = 0) -> Scene:
-    """The same spec and seed give the same bytes on every platform and in every release."""
+    """Makes an image whose true clusters are known.
+
+    The same spec and seed give the same bytes on any number of threads, and in every release.
+
+    Parameters
+    ----------
+    spec : str, path, dict or Spec
+        A built-in image such as `"regions/10-colour"`, a TOML file, or a dict of the same shape.
+    seed : int, optional
+        Another seed gives another realisation.
+
+    Returns
+    -------
+    Scene
+        The `image` and its `labels`.
+
+    References
+    ----------
+    M. G. H. Omran, *Particle Swarm Optimization Methods for Pattern Recognition and Image
+    Processing*, PhD thesis, University of Pretoria, 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> clusters = [{"percent": 25, "mean": 60, "sd": 9}, {"percent": 75, "mean": 160, "sd": 9}]
+    >>> scene = sigt.generate({"size": [20, 30], "layout": "blobs", "cluster": clusters})
+    >>> scene.image.shape, np.bincount(scene.labels.ravel()).tolist()
+    ((20, 30), [0, 150, 450])
+    """
     spec, given = as_spec(spec), check_seed(seed)
     seed = derive_seed(given, "variant", spec.variant) if spec.variant else given
     dtype = np.float32 if spec.is_float else np.uint8 if spec.bits <= 8 else np.uint16

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigt_core.kernels.arrays import Array
-from sigt_core.plugins.api import Distribution
+from sigt_core.plugins.generating import Distribution
 from sigt_core.support.errors import SigtError, SpecError
 
 # Weights become integers up to this, so that rounding noise cannot decide a tie. Its many

@@ -14,7 +14,7 @@ from sigt_core.generation.ranges import has_ranges
 from sigt_core.images.formats import FORMATS, suffix_of
 from sigt_core.images.labels import read_labels
 from sigt_core.kernels.arrays import Array, label_type
-from sigt_core.plugins.api import Layout
+from sigt_core.plugins.generating import Layout
 from sigt_core.plugins.options import build, split_options
 from sigt_core.plugins.registry import registry
 from sigt_core.support.errors import DataError, OptionError, SpecError, about, unknown
@@ -26,10 +26,37 @@ _DEFAULT_SIZE = (512, 512)
 
 
 class Spec:
-    """Made from a TOML file, or from a dict of the same shape. Every mistake is found here."""
+    """A checked description of an image. Any mistake in it raises `SpecError` here.
+
+    Parameters
+    ----------
+    source : path or dict
+        A TOML file, or a dict of the same shape.
+    path : Path, optional
+        Where a dict came from. It names the image, and anchors a layout's file.
+
+    Attributes
+    ----------
+    name : str
+        For reports. It also decides the trials' seeds.
+    size : tuple of int
+        The shape of the pixel grid.
+    k, bands, bits : int
+        The numbers of clusters and of bands, and the bit depth.
+    counts : list of int
+        Each cluster's pixels.
+    data : dict
+        The spec as it was given, with its keys in lower case.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> clusters = [{"percent": 25, "mean": 60, "sd": 9}, {"percent": 75, "mean": 160, "sd": 9}]
+    >>> sigt.Spec({"size": [20, 30], "cluster": clusters}).counts
+    [150, 450]
+    """
 
     def __init__(self, source: PathLike | Mapping[str, Any], *, path: Path | None = None) -> None:
-        """`path` says where a dict came from: it names the image, and anchors a layout file."""
         if not isinstance(source, Mapping):
             if not isinstance(source, str) and not hasattr(source, "__fspath__"):
                 raise SpecError("a spec is a TOML file, a dict or a Spec")
@@ -90,6 +117,7 @@ class Spec:
 
     @property
     def is_shuffled(self) -> bool:
+        """Whether the pixels lie at random, so that neighbours tell nothing."""
         return self.layout is None
 
     @property
@@ -98,7 +126,7 @@ class Spec:
         return (-np.inf, np.inf) if self.is_float else (0, 2**self.bits - 1)
 
     def to_toml(self) -> str:
-        """For any folder: a layout's file gets its whole path."""
+        """The spec as text that works in any folder: a layout's file gets its whole path."""
         import tomlkit
 
         data = dict(self.data)

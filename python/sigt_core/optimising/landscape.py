@@ -19,7 +19,24 @@ _MOST_LEVELS = 2**16
 
 
 def as_objective(given: ObjectiveLike) -> Objective:
-    """From a name with options, a class in a file, or a class."""
+    """Finds an objective, for a plugin that takes one as an option.
+
+    Parameters
+    ----------
+    given : str, Objective or its class
+        A name with any options, `"FILE.py:CLASS"`, a class or an instance.
+
+    Returns
+    -------
+    Objective
+        With its options set.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.as_objective("fcm:m=1.5").m
+    1.5
+    """
     return configure("objective", given, {}, (Objective,), None)
 
 

@@ -24,11 +24,31 @@ from sigt_core.support.parse import Bands
 
 
 class Problem:
-    """Call it with one candidate, or with a row for each, for losses that are to be minimised.
+    """An objective on an image, which counts its evaluations and keeps the best.
+
+    `problem` makes one, and an optimiser is given one. Call it with one candidate for its loss, or
+    with a row for each candidate for an array of them. Losses are always to be minimised.
 
     A candidate is K - 1 thresholds, or K centres one after another. Each is repaired before it is
     evaluated: NaN is the lower bound, the rest is clipped to the bounds, and thresholds are sorted
     and moved by the fewest levels that leave no class empty.
+
+    Attributes
+    ----------
+    lower, upper : ndarray
+        The bounds of each coordinate.
+    budget : int or None
+        The evaluations that it allows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> problem = sigt.problem(np.array([[0, 2, 10, 12]], np.uint8), 2, "sse")
+    >>> problem([[0, 12], [1, 10]]).tolist()
+    [8.0, 6.0]
+    >>> problem.best, problem.optimum, problem.evaluations
+    (6.0, 4.0, 2)
     """
 
     def __init__(
@@ -59,6 +79,7 @@ class Problem:
 
     @property
     def evaluations(self) -> int:
+        """The candidates that it has evaluated so far."""
         return self._counter.evaluations
 
     @property
@@ -122,9 +143,38 @@ def problem(
     channel_axis: ChannelAxis = "auto",
     use_bands: Bands = None,
 ) -> Problem:
-    """An objective on an image with K classes, for any optimisation library.
+    """Makes an objective on an image into a function for any optimisation library.
 
-    Once `budget` evaluations are spent, the problem raises `BudgetSpentError`.
+    Parameters
+    ----------
+    image : array_like, path, Image or Points
+        What is to be clustered.
+    k : int
+        The number of classes, so there are K - 1 thresholds.
+    objective : str, Objective or its class
+        Such as `"kapur"` or `"mine.py:Renyi"`.
+    budget : int, optional
+        Once so many evaluations are spent, the problem raises `BudgetSpentError`.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    use_bands : str or sequence of int, optional
+        The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
+
+    Returns
+    -------
+    Problem
+        To be called with candidates.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> problem = sigt.problem(sigt.generate("omran2004/image-03").image, 3, "otsu")
+    >>> losses = problem(np.random.default_rng(0).uniform(problem.lower, problem.upper, (500, 2)))
+    >>> problem.best == problem.optimum
+    True
     """
     chosen, name = as_objective(objective), "the points"
     if not isinstance(image, kernels.Points):

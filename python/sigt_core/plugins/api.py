@@ -15,13 +15,28 @@ from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.kernels.points import Points
 
 API_VERSION = 1
+"""The version of the plugin API that this SIGT has."""
 
 
 @dataclass
 class Fit:
-    """A clusterer's answer, when it has more to say than bare centres or labels."""
+    """A clusterer's answer, when it has more to say than bare centres or labels.
+
+    Every field is optional, and may be given by its name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> class Ends(sigt.SpectralClusterer):
+    ...     def fit(self, points, k, rng):
+    ...         return sigt.Fit(np.linspace(*points.bounds, k), iterations=0)
+    >>> sigt.segment(np.array([[0, 2, 10, 12]]), 2, Ends).centers.tolist()
+    [[0.0], [12.0]]
+    """
 
     centers: ArrayLike | None = None
+    """K x bands."""
     labels: ArrayLike | None = None
     """Beside `centers`: their indices for points, and 1..K for a spatial clusterer's pixels.
     Without labels, the nearest centre wins.
@@ -29,6 +44,7 @@ class Fit:
     objective: float | None = None
     """What the algorithm minimises or, if its `goal` says so, maximises."""
     iterations: int | None = None
+    """The iterations that it made."""
     history: ArrayLike = ()
     """The objective at the start and after each iteration."""
     memberships: Callable[[slice], Floats] | ArrayLike | None = None
@@ -38,6 +54,7 @@ class Fit:
     details: Mapping[str, float | str] = field(default_factory=dict)
     """Settings that the algorithm chose for itself."""
     warnings: Sequence[str] = ()
+    """What a reader should know before trusting this fit."""
     parameters: Mapping[str, ArrayLike] | None = None
     """Numbers that are saved with the centres. With these, `apply_model` labels other images."""
     thresholds: ArrayLike | None = None
@@ -45,6 +62,7 @@ class Fit:
     optimum: float | None = None
     """The best objective there is, if that is known."""
     evaluations: int | None = None
+    """The candidates that a search evaluated."""
     history_evaluations: ArrayLike = ()
     """The evaluations that were spent at each entry of `history`."""
     changed_input: bool = False
@@ -53,6 +71,7 @@ class Fit:
 
 class Plugin(msgspec.Struct):
     name: ClassVar[str]
+    """What users call it. Set it without an annotation, as in `name = "de"`."""
     api_version: ClassVar[int] = API_VERSION
     """The plugin API that the class was written for."""
     first_option: ClassVar[str | None] = None
@@ -63,7 +82,9 @@ class Goal(NamedTuple):
     """What a `Fit`'s objective is. Only methods with the same goal are ranked by it."""
 
     name: str
+    """Such as "squared error", with any option that changes it."""
     higher_is_better: bool = False
+    """Whether it is maximised."""
 
 
 class Clusterer(Plugin):
@@ -74,11 +95,24 @@ class Clusterer(Plugin):
     """Whether `fit` takes `None` for K, and then finds it."""
 
     def goal(self) -> Goal:
-        """Override it if an option changes the objective."""
+        """Names the objective. Override it if an option changes that."""
         return Goal(self.minimises)
 
     def unsuited(self, image: Image, k: int | None) -> str | None:
-        """Why it cannot do this image, if it cannot. An experiment then skips the image."""
+        """Says why it cannot do an image, which an experiment then skips.
+
+        Parameters
+        ----------
+        image : Image
+            The image in question.
+        k : int or None
+            The number of clusters, or `None` if it is to be chosen.
+
+        Returns
+        -------
+        str or None
+            The reason, or `None` if the image suits.
+        """
         return None
 
     def files(self) -> Sequence[Path]:
@@ -86,65 +120,216 @@ class Clusterer(Plugin):
         return ()
 
     def takes_mask(self) -> bool:
-        """If not, results on masked images are marked."""
+        """Whether it can leave pixels out. If not, results on masked images are marked."""
         return True
 
 
 class SpectralClusterer(Clusterer):
-    """Looks only at a pixel's value, so it gets the weighted distinct values."""
+    """The base of a clusterer that looks only at a pixel's value.
+
+    It gets an image's distinct values and their counts, so its cost hardly depends on the image's
+    size. Define `fit`. Annotated fields are the options.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> from sigt_core import kernels
+    >>> class Lloyd(sigt.SpectralClusterer):
+    ...     steps: int = 5
+    ...     def fit(self, points, k, rng):
+    ...         centers = kernels.spread_out_centers(points, k, rng)
+    ...         for _ in range(self.steps):
+    ...             centers = kernels.means(points, kernels.nearest(points, centers), k)
+    ...         return centers
+    >>> sigt.segment(np.array([[0, 2, 10, 12]]), 2, Lloyd).labels.tolist()
+    [[1, 1, 2, 2]]
+    """
 
     def fit(self, points: Points, k: int, rng: np.random.Generator) -> Fit | ArrayLike:
-        """Returns centres (K x bands), one integer label per point, or a `Fit`."""
+        """Clusters the points.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        k : int
+            The number of clusters.
+        rng : numpy.random.Generator
+            The source of all randomness.
+
+        Returns
+        -------
+        array_like or Fit
+            Centres (K x bands), one integer label for each point, or a `Fit`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define fit(points, k, rng)")
 
     def tune(self, points: Points, k: int) -> Self:
-        """Chooses settings once per image, before any trial."""
+        """Chooses settings once per image, before any trial.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        k : int
+            The number of clusters.
+
+        Returns
+        -------
+        SpectralClusterer
+            Itself, or a copy with other options.
+        """
         return self
 
     def index_of_k(self, points: Points, k: int, fit: Fit) -> tuple[str, float] | None:
-        """For choosing K: the name of an index, and its value for this fit, which comes without
-        its labels. The lowest wins, and K stops rising five past the best so far. `None` leaves it
-        to the Davies-Bouldin index.
+        """Judges one K, when K is to be chosen.
+
+        The lowest value wins, and K stops rising five past the best so far.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        k : int
+            The number of clusters.
+        fit : Fit
+            What `fit` gave for that K, without its labels.
+
+        Returns
+        -------
+        tuple of (str, float) or None
+            An index's name and value. `None` leaves it to the Davies-Bouldin index.
         """
         return None
 
     def apply_model(
         self, points: Points, centers: Floats, parameters: Mapping[str, Array]
     ) -> Fit | ArrayLike:
-        """Labels other points, as indices into the `centers` of a fit that gave `parameters`."""
+        """Labels other points with a saved model; by default, by the nearest centre.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        centers : array_like
+            K x bands.
+        parameters : mapping
+            The arrays that the fit gave as `Fit.parameters`.
+
+        Returns
+        -------
+        array_like or Fit
+            An index into `centers` for each point, or a `Fit`.
+        """
         return Fit(centers)
 
 
 class SpatialClusterer(Clusterer):
-    """Gets the whole image."""
+    """The base of a clusterer that gets the whole image, and so can use neighbours.
+
+    Define `fit` or `fit_image`. Annotated fields are the options.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> class Columns(sigt.SpatialClusterer):
+    ...     def fit(self, image, k, rng, mask):
+    ...         return np.indices(mask.shape)[1] * k // mask.shape[1] + 1
+    >>> sigt.segment(np.array([[0, 2, 10, 12]]), 2, Columns).labels.tolist()
+    [[1, 1, 2, 2]]
+    """
 
     def fit(self, image: Array, k: int, rng: np.random.Generator, mask: Mask) -> Fit | ArrayLike:
-        """Returns a label per pixel. `image` is a private copy with any bands last; `mask` has
-        the shape of the labels, and is true for the pixels to cluster.
+        """Clusters the pixels.
+
+        Parameters
+        ----------
+        image : ndarray
+            A private copy, with any bands last.
+        k : int
+            The number of clusters.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        mask : ndarray of bool
+            Has the shape of the labels, and is true for the pixels to cluster.
+
+        Returns
+        -------
+        array_like or Fit
+            A label for each pixel, or a `Fit`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define fit(image, k, rng, mask)")
 
     def fit_image(self, image: Image, k: int, seed: int) -> Fit | ArrayLike:
-        """What SIGT calls. Override it instead of `fit` to get the bit depth or the bare seed."""
+        """What SIGT calls. Override it instead of `fit` for the bit depth or the spacing.
+
+        Parameters
+        ----------
+        image : Image
+            The pixels, and what is known of them.
+        k : int
+            The number of clusters.
+        seed : int
+            The trial's own.
+
+        Returns
+        -------
+        array_like or Fit
+            As for `fit`.
+        """
         return self.fit(image.pixels, k, np.random.default_rng(seed), image.mask())
 
     def apply_model(
         self, image: Image, centers: Floats, parameters: Mapping[str, Array]
     ) -> Fit | ArrayLike:
-        """Labels another image 1..K, by the `centers` of a fit that gave `parameters`."""
+        """Labels another image with a saved model.
+
+        Parameters
+        ----------
+        image : Image
+            The image to label.
+        centers : array_like
+            K x bands.
+        parameters : mapping
+            The arrays that the fit gave as `Fit.parameters`.
+
+        Returns
+        -------
+        array_like or Fit
+            Labels 1..K in the order of `centers`, or a `Fit`.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define apply_model")
 
 
 class Metric(Plugin):
-    """A score. Tables, tests and figures know it only by these attributes."""
+    """The base of a score. Tables, tests and figures know it only by these attributes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> class Wrong(sigt.Metric):
+    ...     higher_is_better = False
+    ...     def measure(self, found):
+    ...         return np.count_nonzero(found.difference)
+    >>> sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])[Wrong]
+    1.0
+    """
 
     title: ClassVar[str] = ""
     """For running text; without one, the name."""
     higher_is_better: ClassVar[bool] = True
+    """Which way it ranks."""
     bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    """Its range. A failed trial takes the worse end."""
     unit: ClassVar[str] = ""
+    """For headings, such as "%"."""
     digits: ClassVar[int] = 4
+    """The decimals that tables show."""
     needs_reference: ClassVar[bool] = True
+    """If false, it judges a fit by the image alone."""
     is_always_kept: ClassVar[bool] = False
     """For the standard scores that every trial holds, asked for or not."""
     needs_whole_maps: ClassVar[bool] = False
@@ -155,30 +340,74 @@ class Metric(Plugin):
     """Whether `measure` gets all references at once, in `found.each`, instead of one by one."""
 
     def measure(self, found: Any) -> float:
-        """`found` is the `Score` against one reference or, without `needs_reference`, the
-        `Segmentation`. NaN means undefined.
+        """Scores one result.
+
+        Parameters
+        ----------
+        found : Score or Segmentation
+            The comparison with one reference or, without `needs_reference`, the fit.
+
+        Returns
+        -------
+        float
+            NaN means undefined.
         """
         raise NotImplementedError(f"{type(self).__name__} must define measure(found)")
 
 
 class ClassMetric(Metric, kw_only=True):
-    """A score of each class. It gives the mean over all but the background, or one `label`."""
+    """The base of a score of each class. Define `per_class`.
+
+    It gives the mean over all classes but the background, or the value of one `label`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> class Size(sigt.ClassMetric):
+    ...     def per_class(self, found):
+    ...         return found.overlap.claimed
+    >>> sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])[Size(label=2)]
+    4.0
+    """
 
     label: int | None = None
+    """The option that picks one class, as in `dice:label=2`."""
 
     def per_class(self, found: Any) -> ArrayLike:
-        """A value for each of the `Score`'s `classes`. Only the `chosen` ones are read."""
+        """Scores each class.
+
+        Parameters
+        ----------
+        found : Score
+            The comparison with one reference.
+
+        Returns
+        -------
+        array_like
+            A value for each of `found.classes`. Only the `chosen` ones are read.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define per_class(found)")
 
     def chosen(self, found: Any) -> Mask:
-        """For each of `found.classes`, whether it counts."""
+        """Says which classes count, so that `per_class` can spare itself the others.
+
+        Parameters
+        ----------
+        found : Score
+            The comparison with one reference.
+
+        Returns
+        -------
+        ndarray of bool
+            One for each of `found.classes`.
+        """
         labels: list[int] = found.classes.tolist()
         if self.label is not None:
             return np.array([label == self.label for label in labels])
         return np.array([label not in found.background for label in labels])
 
     def by_label(self, found: Any) -> dict[int, float]:
-        """Of the classes that count, and for which it is defined."""
+        """Internal: the values of the classes that count, and for which it is defined."""
         values = np.asarray(self.per_class(found), np.float64).tolist()
         listed = zip(found.classes.tolist(), values, self.chosen(found).tolist(), strict=True)
         return {label: value for label, value, counts in listed if counts and value == value}
@@ -191,23 +420,3 @@ def mean_of(values: Iterable[float]) -> float:
     """Of those that are defined; NaN if none is."""
     defined = [value for value in values if value == value]
     return math.fsum(defined) / len(defined) if defined else math.nan
-
-
-class Distribution(Plugin):
-    """The shape of one cluster's histogram."""
-
-    def weights(self, width: int) -> ArrayLike:
-        """One weight for each of `width` consecutive levels, on any scale."""
-        raise NotImplementedError(f"{type(self).__name__} must define weights(width)")
-
-    def own_width(self) -> int | None:
-        """The width to use when the spec gives none."""
-        return None
-
-
-class Layout(Plugin):
-    """Where each cluster's pixels lie."""
-
-    def arrange(self, shape: tuple[int, ...], counts: Sequence[int], seed: int) -> ArrayLike:
-        """A map of labels 1..K in which label k has exactly `counts[k - 1]` pixels."""
-        raise NotImplementedError(f"{type(self).__name__} must define arrange(shape, counts, seed)")

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 import pluggy
 
-from sigt_core.plugins.api import Clusterer, Distribution, Layout, Metric
+from sigt_core.plugins.api import Clusterer, Metric
+from sigt_core.plugins.generating import Distribution, Layout
 from sigt_core.plugins.optimising import Objective, Optimizer
 
 hookspec = pluggy.HookspecMarker("sigt")
 hookimpl = pluggy.HookimplMarker("sigt")
+"""Marks a plugin's hooks, each of which returns a list of classes.
+
+They are `sigt_clusterers`, `sigt_scores`, `sigt_objectives`, `sigt_optimizers`,
+`sigt_distributions` and `sigt_layouts`, in a module of the entry-point group `sigt`.
+"""
 
 
 @hookspec

@@ -13,55 +13,165 @@ from sigt_core.plugins.options import changed_options
 
 
 class Objective(Plugin):
-    """Define `terms` and `of_class` for one on thresholds, or `of_centers` for one on centres."""
+    """The base of an objective, which optimisers search on.
+
+    Define `terms` and `of_class` for one on thresholds, or `of_centers` for one on centres.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> class Balance(sigt.Objective):
+    ...     def terms(self, levels, shares):
+    ...         return [shares]
+    ...     def of_class(self, share):
+    ...         return share**2
+    >>> sigt.problem(np.array([[0, 2, 4, 90]]), 2, Balance).solve().thresholds.tolist()
+    [2.0]
+    """
 
     title: ClassVar[str] = ""
     """For running text; without one, the name."""
     higher_is_better: ClassVar[bool] = False
+    """Whether it is maximised. A problem then minimises its negative."""
 
     def terms(self, levels: Floats, shares: Floats) -> Sequence[ArrayLike]:
-        """From one band's distinct values and their shares of the pixels: arrays with an entry for
-        each level, which are summed over each class.
+        """Names what is summed over each class.
+
+        Parameters
+        ----------
+        levels, shares : ndarray
+            One band's distinct values, and their shares of the pixels.
+
+        Returns
+        -------
+        sequence of array_like
+            Arrays with an entry for each level.
         """
         raise NotImplementedError(f"{type(self).__name__} must define terms(levels, shares)")
 
     def of_class(self, *sums: Floats) -> ArrayLike:
-        """The values of many classes, none empty, from an array of sums for each of the terms.
-        The objective is the sum of its classes' values.
+        """Says what a class is worth. The objective is the sum of its classes' values.
+
+        Parameters
+        ----------
+        *sums : ndarray
+            For each of the terms, its sums over many classes, none of which is empty.
+
+        Returns
+        -------
+        array_like
+            A value for each of those classes.
         """
         raise NotImplementedError(f"{type(self).__name__} must define of_class(*sums)")
 
     def constant(self, levels: Floats, shares: Floats) -> float:
-        """Any part of the objective that the thresholds do not change."""
+        """Any part of the objective that the thresholds do not change.
+
+        Parameters
+        ----------
+        levels, shares : ndarray
+            As for `terms`.
+
+        Returns
+        -------
+        float
+            It is added to the classes' values.
+        """
         return 0.0
 
     def of_centers(self, points: Points, centers: Floats) -> ArrayLike:
-        """A value for each of the candidates x K x bands."""
+        """Evaluates a whole population.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        centers : ndarray
+            Candidates x K x bands.
+
+        Returns
+        -------
+        array_like
+            A value for each candidate.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define terms, or of_centers")
 
     def best_centers(self, points: Points, k: int) -> ArrayLike | None:
-        """The true optimum, where it is known."""
+        """The true optimum of an objective on centres, where it is known.
+
+        Parameters
+        ----------
+        points : Points
+            The weighted points.
+        k : int
+            The number of clusters.
+
+        Returns
+        -------
+        array_like or None
+            K x bands.
+        """
         return None
 
     def unsuited(self, image: Image) -> str | None:
-        """Why it is not defined on this image, if it is not."""
+        """Says why it is not defined on an image.
+
+        Parameters
+        ----------
+        image : Image
+            The image in question.
+
+        Returns
+        -------
+        str or None
+            The reason, or `None` if the image suits.
+        """
         if self.is_on_thresholds and image.bands > 1:
             return "thresholds need one band; choose one with --use-bands, or give --use-bands grey"
         return None
 
     def goal(self) -> Goal:
+        """Its name with any changed options, and its direction."""
         name = self.title or getattr(self, "name", type(self).__name__)
         changed = changed_options(self)
         return Goal(f"{name} ({changed})" if changed else name, self.higher_is_better)
 
     @property
     def is_on_thresholds(self) -> bool:
+        """Whether it defines `terms`."""
         return type(self).terms is not Objective.terms
 
 
 class Optimizer(Plugin):
+    """The base of an optimiser. Define `optimize`; annotated fields are the options.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> class Blind(sigt.Optimizer):
+    ...     def optimize(self, problem, seed):
+    ...         rng = np.random.default_rng(seed)
+    ...         while True:
+    ...             problem(rng.uniform(problem.lower, problem.upper))
+    >>> sigt.bench("omran2004/image-01", optimizer=Blind, objective="otsu", budget=50).mean
+    100.0
+    """
+
     def optimize(self, problem: Any, seed: int) -> object:
-        """Calls the `sigt.Problem` for as long as it likes; the trial ends with the budget.
-        What it returns is ignored, as the problem keeps the best.
+        """Searches for as long as it likes; the trial ends when the budget is spent.
+
+        Parameters
+        ----------
+        problem : Problem
+            To be called with candidates.
+        seed : int
+            The source of all randomness.
+
+        Returns
+        -------
+        object
+            It is ignored, as the problem keeps the best.
         """
         raise NotImplementedError(f"{type(self).__name__} must define optimize(problem, seed)")

@@ -11,7 +11,7 @@ from typing import Any
 import pluggy
 
 from sigt_core.kernels.build import __version__
-from sigt_core.plugins import api, hooks, optimising
+from sigt_core.plugins import api, generating, hooks, optimising
 from sigt_core.support.defaults import STANDARD_PLUGINS
 from sigt_core.support.errors import OptionError, PluginError, unknown
 
@@ -20,8 +20,8 @@ KINDS: dict[str, tuple[type[api.Plugin], ...]] = {
     "score": (api.Metric,),
     "objective": (optimising.Objective,),
     "optimizer": (optimising.Optimizer,),
-    "distribution": (api.Distribution,),
-    "layout": (api.Layout,),
+    "distribution": (generating.Distribution,),
+    "layout": (generating.Layout,),
 }
 NAME_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9_+-]*")
 _CORE = "sigt-core"

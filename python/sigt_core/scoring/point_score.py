@@ -40,19 +40,30 @@ class ClassEstimates:
 
 @dataclass
 class PointScore:
-    """Intervals are at 95%, over the sampling of the points."""
+    """What `compare_points` returns. Intervals are at 95%, over the sampling of the points."""
 
     accuracy: float
+    """In percent."""
     ci: tuple[float, float]
+    """Its interval."""
     accuracy_as_numbered: float | None
-    """If the matching renumbered a map whose labels are the points' own."""
+    """The accuracy without the matching, if that renumbered labels that are the points' own."""
     points: int
+    """The points that were used."""
     is_stratified: bool
+    """Whether they were weighted by stratum."""
     matching: dict[int, int]
+    """The class of each cluster that has one."""
     area_unit: str
+    """"m²" for a projected map, "mm²" or "mm³" for a scan, and otherwise "pixels"."""
     classes: list[ClassEstimates]
+    """Each has a `label`, a `name`, its `points`, and four estimates with a `value` and a `ci`.
+
+    Those are `users_accuracy`, `producers_accuracy` and `share`, in percent, and `area`.
+    """
 
     def scalars(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return msgspec.to_builtins(self)  # type: ignore[no-any-return]
 
 
@@ -103,11 +114,43 @@ def compare_points(
     threshold: float | None = None,
     channel_axis: ChannelAxis = "auto",
 ) -> PointScore:
-    """Estimates a map's accuracies and its classes' areas from a CSV or GeoJSON file of points.
+    """Estimates a map's accuracy, and its classes' areas, from labelled points.
 
-    They are taken for a simple random sample, unless they have the columns `stratum` and `weight`,
-    or `stratified` says that they were drawn from each of the map's classes. The other arguments
-    are those of `compare`.
+    Parameters
+    ----------
+    points : path
+        A CSV or GeoJSON file. They are taken for a simple random sample, unless they have the
+        columns `stratum` and `weight`.
+    result : array_like or path
+        The label map.
+    ignore : int or sequence of int, optional
+        Labels of the reference that are left out of the score.
+    match : {"optimal", "none"}, optional
+        How clusters meet classes: one to one, or as they are numbered.
+    stratified : bool, optional
+        Says that the points were drawn from each of the map's classes.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    unassigned : int or sequence of int, optional
+        Labels of the result that mean no class, and so count as wrong.
+    threshold : float, optional
+        Takes a result of probabilities as 1 above this, and 0 elsewhere.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+
+    Returns
+    -------
+    PointScore
+        The estimates, with their intervals.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> with open("points.csv", "w") as file:
+    ...     for line in ("row,column,class", "0,0,sea", "0,1,sea", "0,2,sea", "0,3,land"):
+    ...         print(line, file=file)
+    >>> sigt.compare_points("points.csv", [[1, 1, 2, 2]]).accuracy
+    75.0
     """
     reader, match = Reader(channel_axis=channel_axis), one_of("match", match, MATCHES)
     if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):

@@ -66,29 +66,53 @@ class Maps(NamedTuple):
 
 @dataclass(eq=False)
 class Score:
-    """Accuracy and the baseline are in percent; a score that is undefined is NaN.
+    """How well one result agrees with its reference, as `compare` returns it.
 
-    With several references the scores are means, and the rest describes the first reference.
+    `score["hd95:label=2"]` gives any score by its name. One that is undefined is NaN. With several
+    references the scores are means, and the rest describes the first reference.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> score = sigt.compare([[1, 1, 1, 2, 2, 2]], [[7, 7, 4, 4, 4, 4]])
+    >>> score.matching
+    {4: 2, 7: 1}
+    >>> score.confusion.tolist()
+    [[2, 1], [0, 3]]
+    >>> round(score["dice:label=1"], 2)
+    0.8
     """
 
     accuracy: float
+    """The pixels that are right, in percent."""
     ari: float
+    """The adjusted Rand index."""
     nmi: float
+    """Mutual information over the arithmetic mean of the two entropies."""
     kappa: float
+    """Cohen's kappa, after matching."""
     nca: float
+    """Gagolewski's normalised clustering accuracy."""
     rand: float
+    """The Rand index."""
     vi: float
-    """In bits; lower is better."""
+    """The variation of information, in bits; lower is better."""
     covering: float
+    """Each class's best intersection over union with any cluster, averaged by class size."""
     baseline: float
     """The accuracy of giving every pixel one label."""
     compared: int
+    """The pixels that were scored."""
     left_out: int
+    """Those that were ignored or masked, or had no reference."""
     table: Table = field(repr=False)
+    """The contingency table. Its `cells()` has a row, a column and a count for each pair."""
     class_of_column: Array = field(repr=False)
-    """For each column of `table`, the row that it is matched with, or -1."""
+    """Internal: for each column of `table`, the row that it is matched with, or -1."""
     pairing: Pairing = field(repr=False)
+    """Internal: the two maps' labels, and how they were to be matched."""
     maps: Maps = field(repr=False)
+    """The pixels behind the score: `reference`, and `result_map()` as it was numbered."""
     each: tuple["Score", ...] = field(default=(), repr=False)
     """The score against each reference, if there are several."""
     metrics: dict[str, float] = field(default_factory=dict, repr=False)
@@ -138,7 +162,7 @@ class Score:
 
     @cached_property
     def accuracy_as_numbered(self) -> float | None:
-        """If the optimal matching gained by renumbering labels that are the reference's own."""
+        """The accuracy without the matching, if that gained by renumbering the reference's labels."""
         if self.each:
             if all(each.accuracy_as_numbered is None for each in self.each):
                 return None
@@ -247,7 +271,7 @@ class Score:
 
     @cached_property
     def cells(self) -> tuple[Array, Array, Array]:
-        """The places in `classes` of the true class and of the given one or -1, and the pixels."""
+        """Internal: the places in `classes` of the true and the given class or -1, and the pixels."""
         rows, columns, counts = self.table.cells().T
         return rows, self._with_invented[1][columns], counts
 
@@ -268,13 +292,16 @@ class Score:
 
     @property
     def dice(self) -> Floats:
+        """For each class."""
         return self.overlap.dice
 
     @property
     def iou(self) -> Floats:
+        """The intersection over union, for each class."""
         return self.overlap.iou
 
     def scalars(self) -> dict[str, Any]:
+        """The scores, the counts and the notes, as a dict for JSON."""
         scores = self.each or (self,)
         return {
             **{name: getattr(self, name) for name in AVERAGED},

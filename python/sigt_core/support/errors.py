@@ -11,7 +11,7 @@ class SigtError(Exception):
     """The base of every error that SIGT raises on purpose."""
 
     subjects: tuple[str, ...] = ()
-    """The files and places that `about` has named in the message."""
+    """Internal: the files and places that `about` has named in the message."""
 
 
 class DataError(SigtError, ValueError):
