@@ -19,7 +19,23 @@ _LONG_AGO = 10**9
 
 
 class Executable(sigt.SpatialClusterer):
-    """Runs a command. To register a program, subclass this with a name and a command."""
+    """Runs a command. To register a program, subclass this with a name and a command.
+
+    Parameters
+    ----------
+    command : str
+        The command line, with placeholders such as `{image}`, `{output}` and `{k}`.
+    output : str or None
+        The file that a program without `{output}` writes.
+    timeout : float or None
+        The seconds after which the program is ended, and its trial fails.
+
+    Examples
+    --------
+    >>> from sigt_external import Executable
+    >>> Executable("cp {image} {output}").takes_mask()
+    False
+    """
 
     name = "exec"
 

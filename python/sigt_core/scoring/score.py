@@ -162,7 +162,7 @@ class Score:
 
     @cached_property
     def accuracy_as_numbered(self) -> float | None:
-        """The accuracy without the matching, if that gained by renumbering the reference's labels."""
+        """The accuracy without the matching, if that gained by renumbering known labels."""
         if self.each:
             if all(each.accuracy_as_numbered is None for each in self.each):
                 return None
@@ -271,7 +271,7 @@ class Score:
 
     @cached_property
     def cells(self) -> tuple[Array, Array, Array]:
-        """Internal: the places in `classes` of the true and the given class or -1, and the pixels."""
+        """Internal: the true class's place in `classes`, the given one's or -1, and the pixels."""
         rows, columns, counts = self.table.cells().T
         return rows, self._with_invented[1][columns], counts
 

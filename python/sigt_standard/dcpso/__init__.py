@@ -16,7 +16,39 @@ Weight = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class DynamicSwarm(sigt.SpectralClusterer):
-    """Finds K: a binary swarm picks centres from a pool, and K-means refines them."""
+    """Finds K: a binary swarm picks centres from a pool, and K-means refines them.
+
+    Parameters
+    ----------
+    index : str
+        `intra-inter` is the mean squared error over the least squared distance between centres.
+        `turi` multiplies that by c N(K) + 1, with the normal density of mean 2 and SD 1.
+    pool : int
+        The most clusters that it can find.
+    particles, generations : int
+        The swarm's size, and its steps in each round.
+    rounds : int
+        How often the pool is filled and searched.
+    p_ini : float
+        The chance that a particle starts with a given centre.
+    c : float
+        Turi's penalty on few clusters.
+    w, c1, c2 : float
+        The inertia, and the pulls toward a particle's own best and the swarm's.
+    vmax : float
+        The greatest speed.
+
+    References
+    ----------
+    Omran, Salman and Engelbrecht (2006).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> image = sigt.generate("omran2004/image-02").image
+    >>> sigt.segment(image, "auto", "dcpso:index=intra-inter").k
+    3
+    """
 
     name = "dcpso"
     minimises = "validity index"

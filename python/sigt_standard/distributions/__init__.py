@@ -24,7 +24,14 @@ def from_ratios(above: Weights, below: Weights) -> Weights:
 
 
 class Uniform(sigt.Distribution):
-    """Every level alike."""
+    """Every level alike.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Uniform
+    >>> Uniform().weights(3).tolist()
+    [1.0, 1.0, 1.0]
+    """
 
     name = "uniform"
 
@@ -33,7 +40,19 @@ class Uniform(sigt.Distribution):
 
 
 class Binomial(sigt.Distribution):
-    """Binomial with n = width - 1."""
+    """Binomial with n = width - 1.
+
+    Parameters
+    ----------
+    p : float
+        The chance of a success.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Binomial
+    >>> Binomial().weights(3).tolist()
+    [0.5, 1.0, 0.5]
+    """
 
     name = "binomial"
 
@@ -45,7 +64,19 @@ class Binomial(sigt.Distribution):
 
 
 class Poisson(sigt.Distribution):
-    """Poisson; the mean defaults to (width - 1) / 2."""
+    """Poisson; the mean defaults to (width - 1) / 2.
+
+    Parameters
+    ----------
+    mean : float or None
+        In levels from the cluster's first.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Poisson
+    >>> Poisson(mean=2).weights(3).tolist()
+    [0.5, 1.0, 1.0]
+    """
 
     name = "poisson"
 
@@ -56,7 +87,19 @@ class Poisson(sigt.Distribution):
 
 
 class Geometric(sigt.Distribution):
-    """Geometric; p defaults to min(0.5, 5 / width)."""
+    """Geometric; p defaults to min(0.5, 5 / width).
+
+    Parameters
+    ----------
+    p : float or None
+        The share by which each level has fewer pixels than the one before.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Geometric
+    >>> Geometric().weights(3).tolist()
+    [1.0, 0.5, 0.25]
+    """
 
     name = "geometric"
 
@@ -68,7 +111,19 @@ class Geometric(sigt.Distribution):
 
 
 class Normal(sigt.Distribution):
-    """Normal; the mean defaults to the middle level, and sd to width / 6."""
+    """Normal; the mean defaults to the middle level, and sd to width / 6.
+
+    Parameters
+    ----------
+    mean, sd : float or None
+        In levels; the mean counts from the cluster's first.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Normal
+    >>> Normal(sd=1).weights(3).round(2).tolist()
+    [0.61, 1.0, 0.61]
+    """
 
     name = "normal"
 
@@ -82,7 +137,19 @@ class Normal(sigt.Distribution):
 
 
 class Histogram(sigt.Distribution, rename={"given": "weights"}):
-    """Explicit weights, one for each level."""
+    """Explicit weights, one for each level.
+
+    Parameters
+    ----------
+    weights : list of float
+        On any scale. The spec may then leave `width` out.
+
+    Examples
+    --------
+    >>> from sigt_standard.distributions import Histogram
+    >>> Histogram([1, 4, 2]).own_width()
+    3
+    """
 
     name = "histogram"
 

@@ -21,7 +21,29 @@ COLLAPSED = 0.05
 
 
 class FuzzyCMeans(sigt.SpectralClusterer):
-    """Fuzzy C-means. Without m: 2, or less where that would collapse the centres."""
+    """Fuzzy C-means. Without m: 2, or less where that would collapse the centres.
+
+    Parameters
+    ----------
+    m : float or None
+        The fuzzifier.
+    init : str or list
+        `k-means++`; `random`; `memberships`, the textbook's random matrix with a row for each
+        distinct value; or K x bands centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the objective's relative change is below this, and no centre moves over this share
+        of the centres' range.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "fcm:m=3").memberships[0, 0].round(2).tolist()
+    [0.92, 0.08]
+    """
 
     name = "fcm"
     minimises = "fuzzy squared error"

@@ -15,7 +15,37 @@ Centers = NDArray[np.float64]
 
 
 class FuzzyLocalInformation(sigt.SpatialClusterer):
-    """FLICM: FCM in which a cluster costs more where the neighbours are far from it."""
+    """FLICM: FCM in which a cluster costs more where the neighbours are far from it.
+
+    Parameters
+    ----------
+    radius : int
+        The window's reach along each axis, in pixels.
+    diagonals : bool or None
+        By default true in a picture and false in a volume, where 6 neighbours weigh about as much
+        as the paper's 8.
+    m : float or None
+        The fuzzifier. Without it, as for `fcm`.
+    init : str or list
+        FCM's result; `k-means++`; `random`; or K x bands centres. The paper starts from random
+        memberships.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once no centre moves this share of the centres' range.
+
+    References
+    ----------
+    Krinidis and Chatzis (2010).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/07-gaussian-noise")
+    >>> found = sigt.segment(scene.image, 3, "flicm")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    98
+    """
 
     name = "flicm"
     minimises = "local fuzzy squared error"

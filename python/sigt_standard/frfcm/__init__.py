@@ -16,7 +16,36 @@ Radius = Annotated[int, Meta(ge=0, le=7)]
 
 
 class FastRobust(sigt.SpatialClusterer):
-    """FRFCM: closing by reconstruction, FCM on the histogram, and a median of the memberships."""
+    """FRFCM: closing by reconstruction, FCM on the histogram, and a median of the memberships.
+
+    Parameters
+    ----------
+    radius : int
+        The reach of the closing's square or cube; 0 leaves the step out.
+    median_radius : int
+        The same for the median.
+    m : float or None
+        The fuzzifier. Without it, as for `fcm`.
+    init : str or list
+        `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
+        centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        As for `fcm`.
+
+    References
+    ----------
+    Lei and others (2018).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/08-impulse-noise")
+    >>> found = sigt.segment(scene.image, 3, "frfcm")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    99
+    """
 
     name = "frfcm"
     minimises = "fuzzy squared error of the closed image"

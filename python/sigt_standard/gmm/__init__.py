@@ -15,7 +15,31 @@ from sigt_standard.kmeans import KMeans
 
 
 class GaussianMixture(sigt.SpectralClusterer):
-    """A Gaussian mixture by EM, with full, diagonal or tied covariances."""
+    """A Gaussian mixture by EM, with full, diagonal or tied covariances.
+
+    Parameters
+    ----------
+    covariance : str
+        Each class's own matrix, independent bands, or one matrix for all classes.
+    init : str or list
+        K-means' result; `k-means++`; `random`; or K x bands centres. The classes start as the
+        pixels nearest to those.
+    ridge : float or None
+        Is added to each variance, as scikit-learn's `reg_covar` is. Without it, a millionth of the
+        band's variance.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the log-likelihood changes by less than this for each pixel.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/04-spread")
+    >>> found = sigt.segment(scene.image, 3, "gmm")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    100
+    """
 
     name = "gmm"
     minimises = "negative log-likelihood"

@@ -18,7 +18,44 @@ FEW_LEVELS = 2**16
 
 
 class HiddenMarkovField(sigt.SpatialClusterer):
-    """Gaussian classes with a Potts prior of weight beta, and optionally a bias field."""
+    """Gaussian classes with a Potts prior of weight beta, and optionally a bias field.
+
+    Parameters
+    ----------
+    beta : float
+        The prior's weight. The default was chosen on generated images.
+    diagonals : bool
+        8 or 26 neighbours in place of 4 or 6; lower `beta` with them.
+    covariance : str
+        Each class's own matrix, independent bands, or one matrix for all classes.
+    bias : bool
+        Also fits a smooth gain that multiplies all bands.
+    bias_degree : int
+        The gain is a polynomial of the position of this degree, with mean 1, held between 0.2 and
+        5.
+    init : str or list
+        `kmeans` is the best thresholds for grey, and else K-means' result. Or `k-means++`,
+        `random`, or K x bands centres.
+    ridge : float or None
+        Is added to each variance, as scikit-learn's `reg_covar` is. Without it, a millionth of the
+        band's variance.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the objective changes by less than this for each pixel.
+
+    References
+    ----------
+    Zhang, Brady and Smith (2001).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/07-gaussian-noise")
+    >>> found = sigt.segment(scene.image, 3, "hmrf")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    96
+    """
 
     name = "hmrf"
     minimises = "free energy"

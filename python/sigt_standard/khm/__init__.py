@@ -13,7 +13,32 @@ from sigt_core import kernels
 
 
 class KHarmonicMeans(sigt.SpectralClusterer):
-    """K-harmonic means: the harmonic mean of a pixel's distances, to the power p."""
+    """K-harmonic means: the harmonic mean of a pixel's distances, to the power p.
+
+    Parameters
+    ----------
+    p : float
+        The power. With 2, it is FCM with m = 2.
+    init : str or list
+        `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
+        centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once no centre would move over this share of the pixels' deviation.
+
+    References
+    ----------
+    Zhang, Hsu and Dayal (1999).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "khm:p=2.5").labels.tolist()
+    [[1, 1, 2, 2]]
+    """
 
     name = "khm"
     minimises = "harmonic error"

@@ -14,7 +14,27 @@ FEW_POINTS = 4096
 
 
 class KMeans(sigt.SpectralClusterer):
-    """K-means (hard C-means) by Lloyd's iteration."""
+    """K-means (hard C-means) by Lloyd's iteration.
+
+    Parameters
+    ----------
+    init : str or list
+        `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
+        centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once no centre moves over this share of the data's RMS spread. At 0, it runs to a fixed
+        point.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "kmeans:init=random").centers.tolist()
+    [[1.0], [11.0]]
+    """
 
     name = "kmeans"
     minimises = "squared error"

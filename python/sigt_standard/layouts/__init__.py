@@ -14,7 +14,20 @@ Size = Annotated[int, Meta(ge=2, le=100_000)]
 
 
 class Voronoi(sigt.Layout):
-    """Convex cells about `size` pixels across."""
+    """Convex cells about `size` pixels across.
+
+    Parameters
+    ----------
+    size : int
+        A cell's width in pixels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_standard.layouts import Voronoi
+    >>> np.bincount(Voronoi(size=8).arrange((20, 30), [200, 400], 0).ravel()).tolist()
+    [0, 200, 400]
+    """
 
     name = "voronoi"
 
@@ -25,7 +38,20 @@ class Voronoi(sigt.Layout):
 
 
 class Blobs(sigt.Layout):
-    """The contours of a smooth landscape, whose hills are about `size` pixels across."""
+    """The contours of a smooth landscape, whose hills are about `size` pixels across.
+
+    Parameters
+    ----------
+    size : int
+        A hill's width in pixels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_standard.layouts import Blobs
+    >>> np.bincount(Blobs(size=8).arrange((20, 30), [200, 400], 0).ravel()).tolist()
+    [0, 200, 400]
+    """
 
     name = "blobs"
 
@@ -36,7 +62,21 @@ class Blobs(sigt.Layout):
 
 
 class Stripes(sigt.Layout):
-    """The clusters in turn, in stripes `size` pixels wide on average; alike in each slice."""
+    """The clusters in turn, in stripes `size` pixels wide on average; alike in each slice.
+
+    Parameters
+    ----------
+    size : int
+        A stripe's mean width in pixels.
+    direction : str
+        The way that the stripes run.
+
+    Examples
+    --------
+    >>> from sigt_standard.layouts import Stripes
+    >>> Stripes(size=2).arrange((1, 8), [4, 4], 0).tolist()
+    [[1, 1, 2, 2, 1, 1, 2, 2]]
+    """
 
     name = "stripes"
 

@@ -15,7 +15,16 @@ _MOST_SORTED = 2**20
 
 
 class Otsu(sigt.Objective):
-    """The variance between the classes (Otsu, 1979)."""
+    """The variance between the classes (Otsu, 1979).
+
+    On thresholds: the sum over classes of w (mu - the overall mean)^2.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.problem([[0, 2, 10, 12]], 2, "otsu").solve().objective, 2)
+    25.0
+    """
 
     name = "otsu"
     title = "between-class variance"
@@ -27,7 +36,16 @@ class Otsu(sigt.Objective):
 
 
 class Kapur(sigt.Objective):
-    """The sum of the classes' entropies, in nats (Kapur, Sahoo and Wong, 1985)."""
+    """The sum of the classes' entropies, in nats (Kapur, Sahoo and Wong, 1985).
+
+    On thresholds: the sum over classes of -sum (p / w) ln(p / w).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.problem([[0, 2, 10, 12]], 2, "kapur").solve().objective, 2)
+    1.39
+    """
 
     name = "kapur"
     title = "Kapur's entropy"
@@ -39,7 +57,16 @@ class Kapur(sigt.Objective):
 
 
 class CrossEntropy(sigt.Objective):
-    """The cross entropy between the image and its classes' means (Li and Lee, 1993)."""
+    """The cross entropy between the image and its classes' means (Li and Lee, 1993).
+
+    On thresholds: the sum of i p ln(i / mu). It takes no negative values.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.problem([[0, 2, 10, 12]], 2, "mce").solve().objective, 2)
+    0.37
+    """
 
     name = "mce"
     title = "cross entropy"
@@ -59,7 +86,16 @@ class CrossEntropy(sigt.Objective):
 
 
 class SquaredError(sigt.Objective):
-    """The sum of squared distances to the nearest centre, which K-means minimises."""
+    """The sum of squared distances to the nearest centre, which K-means minimises.
+
+    On centres. Its optimum is known for one band.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.problem([[0, 2, 10, 12]], 2, "sse")([1, 11])
+    4.0
+    """
 
     name = "sse"
     title = "squared error"
@@ -73,7 +109,21 @@ class SquaredError(sigt.Objective):
 
 
 class FuzzyError(sigt.Objective):
-    """FCM's objective, with the best memberships for the centres."""
+    """FCM's objective, with the best memberships for the centres.
+
+    On centres: the sum over pixels of (sum of d^(-2 / (m - 1)))^(1 - m).
+
+    Parameters
+    ----------
+    m : float
+        The fuzzifier, above 1.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.problem([[0, 2, 10, 12]], 2, "fcm")([1, 11]), 2)
+    3.96
+    """
 
     name = "fcm"
     title = "fuzzy squared error"
@@ -85,7 +135,21 @@ class FuzzyError(sigt.Objective):
 
 
 class HarmonicError(sigt.Objective):
-    """The sum of the harmonic means of d^p (Zhang, Hsu and Dayal, 1999)."""
+    """The sum of the harmonic means of d^p (Zhang, Hsu and Dayal, 1999).
+
+    On centres: the sum over pixels of K / sum of d^-p.
+
+    Parameters
+    ----------
+    p : float
+        The power.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.problem([[0, 2, 10, 12]], 2, "khm")([1, 11]), 2)
+    8.0
+    """
 
     name = "khm"
     title = "harmonic error"
@@ -97,7 +161,26 @@ class HarmonicError(sigt.Objective):
 
 
 class Omran(sigt.Objective):
-    """The thesis's fitness, w1 dmax + w2 (zmax - dmin) + w3 Je."""
+    """The thesis's fitness, w1 dmax + w2 (zmax - dmin) + w3 Je.
+
+    On centres. It is infinite with an empty cluster.
+
+    Parameters
+    ----------
+    w1, w2, w3 : float
+        The weights of the fitness's three terms.
+
+    References
+    ----------
+    M. G. H. Omran, *Particle Swarm Optimization Methods for Pattern Recognition and Image
+    Processing*, PhD thesis, University of Pretoria, 2004.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.problem([[0, 2, 10, 12]], 2, "omran:w1=0,w2=0,w3=1")([1, 11])
+    1.0
+    """
 
     name = "omran"
     title = "fitness"

@@ -7,7 +7,16 @@ from sigt_core import kernels
 
 
 class Optimal1D(sigt.SpectralClusterer):
-    """The globally optimal K-means partition of one band, by dynamic programming."""
+    """The globally optimal K-means partition of one band, by dynamic programming.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "optimal-1d").centers.tolist()
+    [[1.0], [11.0]]
+    """
 
     name = "optimal-1d"
     minimises = "squared error"

@@ -10,7 +10,14 @@ import sigt_core as sigt
 
 
 class Random(sigt.Optimizer):
-    """Uniform random search, which any optimiser should beat."""
+    """Uniform random search, which any optimiser should beat.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.bench("omran2004/image-01", optimizer="random", objective="otsu").mean)
+    100
+    """
 
     name = "random"
 
@@ -21,7 +28,23 @@ class Random(sigt.Optimizer):
 
 
 class DifferentialEvolution(sigt.Optimizer):
-    """DE/rand/1/bin (Storn and Price, 1997)."""
+    """DE/rand/1/bin (Storn and Price, 1997).
+
+    Parameters
+    ----------
+    population : int
+        The number of members.
+    scale : float
+        F, the weight of the difference of two members.
+    crossover : float
+        CR, the chance that a coordinate comes from the mutant.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.bench("omran2004/image-04", optimizer="de", objective="otsu", trials=2).mean)
+    100
+    """
 
     name = "de"
 
@@ -49,12 +72,26 @@ class DifferentialEvolution(sigt.Optimizer):
 
 
 class CovarianceAdaptation(sigt.Optimizer):
-    """Hansen's CMA-ES, restarted with twice the population whenever it stops (IPOP)."""
+    """Hansen's CMA-ES, restarted with twice the population whenever it stops (IPOP).
+
+    It is that of the `cma` package.
+
+    Parameters
+    ----------
+    sigma : float
+        The first step's size, as a share of the bounds' width.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> search = {"optimizer": "cma-es", "objective": "otsu", "budget": 100}
+    >>> round(sigt.bench("omran2004/image-01", trials=1, **search).mean)
+    100
+    """
 
     name = "cma-es"
 
     sigma: Annotated[float, Meta(gt=0, le=1)] = 0.3
-    """As a share of the bounds' width."""
 
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
         with warnings.catch_warnings(action="ignore"):

@@ -27,7 +27,23 @@ Mover = Callable[[Flock, int], None]
 
 
 class Swarm(sigt.Optimizer):
-    """gbest PSO with inertia (Shi and Eberhart, 1998)."""
+    """gbest PSO with inertia (Shi and Eberhart, 1998).
+
+    Parameters
+    ----------
+    particles : int
+        The swarm's size.
+    w, c1, c2 : float
+        The inertia, and the pulls toward a particle's own best and the swarm's.
+    vmax : float or None
+        The greatest speed; the bounds' width by default.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.bench("omran2004/image-04", optimizer="pso", objective="otsu", trials=2).mean)
+    100
+    """
 
     name = "pso"
 
@@ -71,7 +87,27 @@ class Swarm(sigt.Optimizer):
 
 
 class ConvergentSwarm(Swarm):
-    """Guaranteed convergence PSO (van den Bergh and Engelbrecht, 2002)."""
+    """Guaranteed convergence PSO (van den Bergh and Engelbrecht, 2002).
+
+    The leader searches within a distance rho of the best, and rho follows its luck.
+
+    Parameters
+    ----------
+    particles : int
+        The swarm's size.
+    w, c1, c2 : float
+        The inertia, and the pulls toward a particle's own best and the swarm's.
+    vmax : float or None
+        The greatest speed; the bounds' width by default.
+    successes, failures : int
+        Past so many in a row, rho doubles or halves.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.bench("omran2004/image-04", optimizer="gcpso", objective="otsu", trials=2).mean)
+    100
+    """
 
     name = "gcpso"
 

@@ -15,33 +15,93 @@ class _OfOverlap(sigt.ClassMetric):
 
 
 class Dice(_OfOverlap):
-    """Twice the shared pixels, over the sum of the class's sizes in the two maps."""
+    """Twice the shared pixels, over the sum of the class's sizes in the two maps.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["dice"], 2)
+    0.83
+    """
 
     name = "dice"
     title = "Dice"
 
 
 class IntersectionOverUnion(_OfOverlap):
-    """The pixels that have the class in both maps, over those that have it in either."""
+    """The pixels that have the class in both maps, over those that have it in either.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["iou"], 2)
+    0.71
+    """
 
     name = "iou"
     title = "IoU"
 
 
 class Precision(_OfOverlap):
-    """The share of the pixels given a class that belong to it."""
+    """The share of the pixels given a class that belong to it.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["precision"], 2)
+    0.88
+    """
 
     name = "precision"
 
 
 class Recall(_OfOverlap):
-    """The share of a class's pixels that are found."""
+    """The share of a class's pixels that are found.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["recall"], 2)
+    0.83
+    """
 
     name = "recall"
 
 
 class VolumeError(_OfOverlap):
-    """The difference of a class's two sizes over its true size, and at most 1."""
+    """The difference of a class's two sizes over its true size, and at most 1.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["volume-error"], 2)
+    0.33
+    """
 
     name = "volume-error"
     title = "volume error"

@@ -15,7 +15,32 @@ Weight = Annotated[float, Meta(ge=0)]
 
 
 class ParticleSwarm(sigt.SpectralClusterer):
-    """gbest PSO on the fitness w1 dmax + w2 (zmax - dmin) + w3 Je."""
+    """gbest PSO on the fitness w1 dmax + w2 (zmax - dmin) + w3 Je.
+
+    Parameters
+    ----------
+    particles, generations : int
+        The swarm's size, and its steps.
+    w1, w2, w3 : float
+        The weights of the fitness's three terms.
+    w, c1, c2 : float
+        The inertia, and the pulls toward a particle's own best and the swarm's.
+    vmax : float or None
+        The greatest speed; zmax by default.
+
+    References
+    ----------
+    M. G. H. Omran, *Particle Swarm Optimization Methods for Pattern Recognition and Image
+    Processing*, PhD thesis, University of Pretoria, 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "pso:w1=0,w2=0,w3=1").labels.tolist()
+    [[1, 1, 2, 2]]
+    """
 
     name = "pso"
 

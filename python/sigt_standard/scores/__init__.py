@@ -17,7 +17,14 @@ class _OfTable(sigt.Metric):
 
 
 class Accuracy(_OfTable):
-    """100 x matching pixels / pixels compared."""
+    """100 x matching pixels / pixels compared.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["accuracy"], 2)
+    83.33
+    """
 
     name = "accuracy"
     bounds = (0, 100)
@@ -26,7 +33,14 @@ class Accuracy(_OfTable):
 
 
 class AdjustedRand(_OfTable):
-    """The Rand index, less what chance gives."""
+    """The Rand index, less what chance gives.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["ari"], 2)
+    0.32
+    """
 
     name = "ari"
     title = "adjusted Rand index"
@@ -34,14 +48,28 @@ class AdjustedRand(_OfTable):
 
 
 class MutualInformation(_OfTable):
-    """Mutual information over the arithmetic mean of the two entropies."""
+    """Mutual information over the arithmetic mean of the two entropies.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["nmi"], 2)
+    0.48
+    """
 
     name = "nmi"
     title = "normalised mutual information"
 
 
 class Kappa(_OfTable):
-    """Cohen's kappa, after matching."""
+    """Cohen's kappa, after matching.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["kappa"], 2)
+    0.67
+    """
 
     name = "kappa"
     title = "Cohen's kappa"
@@ -49,7 +77,14 @@ class Kappa(_OfTable):
 
 
 class ClusteringAccuracy(_OfTable):
-    """(Best one-to-one sum of recalls - 1) / (K - 1)."""
+    """Gagolewski's: (the best one-to-one sum of recalls - 1) / (K - 1).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["nca"], 2)
+    0.67
+    """
 
     name = "nca"
     title = "normalised clustering accuracy"
@@ -57,14 +92,28 @@ class ClusteringAccuracy(_OfTable):
 
 
 class Rand(_OfTable):
-    """The share of pairs of pixels on which the maps agree."""
+    """The share of pairs of pixels on which the maps agree.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["rand"], 2)
+    0.67
+    """
 
     name = "rand"
     title = "Rand index"
 
 
 class VariationOfInformation(_OfTable):
-    """In bits."""
+    """The information that the two maps do not share, in bits.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["vi"], 2)
+    1.0
+    """
 
     name = "vi"
     title = "variation of information"
@@ -73,7 +122,14 @@ class VariationOfInformation(_OfTable):
 
 
 class Covering(_OfTable):
-    """Each class's best intersection over union with any cluster, averaged by class size."""
+    """Each class's best intersection over union with any cluster, averaged by class size.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["covering"], 2)
+    0.71
+    """
 
     name = "covering"
     title = "segmentation covering"
@@ -89,34 +145,69 @@ class _Index(sigt.Metric):
 
 
 class QuantisationError(_Index):
-    """The mean of the clusters' mean distances to their centres."""
+    """The mean of the clusters' mean distances to their centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["je"], 2)
+    1.0
+    """
 
     name = "je"
     title = "Je"
 
 
 class LargestRadius(_Index):
-    """The largest of the clusters' mean distances to their centres."""
+    """The largest of the clusters' mean distances to their centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["dmax"], 2)
+    1.0
+    """
 
     name = "dmax"
 
 
 class LeastGap(_Index):
-    """The least distance between two centres."""
+    """The least distance between two centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["dmin"], 2)
+    10.0
+    """
 
     name = "dmin"
     higher_is_better = True
 
 
 class DaviesBouldin(_Index):
-    """As in scikit-learn, about the clusters' means."""
+    """Spread over separation, as in scikit-learn, about the clusters' means.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["davies_bouldin"], 2)
+    0.2
+    """
 
     name = "davies_bouldin"
     title = "Davies-Bouldin"
 
 
 class CalinskiHarabasz(_Index):
-    """As in scikit-learn."""
+    """The variance between the clusters over that within them, as in scikit-learn.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["calinski_harabasz"], 2)
+    50.0
+    """
 
     name = "calinski_harabasz"
     title = "Calinski-Harabasz"
@@ -125,7 +216,14 @@ class CalinskiHarabasz(_Index):
 
 
 class PartitionCoefficient(_Index):
-    """The mean of each pixel's squared memberships' sum."""
+    """The mean of each pixel's squared memberships' sum.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2, "fcm")["partition_coefficient"], 2)
+    0.98
+    """
 
     name = "partition_coefficient"
     title = "partition coefficient"
@@ -134,14 +232,28 @@ class PartitionCoefficient(_Index):
 
 
 class PartitionEntropy(_Index):
-    """The mean entropy of each pixel's memberships, in nats."""
+    """The mean entropy of each pixel's memberships, in nats.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2, "fcm")["partition_entropy"], 2)
+    0.06
+    """
 
     name = "partition_entropy"
     title = "partition entropy"
 
 
 class OwnObjective(sigt.Metric):
-    """What the methods optimise, if they all optimise the same."""
+    """What the methods optimise, if they all optimise the same.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["objective"], 2)
+    4.0
+    """
 
     name = "objective"
     needs_reference = False

@@ -22,7 +22,14 @@ def _class_means(found: sigt.Segmentation) -> NDArray[np.float64]:
 
 
 class PeakSignalToNoise(sigt.Metric):
-    """Of the image painted in its classes' means, over the full range of its bit depth."""
+    """Of the image painted in its classes' means, over the full range of its bit depth.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["psnr"], 2)
+    21.58
+    """
 
     name = "psnr"
     title = "PSNR"
@@ -40,7 +47,14 @@ class PeakSignalToNoise(sigt.Metric):
 
 
 class StructuralSimilarity(sigt.Metric):
-    """Wang's, of the image painted in its classes' means; the mean over the bands."""
+    """Wang's, of the image painted in its classes' means; the mean over the bands.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment(sigt.generate("omran2004/image-04").image, 3)["ssim"], 2)
+    0.95
+    """
 
     name = "ssim"
     title = "SSIM"

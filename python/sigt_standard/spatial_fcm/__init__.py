@@ -14,7 +14,30 @@ from sigt_core import kernels
 
 
 class SpatialFuzzyCMeans(sigt.SpatialClusterer):
-    """FCM on each pixel blended with the mean of its window; alpha is the window's weight."""
+    """FCM on each pixel blended with the mean of its window; alpha is the window's weight.
+
+    Parameters
+    ----------
+    alpha : float
+        The window's weight.
+    radius : int
+        The window's reach, in a pixel's shortest sides. Along a longer side it is the nearest whole
+        number of pixels.
+    m : float or None
+        The fuzzifier. Without it, as for `fcm`.
+    max_iter : int
+        The most iterations.
+    tol : float
+        As for `fcm`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/07-gaussian-noise")
+    >>> found = sigt.segment(scene.image, 3, "spatial-fcm")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    98
+    """
 
     name = "spatial-fcm"
     minimises = "fuzzy squared error of the blended image"

@@ -14,7 +14,27 @@ from sigt_core import kernels
 
 
 class BoundaryF(sigt.Metric):
-    """The F-measure of thinned boundaries that are matched one to one, as in BSDS500."""
+    """The F-measure of thinned boundaries that are matched one to one, as in BSDS500.
+
+    Parameters
+    ----------
+    label : int or None
+        One class's outline, instead of the lines between all regions.
+    tolerance : float
+        A share of the diagonal, in pixels.
+
+    References
+    ----------
+    Arbelaez, Maire, Fowlkes and Malik (2011).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> labels = sigt.generate("regions/01-control").labels
+    >>> round(sigt.compare(labels, np.roll(labels, 9, axis=0))["boundary-f"], 2)
+    0.48
+    """
 
     name = "boundary-f"
     needs_whole_maps = True
@@ -24,7 +44,6 @@ class BoundaryF(sigt.Metric):
 
     label: int | None = None
     tolerance: Annotated[float, Meta(ge=0, le=0.1)] = 0.0075
-    """A share of the diagonal, in pixels."""
 
     def measure(self, found: sigt.Score) -> float:
         recalled, true, right, drawn = self.counts(found).tolist()

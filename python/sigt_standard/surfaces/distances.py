@@ -62,7 +62,19 @@ class _OfSurfaces(sigt.ClassMetric):
 
 
 class Hausdorff(_OfSurfaces):
-    """The largest distance from either surface to the other."""
+    """The largest distance from either surface to the other.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["hd"], 2)
+    1.0
+    """
 
     name = "hd"
     title = "Hausdorff distance"
@@ -72,7 +84,19 @@ class Hausdorff(_OfSurfaces):
 
 
 class Hausdorff95(_OfSurfaces):
-    """The larger of the two directions' 95th percentiles of the surface distances."""
+    """The larger of the two directions' 95th percentiles of the surface distances.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["hd95"], 2)
+    0.87
+    """
 
     name = "hd95"
     title = "HD95"
@@ -82,7 +106,19 @@ class Hausdorff95(_OfSurfaces):
 
 
 class MeanDistance(_OfSurfaces):
-    """The average symmetric surface distance: the mean over both surfaces together."""
+    """The average symmetric surface distance: the mean over both surfaces together.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["assd"], 2)
+    0.17
+    """
 
     name = "assd"
     title = "ASSD"
@@ -92,7 +128,22 @@ class MeanDistance(_OfSurfaces):
 
 
 class SurfaceDice(_OfSurfaces):
-    """The normalised surface distance: the share of both surfaces within the tolerance."""
+    """The normalised surface distance: the share of both surfaces within the tolerance.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+    tolerance : float
+        In the file's units.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> score = sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])
+    >>> round(score["nsd:tolerance=0.5"], 2)
+    0.83
+    """
 
     name = "nsd"
     title = "NSD"
@@ -102,7 +153,6 @@ class SurfaceDice(_OfSurfaces):
     is_distance = False
 
     tolerance: Annotated[float, Meta(ge=0)] = 1.0
-    """In the file's units."""
 
     def of_gaps(self, there: Distances, back: Distances) -> float:
         reach = self.tolerance * (1 + _SLACK)

@@ -9,7 +9,21 @@ from sigt_core import kernels
 
 
 class Threshold(sigt.SpectralClusterer):
-    """The exact K - 1 thresholds of one band for an objective, by dynamic programming."""
+    """The exact K - 1 thresholds of one band for an objective, by dynamic programming.
+
+    Parameters
+    ----------
+    objective : str
+        One on thresholds: `otsu`, `kapur`, `mce`, or your own as `FILE.py:CLASS`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> list(map(float, sigt.segment(image, 2, "threshold:objective=kapur").thresholds))
+    [2.0]
+    """
 
     name = "threshold"
 
