@@ -38,9 +38,13 @@ class Analysis:
         self.experiment, self.plan = experiment, experiment.plan
         texts = [metric] if isinstance(metric, str) else list(metric or self.plan.asked)
         self.scores = {text: stored_score(self.plan, text) for text in texts}
+        """What is known of each score that was asked for, such as its `title`, by its text."""
         self.score = next(iter(self.scores.values()))
+        """The first of those."""
         self.interval = one_of("interval", interval or self.plan.interval, INTERVALS)
+        """The kind of the intervals: "t" or "normal"."""
         self.control = find_control(self.plan, control or self.plan.control)
+        """The method that the others are tested against, if there is one."""
         if not self.plan.class_names and len({part.image for part in self.plan.parts}) == 1:
             self.plan.class_names = next((f.class_names for f in experiment.facts.values()), {})
         self.rows: list[Row] = summarize(experiment, self.score, self.interval)

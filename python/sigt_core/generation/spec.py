@@ -41,8 +41,12 @@ class Spec:
         For reports. It also decides the trials' seeds.
     size : tuple of int
         The shape of the pixel grid.
-    k, bands, bits : int
-        The numbers of clusters and of bands, and the bit depth.
+    k : int
+        The number of clusters.
+    bands : int
+        The number of bands.
+    bits : int
+        The bit depth.
     counts : list of int
         Each cluster's pixels.
     data : dict

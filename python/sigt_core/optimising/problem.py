@@ -26,8 +26,8 @@ from sigt_core.support.parse import Bands
 class Problem:
     """An objective on an image, which counts its evaluations and keeps the best.
 
-    `problem` makes one, and an optimiser is given one. Call it with one candidate for its loss, or
-    with a row for each candidate for an array of them. Losses are always to be minimised.
+    It is not made directly: `problem` makes one, and an optimiser is given one. Call it with one
+    candidate for its loss, or with a row for each for an array of them. Losses are to be minimised.
 
     A candidate is K - 1 thresholds, or K centres one after another. Each is repaired before it is
     evaluated: NaN is the lower bound, the rest is clipped to the bounds, and thresholds are sorted
@@ -35,8 +35,10 @@ class Problem:
 
     Attributes
     ----------
-    lower, upper : ndarray
-        The bounds of each coordinate.
+    lower : ndarray
+        The least value of each coordinate.
+    upper : ndarray
+        The greatest.
     budget : int or None
         The evaluations that it allows.
 

@@ -413,6 +413,7 @@ class ClassMetric(Metric, kw_only=True):
         return {label: value for label, value, counts in listed if counts and value == value}
 
     def measure(self, found: Any) -> float:
+        """Internal: the mean of `by_label`."""
         return mean_of(self.by_label(found).values())
 
 
