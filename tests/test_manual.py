@@ -32,7 +32,16 @@ def has_examples(page):
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
 def test_the_examples_run(page, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    assert MANUAL["follow"](page)
+    assert MANUAL["follow"](page) == [], "docs/tools/redraw.py renews the outputs"
+
+
+def test_an_output_must_be_real_but_for_its_times(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "```python\nprint('mean 91.7   3 ms\\n\\nbest 99')\n```\n"
+        "```output\nmean 91.7  12 ms\n\n...\n\nbest 98\n```\n"
+    )
+    assert MANUAL["follow"](page) == ["best 98"]
 
 
 def test_the_tutorial_shows_the_example_plugin():
