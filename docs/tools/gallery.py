@@ -1,4 +1,4 @@
-"""Draws gallery.png, beside this file: each layout and each degradation of one spec."""
+"""The gallery: each layout and each degradation of one spec."""
 
 from pathlib import Path
 
@@ -17,9 +17,9 @@ COLOURS = [
 ]
 
 
-def main() -> None:
+def gallery(target: Path) -> None:
     radius = np.hypot(*(np.indices((256, 256)) - 127.5))
-    own = Path(__file__).with_name("rings.png")
+    own = Path("rings.png")
     sigt.write_image(own, (radius // 45 % 3).astype(np.uint8))
     changes: dict[str, dict[str, object]] = {
         **{name: {"layout": name} for name in ("random", "voronoi", "blobs", "stripes")},
@@ -37,9 +37,4 @@ def main() -> None:
         axes.imshow(sigt.generate(spec).image, "gray", vmin=0, vmax=255, interpolation="nearest")
         axes.set_title(title, fontsize=10)
         axes.set_axis_off()
-    own.unlink()
-    figure.savefig(own.with_name("gallery.png"), dpi=100)
-
-
-if __name__ == "__main__":
-    main()
+    figure.savefig(target, dpi=100)

@@ -27,7 +27,7 @@ def plugins(context: click.Context, as_json: bool) -> None:
         found = registry()
         entries = {kind: found.installed(kind) for kind in KINDS}
     listed = {
-        f"{kind}s": [_describe(e) for _, e in sorted(own.items())] for kind, own in entries.items()
+        f"{kind}s": [describe(e) for _, e in sorted(own.items())] for kind, own in entries.items()
     }
     headers = ["Name", "Package", "Options", "About"]
 
@@ -53,7 +53,7 @@ def plugins(context: click.Context, as_json: bool) -> None:
         output.note(f"warning: {problem}")
 
 
-def _describe(entry: "Entry") -> dict[str, Any]:
+def describe(entry: "Entry") -> dict[str, Any]:
     import msgspec
 
     from sigt_core.plugins.options import describe_type, fields_of
