@@ -85,7 +85,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            extensions: [docs/tools/internal.py]
+            extensions: [docs/tools/reference.py]
             filters: ["!^_(?!_version__)"]
             heading_level: 3
             inherited_members: true

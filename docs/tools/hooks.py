@@ -4,6 +4,7 @@ A page asks for one with a line such as `<!-- commands -->`.
 """
 
 import inspect
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,6 +32,12 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
         relinked(markdown, DOCS),
         flags=re.MULTILINE,
     )
+
+
+def on_post_page(output: str, page: Any, **_: Any) -> None:
+    """The site must read the same offline."""
+    for address in re.findall(r'<(?:script|link|img)\b[^>]*"((?:https?:)?//[^"]+)', output):
+        logging.getLogger("mkdocs").warning(f"{page.file.src_uri} loads {address}")
 
 
 def relinked(text: str, folder: Path) -> str:
@@ -70,7 +77,7 @@ def _literal(text: str) -> str:
 
 def commands(parent: click.Context | None = None) -> Iterator[str]:
     parent = parent or click.Context(sigt, info_name="sigt")
-    for name, command in getattr(parent.command, "commands", {}).items():
+    for name, command in sorted(getattr(parent.command, "commands", {}).items()):
         context = click.Context(command, parent, name)
         yield f"## {context.command_path}"
         usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])

@@ -1,0 +1,28 @@
+"""Tidies what mkdocstrings reads from the source."""
+
+from typing import Any
+
+import griffe
+
+from sigt_core.support import defaults
+
+
+class Tidy(griffe.Extension):
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        """Leaves out the members whose docstring starts with "Internal:"."""
+        for name, member in list(cls.members.items()):
+            if member.docstring and member.docstring.value.startswith("Internal:"):
+                del cls.members[name]
+
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        """Shows a default's value, and not the name of its constant."""
+        for parameter in func.parameters:
+            if (name := str(parameter.default)).isupper() and hasattr(defaults, name):
+                parameter.default = repr(getattr(defaults, name))
+
+    def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
+        """A type such as `str, path or list` is words, and needs no tuple's brackets."""
+        for section in obj.docstring.parsed if obj.docstring else ():
+            for entry in section.value if isinstance(section.value, list) else ():
+                if isinstance(getattr(entry, "annotation", None), griffe.ExprTuple):
+                    entry.annotation.implicit = True
