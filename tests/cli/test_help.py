@@ -27,6 +27,8 @@ def files():
         sigt.write_image(f"{name}.png", scene.image)
     for name in ("reference", "result", "truth/a", "old/a", "new/a"):
         sigt.write_image(f"{name}.png", scene.labels)
+    for band, name in enumerate(("red", "nir")):
+        sigt.write_image(f"{name}.tif", scene.image[..., band])
     points = (f"3,{column},{label}\n" for column, label in enumerate(scene.labels[3]))
     Path("points.csv").write_text("row,column,class\n" + "".join(points))
     Path("mine.py").write_text(

@@ -4,7 +4,7 @@ import click
 
 GROUPS = {
     "Methods": """--clusterer -k --optimizer --objective --budget --exec --exec-output --rival
-        --apply --restarts --joint --kind""",
+        --apply --restarts --sample --joint --kind""",
     "What to vary": "--vary --margin",
     "What to show": "--list --experiment",
     "Input": """--pairs --reference --images --mask --stack --resample --use-bands --channel-axis
@@ -12,8 +12,8 @@ GROUPS = {
     "Before and after clustering": "--space --standardize --pca --min-size",
     "Scores": "--metric --match --ignore --unassigned --background --classes --spacing",
     "Statistics": "--control --interval",
-    "Output": """--output --format --painted --memberships --centers --figure --diff --maps
-        --report --json --force""",
+    "Output": """--output --format --painted --memberships --centers --sizes --figure --diff
+        --maps --report --json --force""",
     "Gates": "--fail-under --limit --against --tolerance",
     "Running": "--trials --seed --reuse --timeout --jobs --threads --scheduler --worker",
     "Raw files": "--size --bits --bands --byte-order",
@@ -63,6 +63,8 @@ EXAMPLES = {
     "segment": {
         "A label map and a figure": "sigt segment photo.png -k 3 -o labels.png --figure figure.png",
         "Compare several values of K": "sigt segment photo.png -k 2..6 --space lab",
+        "A folder, by one model": "sigt segment photos -k 3 --joint -o labels",
+        "One file for each band": "sigt segment red.tif nir.tif --stack -k 2 -o classes.tif",
         "Save a model": "sigt segment photo.png -k 3 -c gmm --centers model.json",
         "Label another image with it": "sigt segment other.png --apply model.json -o found.png",
     },

@@ -9,6 +9,7 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
+from sigt_core.cli.help import Command
 from sigt_core.support import defaults
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def _sample(context: click.Context, parameter: click.Parameter, text: str | None
     return parse_label(text, "--sample, unless all,")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-k", metavar="K", help="How many clusters: 3, several to compare (2..10), or auto.")
 @options.clusterer_option
