@@ -42,26 +42,50 @@ class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
-    """Pass one to `segment` as the clusterer. Cluster k is row k - 1 of `centers`."""
+    """What a fit leaves behind to label other images with. It is plain data, saved as JSON.
+
+    Take one from `Segmentation.model` or `Model.load`, and pass it to `segment` as the clusterer.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.segment([[0, 2, 10, 12]], 2).model.save("model.json")
+    >>> sigt.segment([[11, 1, 3]], clusterer=sigt.Model.load("model.json")).labels.tolist()
+    [[2, 1, 1]]
+    """
 
     software: str = RESULT_MARK
+    """Internal: marks the file as a result of SIGT's."""
     format: Literal[1, 2] = 2
+    """The version of the file's layout."""
     space: Space = Space()
+    """How values are changed before they are clustered: colour space, scaling and PCA."""
     centers: list[list[float]]
+    """K x bands, in that space. Cluster k is row k - 1."""
     range: tuple[float, float] | None = None
-    """Of the image that it was fitted on; format 1 has none of the fields from here on."""
+    """The least and the greatest value of the image that it was fitted on.
+
+    Format 1 has none of the fields from here on.
+    """
     mean: float | None = None
     """The largest of its bands' means, without the sign."""
     dtype: str | None = None
+    """The type of its values."""
     reading: Reading = Reading()
+    """How its bands were gathered and chosen, to do the same to the next image."""
     thresholds: list[float] | None = None
     """Between the centres of one band. They decide, where there are any."""
     clusterer: str | None = None
     """The one that applies it. Without one, each pixel takes the nearest centre."""
     options: dict[str, Any] = {}
+    """That clusterer's options."""
     parameters: dict[str, Any] | None = None
+    """What its fit gave as `Fit.parameters`."""
     numbers: list[int] | None = None
-    """The cluster's number for each of the clusterer's own indices, which `parameters` follow."""
+    """Internal: the cluster's number for each of the clusterer's own indices.
+
+    `parameters` follow those indices.
+    """
 
     def __post_init__(self) -> None:
         space, widths = self.space, set(map(len, self.centers))
@@ -83,12 +107,13 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
 
     @property
     def bands(self) -> int:
-        """Of the images that it labels."""
+        """The bands of the images that it labels."""
         return len(self.space.axes[0] if self.space.axes else self.centers[0])
 
     def applied_by(
         self, clusterer: Clusterer, parameters: Mapping[str, ArrayLike], numbers: list[int]
     ) -> Self:
+        """Internal: records the clusterer that applies it."""
         self.clusterer = getattr(clusterer, "name", type(clusterer).__name__)
         self.options = msgspec.to_builtins(options_of(clusterer), enc_hook=repr, str_keys=True)
         self.parameters = {n: to_array(value).tolist() for n, value in parameters.items()}
@@ -96,7 +121,7 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         return self
 
     def fitted_by(self) -> Runnable | None:
-        """Only an installed plugin is found by its name: a data file never brings code."""
+        """Internal: only an installed plugin is found by name, as a data file never brings code."""
         if self.clusterer is None:
             return None
         with about(f"the model's clusterer, {self.clusterer}"):
@@ -114,16 +139,17 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
             return resolve(found, self.options)
 
     def as_fitted(self) -> tuple[Floats, Array]:
-        """The centres in the clusterer's own order, and the number of each."""
+        """Internal: the centres in the clusterer's own order, and the number of each."""
         numbers = np.array(self.numbers or range(1, len(self.centers) + 1))
         return np.array(self.centers)[numbers - 1], numbers
 
     def check_bands(self, bands: int) -> None:
+        """Internal: refuses an image with other bands."""
         if bands != self.bands:
             raise DataError(f"it has {bands} band(s), but the centres have {self.bands}")
 
     def check_scale(self, points: Points, dtype: np.dtype[Any]) -> None:
-        """Refuses an image on another scale, which would get one label everywhere."""
+        """Internal: refuses an image on another scale, which would get one label everywhere."""
         if self.space.colour != "rgb":
             return
         centers = self.space.restored(np.array(self.centers))
@@ -145,17 +171,41 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
             )
 
     def output(self) -> Output:
+        """Internal: the file, for writing together with others."""
         return text_output(self.to_json(), f'"software": "{RESULT_MARK}"')
 
     def to_json(self) -> str:
+        """The text that `save` writes."""
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Writes it as JSON, as `--centers` does.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+        force : bool, optional
+            Whether to replace other files of the same names.
+        """
         write_files({Path(path): self.output()}, force=force)
 
     @classmethod
     def load(cls, path: PathLike, clusterer: ClustererLike | None = None) -> Self:
-        """`clusterer` is the one that fitted it, if that is not an installed plugin."""
+        """Reads a saved model.
+
+        Parameters
+        ----------
+        path : path
+            A file from `save` or `--centers`.
+        clusterer : str or plugin, optional
+            The one that fitted it, if that is not an installed plugin.
+
+        Returns
+        -------
+        Model
+            To be passed to `segment`.
+        """
         try:
             model = msgspec.json.decode(read_text(Path(path)), type=cls)
         except msgspec.DecodeError as error:

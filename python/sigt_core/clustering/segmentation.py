@@ -32,12 +32,33 @@ if TYPE_CHECKING:
 
 
 class Segmentation:
-    """Cluster k of `labels` is row k - 1 of `centers` and `colors`."""
+    """One image's clusters. It is not made directly: `segment` returns one.
+
+    Cluster k of `labels` is row k - 1 of `centers` and `colors`. `found["psnr"]` gives any score
+    that needs no reference.
+
+    Attributes
+    ----------
+    image : Image
+        What was clustered.
+    goal : Goal
+        What the `objective` is.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> found = sigt.segment(np.array([[0, 2, 4, 12]], np.uint8), 2)
+    >>> found.sizes.tolist(), found.painted.tolist()
+    ([3, 1], [[2, 2, 2, 12]])
+    """
 
     min_size = 1
-    """Regions of fewer pixels are merged into their neighbours. Set it before using `labels`."""
+    """Internal: regions of fewer pixels are merged away. Set it before using `labels`."""
     reading = Reading()
+    """Internal: how the bands were gathered, for the model."""
     coordinates: "Coordinates | None" = None
+    """Internal: those of the xarray that was given."""
 
     def __init__(
         self,
@@ -55,7 +76,7 @@ class Segmentation:
         self.seconds = seconds
         """The clusterer's own time."""
         self.own_labels: Array | None = None
-        """A spatial clusterer's map, as it numbered it."""
+        """Internal: a spatial clusterer's map, as it numbered it."""
         if isinstance(labels, Partition):
             self.partition = labels
         else:
@@ -95,6 +116,7 @@ class Segmentation:
 
     @cached_property
     def partition(self) -> Partition:
+        """For scores: the `labels` of `points` from 0, and the `centers`, in the fit's order."""
         assert self.own_labels is not None
         valid, given = self.image.valid, self.fit.centers
         inside = self.own_labels.reshape(-1) if valid is None else self.own_labels[valid]
@@ -153,6 +175,7 @@ class Segmentation:
 
     @property
     def iterations(self) -> int | None:
+        """How many the clusterer made, if it says."""
         return self.fit.iterations
 
     @property
@@ -167,10 +190,12 @@ class Segmentation:
 
     @property
     def details(self) -> Mapping[str, float | str]:
+        """Settings that the clusterer chose for itself."""
         return self.fit.details
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
+        """What to know before trusting this fit."""
         is_blind = self.image.valid is not None and not self._clusterer.takes_mask()
         ours = {
             "it changed its input": self.fit.changed_input,
@@ -217,10 +242,12 @@ class Segmentation:
 
     @property
     def masked(self) -> int:
+        """The number of pixels that were left out."""
         return self.image.masked
 
     @property
     def model(self) -> Model:
+        """What labels other images in the same way."""
         stored = self._view.reduction.points
         low, high = stored.bounds
         model = Model(
@@ -239,6 +266,7 @@ class Segmentation:
 
     @property
     def is_fuzzy(self) -> bool:
+        """Whether there are `memberships`."""
         return self.fit.memberships is not None
 
     @cached_property
@@ -262,6 +290,7 @@ class Segmentation:
         return self.memberships_as(np.float64)
 
     def memberships_as(self, dtype: Any) -> Array:
+        """Internal: `memberships` in another type."""
         k, of_block = len(self.centers), self._shares
         per_point = np.empty((len(self.points), k), dtype)
         for block in self.points.blocks(k):
@@ -298,10 +327,19 @@ class Segmentation:
         return quality
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Writes the label map, with the image's georeferencing and its masked pixels declared."""
+        """Writes the label map, with the image's georeferencing and its masked pixels declared.
+
+        Parameters
+        ----------
+        path : path
+            Its ending chooses the format.
+        force : bool, optional
+            Whether to replace other files of the same names.
+        """
         write_files({Path(path): self.labels_output(Path(path))}, force=force)
 
     def labels_output(self, path: Path) -> Output:
+        """Internal: the file, for writing together with others."""
         nodata = None if self.image.valid is None and not self.partition.has_noise else 0
         return self._labels_output(path, self.labels, nodata)
 
@@ -317,7 +355,7 @@ class Segmentation:
         return to_xarray(self.labels, self.coordinates, self.image.frame)
 
     def thumbnails(self, side: int, bands: list[int]) -> tuple[Array, Array]:
-        """Some bands and the labels, as pictures of up to this many pixels a side."""
+        """Internal: some bands and the labels, as pictures of up to this many pixels a side."""
         image = self.image
         pixels, labels = (thumbnail(each, image.grid, side) for each in (image.pixels, self.labels))
         return np.atleast_3d(pixels)[..., bands], labels
@@ -327,6 +365,7 @@ class Segmentation:
         return {name: value for name, value in known.items() if value is not None}
 
     def scalars(self) -> dict[str, Any]:
+        """What `--json` prints."""
         extents = {"areas": self.areas, "volumes": self.volumes}
         return {
             "image": self.describe(),

@@ -122,6 +122,14 @@ def bench(
         The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
     channel_axis : int, None or "auto", optional
         The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    stack, resample : bool, optional
+        As for `segment`: several files are the bands of one image.
+    space : {"rgb", "lab", "angle"}, optional
+        The space to cluster in, as for `segment`.
+    standardize : bool, optional
+        Then scales each band to mean 0 and SD 1.
+    pca : int, optional
+        Then keeps so many principal components.
     raw : dict, optional
         Describes a list's raw files where its rows do not, with the arguments of `read_image`.
     metric : str, callable, Metric or a list of them, optional

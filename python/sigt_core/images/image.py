@@ -33,20 +33,38 @@ _LUMA = (19595, 38470, 7471)
 
 @dataclass(frozen=True, eq=False)
 class Image:
+    """Pixels, the meaning of their axes, where there is data, and where it lies.
+
+    `read_image` returns one, and NumPy takes it for its `pixels`. Make one yourself to say what an
+    array's axes are.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> volume = sigt.Image(np.zeros((8, 8, 3), np.uint8), "grey")
+    >>> volume.grid, volume.bands
+    ((8, 8, 3), 1)
+    """
+
     pixels: Array
     """The values, with any bands last."""
     axes: Axes
+    """"bands" if the last axis holds them, "grey" if there is one band, or "unknown"."""
     bits: int | None = None
+    """The bit depth of unsigned values, if it is known."""
     valid: Mask | None = None
     """Where there is data; `None` for everywhere."""
     frame: Frame | None = None
+    """Its place on the ground or in the scanner, if the file gives one."""
     source: str | None = None
+    """The file that it came from."""
     colours: str | None = None
     """The name of the colour model, if the bands are not RGB."""
     notes: tuple[str, ...] = ()
     """What the file's metadata did to the stored values."""
     files: tuple[str, ...] = ()
-    """Of a stack, in the order of its bands."""
+    """The files of a stack, in the order of its bands."""
     chosen: tuple[int, ...] = ()
     """Each band's index in the file, if only some were kept."""
 
@@ -63,6 +81,7 @@ class Image:
 
     @property
     def bands(self) -> int:
+        """The number of bands."""
         return self.pixels.shape[-1] if self.pixels.ndim > len(self.grid) else 1
 
     @property
@@ -80,7 +99,18 @@ class Image:
         return np.ones(self.grid, bool) if self.valid is None else self.valid.copy()
 
     def describe(self, grid: tuple[int, ...] | None = None) -> str:
-        """`grid` is that of a larger image, of which this is a part."""
+        """Says in a line how the image was understood.
+
+        Parameters
+        ----------
+        grid : tuple of int, optional
+            That of a larger image, of which this is a part.
+
+        Returns
+        -------
+        str
+            Its shape, its bands, its place and what is masked.
+        """
         grid = grid or self.grid
         kind = {1: "table of points", 2: "image"}.get(len(grid), "volume")
         bands = "1 band" if self.bands == 1 else f"{self.bands} bands"
@@ -91,7 +121,18 @@ class Image:
         return ", ".join(facts)
 
     def reduce(self, *, distinct: bool = True) -> Reduction:
-        """Without `distinct`, the points are the pixels that have data, in order."""
+        """Makes the pixels that have data into weighted points.
+
+        Parameters
+        ----------
+        distinct : bool, optional
+            Whether equal pixels may become one point. If not, the points are the pixels in order.
+
+        Returns
+        -------
+        Reduction
+            Its `points` are for the kernels.
+        """
         valid = None if self.valid is None else self.valid.reshape(-1)
         return Reduction(
             as_samples(self.pixels).reshape(-1, self.bands), valid, self.bits, distinct
@@ -115,10 +156,38 @@ def read_image(
 ) -> Image:
     """Reads an image, and applies what its file says of the values and their places.
 
-    `channel_axis` is the axis of the bands, or `None` for a volume. `use_bands` keeps only some:
-    indices from 0, or text such as "1-3,7" that counts from 1, or "grey". With `stack`, a list of
-    files or a folder is one image, whose bands `resample` brings to the finest grid. The other
-    arguments describe a raw file, which by default has one band of 8 bits, little-endian.
+    Parameters
+    ----------
+    path : path or list of paths
+        The file, or with `stack` several files or their folder.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    use_bands : str or sequence of int, optional
+        The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
+    stack : bool, optional
+        Takes a list of files, or a folder, as the bands of one image.
+    resample : bool, optional
+        Brings a stack's bands to the finest of their grids.
+    size : sequence of int, optional
+        Of raw files: rows and columns, or depth, rows and columns.
+    bits : int, optional
+        Of raw files: 1 to 16, or 32 or 64 for floats; 8 by default.
+    bands : int, optional
+        Of raw files; 1 by default.
+    byte_order : {"little", "big"}, optional
+        Of raw files; little by default.
+
+    Returns
+    -------
+    Image
+        Its `pixels` keep their type and depth.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.write_image("colour.png", sigt.generate("regions/10-colour").image)
+    >>> sigt.read_image("colour.png", use_bands="1,3").describe()
+    '512 x 512 image, 2 bands of uint8'
     """
     layout = RawLayout(size, bits, bands, byte_order)
     check_resample(stack, resample)

@@ -23,11 +23,19 @@ from sigt_core.support.limits import check_size
 
 @dataclass(eq=False, slots=True)
 class LabelMap:
+    """A map in which every distinct value is a class, as `read_labels` returns it.
+
+    NumPy takes it for its `labels`.
+    """
+
     labels: Array
+    """A whole number for each pixel."""
     valid: Mask | None = None
     """Where there is data; `None` for everywhere."""
     frame: Frame | None = None
+    """Its place on the ground or in the scanner, if the file gives one."""
     source: str | None = None
+    """The file that it came from."""
     others: tuple[Array, ...] = ()
     """More references for the same image; scores are averaged over all of them."""
     palette: Array | None = None
@@ -41,19 +49,22 @@ class LabelMap:
     is_drawing: bool = False
     """Whether it is one colour on a transparent ground."""
     notes: tuple[str, ...] = ()
+    """What was done to the stored values."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.labels, dtype=dtype, copy=copy)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of `labels`."""
         return self.labels.shape
 
     def named(self, role: str) -> str:
+        """Internal: its role and its file, for a message."""
         return f"{role} {self.source}" if self.source else role
 
     def on_grid(self, role: str, grid: Shape, frame: Frame | None, other: str) -> Self:
-        """This map on another's grid, without data wherever it does not reach."""
+        """Internal: this map on another's grid, without data wherever it does not reach."""
         if self.frame and frame:
             with about(f"{self.named(role)} and {other}"):
                 if place := placement(self.frame, self.shape, frame, grid):
@@ -67,6 +78,7 @@ class LabelMap:
         return self.reshaped(grid)
 
     def reshaped(self, grid: Shape) -> Self:
+        """Internal: the same map with other axes of length 1."""
         return self._moved(lambda array: array.reshape(grid))
 
     def _moved(self, move: Callable[[Array], Array]) -> Self:
@@ -86,8 +98,36 @@ def read_labels(
     bits: int | None = None,
     byte_order: str | None = None,
 ) -> LabelMap:
-    """Reads a label map: a palette's indices, one class per colour, the largest of several
-    channels, or the values as they are. The last arguments describe a raw file.
+    """Reads a label map.
+
+    The labels are a palette's indices, one class for each colour, the largest of several channels,
+    or the values as they are.
+
+    Parameters
+    ----------
+    path : path
+        The file.
+    channel_axis : int, None or "auto", optional
+        The axis of the channels, or `None` for a volume.
+    size : sequence of int, optional
+        Of raw files: rows and columns, or depth, rows and columns.
+    bits : int, optional
+        Of raw files: 1 to 16, or 32 or 64 for floats.
+    byte_order : {"little", "big"}, optional
+        Of raw files.
+
+    Returns
+    -------
+    LabelMap
+        With its `labels`, and where it has data.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> sigt.write_image("map.png", np.array([[0, 1, 1, 2]], np.uint8))
+    >>> sigt.read_labels("map.png").labels.tolist()
+    [[0, 1, 1, 2]]
     """
     layout = RawLayout(size, bits, None, byte_order, is_label_map=True)
     raster = read_raster(path, layout)

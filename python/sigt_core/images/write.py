@@ -87,9 +87,26 @@ def write_image(
     channel_axis: ChannelAxis = "auto",
     force: bool = False,
 ) -> None:
-    """Writes an image or a label map atomically. A bare 3-D array has its bands last.
+    """Writes an image or a label map, whole or not at all.
 
-    Without `force`, it replaces only a picture that this function wrote.
+    Parameters
+    ----------
+    path : path
+        Its ending chooses the format.
+    image : array_like or Image
+        An `Image` keeps its place and its mask, where the format can hold them.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a volume. By default, a 3-D array has its bands last.
+    force : bool, optional
+        Without it, only a picture that this function wrote is replaced.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> sigt.write_image("ramp.png", np.array([[0, 500, 1000]], np.uint16))
+    >>> sigt.read_image("ramp.png").pixels.tolist()
+    [[0, 500, 1000]]
     """
     target, raster = Path(path), to_raster(image).in_colour()
     if channel_axis != "auto":

@@ -48,17 +48,53 @@ def compare(
     spacing: SpacingLike = None,
     progress: Progress | None = None,
 ) -> Score:
-    """Scores a label map against one reference, or against a list of them.
+    """Scores a label map against its reference.
 
-    Pixels are left out where the reference has no data or a label in `ignore`, and where `mask` is
-    zero. They are wrong where the result has no data or a label in `unassigned`. `match` is
-    "optimal" (one to one), "none" (numbers as they stand) or "majority" (many to one, learnt on
-    half of the pixels and scored on the other half). A result of probabilities is 1 above
-    `threshold`; one with a channel for each class, along `channel_axis`, is its largest.
-    Further scores that are named in `metric` are in the result's `metrics`. Means over classes
-    leave `background` out. Distances are in the files' units, or in those of `spacing`, which is a
-    pixel's side along each axis. A file of points as the reference
-    gives what `compare_points` does. Large rasters are read by windows, with `progress`.
+    Pixels are left out where the reference has no data, and are wrong where the result has none.
+    Large rasters are read by windows.
+
+    Parameters
+    ----------
+    reference : array_like, path or a list of them
+        The true map. With several, the scores are means. A file of points gives what
+        `compare_points` does.
+    result : array_like or path
+        The map to score. If it has a channel for each class, the largest wins.
+    ignore : int or sequence of int, optional
+        Labels of the reference that are left out of the score.
+    match : {"optimal", "none", "majority"}, optional
+        How clusters meet classes: one to one; as they are numbered; or many to one, learnt on half
+        of the pixels and scored on the other half.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    unassigned : int or sequence of int, optional
+        Labels of the result that mean no class, and so count as wrong.
+    threshold : float, optional
+        Takes a result of probabilities as 1 above this, and 0 elsewhere.
+    channel_axis : int, None or "auto", optional
+        The axis of the result's channels, or `None` for a volume.
+    metric : str, callable, Metric or a list of them, optional
+        Further scores to put in `Score.metrics`.
+    background : int or sequence of int, optional
+        Classes that means over classes leave out. Their pixels still count.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, in place of the files' own.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+
+    Returns
+    -------
+    Score
+        Accuracy and other scores of the whole map, and any other by its name.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> score = sigt.compare([[1, 1, 2, 2]], [[2, 2, 2, 1]])
+    >>> score.accuracy, round(score["dice"], 2)
+    (75.0, 0.73)
+    >>> sigt.compare([[1, 1, 2, 2]], [[2, 2, 2, 1]], match="none").accuracy
+    25.0
     """
     if threshold is not None and not math.isfinite(threshold):
         raise OptionError(f"the threshold must be a finite number, not {threshold}")

@@ -42,9 +42,24 @@ class ImageResult:
 
 @dataclass
 class Segmented:
-    """The results of many images, in order."""
+    """What `segment` returns for many images. Iterate over it for each one's result, in order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> files = ["a.png", "b.png"]
+    >>> for name, values in zip(files, ([[0, 2, 10]], [[1, 11, 12]])):
+    ...     sigt.write_image(name, np.array(values, np.uint8))
+    >>> [(each.name, each.labels.tolist()) for each in sigt.segment(files, 2, joint=True)]
+    [('a', [[1, 1, 2]]), ('b', [[1, 2, 2]])]
+    """
 
     images: list[ImageResult]
+    """Each has a `name`, a `source`, its `scalars` and the `files` written, or a `failure`.
+
+    It has its `labels` too, if no folder was given to write them in.
+    """
     model: Model | None = None
     """The one that labelled them all, if one did."""
     joint: dict[str, Any] | None = None
@@ -58,9 +73,11 @@ class Segmented:
 
     @property
     def failed(self) -> list[ImageResult]:
+        """Those of `images` that have no result."""
         return [each for each in self.images if each.failure]
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         facts = ("name", "source", "failure", "files")
         rows = [{name: getattr(each, name) for name in facts} | each.scalars for each in self]
         return {"images": rows, "failed": len(self.failed), "joint": self.joint}

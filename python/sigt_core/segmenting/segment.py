@@ -56,17 +56,76 @@ def segment(
     progress: Progress | None = None,
     **options: Any,
 ) -> Segmentation:
-    """Clusters the pixels of an array or a file. Other keywords are the clusterer's options.
+    """Clusters the pixels of an image, or of many.
 
-    With `k="auto"`, the clusterer chooses K. `space` is "rgb" (the values as they are),
-    "lab" or "angle", and `pca` keeps so many principal components. Of `restarts` runs, the one with
-    the lowest objective is kept. A clusterer that has an option of the same name as a keyword gets
-    the value instead. A `Model` as the clusterer is applied. Instead of a clusterer, an `optimizer`
-    may search for an `objective` within a `budget`.
+    A large raster is fitted on its distinct values or on a sample, and labelled by windows. A
+    clusterer that has an option of the same name as one of these keywords gets the value instead.
 
-    With `stack`, a list of files or a folder is one image. Without it they are many, the result is
-    a `Segmented`, `output` is a folder, and `joint` fits one model to them all. A large raster is
-    fitted on its distinct values or on a `sample`, and labelled by windows.
+    Parameters
+    ----------
+    image : array_like, path, Image, xarray or list of paths
+        A picture or a volume. A folder or a list of files is many images, unless `stack` is given.
+    k : int or "auto", optional
+        The number of clusters; with "auto", the clusterer chooses. A `Model` brings its own.
+    clusterer : str, callable, plugin or Model, optional
+        Such as `"fcm:m=1.5"` or a function `f(image, k, seed)`; K-means by default. A `Model` is
+        applied as it is.
+    seed : int, optional
+        The same seed gives the same result; 0 by default.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    channel_axis : int, None or "auto", optional
+        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    use_bands : str or sequence of int, optional
+        The bands to use: text such as `"1-3,7"` or `"grey"`, or indices from 0.
+    stack : bool, optional
+        Takes a list of files, or a folder, as the bands of one image.
+    resample : bool, optional
+        Brings a stack's bands to the finest of their grids.
+    space : {"rgb", "lab", "angle"}, optional
+        Clusters the values as they are (the default), in CIELAB, or by spectral angle.
+    standardize : bool, optional
+        Then scales each band to mean 0 and SD 1.
+    pca : int, optional
+        Then keeps so many principal components.
+    restarts : int, optional
+        Keeps the best of so many runs, by the objective.
+    sample : int or "all", optional
+        Fits on so many random pixels. By default, that is all of them, but about a million of a
+        large raster.
+    min_size : int, optional
+        Merges regions of fewer pixels into their neighbours.
+    output : path, optional
+        Gets the label map. For many images it is a folder.
+    force : bool, optional
+        Whether to replace other files of the same names.
+    joint : bool, optional
+        For many images: fits one model, so that a label means the same in each.
+    jobs : int, optional
+        For many images: the number of worker processes; 0 is one per core.
+    scheduler : str or distributed.Client, optional
+        For many images: the Dask cluster to run on.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+    **options
+        The clusterer's own, such as `m=1.5`. Or, instead of a clusterer, an `optimizer` with its
+        `objective` and `budget`.
+
+    Returns
+    -------
+    Segmentation or Segmented
+        The first for one image, and the second for many.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> found = sigt.segment(image, 2, "fcm", m=1.5)
+    >>> found.labels.tolist()
+    [[1, 1, 2, 2]]
+    >>> found.centers.round(1).tolist()
+    [[1.0], [11.0]]
     """
     given = {
         "seed": seed,

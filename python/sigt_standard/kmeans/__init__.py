@@ -23,9 +23,9 @@ class KMeans(sigt.SpectralClusterer):
         centres.
     max_iter : int
         The most iterations.
-    tol : float
+    tol : float or None
         Stop once no centre moves over this share of the data's RMS spread. At 0, it runs to a fixed
-        point.
+        point. By default it is 0.001, or 0 for up to 4,096 distinct values.
 
     Examples
     --------
