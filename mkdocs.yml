@@ -15,6 +15,7 @@ nav:
       - I have maps to score: maps.md
   - How to:
       - Segment an image: segmenting.md
+      - Map a satellite scene: scenes.md
       - Choose a clusterer, and K: clusterers.md
       - Judge from labelled points: points.md
       - Score many maps: scoring.md

@@ -105,9 +105,10 @@ def _plugin(entry: Entry, *, with_readme: bool) -> Iterator[str]:
     sections = {section.kind.value: section.value for section in parsed}
     if with_readme:
         readme = Path(str(sys.modules[entry.cls.__module__].__file__)).with_name("README.md")
-        yield re.sub(r"^## ", "#### ", _below_title(readme), flags=re.MULTILINE)
+        text, *notes = _below_title(readme).split("\n## ")
     else:
-        yield sections["text"]
+        text, notes = sections["text"], []
+    yield text
     if hasattr(entry.cls, "higher_is_better") and entry.cls.name != "objective":
         yield "Higher is better." if entry.cls.higher_is_better else "Lower is better."
     if "admonition" in sections and not with_readme:
@@ -124,6 +125,7 @@ def _plugin(entry: Entry, *, with_readme: bool) -> Iterator[str]:
     if rows:
         yield _table(["Option", "Default", "Meaning"], rows)
     yield "\n".join(["```pycon", *(text for _, text in sections["examples"]), "```"])
+    yield from (f"#### {note}" for note in notes)
 
 
 def _default(option: dict[str, Any]) -> str:

@@ -81,6 +81,7 @@ PICTURES: dict[str, dict[str, Drawer]] = {
     },
     "maps": {"maps-worst.png": screenshot("baseline/report.html", ".cases > *", width=1120)},
     "optimisers": {"convergence.svg": copy("paper/figures/convergence.svg")},
+    "scenes": {"scene.png": copy("classes.png")},
     "specs": {"gallery.png": gallery},
     "sweeps": {"sweep.svg": copy("noise/figures/sweep.svg")},
     "thesis": {"separation.svg": copy("separation/figures/sweep.svg")},
