@@ -13,6 +13,10 @@ class Tidy(griffe.Extension):
         for name, member in list(cls.members.items()):
             if member.docstring and member.docstring.value.startswith("Internal:"):
                 del cls.members[name]
+            elif any(str(d.value) == "cached_property" for d in getattr(member, "decorators", ())):
+                # Griffe knows only the standard library's.
+                known = {"lineno": member.lineno, "docstring": member.docstring}
+                cls.set_member(name, griffe.Attribute(name, **known))
 
     def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
         """Shows a default's value, and not the name of its constant."""
