@@ -27,7 +27,7 @@ _LINK = re.compile(r"\[([^\]]+)\]\((?!https?:)([^)#]+)(#[^)]*)?\)")
 def on_page_markdown(markdown: str, **_: Any) -> str:
     parts = {"commands": commands, "built-ins": built_ins, "changelog": changelog}
     return re.sub(
-        r"^<!-- ([\w-]+) ?(\w*) -->$",
+        rf"^<!-- ({'|'.join(parts)}) ?(\w*) -->$",
         lambda asked: "\n\n".join(parts[asked[1]](*asked[2].split())),
         relinked(markdown, DOCS),
         flags=re.MULTILINE,
