@@ -91,9 +91,8 @@ class Prepared:
         if not is_spectral and self._sampled_values(k) >= k:
             return
         if k > (count := len(self.distinct.points)):
-            raise DataError(
-                f"{k} clusters were asked for, but there are only {count} distinct values; lower K"
-            )
+            held = f"there are only {count} distinct values" if count > 1 else "it holds one value"
+            raise DataError(f"{k} clusters were asked for, but {held}; lower K")
 
     def _sampled_values(self, k: int) -> int:
         """Enough to pass most images without reducing them."""

@@ -24,7 +24,7 @@ from sigt_core.reports.text import (
 from sigt_core.reports.varied import varied_tables
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import ACCURACY
-from sigt_core.support.names import safe_file_names
+from sigt_core.support.names import distinct_names, safe_file_names
 
 UNITS = {
     "seeds": "seeds on one image",
@@ -47,9 +47,9 @@ def _trials_text(figures: Figures) -> str:
     return f"{figures.trials} ({figures.failed} failed)" if figures.failed else str(figures.trials)
 
 
-def _mean_columns(figures: Figures) -> dict[str, str]:
+def _mean_columns(analysis: Analysis, figures: Figures) -> dict[str, str]:
     return {
-        "Clusterer": figures.clusterer,
+        "Method" if analysis.plan.of_maps else "Clusterer": figures.clusterer,
         "Mean ± SD": mean_text(figures),
         "95% interval": interval_text(figures),
         "If finished": score_text(figures.mean_finished, figures.score) if figures.failed else "",
@@ -59,13 +59,29 @@ def _mean_columns(figures: Figures) -> dict[str, str]:
 def _mean_notes(analysis: Analysis, unit: str) -> list[str]:
     kind = "Student's t" if analysis.interval == "t" else "mean ± 1.96 SD / sqrt(n)"
     failed = 'A failed trial takes the worst score; "If finished" is the mean of the others.'
+    unit = "the maps of one image" if analysis.plan.of_maps and unit != "images" else unit
     spread = f"SD and interval ({kind}) are over {unit}."
     if unit != "images" and row_unit(analysis) == "points":
         spread = "The SD is over seeds. Accuracy's interval also covers the sampling of the points."
     return [spread, *[failed] * bool(analysis.failed)]
 
 
+def _one_map_each(analysis: Analysis) -> Table:
+    """With no spread to show, the methods stand side by side."""
+    score, methods = analysis.score, [each.clusterer for each in analysis.overall]
+    cells = {
+        (row.label, row.clusterer): "failed" if row.failed else score_text(row.mean, score)
+        for row in analysis.rows
+    }
+    rows = [[label, *(cells.get((label, m), "-") for m in methods)] for label in analysis.by_image]
+    headers = distinct_names(["Image", *methods])
+    listed = [dict(zip(headers, row, strict=True)) for row in rows]
+    return table_of(heading(score), listed, remarks(analysis), f"results-{score.key}")
+
+
 def results_table(analysis: Analysis) -> Table:
+    if analysis.plan.of_maps and all(row.trials <= 1 for row in analysis.rows):
+        return _one_map_each(analysis)
     score, rows = analysis.score, []
     for label, own in analysis.by_image.items():
         for place, row in enumerate(own):
@@ -74,7 +90,7 @@ def results_table(analysis: Analysis) -> Table:
             rows.append(
                 {
                     "Image": "" if place else label,
-                    **_mean_columns(row),
+                    **_mean_columns(analysis, row),
                     "Best": score_text(row.best, score),
                     **{name: number(line) if is_shown else "" for name, line in lines.items()},
                     "K found": number(row.k_found, 1) if is_auto else "",
@@ -92,7 +108,7 @@ def overall_table(analysis: Analysis, figures: Sequence[Figures] | None = None) 
     ranks = analysis.ranking.mean_ranks if analysis.ranking and len(analysis.overall) > 1 else {}
     rows = [
         {
-            **_mean_columns(each),
+            **_mean_columns(analysis, each),
             "Mean rank": "" if is_single else number(ranks.get(each.clusterer)),
             "Images": "" if is_single else str(len(each.values)),
             "Trials": _trials_text(each),
