@@ -1,7 +1,6 @@
 """The figures of `sigt segment`."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -38,16 +37,17 @@ def side_by_side(found: Segmentation) -> Figure:
     }
     height = min(max(3.2 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.4
     figure = new_figure(9.9, height + _LOWER)
-    upper, lower = figure.subplots(2, 3, height_ratios=[height, _LOWER])
+    cells = figure.add_gridspec(2, 3, height_ratios=[height, _LOWER])
+    upper = [figure.add_subplot(cells[0, column]) for column in range(3)]
     for axes, (title, pixels) in zip(upper, panels.items(), strict=True):
         pixels = np.broadcast_to(pixels, (*labels.shape, 3))
         axes.imshow(np.dstack([pixels, (labels > 0) * np.uint8(255)]), interpolation="nearest")
         axes.set_title(title, parse_math=False)
         axes.set_axis_off()
     plots = [_spectra] * (image.bands > 3) + [_history] * (len(found.history) > 1)
-    for axes, plot in zip_longest(lower[:2], plots):
-        plot(axes, found) if plot else axes.set_axis_off()
-    _legend(lower[2], found)
+    for column, plot in enumerate(plots):
+        plot(figure.add_subplot(cells[1, column if len(plots) > 1 else slice(2)]), found)
+    _legend(figure.add_subplot(cells[1, 2]), found)
     return figure
 
 
