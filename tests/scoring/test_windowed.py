@@ -77,6 +77,9 @@ def test_the_command_never_holds_a_map(cli, maps, write_map, by_windows, monkeyp
     by_windows()
     monkeypatch.setattr("sigt_core.support.limits.MAX_PIXELS", 100_000)
     assert [cli("compare", *words, "--json").json for words in commands] == expected
+    Path("pairs.csv").write_text("reference,result\na.tif,b.tif\n")
+    (row,) = cli("compare", "--pairs", "pairs.csv", "-o", "run", "--json").json["results"]
+    assert row["mean"] == expected[0]["accuracy"]
     halves = cli("compare", "a.tif", "b.tif", "--match", "majority", "--json").json
     assert halves["matching"] == majority["matching"]
     assert halves["accuracy"] == pytest.approx(majority["accuracy"], abs=0.5)

@@ -18,7 +18,7 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Labels, checksum
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.libraries.traits import traits_of
-from sigt_core.scoring.score import Score
+from sigt_core.scoring.score import Maps, Score
 from sigt_core.scoring.scorer import Counts, Scorer
 from sigt_core.store.records import Facts
 from sigt_core.support.errors import about
@@ -186,10 +186,14 @@ def note_reference(facts: Facts, score: Score) -> None:
     if len(labels) <= MAX_LISTED_CLASSES:
         sizes = score.overlap.belong.astype(np.int64).tolist()
         facts.sizes = list(zip(labels.tolist(), sizes, strict=False))
+    rules = maps.ignore, [f"{side:.5g}" for side in geometry.spacing]
+    if not isinstance(maps, Maps):
+        # A map that is read by windows is known by the sizes of its classes.
+        facts.digest = checksum((labels, score.overlap.belong[: len(labels)]), repr(rules))
+        return
     # A file that is saved again may hold the same labels in another type.
     references = [each.maps.reference for each in score.each or (score,)]
     narrow = [r if r.dtype == np.uint8 else r.astype(_least_type(r)) for r in references]
-    rules = maps.ignore, [f"{side:.5g}" for side in geometry.spacing]
     facts.digest = checksum((*narrow, maps.valid), repr(rules))
 
 

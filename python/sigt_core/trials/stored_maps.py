@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.formats import read_raster
+from sigt_core.images.formats import open_windows, read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
+from sigt_core.images.raster import Raster
+from sigt_core.images.windows import Windows
 from sigt_core.libraries.image import note_reference
 from sigt_core.libraries.pair_lists import StoredPair
 from sigt_core.scoring.metrics import NamedMetric
@@ -32,20 +34,24 @@ _PICTURE_SIDE = 384
 class MapScorer:
     """Holds paths and no pixels but the mask's, so it is cheap to send to a worker."""
 
-    compare: Callable[[LabelMap, LabelsLike], Score]
-    compare_with_itself: Callable[[LabelMap, LabelsLike], Score]
+    compare: Callable[[LabelsLike, LabelsLike], Score]
+    compare_with_itself: Callable[[LabelsLike, LabelsLike], Score]
     metrics: Sequence[NamedMetric]
     layout: RawLayout
     reference_axis: ChannelAxis
     home: Path = Path()
     """Where relative paths start, for a worker that runs somewhere else."""
 
-    def _reference(self, path: Path) -> LabelMap:
-        raster = read_raster(self.home / path, self.layout)
-        return as_labels(raster, None, self.reference_axis)
+    def _opened(self, path: Path) -> Raster | Windows:
+        large = open_windows(self.home / path, only_large=True)
+        return large or read_raster(self.home / path, self.layout)
 
-    def _score(self, reference: LabelMap, pair: StoredPair) -> Score:
-        return self.compare(reference, read_raster(self.home / pair.result, self.layout))
+    def _reference(self, path: Path) -> LabelMap | Windows:
+        found = self._opened(path)
+        return found if isinstance(found, Windows) else as_labels(found, None, self.reference_axis)
+
+    def _score(self, reference: LabelMap | Windows, pair: StoredPair) -> Score:
+        return self.compare(reference, self._opened(pair.result))
 
     def __call__(self, rows: Rows) -> Scored:
         """Fills in the trials. A pair's arrays live until the next is read, or the allocator
@@ -90,10 +96,12 @@ class MapScorer:
 
     def picture(self, pair: StoredPair, label: int | None) -> KeptMap | None:
         """The reference above the result: of a volume, the slice in which the most pixels of that
-        class are wrong. `None` if the files are no longer what they were.
+        class are wrong. `None` if the files are no longer what they were, or too large to hold.
         """
         try:
-            score = self._score(self._reference(pair.reference), pair)
+            if isinstance(reference := self._reference(pair.reference), Windows):
+                return None
+            score = self._score(reference, pair)
         except SigtError:
             return None
         (truth, found), geometry, place = score.in_classes(), score.geometry, [-1, -1]

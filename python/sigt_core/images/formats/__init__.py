@@ -138,7 +138,7 @@ def read_raster(source: PathLike, raw: RawLayout = _NO_LAYOUT) -> Raster:
 def open_windows(source: PathLike, *, only_large: bool) -> Windows | None:
     """`None` if the file must be read whole or, with `only_large`, may as well be."""
     path, part = split_variable(source)
-    if part is not None or not os.path.isfile(path) or (module := format_of(path)) not in _WINDOWED:
+    if part is not None or (module := format_of(path)) not in _WINDOWED or not os.path.isfile(path):
         return None
     with decoding(path):
         found: Windows | None = import_module(f"{__name__}.{module}").windows(path, only_large)
