@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,14 +64,14 @@ def print_tables(tables: Iterable["Table"]) -> None:
 def quiet_stdout() -> Iterator[None]:
     """Sends what users' code prints, from Python or from C, to standard error."""
     sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
+    with ExitStack() as stack:
+        # Nothing parses a terminal, and on Windows this would close the handle that click holds.
+        if not os.isatty(1):
+            stack.callback(os.close, kept := os.dup(1))
+            stack.callback(os.dup2, kept, 1)
+            os.dup2(2, 1)
         with redirect_stdout(sys.stderr):
             yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
 
 
 @contextmanager
