@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from types import FrameType
@@ -23,3 +24,18 @@ def handle(number: int, handler: Callable[[int, FrameType | None], object]) -> N
     before = signal.signal(number, handler)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: signal.signal(number, before))
+
+
+def end_descendants_with_us() -> None:
+    """Windows has no process groups, but ends all in a job once its last handle is closed."""
+    if sys.platform == "win32":
+        from ctypes import WinDLL, c_uint32, c_void_p, sizeof
+
+        kernel = WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = c_void_p
+        job, this_process = c_void_p(kernel.CreateJobObjectW(None, None)), c_void_p(-1)
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of class 9. Its fifth word holds the flags
+        # KILL_ON_JOB_CLOSE, and DIE_ON_UNHANDLED_EXCEPTION, so that no crash waits for a click.
+        limits = (c_uint32 * 36)(0, 0, 0, 0, 0x2000 | 0x400)
+        kernel.SetInformationJobObject(job, 9, limits, sizeof(limits))
+        kernel.AssignProcessToJobObject(job, this_process)

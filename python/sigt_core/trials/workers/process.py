@@ -111,7 +111,7 @@ def _once(function: Callable[..., T], arguments: tuple[Any, ...]) -> Iterator[T]
 def _end(child: "subprocess.Popen[bytes]") -> None:
     """With whatever it started."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(child.pid)], capture_output=True)
+        child.kill()
     else:
         with suppress(subprocess.TimeoutExpired):
             child.terminate()

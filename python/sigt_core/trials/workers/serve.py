@@ -11,10 +11,11 @@ from typing import IO, Any
 
 from sigt_core.plugins.pickling import pickled
 from sigt_core.support.errors import ClustererError, SigtError
-from sigt_core.support.signals import handle
+from sigt_core.support.signals import end_descendants_with_us, handle
 
 
 def serve() -> None:
+    end_descendants_with_us()
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What a clusterer reads or prints must not meet our messages.
     os.dup2(nothing := os.open(os.devnull, os.O_RDWR), 0)
