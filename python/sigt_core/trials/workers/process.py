@@ -59,7 +59,8 @@ class Process:
                     timer.start()
                 if kind == "item":
                     yield value
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, OSError, pickle.UnpicklingError):
+            # Windows reports a broken pipe as EINVAL.
             _end(child)
             late = f"timed out after {limit or 0:g} s"
             raise WorkerLostError(

@@ -30,7 +30,7 @@ def serve() -> None:
     try:
         while True:
             _answer(waiting.get(), answers)
-    except (KeyboardInterrupt, BrokenPipeError):
+    except (KeyboardInterrupt, OSError):
         sys.stderr.flush()
         os._exit(1)
 
