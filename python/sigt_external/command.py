@@ -13,6 +13,7 @@ FILES = ("image", "output", "mask")
 NUMBERS = ("k", "seed", "width", "height", "depth", "bands", "bits", "pixels")
 FORMATS = ("raw", "pgm", "ppm", "png", "tif", "tiff", "npy", "mat")
 
+_IS_WINDOWS = os.name == "nt"
 _PLACEHOLDER = re.compile(
     r"\{\{([a-z]+(?::\w*)?)\}\}|(?<!\$)\{([a-z]+)(?::(\w*))?\}", re.IGNORECASE
 )
@@ -24,8 +25,12 @@ class Command:
     """Split as a shell would split it; placeholders are filled in afterwards, word by word."""
 
     def __init__(self, text: str) -> None:
+        lexer = shlex.shlex(text, posix=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        # On Windows a backslash divides a path, and escapes nothing.
+        lexer.escape = "" if _IS_WINDOWS else "\\"
         try:
-            self.words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+            self.words = list(lexer)
         except ValueError as error:
             raise sigt.OptionError(
                 f"the command cannot be split ({error}); check its quotes"
@@ -33,8 +38,9 @@ class Command:
         if not self.words or "\0" in text:
             raise sigt.OptionError("the command is empty, or is not text")
         if found := _SHELL_WORDS.intersection(self.words).intersection(text.split()):
+            shell = "a .bat file" if _IS_WINDOWS else "sh -c '...'"
             raise sigt.OptionError(
-                f"commands run without a shell, so {found.pop()} means nothing; use sh -c '...'"
+                f"commands run without a shell, so {found.pop()} means nothing; use {shell}"
             )
         self.files: dict[str, set[str]] = {}
         """The formats in which each file is asked for."""
@@ -89,6 +95,7 @@ def _anchored(word: str, output: str) -> str:
     flag, equals, value = word.rpartition("=")
     for prefix, path in (("", word), (flag + equals, value)):
         is_path = os.path.exists(path) or os.path.isdir(os.path.dirname(path))
-        if is_path and Path(path) != Path(output):
+        # With a drive before it, a Windows switch such as /Q would be one no more.
+        if is_path and not Path(path).root and Path(path) != Path(output):
             return f"{prefix}{Path(path).absolute()}"
     return word
