@@ -17,7 +17,8 @@ _IS_WINDOWS = os.name == "nt"
 _PLACEHOLDER = re.compile(
     r"\{\{([a-z]+(?::\w*)?)\}\}|(?<!\$)\{([a-z]+)(?::(\w*))?\}", re.IGNORECASE
 )
-_SCRIPTS = (".py", ".m", ".r", ".jl", ".sh", ".pl", ".rb", ".js", ".lua", ".jar")
+_SCRIPTS = (".py", ".m", ".r", ".jl", ".sh", ".pl", ".rb", ".js", ".lua", ".jar", ".ps1")
+_WINDOWS_PROGRAMS = (".com", ".exe", ".bat", ".cmd")
 _SHELL_WORDS = {"|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"}
 
 
@@ -71,18 +72,23 @@ class Command:
                 return str(folder / f"{name}.{suffix.lower()}")
             return f"{{{escaped}}}" if escaped else str(numbers.get(name, match[0]))
 
-        words = self.words
-        if output is not None:
-            words = [str(self.program()), *(_anchored(word, output) for word in words[1:])]
-        return [_PLACEHOLDER.sub(fill, word) for word in words]
+        words = (word if output is None else _anchored(word, output) for word in self.words[1:])
+        # Windows would search in other places than `program` does, and only for an .exe.
+        return [str(self.program()), *(_PLACEHOLDER.sub(fill, word) for word in words)]
 
     def program(self) -> Path:
-        if found := shutil.which(self.words[0]):
+        name = self.words[0]
+        names = [name]
+        if _IS_WINDOWS and not name.lower().endswith(_WINDOWS_PROGRAMS):
+            # Before Python 3.12, `which` adds no ending to a name with a folder.
+            names = [name + ending for ending in _WINDOWS_PROGRAMS]
+        if found := next(filter(None, map(shutil.which, names)), None):
             return Path(found).absolute()
         hint = "check its path"
-        if os.path.isfile(self.words[0]):
-            hint = f"make it executable and call it as {os.path.join('.', self.words[0])}"
-        raise sigt.OptionError(f"the program {self.words[0]!r} cannot be run; {hint}")
+        if os.path.isfile(name):
+            hint = f"make it executable and call it as {os.path.join('.', name)}"
+            hint = "put its interpreter before it" if _IS_WINDOWS else hint
+        raise sigt.OptionError(f"the program '{name}' cannot be run; {hint}")
 
     def named_files(self) -> list[Path]:
         """The program, and the scripts that the command names."""

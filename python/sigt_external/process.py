@@ -1,6 +1,7 @@
 """Runs a program so that nothing it started outlives it."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import sigt_core as sigt
 
 _KEPT_BYTES = 4000
+_BATCH_FILES = (".bat", ".cmd") if sys.platform == "win32" else ()
 
 
 def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None) -> str:
@@ -19,7 +21,7 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
     with (scratch / ".stderr").open("w+b") as log:
         try:
             process = subprocess.Popen(
-                words,
+                _for_batch_file(words) if words[0].lower().endswith(_BATCH_FILES) else words,
                 cwd=cwd,
                 env=os.environ | {"TMPDIR": str(scratch)},
                 stdin=subprocess.DEVNULL,
@@ -58,6 +60,14 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
 
 def failure(cause: str, said: str) -> sigt.ClustererError:
     return sigt.ClustererError(f"{cause}; standard error: {said}" if said else cause)
+
+
+def _for_batch_file(words: list[str]) -> str:
+    """cmd.exe reads this line, and would take the & in a folder's name for the command's end."""
+    return " ".join(
+        '"' + word.replace('"', '""') + '"' if re.search(r'^$|[\s"&|<>^()]', word) else word
+        for word in words
+    )
 
 
 def _kill_group(process: subprocess.Popen[bytes]) -> None:
