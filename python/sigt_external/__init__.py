@@ -81,7 +81,8 @@ class Executable(sigt.SpatialClusterer):
             try:
                 labels = _read_output(scratch / str(output), image.grid, k)
             except sigt.SigtError as error:
-                raise process.failure(str(error).replace(f"{scratch}/", ""), said) from None
+                cause = str(error).replace(f"{scratch}{os.sep}", "")
+                raise process.failure(cause, said) from None
             is_kept = all(path.exists() and path.stat().st_mtime == _LONG_AGO for path in inputs)
         return sigt.Fit(labels=labels, changed_input=not is_kept)
 

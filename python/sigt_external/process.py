@@ -23,7 +23,7 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
             process = subprocess.Popen(
                 _for_batch_file(words) if words[0].lower().endswith(_BATCH_FILES) else words,
                 cwd=cwd,
-                env=os.environ | {"TMPDIR": str(scratch)},
+                env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch)),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
