@@ -53,6 +53,9 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
         raise failure(f"timed out after {timeout:g} s", said)
     if status < 0:
         raise failure(f"crashed ({signal.strsignal(-status) or f'signal {-status}'})", said)
+    if status >> 28 == 0xC:
+        # On Windows, the status of a crash is its exception's code.
+        raise failure(f"crashed (exception 0x{status:X})", said)
     if status:
         raise failure(f"exited with status {status}", said)
     return said
