@@ -339,7 +339,7 @@ def _labelled_command(text: str) -> tuple[str, str]:
         equals
         and label.strip()
         and not (is_program and " " in label)
-        and not {"/", "{"} & set(label)
+        and not {"/", os.sep, "{"} & set(label)
     )
     return (label.strip(), command.strip()) if is_label else (text, text)
 
