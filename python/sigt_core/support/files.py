@@ -4,6 +4,7 @@ import filecmp
 import hashlib
 import os
 import shutil
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,11 +94,17 @@ def text_output(text: str, mark: str | None = None) -> Output:
 
 def check_targets(targets: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuses, before any work is done, outputs that would land on an input or on each other."""
-    taken = {split_variable(path)[0].resolve(): "an input" for path in inputs if path is not None}
+    taken = {_identity(split_variable(path)[0]): "an input" for path in inputs if path is not None}
     for target in (Path(path) for path in targets if path is not None):
-        if role := taken.get(target.resolve()):
+        if role := taken.get(_identity(target)):
             raise OutputError(f"{target}: this is also {role}; choose another name")
-        taken[target.resolve()] = "another output"
+        taken[_identity(target)] = "another output"
+
+
+def _identity(path: Path) -> tuple[str, int | None]:
+    """The same for SCAN.png and scan.png where they are one file, as on a Mac."""
+    name = unicodedata.normalize("NFC", str(path.resolve()).casefold())
+    return name, path.stat().st_ino if os.path.exists(path) else None
 
 
 def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
