@@ -131,13 +131,22 @@ def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
                 _check_replaceable(target, output, scratch)
         for target, scratch in scratches.items():
             for file in (*outputs[target].side_files, target):
-                if (scratch / file.name).exists():
-                    (scratch / file.name).replace(file)
-                else:
-                    file.unlink(missing_ok=True)
+                _replace(file, scratch / file.name)
     finally:
         for scratch in scratches.values():
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _replace(file: Path, new: Path) -> None:
+    try:
+        if new.exists():
+            new.replace(file)
+        else:
+            file.unlink(missing_ok=True)
+    except PermissionError as error:
+        # Windows replaces no file that is open, as in Excel.
+        remedy = "close it, if a program has it open"
+        raise OutputError(f"{file}: it may not be replaced; {remedy}") from error
 
 
 def _check_replaceable(target: Path, output: Output, scratch: Path) -> None:
