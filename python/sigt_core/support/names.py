@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+# Windows allows no file of these names, whatever its ending.
+_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)$")
+
 
 def distinct_names(names: Sequence[str], longer: Sequence[str] | None = None) -> list[str]:
     """A name that is shared gives way to its longer form; if that is shared too, it is numbered."""
@@ -21,7 +24,7 @@ def distinct_names(names: Sequence[str], longer: Sequence[str] | None = None) ->
 def safe_file_names(names: Sequence[str]) -> list[str]:
     """In lower case, as some file systems tell no other apart."""
     stems = (re.sub(r"[^\w=-]+", "_", name.lower()).strip("_=-")[:80] for name in names)
-    return distinct_names([stem or "unnamed" for stem in stems])
+    return distinct_names([_DEVICE.sub(r"\g<0>_", stem) or "unnamed" for stem in stems])
 
 
 def spreadsheet(text: str) -> str:
