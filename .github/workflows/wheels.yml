@@ -19,8 +19,6 @@ jobs:
       run:
         shell: bash
     steps:
-      # The standard plugins enter the wheel through links.
-      - run: git config --global core.symlinks true
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
@@ -29,9 +27,10 @@ jobs:
         with:
           args: --release --locked --out dist
           manylinux: auto
-      - name: Run the installed wheel
+      - name: Test the installed wheel
         run: |
-          pip install dist/*.whl
+          pip install dist/*.whl hypothesis pytest
+          pytest tests/test_systems.py tests/generation -k "test_systems or never_change"
           cd "$RUNNER_TEMP"
           sigt plugins check kmeans fcm pso spatial-fcm
           sigt bench -o run --jobs 2
