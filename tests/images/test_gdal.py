@@ -1,6 +1,7 @@
 """Whatever GDAL writes, SIGT reads as GDAL does, and gives back in the same place."""
 
 import gzip
+import os
 from pathlib import Path
 
 import numpy as np
@@ -340,6 +341,7 @@ def test_gzipped_envi(rng, name):
     assert np.array_equal(pixels("cube.hdr"), cube)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows makes links only with a privilege")
 def test_envi_files_that_are_links_into_a_store(rng):
     cube = rng.random((4, 5, 6), np.float32)
     Path("cube.img").write_bytes(envi(cube))

@@ -160,7 +160,7 @@ def test_points_from_the_field(cli, scene, kind):
             else {}
         )
         path, text = "field.geojson", json.dumps({"features": features, **crs})
-    Path(path).write_text(text)
+    Path(path).write_text(text, "utf-8")
     found = cli("compare", path, "map.tif", "--stratified", "--json").json
     assert (found["accuracy"], found["area_unit"]) == (100, "m²")
     assert [(c["name"], c["area"]["value"]) for c in found["classes"]] == [

@@ -124,7 +124,7 @@ def test_a_folder_keeps_every_experiment_and_every_edit(cli):
     Path("run/tables.tex").write_text("my edit")
     second = cli(*words, "-c", "kmeans")
     assert Path("run/edited/tables.tex").read_text() == "my edit"
-    assert "edited/tables.tex" in second.err
+    assert str(Path("edited/tables.tex")) in second.err
     Path("run/tables.tex").write_text("another")
     assert cli("report", "run", "--experiment", 1, "--json").json == first
     assert cli("report", "run", "--json").json == second.json

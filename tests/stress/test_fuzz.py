@@ -1,5 +1,6 @@
 """Whatever goes in, what comes out is a result or a `SigtError`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -78,12 +79,12 @@ WORDS = ["{image}", "{output:png}", "--k={k}", "{{k}}", "'a {mask:npy}'", '"$x y
     st.sampled_from([None, "out.raw"]),
 )
 def test_command_templates(words, junk, output):
-    command = Command(f"cp {words} {junk}")
+    command = Command(f'"{sys.executable}" {words} {junk}')
     filled = command.filled(Path("a b"), {"k": 3}, output)
     # Nothing that is filled in can split a word or join two.
     assert len(filled) == len(command.words)
     assert ("--k=3" in filled) == ("--k={k}" in command.words)
-    assert command.program().name == "cp"
+    assert command.program() == Path(sys.executable)
 
 
 @st.composite

@@ -60,6 +60,7 @@ def f(image, k, seed):
 """
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it needs signals")
 def test_dask_with_a_worker_killed_midway(cli):
     distributed = pytest.importorskip("distributed")
     Path("mine.py").write_text(SLOW)
@@ -216,7 +217,7 @@ def test_dask_gives_what_jobs_give(spec):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs signals")
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (9, -9)])
 def test_a_worker_ends_with_its_parent(launch, wait_until, number, status):
     Path("mine.py").write_text(
         "import os, time\ndef f(image, k, seed):\n    open('pid', 'w').write(str(os.getpid()))\n    time.sleep(99)\n"
