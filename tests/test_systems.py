@@ -188,3 +188,28 @@ def test_an_open_file_is_named_when_it_cannot_be_replaced(cli):
 def test_a_path_before_an_equals_sign_is_no_label(cli):
     command = f"{Path('tools', 'cut')} --n=3 {{output}}"
     cli(*ONE_TRIAL, "--exec", command).refuses(f"'{Path('tools', 'cut')}' cannot be run")
+
+
+CTRL_C = """
+import os, signal, threading, time
+from sigt_core.cli import main
+
+def press():
+    while not os.path.exists("busy"):
+        time.sleep(0.1)
+    time.sleep(0.5)
+    os.kill(0, signal.CTRL_C_EVENT)
+
+threading.Thread(target=press, daemon=True).start()
+main()
+"""
+
+
+@on_windows
+@pytest.mark.parametrize("jobs", [[], ["--jobs", "1"]])
+def test_ctrl_c_ends_a_worker_in_compiled_code(jobs):
+    Path("mine.py").write_text(
+        "import ctypes\ndef f(image, k, seed):\n    open('busy', 'w').close()\n    ctypes.windll.kernel32.Sleep(200000)\n"
+    )
+    command = [sys.executable, "-c", CTRL_C, *ONE_TRIAL, "-c", "mine.py:f", *jobs]
+    assert subprocess.call(command, creationflags=subprocess.CREATE_NO_WINDOW, timeout=100) == 130

@@ -25,6 +25,9 @@ def serve() -> None:
         # A clusterer's own children would hold the pipe open after a crash.
         os.register_at_fork(after_in_child=lambda: os.dup2(nothing, answers.fileno()))
     handle(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform == "win32":
+        # Ctrl-C cannot wake a parent that waits for us there, so we end even in compiled code.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     try:
