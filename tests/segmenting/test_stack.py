@@ -71,7 +71,10 @@ def test_other_grids_are_refused_with_both(cli, product, write_map, other):
     )
     said = cli("segment", files[0], "odd.tif", "--stack", "-k", 2)
     said.refuses(
-        files[0], "60 x 80 pixels of 10 x 10 from (500000, 4000000)", "odd.tif has", "--resample"
+        Path(files[0]),
+        "60 x 80 pixels of 10 x 10 from (500000, 4000000)",
+        "odd.tif has",
+        "--resample",
     )
 
 
