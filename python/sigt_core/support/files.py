@@ -121,17 +121,18 @@ def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
                 target.parent.mkdir(parents=True, exist_ok=True)
             except (FileExistsError, NotADirectoryError) as error:
                 raise OutputError(f"{target.parent}: this is a file; give a folder") from error
-            scratch = scratches[target] = target.with_name(PARTIAL_PREFIX + os.urandom(6).hex())
+            scratch = target.with_name(PARTIAL_PREFIX + os.urandom(6).hex())
+            scratch = scratches.setdefault(target.parent, scratch)
             try:
-                scratch.mkdir()
+                scratch.mkdir(exist_ok=True)
                 output.write(scratch / target.name)
             except OSError as error:
                 raise OSError(error.errno, error.strerror or str(error), str(target)) from error
             if not force:
                 _check_replaceable(target, output, scratch)
-        for target, scratch in scratches.items():
-            for file in (*outputs[target].side_files, target):
-                _replace(file, scratch / file.name)
+        files = (file for target, own in outputs.items() for file in (*own.side_files, target))
+        for file in dict.fromkeys(files):
+            _replace(file, scratches[file.parent] / file.name)
     finally:
         for scratch in scratches.values():
             shutil.rmtree(scratch, ignore_errors=True)
