@@ -35,6 +35,7 @@ nav:
       - Files and limits: files.md
       - The plugin API: plugins.md
       - Kernels: kernels.md
+      - Systems: systems.md
       - Changes: changes.md
   - The method:
       - How SIGT judges: verification.md
