@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def scene(**layout: object) -> Race:
     )
 
 
-def folder() -> Race:
+def write_photographs(folder: str, count: int) -> None:
     """Parts of eight photographs, at the size of the Berkeley set's."""
     from skimage import data
 
@@ -126,11 +127,15 @@ def folder() -> Race:
         [*map(Image.fromarray, [*sources, inputs.photograph()])],
         np.random.default_rng(0),
     )
-    Path("photos").mkdir(exist_ok=True)
-    for number in range(200):
+    Path(folder).mkdir(exist_ok=True)
+    for number in range(count):
         source = sources[number % len(sources)]
         box = np.tile(source.size, 2) * (rng.uniform(0, 0.3, 4) + np.array([0, 0, 0.7, 0.7]))
-        source.resize((481, 321), box=tuple(box)).save(f"photos/{number}.jpg", quality=92)
+        source.resize((481, 321), box=tuple(box)).save(f"{folder}/{number}.jpg", quality=92)
+
+
+def folder() -> Race:
+    write_photographs("photos", 200)
 
     def agree(ours: str, theirs: str) -> bool:
         return sum(each["objective"] for each in json.loads(ours)["images"]) < 1.01 * float(theirs)
@@ -143,6 +148,41 @@ def folder() -> Race:
     )
 
 
+def growth(kind: str) -> Race:
+    """Past the size at which windows begin, so that both sizes take one way."""
+
+    def job(times: int) -> Callable[[], str]:
+        if kind == "photographs":
+            write_photographs(f"{times}", 40 * times)
+            return partial(
+                run, SIGT, "segment", f"{times}", "-k", "5", "--joint", "-o", f"o{times}"
+            )
+        write_scene(f"{times}.tif", round(4_200 * times**0.5))
+        words = (
+            SIGT,
+            "segment",
+            f"{times}.tif",
+            "-k",
+            "8",
+            "--min-size",
+            "20",
+            "-o",
+            f"c{times}.tif",
+        )
+        if kind == "scene":
+            return partial(run, *words)
+        run(*words)
+        return partial(run, SIGT, "compare", *[f"c{times}.tif"] * 2)
+
+    return Race(job(10), {"a tenth of them": job(1)}, lambda ours, theirs: bool(ours and theirs), 1)
+
+
 workload("Scene, 10,980 x 10,980 x 4, file to file", 3, scene)
 workload("Scene, the same compressed", 3, partial(scene, compress="deflate", predictor=2, zlevel=1))
 workload("Folder, 200 photographs", 5, folder)
+for kind, name in {
+    "scene": "a scene's pixels",
+    "map": "a large map's pixels",
+    "photographs": "the photographs",
+}.items():
+    workload(f"Growth, 10 times {name}", 1 / 12, partial(growth, kind))

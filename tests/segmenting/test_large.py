@@ -223,3 +223,19 @@ def test_too_many_distinct_values_are_sampled_by_their_counts(write_map, by_wind
     found = sigt.segment(write_map("a.tif", np.tile(np.array([3, 3, 3, 8, 9], "u1"), (200, 60))), 1)
     assert found.scalars()["sample"] == {"pixels": 1_000_000, "seed": 0}
     assert found.centers[0, 0] == pytest.approx(5.2, abs=0.01)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_command_that_is_stopped_while_it_writes_leaves_the_old_map(
+    cli, launch, wait_until, write_map, rng, name
+):
+    write_map("large.tif", np.tile(rng.integers(0, 200, (512, 4200), "u1"), (9, 1)), **TILES)
+    cli("segment", write_map("small.tif", np.eye(3)), "-k", 2, "-o", "c.tif")
+    before = Path("c.tif").read_bytes()
+    running = launch("segment", "large.tif", "-k", 9, "--min-size", 99, "-o", "c.tif")
+    wait_until(lambda: any(Path().glob(".sigt-partial-*/c.tif")))
+    running.send_signal(getattr(signal, name))
+    assert running.wait() == (130 if name == "SIGINT" else -signal.SIGKILL)
+    assert Path("c.tif").read_bytes() == before
+    assert name == "SIGKILL" or not any(Path().glob(".sigt-partial-*"))

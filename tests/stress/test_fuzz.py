@@ -1,5 +1,6 @@
 """Whatever goes in, what comes out is a result or a `SigtError`."""
 
+import json
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -193,6 +194,54 @@ def test_arrays(image, k, clusterer):
     assert found.labels.max() <= k
 
 
+@pytest.mark.filterwarnings("ignore::sigt_core.SigtWarning")
+@mostly_valid(
+    st.sampled_from(["u1", "i2", "f4", "f8"]).flatmap(
+        lambda dtype: arrays.arrays(
+            dtype,
+            st.sampled_from([(6, 5, 2), (5, 6, 3), (5, 5, 4)]),
+            fill=st.nothing(),
+            elements={"min_value": 0, "max_value": 99},
+        )
+    ),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "space": now_and_then(st.just("lab"), st.just("angle")),
+            "pca": now_and_then(st.integers(-1, 5), st.integers(1, 2)),
+            "standardize": st.booleans(),
+            "min_size": st.integers(1, 40),
+            "sample": st.integers(5, 40),
+            "use_bands": now_and_then(soup("1", "2", "-", ",", "..", " "), st.just("2,1")),
+        },
+    ),
+    st.sampled_from(["kmeans", "fcm", "gmm"]),
+)
+def test_the_options_of_scenes(image, options, clusterer):
+    try:
+        found = sigt.segment(image, 2, clusterer, **options)
+    except sigt.ClustererError as error:
+        pytest.fail(f"a standard clusterer crashed: {error}")
+    assert found.sizes.tolist() == np.bincount(found.labels.ravel(), minlength=3)[1:].tolist()
+    found.model.save("m.json")
+    again = sigt.segment(
+        image, clusterer=sigt.Model.load("m.json"), min_size=options.get("min_size")
+    )
+    assert again.labels.shape == found.labels.shape
+
+
+@given(st.data())
+def test_saved_centres_with_a_value_changed(data):
+    image = np.random.default_rng(0).random((6, 7, 4))
+    found = sigt.segment(image, 2, "fcm", use_bands=[0, 1, 3], standardize=True, pca=2)
+    saved = json.loads(found.model.to_json())
+    part = data.draw(st.sampled_from([saved, saved["space"], saved["reading"]]))
+    part[data.draw(st.sampled_from(sorted(part)))] = data.draw(VALUES)
+    Path("m.json").write_text(json.dumps(saved))
+    with suppress(sigt.SigtError):
+        assert sigt.segment(image, clusterer=sigt.Model.load("m.json")).labels.shape == (6, 7)
+
+
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     folder, pixels = (
@@ -203,6 +252,8 @@ def samples(tmp_path_factory):
         sigt.write_image(folder / f"a.{suffix}", pixels)
     for suffix in ("jpg", "bmp"):
         Image.fromarray(pixels).save(folder / f"a.{suffix}")
+    Image.fromarray(pixels).save(folder / "a.webp", lossless=True)
+    Image.fromarray(pixels).save(folder / "a.jp2", tile_size=(32, 32))
     np.savez_compressed(folder / "a.npz", pixels)
     tifffile.imwrite(folder / "tiles.tif", pixels, tile=(16, 16), compression="zlib")
     first, *rest = map(Image.fromarray, pixels[:6])

@@ -54,7 +54,7 @@ class RunOptions(SearchOptions, GateOptions, total=False):
     report: bool
     """False leaves the folder without its report and exports, until `Results.export`."""
     jobs: int | None
-    """Worker processes; 0 is one per core. Without it, trials run in this process."""
+    """Worker processes; 0 is one per core. Without it, only small standard trials use any."""
     timeout: float | None
     """The seconds after which a trial fails. Trials then run in a worker."""
     worker: bool
