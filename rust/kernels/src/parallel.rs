@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// Pixels in one job of a kernel that does a few operations on each.
 pub const PIXELS_PER_JOB: usize = 1 << 16;
 /// Waking a thread costs about as much as this many simple operations.
-const COST_PER_THREAD: usize = 1 << 18;
+const COST_PER_THREAD: usize = 1 << 16;
 
 static THREADS: AtomicUsize = AtomicUsize::new(1);
 static INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
@@ -60,6 +60,47 @@ fn pool() -> Option<Arc<ThreadPool>> {
     slot.as_ref().map(|(_, pool)| Arc::clone(pool))
 }
 
+/// Calls `work` with each number below `workers`, zero on this thread.
+///
+/// Falling asleep and waking cost as much as a pass over a photograph, so each side stays awake
+/// for a moment: this one for the helpers to end, and they for the next pass.
+fn share(pool: &ThreadPool, workers: usize, work: &(dyn Fn(usize) + Sync)) {
+    let busy = AtomicUsize::new(workers - 1);
+    pool.in_place_scope(|scope| {
+        for worker in 1..workers {
+            let busy = &busy;
+            scope.spawn(move |_| {
+                work(worker);
+                rayon::spawn(linger);
+                busy.fetch_sub(1, Relaxed);
+            });
+        }
+        work(0);
+        wait_briefly(|| busy.load(Relaxed) == 0);
+    });
+}
+
+fn linger() {
+    thread_local!(static LINGERS: Cell<bool> = const { Cell::new(false) });
+    // Work that is found here runs on top of this call, and must not pile up more of them.
+    if !LINGERS.replace(true) {
+        while wait_briefly(|| rayon::yield_now() == Some(rayon::Yield::Executed)) {}
+        LINGERS.set(false);
+    }
+}
+
+/// Whether `is_done` came true in time. Any other thread that wants this core gets it.
+fn wait_briefly(is_done: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_micros(200) {
+        if is_done() {
+            return true;
+        }
+        std::thread::yield_now();
+    }
+    false
+}
+
 /// How many threads are worth waking for `cost` simple operations.
 pub fn workers_for(cost: usize) -> usize {
     (cost / COST_PER_THREAD).clamp(1, threads())
@@ -94,13 +135,7 @@ pub fn fold<Job: Send, State: Send>(
         states.lock().expect("no work is done under this lock").extend(state);
     };
     match (workers > 1).then(pool).flatten() {
-        Some(pool) => pool.in_place_scope(|scope| {
-            for worker in 1..workers {
-                let drain = &drain;
-                scope.spawn(move |_| drain(worker));
-            }
-            drain(0);
-        }),
+        Some(pool) => share(&pool, workers, &drain),
         None => drain(0),
     }
     if stopped.into_inner() {
