@@ -95,3 +95,21 @@ def noisy_maps(side: int, k: int, dtype: Any) -> tuple[Array, Array]:
     rng = np.random.default_rng(0)
     reference, other = rng.integers(0, k, (2, side, side), dtype)
     return reference, np.where(rng.random((side, side), np.float32) < 0.2, other, reference)
+
+
+def region_maps(side: int, k: int, dtype: Any, width: int = 40) -> tuple[Array, Array]:
+    """Cells about `width` wide with wavy borders, and a copy whose borders lie elsewhere and in
+    which one cell in five is drawn again."""
+    rng, cells = np.random.default_rng(0), side // width + 2
+    reference, other = rng.integers(0, k, (2, cells, cells), dtype)
+    result = np.where(rng.random((cells, cells)) < 0.2, other, reference)
+
+    def painted(labels: Array) -> Array:
+        place = np.arange(side, dtype=np.int32)
+        waves = np.sin(place / rng.uniform(15, 25, (2, 1)))
+        down, across = ((1 + waves) * width / 4).astype(np.int32)
+        return np.asarray(
+            labels[(place[:, None] + down) // width, (place + across[:, None]) // width]
+        )
+
+    return painted(reference), painted(result)

@@ -54,14 +54,14 @@ def is_close(ours: Any, theirs: Any) -> bool:
     return np.allclose(ours, theirs, atol=1e-4)
 
 
-def maps(side: int, k: int, dtype: Any) -> Race:
+def maps(side: int, k: int, dtype: Any, make: Callable[..., Any] = inputs.noisy_maps) -> Race:
     import cv2
 
-    reference, result = inputs.noisy_maps(side, k, dtype)
+    reference, result = make(side, k, dtype)
     peers: dict[str, Callable[[], list[float]]] = {
         "bincount": partial(by_bincount, reference, result, k)
     }
-    if dtype != np.int64:
+    if reference.itemsize <= 2:
         peers["OpenCV"] = lambda: scores_of(
             cv2.calcHist([reference, result], [0, 1], None, [k, k], [0, k, 0, k])
         )
@@ -123,12 +123,23 @@ def stored_pairs(layout: str, count: int) -> Race:
 
 
 workload("Compare 16 MP, uint8", 4, partial(maps, 4000, 5, np.uint8))
-workload("Compare 16 MP, int64", 2, partial(maps, 4000, 5, np.int64))
-workload("Compare 16 MP, 20 labels", 2, partial(maps, 4000, 20, np.uint8))
+workload("Compare 16 MP, int64", 3, partial(maps, 4000, 5, np.int64))
+workload("Compare 16 MP, 24 labels", 2, partial(maps, 4000, 24, np.uint8))
 workload("Compare 16 MP, 200 labels", 2, partial(maps, 4000, 200, np.uint8))
-workload("Compare 4 MP, 2,000 shuffled labels", 2, partial(maps, 2000, 2000, np.uint16))
-workload("Compare 1 MP, 8,000 against 7,000 labels", 2, many_labels)
-workload("Compare 64 x 64", 2, partial(maps, 64, 5, np.uint8))
-workload("Difference image, 16 MP", 2, difference_image)
-workload("5,000 stored PNG pairs, regions", 2, partial(stored_pairs, "voronoi", 5000))
-workload("1,000 stored PNG pairs, shuffled", 2, partial(stored_pairs, "random", 1000))
+for labels, dtype, target in [
+    (24, "uint8", 6),
+    (200, "uint8", 3),
+    (24, "int64", 3),
+    (1000, "uint16", 3),
+]:
+    workload(
+        f"Compare 16 MP, {labels:,} labels in regions, {dtype}",
+        target,
+        partial(maps, 4000, labels, dtype, inputs.region_maps),
+    )
+workload("Compare 4 MP, 2,000 shuffled labels", 3, partial(maps, 2000, 2000, np.uint16))
+workload("Compare 1 MP, 8,000 against 7,000 labels", 3, many_labels)
+workload("Compare 64 x 64", 3, partial(maps, 64, 5, np.uint8))
+workload("Difference image, 16 MP", 3, difference_image)
+workload("5,000 stored PNG pairs, regions", 3, partial(stored_pairs, "voronoi", 5000))
+workload("1,000 stored PNG pairs, shuffled", 3, partial(stored_pairs, "random", 1000))

@@ -1,5 +1,6 @@
 //! The per-pixel work of SIGT. Every kernel gives the same bits on any number of threads.
 
+mod bits;
 pub mod cluster;
 mod error;
 pub mod generate;
@@ -33,4 +34,15 @@ fn prefetch<T>(data: &[T], at: usize, lines: usize) {
         // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
     }
+}
+
+/// The instruction sets that this processor can run, for tests to compare.
+#[cfg(test)]
+fn levels() -> Vec<fearless_simd::Level> {
+    use fearless_simd::Level;
+    #[cfg(target_arch = "x86_64")]
+    let between = Level::new().as_avx2().map(Level::Avx2);
+    #[cfg(not(target_arch = "x86_64"))]
+    let between = None;
+    [Some(Level::baseline()), between, Some(Level::new())].into_iter().flatten().collect()
 }

@@ -2,6 +2,7 @@
 
 use super::few_labels;
 use super::labels::{BLOCK, Labels, Pair, with_labels};
+use super::runs::{self, Ends};
 use super::table::Table;
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result, vectorized};
@@ -9,6 +10,12 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use hashbrown::HashMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// From this many pixels on, a table for all bytes costs less than finding the labels' range.
+const LARGE: usize = 1 << 20;
+/// Rows of 256 counters would crowd into a few sets of the cache.
+const BYTES: Grid = Grid { first_row: 0, first_column: 0, columns: 272, cells: 256 * 272 };
 
 /// The table of `reference` (rows) against `result` (columns), over the pixels inside `mask`.
 pub fn contingency(reference: Labels, result: Labels, mask: Option<&[bool]>) -> Result<Table> {
@@ -16,7 +23,15 @@ pub fn contingency(reference: Labels, result: Labels, mask: Option<&[bool]>) -> 
     let fits = result.len() == len && mask.is_none_or(|mask| mask.len() == len);
     Error::unless(fits && len < u32::MAX as usize, "the maps and the mask must be equally large")?;
     let pair = Pair { reference, result, mask, len };
-    if let Some(table) = few_labels::table(&pair)? {
+    let runs = if len >= LARGE { vectorized!(typical_runs(&pair)) } else { None };
+    if runs.is_none_or(|runs| runs > runs::MOST / 4)
+        && let Some(table) = few_labels::table(&pair)?
+    {
+        return Ok(table);
+    }
+    if runs.is_some()
+        && let Some(table) = full(&pair, &BYTES)?
+    {
         return Ok(table);
     }
     let ((first_row, rows), (first_column, columns)) = (reference.span()?, result.span()?);
@@ -25,20 +40,25 @@ pub fn contingency(reference: Labels, result: Labels, mask: Option<&[bool]>) -> 
         return sparse(&pair);
     }
     let (columns, cells) = (columns as usize, (rows * columns) as usize);
-    let grid = Grid { first_row, first_column, columns, cells };
-    let jobs = parallel::ranges(0..len, PIXELS_PER_JOB);
-    let workers = parallel::workers_for(len).min(len / cells);
-    let parts = parallel::fold(
-        jobs,
-        workers,
-        || vec![0; cells],
-        |counts, range| {
-            vectorized!(count(&pair, &grid, range, counts));
-        },
-    )?;
-    Ok(Table::from_full(&parallel::add_up(parts), columns, first_row, first_column))
+    let table = full(&pair, &Grid { first_row, first_column, columns, cells })?;
+    Ok(table.expect("the grid spans the labels"))
 }
 
+/// The mean number of runs in a few blocks, or `None` if their labels are not bytes.
+#[simd]
+fn typical_runs<S: Simd>(simd: S, pair: &Pair) -> Option<usize> {
+    let (mut total, mut spare) = (0, [0; BLOCK]);
+    for first in (1..=8).map(|place| pair.len / 9 * place) {
+        let mut ends = Ends::new();
+        for map in [pair.reference, pair.result] {
+            ends.cut(simd, map.as_bytes(first..first + BLOCK, &mut spare)?);
+        }
+        total += ends.count();
+    }
+    Some(total / 8)
+}
+
+#[derive(PartialEq)]
 struct Grid {
     first_row: i64,
     first_column: i64,
@@ -46,8 +66,31 @@ struct Grid {
     cells: usize,
 }
 
+/// Counts into every cell of the grid; `None` if that is `BYTES`, and a label is not a byte.
+fn full(pair: &Pair, grid: &Grid) -> Result<Option<Table>> {
+    let jobs = parallel::ranges(0..pair.len, PIXELS_PER_JOB);
+    let workers = parallel::workers_for(pair.len).min(pair.len / grid.cells);
+    let gave_up = AtomicBool::new(false);
+    let start = || vec![0; grid.cells];
+    let parts = parallel::fold(jobs, workers, start, |counts, range| {
+        if !gave_up.load(Relaxed) && vectorized!(count(pair, grid, range, counts)).is_none() {
+            gave_up.store(true, Relaxed);
+        }
+    })?;
+    let table = || {
+        Table::from_full(&parallel::add_up(parts), grid.columns, grid.first_row, grid.first_column)
+    };
+    Ok((!gave_up.into_inner()).then(table))
+}
+
 #[simd]
-fn count<S: Simd>(_: S, pair: &Pair, grid: &Grid, range: Range<usize>, counts: &mut [u32]) {
+fn count<S: Simd>(
+    simd: S,
+    pair: &Pair,
+    grid: &Grid,
+    range: Range<usize>,
+    counts: &mut [u32],
+) -> Option<()> {
     #[inline(always)]
     fn append<T: Copy + Into<i64>>(keys: &mut [u32], labels: &[T], first: i64, base: usize) {
         for (key, &label) in keys.iter_mut().zip(labels) {
@@ -55,11 +98,37 @@ fn count<S: Simd>(_: S, pair: &Pair, grid: &Grid, range: Range<usize>, counts: &
             *key = key.wrapping_mul(base as u32).wrapping_add(digit);
         }
     }
-    let mut keys = [0; BLOCK];
+    let (mut keys, mut spare, mut listed) = ([0; BLOCK + 1], [[0; BLOCK]; 2], runs::LISTED);
+    let maps = [pair.reference.in_memory(), pair.result.in_memory()];
+    // After a block of short runs, the next few are not searched for long ones.
+    let mut next_search = 0;
     for range in parallel::ranges(range, BLOCK) {
-        let (keys, first) = (&mut keys[..range.len()], range.start);
-        with_labels!(pair.reference, |l| append(keys, &l[first..], grid.first_row, 0));
-        with_labels!(pair.result, |l| append(keys, &l[first..], grid.first_column, grid.columns));
+        let (first, len) = (range.start, range.len());
+        let mut is_searched = first >= next_search && len == BLOCK;
+        next_search = if is_searched { first + 8 * BLOCK } else { next_search };
+        let mut ends = Ends::new();
+        if *grid == BYTES {
+            let [for_rows, for_columns] = &mut spare;
+            let rows = pair.reference.as_bytes(range.clone(), for_rows)?;
+            let columns = pair.result.as_bytes(range.clone(), for_columns)?;
+            let key = |at: usize| usize::from(rows[at]) * BYTES.columns + usize::from(columns[at]);
+            let counts = &mut counts[..BYTES.cells];
+            if is_searched && pair.mask.is_none() {
+                ends.cut(simd, rows);
+                ends.cut(simd, columns);
+                if ends.count() <= runs::MOST {
+                    ends.each(&mut listed, |at, pixels| counts[key(at)] += pixels);
+                    next_search = 0;
+                    continue;
+                }
+                is_searched = false;
+            }
+            (0..BLOCK).for_each(|at| keys[at] = key(at) as u32);
+        } else {
+            let (keys, width) = (&mut keys[..len], grid.columns);
+            with_labels!(pair.reference, |l| append(keys, &l[first..], grid.first_row, 0));
+            with_labels!(pair.result, |l| append(keys, &l[first..], grid.first_column, width));
+        }
         for (key, &inside) in keys.iter_mut().zip(pair.mask.map_or(&[][..], |mask| &mask[range])) {
             *key = if inside { *key } else { grid.cells as u32 };
         }
@@ -68,19 +137,25 @@ fn count<S: Simd>(_: S, pair: &Pair, grid: &Grid, range: Range<usize>, counts: &
                 *count += pixels;
             }
         };
-        // Inside a region, each pixel would wait for the one before it on the same counter.
-        let (runs, rest) = keys.as_chunks::<32>();
-        for run in runs {
-            if (run[0] ^ run[15]) | (run[0] ^ run[31]) == 0
-                && run.iter().fold(0, |any, key| any | (key ^ run[0])) == 0
-            {
-                tally(run[0], 32);
-            } else {
-                run.iter().for_each(|&key| tally(key, 1));
+        if is_searched {
+            ends.cut_keys(simd, &keys);
+            if ends.count() <= runs::MOST {
+                ends.each(&mut listed, |at, pixels| tally(keys[at], pixels));
+                next_search = 0;
+                continue;
             }
+        }
+        let (groups, rest) = keys[..len].as_chunks::<32>();
+        for (group, at) in groups.iter().zip((first + BLOCK..).step_by(32)) {
+            // Memory would otherwise idle while we count.
+            for (start, size) in maps {
+                crate::prefetch(start, at * size, 1);
+            }
+            group.iter().for_each(|&key| tally(key, 1));
         }
         rest.iter().for_each(|&key| tally(key, 1));
     }
+    Some(())
 }
 
 fn sparse(pair: &Pair) -> Result<Table> {

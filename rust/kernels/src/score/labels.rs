@@ -70,6 +70,11 @@ impl<'a> Labels<'a> {
         with_labels!(self, |data| data.len())
     }
 
+    /// The labels' memory, and the size of one.
+    pub(super) fn in_memory(self) -> (&'a [u8], usize) {
+        with_labels!(self, |data| (bytemuck::cast_slice(data), size_of_val(&data[0])))
+    }
+
     /// The least label, and how many values there are from it to the greatest.
     pub(super) fn span(&self) -> Result<(i64, u128)> {
         let parts = with_labels!(self, |data| {

@@ -8,6 +8,7 @@ mod distance;
 mod few_labels;
 mod labels;
 mod matching;
+mod runs;
 mod similarity;
 mod surface;
 mod table;

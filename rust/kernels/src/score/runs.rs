@@ -1,0 +1,70 @@
+//! Finds the runs of a block of pixels. Real maps lie in regions, and count a run at a time.
+
+use super::labels::BLOCK;
+use crate::bits::{BATCH, list_ones};
+use fearless_simd::{prelude::*, u8x64};
+
+/// With more runs than this in a block, counting pixel by pixel is as quick.
+pub const MOST: usize = BLOCK / 5;
+
+/// A bit for each pixel of a block that is the last of its run.
+pub struct Ends([u64; BLOCK / 64]);
+
+impl Ends {
+    /// The block as one run.
+    #[inline(always)]
+    pub fn new() -> Self {
+        let mut words = [0; BLOCK / 64];
+        words[BLOCK / 64 - 1] = 1 << 63;
+        Self(words)
+    }
+
+    /// Also ends a run wherever these bytes change.
+    #[inline(always)]
+    pub fn cut<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK]) {
+        let (last, words) = self.0.split_last_mut().expect("a block has words");
+        for (word, at) in words.iter_mut().zip((0..).step_by(64)) {
+            crate::prefetch(bytes, at + 2 * BLOCK, 1);
+            *word |= changes(simd, &bytes[at..]);
+        }
+        *last |= changes(simd, &bytes[BLOCK - 65..]) >> 1;
+    }
+
+    /// The same for keys.
+    #[inline(always)]
+    pub fn cut_keys<S: Simd>(&mut self, simd: S, keys: &[u32; BLOCK + 1]) {
+        for (word, first) in self.0.iter_mut().zip((0..).step_by(64)) {
+            for at in (0..64).step_by(S::u32s::LEN) {
+                let here = S::u32s::from_slice(simd, &keys[first + at..][..S::u32s::LEN]);
+                let next = S::u32s::from_slice(simd, &keys[first + at + 1..][..S::u32s::LEN]);
+                *word |= here.simd_ne(next).to_bitmask() << at;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Gives `visit` the last pixel and the length of each run, of which there are at most `MOST`.
+    #[inline(always)]
+    pub fn each(&self, listed: &mut [u16; MOST + BATCH], mut visit: impl FnMut(usize, u32)) {
+        let count = list_ones(&self.0, listed);
+        let mut before = u32::MAX;
+        for &end in &listed[..count] {
+            visit(usize::from(end) % BLOCK, u32::from(end).wrapping_sub(before));
+            before = end.into();
+        }
+    }
+}
+
+pub const LISTED: [u16; MOST + BATCH] = [0; MOST + BATCH];
+
+/// A bit for each of the first 64 bytes that differs from the next.
+#[inline(always)]
+fn changes<S: Simd>(simd: S, bytes: &[u8]) -> u64 {
+    !u8x64::from_slice(simd, &bytes[..64])
+        .simd_eq(u8x64::from_slice(simd, &bytes[1..65]))
+        .to_bitmask()
+}
