@@ -3,7 +3,8 @@
 //! The colour cube is cut into boxes of 8 x 8 x 8, a cache line each, and only boxes in use are
 //! stored. A photograph uses a few thousand.
 
-use super::Distinct;
+use super::{Distinct, look_up};
+use crate::bits::{BATCH, list_ones, ones};
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Result, vectorized};
 use fearless_simd::Simd;
@@ -13,6 +14,8 @@ use std::ops::Range;
 const BOXES: usize = 1 << 15;
 /// Stands for every pixel outside the mask: a key that is past all colours.
 const OUTSIDE: u32 = 1 << 24;
+const MOST_RANKS: usize = 1 << 20;
+const BLOCK: usize = 512;
 const JOB: usize = PIXELS_PER_JOB / 2;
 
 pub struct Colours {
@@ -21,6 +24,8 @@ pub struct Colours {
     words: Vec<u64>,
     /// How many colours come before each word.
     before: Vec<u32>,
+    /// Each pixel's rank, unless there are too many to keep.
+    ranks: Vec<u32>,
 }
 
 /// The box in the high 15 bits, then the word in the box, then the bit in the word.
@@ -32,10 +37,6 @@ fn key([red, green, blue]: [u8; 3]) -> u32 {
     spread(red, 2) | spread(green, 1) | spread(blue, 0)
 }
 
-fn colour(key: u32) -> [u8; 3] {
-    [2, 1, 0].map(|place| ((key >> (9 + 5 * place) & 31) << 3 | key >> (3 * place) & 7) as u8)
-}
-
 /// Gives `visit` the keys of a few pixels at a time, with their place in the range.
 #[inline(always)]
 fn each_block(
@@ -44,7 +45,7 @@ fn each_block(
     range: Range<usize>,
     mut visit: impl FnMut(usize, &[u32]),
 ) {
-    let mut keys = [0; 512];
+    let mut keys = [0; BLOCK];
     for block in parallel::ranges(range.clone(), keys.len()) {
         let keys = &mut keys[..block.len()];
         for (out, pixel) in keys.iter_mut().zip(&pixels[block.clone()]) {
@@ -60,7 +61,12 @@ fn each_block(
 
 impl Colours {
     fn new() -> Self {
-        Self { places: vec![0; BOXES + 1], words: vec![0; 8], before: Vec::new() }
+        Self {
+            places: vec![0; BOXES + 1],
+            words: vec![0; 8],
+            before: Vec::new(),
+            ranks: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -68,21 +74,25 @@ impl Colours {
         8 * usize::from(self.places[key as usize >> 9]) + (key as usize >> 6 & 7)
     }
 
+    /// The words of a box, which is made if need be.
     #[inline(always)]
-    fn insert(&mut self, key: u32, bits: u64) {
-        if self.places[key as usize >> 9] == 0 {
-            self.places[key as usize >> 9] = (self.words.len() / 8) as u16;
+    fn open(&mut self, at: usize) -> &mut [u64] {
+        if self.places[at] == 0 {
+            self.places[at] = (self.words.len() / 8) as u16;
             self.words.extend([0; 8]);
         }
-        let word = self.word_of(key);
-        self.words[word] |= bits;
+        &mut self.words[8 * usize::from(self.places[at])..][..8]
     }
 
-    /// The first key of each word in use, rising, with the word's place.
-    fn used(&self) -> impl Iterator<Item = (u32, usize)> {
-        let boxes = (0..BOXES as u32).filter(|&at| self.places[at as usize] != 0);
-        let keys = boxes.flat_map(|at| (0..8).map(move |word| at << 9 | word << 6));
-        keys.map(|key| (key, self.word_of(key)))
+    /// The boxes in use, rising, with the place of their words.
+    #[inline(always)]
+    fn used(&self) -> Vec<(usize, usize)> {
+        let mut used = Vec::with_capacity(self.words.len() / 8);
+        for (places, first) in self.places.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
+            let bits = (0..64).fold(0, |bits, at| bits | u64::from(places[at] != 0) << at);
+            used.extend(ones(bits).map(|at| (first + at, 8 * usize::from(places[at]))));
+        }
+        used
     }
 
     /// A colour that is absent gets a rank past all the points.
@@ -104,48 +114,86 @@ impl Colours {
             },
         )?;
         let mut colours = sets.pop().unwrap_or_else(Self::new);
-        for set in &sets {
-            set.used().for_each(|(key, word)| colours.insert(key, set.words[word]));
-        }
-        let (mut before, mut values) = (vec![u32::MAX / 2; colours.words.len()], Vec::new());
-        for (key, word) in colours.used() {
-            before[word] = values.len() as u32;
-            let (mut rest, [red, green, blue]) = (colours.words[word], colour(key));
-            while rest != 0 {
-                let bit = rest.trailing_zeros() as u8;
-                values.push([red, green | bit >> 3, blue | bit & 7]);
-                rest &= rest - 1;
-            }
-        }
-        colours.before = before;
+        let values = vectorized!(rank_all(&mut colours, &sets));
 
         // Each worker has its own counters; together they stay smaller than the image.
         let distinct = values.len();
         let workers =
             parallel::workers_for(2 * pixels.len()).min(3 * pixels.len() / 4 / (distinct + 1));
+        let mut ranks = vec![0; if pixels.len() <= MOST_RANKS { pixels.len() } else { 0 }];
+        let kept = ranks.chunks_mut(JOB).chain(std::iter::repeat_with(Default::default));
         let parts = parallel::fold(
-            jobs(),
+            jobs().zip(kept),
             workers,
             || vec![0; distinct],
-            |counts, range| {
-                vectorized!(count(&colours, pixels, mask, range, counts));
+            |counts, (range, kept)| {
+                vectorized!(count(&colours, pixels, mask, range, counts, kept));
             },
         )?;
+        colours.ranks = ranks;
         let weights = parallel::add_up(parts).into_iter().map(f64::from).collect();
         Ok(Distinct { values: values.into_flattened(), weights, index: colours })
     }
 
-    pub fn spread<T: Copy + Default + Send + Sync>(
+    pub fn spread<T: bytemuck::Pod + Default + Send + Sync>(
         &self,
         pixels: &[[u8; 3]],
         per_point: &[T],
         out: &mut [T],
     ) -> Result<()> {
+        if !self.ranks.is_empty() {
+            return look_up(&self.ranks, per_point, out);
+        }
         parallel::fill(out, JOB, 2 * pixels.len(), |range, out| {
             vectorized!(paint(self, &pixels[range], per_point, out));
         })?;
         Ok(())
     }
+}
+
+/// Takes in the `others`, ranks all the colours, and returns them.
+#[simd]
+fn rank_all<S: Simd>(_: S, colours: &mut Colours, others: &[Colours]) -> Vec<[u8; 3]> {
+    for other in others {
+        for (at, place) in other.used() {
+            colours
+                .open(at)
+                .iter_mut()
+                .zip(&other.words[place..place + 8])
+                .for_each(|(a, b)| *a |= b);
+        }
+    }
+    let most: u32 = colours.words.iter().map(|word| word.count_ones()).sum();
+    let (mut keys, mut values) = (Vec::with_capacity(1 << 11), Vec::with_capacity(most as usize));
+    let (mut before, mut listed) = (vec![u32::MAX / 2; colours.words.len()], [0; 512 + BATCH]);
+    let mut rank = 0;
+    for (at, place) in colours.used() {
+        let words = &colours.words[place..place + 8];
+        for (before, word) in before[place..].iter_mut().zip(words) {
+            (*before, rank) = (rank, rank + word.count_ones());
+        }
+        let count = list_ones(words, &mut listed);
+        keys.extend(listed[..count].iter().map(|&bit| (at as u32) << 9 | u32::from(bit)));
+        if keys.len() > 1 << 10 {
+            move_colours(&mut keys, &mut values);
+        }
+    }
+    move_colours(&mut keys, &mut values);
+    colours.before = before;
+    values
+}
+
+/// Moves `keys` to the end of `values`, as colours.
+#[inline(always)]
+fn move_colours(keys: &mut Vec<u32>, values: &mut Vec<[u8; 3]>) {
+    let first = values.len();
+    values.resize(first + keys.len(), [0; 3]);
+    for (value, &key) in values[first..].iter_mut().zip(&*keys) {
+        for band in 0..3 {
+            value[band] = ((key >> (19 - 5 * band) & 31) << 3 | key >> (6 - 3 * band) & 7) as u8;
+        }
+    }
+    keys.clear();
 }
 
 #[simd]
@@ -163,7 +211,7 @@ fn collect<S: Simd>(
         #[inline(always)]
         |_, keys| {
             for &key in keys {
-                set.insert(key, 1 << (key % 64));
+                set.open(key as usize >> 9)[key as usize >> 6 & 7] |= 1 << (key % 64);
             }
         },
     );
@@ -177,15 +225,19 @@ fn count<S: Simd>(
     mask: Option<&[bool]>,
     range: Range<usize>,
     counts: &mut [u32],
+    kept: &mut [u32],
 ) {
+    let mut spare = [0; BLOCK];
     each_block(
         pixels,
         mask,
         range,
         #[inline(always)]
-        |_, keys| {
-            for &key in keys {
-                if let Some(count) = counts.get_mut(colours.rank(key)) {
+        |first, keys| {
+            let ranks = kept.get_mut(first..first + keys.len()).unwrap_or(&mut spare[..keys.len()]);
+            ranks.iter_mut().zip(keys).for_each(|(rank, &key)| *rank = colours.rank(key) as u32);
+            for &rank in &*ranks {
+                if let Some(count) = counts.get_mut(rank as usize) {
                     *count += 1;
                 }
             }

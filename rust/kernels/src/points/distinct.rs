@@ -26,16 +26,21 @@ pub fn repeats<T: Sample>(data: &[T], bands: usize, mask: Option<&[bool]>) -> bo
     let stride = len.isqrt() / 8;
     let mut stream = Stream::new(0, 0);
     let mut seen = HashMap::<u64, u32>::with_capacity(len / stride);
-    let mut drawn = 0;
+    let (mut drawn, mut repeated) = (0, 0);
     for stretch in parallel::ranges(0..len, stride) {
         let pixel = stretch.start + stream.below([stretch.len()])[0];
         if mask.is_none_or(|mask| mask[pixel]) {
-            *seen.entry(hash(&data[pixel * bands..][..bands])).or_default() += 1;
-            drawn += 1;
+            let row = bytemuck::cast_slice::<_, u8>(&data[pixel * bands..][..bands]);
+            let count =
+                seen.entry(foldhash::fast::FixedState::default().hash_one(row)).or_default();
+            (*count, drawn) = (*count + 1, drawn + 1);
+            repeated += usize::from(*count == 2);
+            if repeated == 24 {
+                return true;
+            }
         }
     }
-    let repeated = seen.values().filter(|&&count| count > 1).count();
-    repeated >= 24 || 2 * seen.len() <= drawn || drawn * stride <= ALWAYS
+    2 * seen.len() <= drawn || drawn * stride <= ALWAYS
 }
 
 /// Distinct rows in order of appearance; gives up once most pixels have proved distinct.

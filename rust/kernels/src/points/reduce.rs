@@ -75,7 +75,7 @@ fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<R
 impl Index {
     /// Gives each pixel its point's entry of `per_point`, and zero to those outside the mask.
     /// `pixels` and `mask` are the ones that were reduced.
-    pub fn spread<T: Copy + Default + Send + Sync>(
+    pub fn spread<T: bytemuck::Pod + Default + Send + Sync>(
         &self,
         pixels: Points,
         mask: Option<&[bool]>,
