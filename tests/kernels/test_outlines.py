@@ -48,6 +48,15 @@ def test_distances_are_those_of_brute_force(seed, shape, count):
     np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
+@pytest.mark.parametrize("shape", [(3, 40, 70), (3, 400, 37)])
+def test_far_distances_in_few_rows_and_in_many(rng, shape):
+    size, spacing = np.prod(shape), np.array([2.5, 0.7, 1.1])
+    queries, sites = np.unique(rng.integers(0, size, 6000)), np.unique(rng.integers(0, size, 6))
+    expected = cdist(*(points(each, shape) * spacing for each in (queries, sites))).min(axis=1)
+    found = kernels.nearest_distances(queries, sites, shape, spacing)
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize("share", [0.0002, 0.2])
 def test_distances_are_scipys_on_any_number_of_threads(rng, share):
     sites, spacing = rng.random((70, 60, 80)) < share, (2.5, 0.7, 1.1)

@@ -3,17 +3,21 @@
 //!
 //! A sweep through the slices knows, for each column, the nearest site before and after. Within a
 //! slice, a query looks outwards until nothing nearer can come, which is quick where the two sets
-//! are close. Where they are not, the lower envelopes of Felzenszwalb and Huttenlocher (2012) take
-//! over, so the time is never worse than linear in the box.
+//! are close. Where they are not, a few rows try every way with vectors, and many take the lower
+//! envelopes of Felzenszwalb and Huttenlocher (2012), so the time stays linear in the box.
 
 use super::surface::{GRID_RULE, is_grid};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result, parallel, vectorized};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use std::ops::Range;
 
 type Voxel = [u32; 3];
 
 /// The cells that looking outwards may visit, for each one that the envelopes would: about as dear.
 const PATIENCE: usize = 6;
+/// Up to this many queries in a row try all its columns sooner than an envelope is fitted.
+const FEW_IN_A_ROW: usize = 24;
 const MOST_JOBS: usize = 8;
 const QUERIES_PER_JOB: usize = 1 << 13;
 
@@ -101,17 +105,21 @@ impl Field {
         let mut around: Vec<_> = self.first.iter().map(|&z| [f64::NEG_INFINITY, z]).collect();
         let mut sites = self.sites.iter().zip(&self.next).peekable();
         let (mut squares, mut envelope) = (Vec::new(), Envelope::default());
+        let mut was_far = false;
         for &queries in slices {
             let z = queries[0][0];
             while let Some((&[z, y, x], &next)) = sites.next_if(|(site, _)| site[0] <= z) {
                 around[y as usize * self.width + x as usize] = [z.into(), next];
             }
             let slice = Slice { field: self, around: &around, z: z.into() };
-            let mut budget = PATIENCE * self.used[0].len() * self.used[1].len();
+            // After a slice that was too far, the next is unlikely to be near.
+            let cells = self.used[0].len() * self.used[1].len();
+            let mut budget = if was_far { cells / 2 } else { PATIENCE * cells };
             let before = squares.len();
             squares.extend(queries.iter().map_while(|query| slice.look_out(query, &mut budget)));
             let rest = &queries[squares.len() - before..];
-            if !rest.is_empty() {
+            was_far = !rest.is_empty();
+            if was_far {
                 slice.transform(rest, &mut envelope, &mut squares);
             }
         }
@@ -172,16 +180,92 @@ impl Slice<'_> {
         let rows: Vec<&[Voxel]> = queries.chunk_by(|a, b| a[1] == b[1]).collect();
         let [ys, xs] = self.field.used.clone();
         let mut lines = vec![0.0; rows.len() * xs.len()];
-        for (at, x) in xs.clone().enumerate() {
-            envelope.fit(ys.clone().map(|y| (y, self.along(self.around[y * width + x]))), down);
-            for (row, line) in rows.iter().zip(lines.chunks_exact_mut(xs.len())) {
-                line[at] = envelope.at(row[0][1], down);
+        if !vectorized!(try_all_rows(self, &rows, &mut lines)) {
+            for (at, x) in xs.clone().enumerate() {
+                envelope.fit(ys.clone().map(|y| (y, self.along(self.around[y * width + x]))), down);
+                for (row, line) in rows.iter().zip(lines.chunks_exact_mut(xs.len())) {
+                    line[at] = envelope.at(row[0][1], down);
+                }
             }
         }
         for (row, line) in rows.iter().zip(lines.chunks_exact(xs.len())) {
+            if row.len() <= FEW_IN_A_ROW {
+                vectorized!(try_all(row, xs.start, line, across, squares));
+                continue;
+            }
             envelope.fit(xs.clone().zip(line.iter().copied()), across);
             squares.extend(row.iter().map(|query| envelope.at(query[2], across)));
         }
+    }
+}
+
+/// Fills a line for each of `rows` with the least squared distance by way of each column, unless
+/// there are so many that envelopes are quicker.
+#[simd]
+fn try_all_rows<S: Simd>(simd: S, slice: &Slice, rows: &[&[Voxel]], lines: &mut [f64]) -> bool {
+    let (field, width, far) = (slice.field, S::f64s::LEN, S::f64s::splat(simd, f64::INFINITY));
+    if rows.len() > 40 * width {
+        return false;
+    }
+    let ([ys, xs], mut strip) = (&field.used, Vec::new());
+    for columns in parallel::ranges(xs.clone(), 4 * width) {
+        strip.clear();
+        for y in ys.clone() {
+            let (mut heights, mut least) = ([far; 4], far);
+            let around = &slice.around[y * field.width..][columns.clone()];
+            for (heights, around) in heights.iter_mut().zip(around.chunks(width)) {
+                heights
+                    .as_mut_slice()
+                    .iter_mut()
+                    .zip(around)
+                    .for_each(|(out, &ends)| *out = slice.along(ends));
+                least = least.min(*heights);
+            }
+            if least.is_finite().any_true() {
+                strip.push((y as f64, heights));
+            }
+        }
+        for (row, line) in rows.iter().zip(lines.chunks_exact_mut(xs.len())) {
+            let mut best = [far; 4];
+            for (y, heights) in &strip {
+                let aside = S::f64s::splat(simd, (y - f64::from(row[0][1])) * field.spacing[1]);
+                for (best, &heights) in best.iter_mut().zip(heights) {
+                    *best = best.min(aside.mul_add(aside, heights));
+                }
+            }
+            let line = &mut line[columns.start - xs.start..columns.end - xs.start];
+            for (out, best) in line.chunks_mut(width).zip(best) {
+                out.copy_from_slice(&best.as_slice()[..out.len()]);
+            }
+        }
+    }
+    true
+}
+
+/// Appends each query's least squared distance by way of `heights`, which begin at column `first`.
+#[simd]
+fn try_all<S: Simd>(
+    simd: S,
+    queries: &[Voxel],
+    first: usize,
+    heights: &[f64],
+    side: f64,
+    squares: &mut Vec<f64>,
+) {
+    let (width, lanes) = (S::f64s::LEN, S::f64s::from_fn(simd, |lane| lane as f64));
+    for query in queries {
+        let (mut offset, mut best) =
+            (first as f64 - f64::from(query[2]), S::f64s::splat(simd, f64::INFINITY));
+        for heights in heights.chunks_exact(width) {
+            let apart = (lanes + offset) * side;
+            best = best.min(S::f64s::from_slice(simd, heights) + apart * apart);
+            offset += width as f64;
+        }
+        let mut best = best.reduce_min();
+        for height in heights.chunks_exact(width).remainder() {
+            (best, offset) = (lesser(best, height + (offset * side).powi(2)), offset + 1.0);
+        }
+        squares.push(best);
     }
 }
 
