@@ -139,6 +139,12 @@ def test_reduction_is_numpy_unique(rng, dtype, bands, size, is_masked):
     assert not where[~inside].any()
 
 
+def test_colours_of_an_image_too_large_to_keep_its_ranks(rng):
+    pixels = rng.integers(0, 70, (1_100_000, 3), np.uint8)
+    reduction = as_image(pixels, -1).reduce()
+    assert np.array_equal(reduction.points.values[reduction.point_of_pixel()], pixels)
+
+
 def test_data_that_does_not_repeat_is_not_copied(rng):
     pixels = rng.random((100, 100, 5), np.float32)
     assert np.shares_memory(as_image(pixels).reduce().points.values, pixels)

@@ -15,8 +15,10 @@ from sigt_core.kernels.clustering import (
     nearest,
     optimal_centers,
     random_centers,
+    sketch,
     spread_out_centers,
     spreads,
+    squared_error,
     starting_centers,
 )
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
@@ -71,10 +73,12 @@ __all__ = [
     "optimal_centers",
     "random_centers",
     "random_swarm",
+    "sketch",
     "smooth_field",
     "spread_out_centers",
     "spread_out_swarm",
     "spreads",
+    "squared_error",
     "starting_centers",
     "structural_similarity",
     "subset_errors",

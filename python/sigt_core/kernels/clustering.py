@@ -98,6 +98,22 @@ def spread_out_centers(points: Points, k: int, rng: np.random.Generator) -> Floa
     return points.native.plus_plus(check_k(k), draw_seed(rng))
 
 
+def sketch(points: Points, size: int, k: int, rng: np.random.Generator) -> Points:
+    """About `size` of the points, weighted to stand for all of them in sums of distances.
+
+    Points far from the mean are likelier to be drawn, so a small, distinct class is kept. Where a
+    sketch would save little or hold fewer than `k` distinct values, the points themselves return.
+    """
+    if len(points) <= 4 * size:
+        return points
+    smaller = points.subset(*points.native.sketch(size, draw_seed(rng)))
+    try:
+        random_centers(smaller, k, rng)
+    except DataError:
+        return points
+    return smaller if 2 * len(smaller) < len(points) else points
+
+
 def starting_centers(
     points: Points, k: int, rng: np.random.Generator, init: str | ArrayLike
 ) -> Floats:
@@ -271,6 +287,11 @@ def spreads(points: Points, labels: ArrayLike, centers: ArrayLike) -> Spreads:
     return Spreads(*points.native.spreads(_as_labels(labels), as_floats(centers)).T)
 
 
+def squared_error(points: Points, labels: ArrayLike, centers: ArrayLike) -> float:
+    """The weighted sum of squared distances from the points to their centres."""
+    return points.native.squared_error(_as_labels(labels), as_floats(centers))
+
+
 def deviation(points: Points) -> float:
     """The root mean square distance of the points from their mean.
 
@@ -291,8 +312,8 @@ def deviation(points: Points) -> float:
     5.0
     """
     together = np.zeros(len(points), np.uint16)
-    whole = spreads(points, together, means(points, together, 1))
-    return float(np.sqrt(whole.squares[0] / whole.weights[0]))
+    error = squared_error(points, together, means(points, together, 1))
+    return float(np.sqrt(error / points.total))
 
 
 def _as_labels(labels: ArrayLike) -> Labels:

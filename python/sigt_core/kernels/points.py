@@ -97,6 +97,11 @@ class Points:
         return _read_only(np.ones(len(self)) if self._weights is None else self._weights)
 
     @cached_property
+    def total(self) -> float:
+        """The sum of the weights."""
+        return float(len(self) if self._weights is None else self._weights.sum())
+
+    @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each band."""
         bounds = finite_bounds(self._rows)
@@ -140,6 +145,10 @@ class Points:
             New points, whose `zmax` is their own range.
         """
         return self.trusted(rows, self._weights, None)
+
+    def subset(self, which: Array, weights: Floats) -> Self:
+        """The listed points, with other weights."""
+        return self.trusted(self._rows.take(which, axis=0), weights, self._bits)
 
     def blocks(self, width: int = 1) -> list[slice]:
         """Slices that cover the points, for working on a few megabytes at a time.

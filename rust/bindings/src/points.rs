@@ -150,6 +150,16 @@ impl Points {
             .rows(py, self.run(py, |points| cluster::draw_distinct(points, k.into(), sets, seed))?))
     }
 
+    fn sketch<'py>(
+        &self,
+        py: Python<'py>,
+        size: usize,
+        seed: u64,
+    ) -> PyResult<(Bound<'py, PyArray1<u32>>, Floats<'py>)> {
+        let (chosen, weights) = self.run(py, |points| cluster::sketch(points, size, seed))?;
+        Ok((PyArray1::from_vec(py, chosen), PyArray1::from_vec(py, weights)))
+    }
+
     fn optimal_centers<'py>(&self, py: Python<'py>, k: u16) -> PyResult<Array<'py, f64>> {
         if self.len > LONGEST_LINE {
             return Err(refuse("the optimal partition takes 2^24 values at most; round the image"));
@@ -177,6 +187,11 @@ impl Points {
         let spreads = self.run(py, |points| cluster::spreads(points, labels, centers))?;
         let shape = [spreads.len(), 3];
         Ok(shaped(py, spreads.into_flattened(), &shape))
+    }
+
+    fn squared_error(&self, py: Python, labels: In<u16>, centers: In<f64>) -> PyResult<f64> {
+        let (labels, centers) = (slice(&labels)?, self.centers(&centers)?);
+        self.run(py, |points| cluster::squared_error(points, labels, centers))
     }
 
     fn fuzzy_step<'py>(&self, py: Python<'py>, centers: In<f64>, m: f64) -> PyResult<Step<'py>> {

@@ -1,13 +1,17 @@
 //! The criteria that population methods minimise, for many sets of centres in one pass.
 
+use super::contest::contest;
 use super::lanes::{self, Lanes, TILE, vectors};
-use super::squared_distance;
 use super::tile::Tile;
+use super::{reach, squared_distance};
 use crate::points::{Line, Points};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
+
+/// Up to this many points are always measured in double precision.
+const FEW_POINTS: usize = 4096;
 
 /// With `a` the mean distance from a cluster's points to its centre. Where a cluster is empty,
 /// `je` and `dmax` are infinite.
@@ -43,16 +47,41 @@ pub(super) fn check(positions: &[f64], size: usize) -> Result<()> {
     Error::unless(positions.iter().all(|value| value.is_finite()), "positions must be finite")
 }
 
-/// The criteria of each set of `k` centres in `positions`.
+/// The criteria of each set of `k` centres in `positions`. On many points the distances are in
+/// single precision, unless rounding could reach the fifth digit of `je`. It usually keeps seven.
 pub fn criteria(points: Points, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
-    check(positions, k * points.bands)?;
+    let size = k * points.bands;
+    check(positions, size)?;
+    let totals = if points.len > FEW_POINTS { contest(points, positions, k)? } else { None };
+    let Some(totals) = totals else { return exact_criteria(points, positions, k) };
+    let mut found = from_totals(&totals, positions, k, points.bands);
+    let (mut places, mut again) = (Vec::new(), Vec::new());
+    for (place, centers) in positions.chunks_exact(size).enumerate() {
+        // Rounding moves a centre, and a point near it, by this much at most.
+        let blur = f64::from(f32::EPSILON) * reach(centers, points.bands) + 1e-17;
+        if blur > 5e-6 * found[place].je {
+            places.push(place);
+            again.extend(centers);
+        }
+    }
+    if !places.is_empty() {
+        let exact = exact_criteria(points, &again, k)?;
+        places.into_iter().zip(exact).for_each(|(place, exact)| found[place] = exact);
+    }
+    Ok(found)
+}
+
+fn from_totals(totals: &[f64], positions: &[f64], k: usize, bands: usize) -> Vec<Criteria> {
+    let sets = totals.as_chunks().0.chunks_exact(k).zip(positions.chunks_exact(k * bands));
+    sets.map(|(clusters, centers)| Criteria::new(clusters, centers)).collect()
+}
+
+fn exact_criteria(points: Points, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
     let (size, cost) = points.plan(2 * positions.len() / points.bands);
     let parts = parallel::map(parallel::ranges(0..points.len, 2 * size), cost, |range| {
         vectorized!(accumulate(&points, positions, k, range))
     })?;
-    let totals = parallel::add_up(parts);
-    let sets = totals.as_chunks().0.chunks_exact(k).zip(positions.chunks_exact(k * points.bands));
-    Ok(sets.map(|(clusters, centers)| Criteria::new(clusters, centers)).collect())
+    Ok(from_totals(&parallel::add_up(parts), positions, k, points.bands))
 }
 
 #[simd]

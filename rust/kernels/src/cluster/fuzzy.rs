@@ -5,6 +5,8 @@
 
 use super::Step;
 use super::lanes::{self, Lanes, TILE, vectors};
+use super::rows::pull_rows;
+use super::ruler::Ruler;
 use super::tile::Tile;
 use crate::points::Points;
 use crate::power::power;
@@ -49,6 +51,43 @@ pub(super) fn share<S: Simd, const RAISED: bool>(
     (least, total)
 }
 
+/// As `share` with `RAISED` and m = 2, but `q` is taken from 1 rather than from the least distance,
+/// and four cost one division. Distances that prove too extreme for that are spoilt, and give `None`.
+#[inline(always)]
+fn share_moderate<S: Simd>(simd: S, tile: &mut Tile<f64>) -> Option<(Lanes<f64>, Lanes<f64>)> {
+    let zero = S::f64s::splat(simd, 0.0);
+    let (mut total, mut is_moderate) = (Lanes::<f64>::zero(), S::mask64s::splat(simd, true));
+    for first in vectors::<S, f64>().step_by(4) {
+        let (mut sums, mut largest) = ([zero; 4], zero);
+        for distances in &mut tile.distances {
+            let mut four = [zero; 4];
+            for (at, distance) in four.iter_mut().enumerate() {
+                *distance = distances.get(simd, first + at);
+            }
+            for (at, q) in inverted(four, &mut largest).into_iter().enumerate() {
+                sums[at] += q;
+                distances.set(first + at, q * q);
+            }
+        }
+        for (at, inverse) in inverted(sums, &mut largest).into_iter().enumerate() {
+            total.set(first + at, inverse);
+            is_moderate &= sums[at].simd_lt(1e20) & sums[at].simd_gt(1e-20);
+        }
+        is_moderate &= largest.simd_lt(1e80);
+    }
+    is_moderate.all_true().then_some((Lanes([1.0; TILE]), total))
+}
+
+/// Four reciprocals from that of their product, which raises `largest`.
+#[inline(always)]
+fn inverted<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4], largest: &mut V) -> [V; 4] {
+    let (ab, cd) = (a * b, c * d);
+    *largest = largest.max(ab * cd);
+    let all = (ab * cd).recip();
+    let (over_ab, over_cd) = (all * cd, all * ab);
+    [over_ab * b, over_ab * a, over_cd * d, over_cd * c]
+}
+
 /// How much a point counts, in an algorithm whose pulls on the centres are in proportion to `r q`.
 pub(super) trait Influence: Copy + Sync {
     /// From the least squared distance and `1 / sum(r)`: the factor that, times these, gives the
@@ -84,15 +123,16 @@ pub(super) fn soft_step(
     })?;
     let totals = parallel::add_up(parts);
     let mut next = centers.to_vec();
-    for (center, sums) in next.chunks_exact_mut(bands).zip(totals.chunks_exact(bands + 1)) {
-        if sums[bands] > 0.0 {
-            center.iter_mut().zip(sums).for_each(|(value, sum)| *value = sum / sums[bands]);
+    let clusters = next.chunks_exact_mut(bands).zip(totals.chunks_exact(bands));
+    for ((center, sums), &weight) in clusters.zip(&totals[k * bands..]) {
+        if weight > 0.0 {
+            center.iter_mut().zip(sums).for_each(|(value, sum)| *value = sum / weight);
         }
     }
     Ok(Step::new(centers, next, bands, totals[k * (bands + 1)]))
 }
 
-/// For each cluster its weighted sums and their weight; the objective comes last.
+/// The clusters' weighted sums, then their weights, and last the objective.
 #[simd]
 fn accumulate<S: Simd, I: Influence>(
     simd: S,
@@ -104,13 +144,25 @@ fn accumulate<S: Simd, I: Influence>(
 ) -> Vec<f64> {
     let (bands, k) = (points.bands, centers.len() / points.bands);
     let zero = S::f64s::splat(simd, 0.0);
-    let (mut tile, mut totals) = (Tile::new(bands, k), vec![zero; k * (bands + 1)]);
-    let mut objective = zero;
+    let mut ruler = Ruler::new(simd, points, centers);
+    // The bands that are summed from the tile's columns: all of them, or none if it has none.
+    let short = ruler.tile.bands.len();
+    let mut totals = vec![zero; k * (short + 1)];
+    let (mut sums, mut objective) = (vec![0.0; k * bands], zero);
     for range in parallel::ranges(range, TILE) {
-        tile.load(simd, points, range.clone());
-        tile.measure(simd, centers);
-        let (least, inverse) = share::<S, true>(simd, &mut tile, m);
-        let mut scale = lanes::weights(points, range);
+        let mut is_quick = m == 2.0;
+        let (least, inverse) = loop {
+            ruler.measure_range(simd, range.clone());
+            if !is_quick {
+                break share::<S, true>(simd, &mut ruler.tile, m);
+            }
+            match share_moderate(simd, &mut ruler.tile) {
+                Some(shared) => break shared,
+                None => is_quick = false,
+            }
+        };
+        let tile = &mut ruler.tile;
+        let mut scale = lanes::weights(points, range.clone());
         for index in vectors::<S, f64>() {
             let inverse = inverse.get(simd, index);
             let factor = influence.factor(simd, least.get(simd, index), inverse);
@@ -118,15 +170,18 @@ fn accumulate<S: Simd, I: Influence>(
             objective = weighted.mul_add(least.get(simd, index), objective);
             scale.set(index, weighted * inverse);
         }
-        for (shares, totals) in tile.distances.iter().zip(totals.chunks_exact_mut(bands + 1)) {
+        for (shares, totals) in tile.distances.iter_mut().zip(totals.chunks_exact_mut(short + 1)) {
             let (mut pulls, mut weight) = (Lanes::<f64>::zero(), zero);
             for index in vectors::<S, f64>() {
                 let pull = shares.get(simd, index) * scale.get(simd, index);
                 pulls.set(index, pull);
                 weight += pull;
             }
-            totals[bands] += weight;
-            for (total, values) in totals.iter_mut().zip(&tile.bands) {
+            totals[short] += weight;
+            if short == 0 {
+                *shares = pulls;
+            }
+            for (total, values) in totals[..short].iter_mut().zip(&tile.bands) {
                 let mut sums = [*total, zero];
                 for index in vectors::<S, f64>() {
                     let sum = &mut sums[index % 2];
@@ -135,8 +190,18 @@ fn accumulate<S: Simd, I: Influence>(
                 *total = sums[0] + sums[1];
             }
         }
+        if short == 0 {
+            pull_rows(simd, points, range, &tile.distances, &mut sums);
+        }
     }
-    totals.into_iter().chain([objective]).map(|total| total.reduce_sum()).collect()
+    for (cluster, totals) in totals.chunks_exact(short + 1).enumerate() {
+        for (sum, total) in sums[cluster * bands..].iter_mut().zip(&totals[..short]) {
+            *sum = total.reduce_sum();
+        }
+        sums.push(totals[short].reduce_sum());
+    }
+    sums.push(objective.reduce_sum());
+    sums
 }
 
 /// Writes a row of memberships for each point from `first` on, until `out` is full.
@@ -166,11 +231,11 @@ fn write_rows<S: Simd>(
     out: &mut [f64],
 ) {
     let k = centers.len() / points.bands;
-    let mut tile = Tile::new(points.bands, k);
+    let mut ruler = Ruler::new(simd, points, centers);
     for (rows, first) in out.chunks_mut(TILE * k).zip((first..).step_by(TILE)) {
-        tile.load(simd, points, first..first + rows.len() / k);
-        tile.measure(simd, centers);
-        let (_, inverse) = share::<S, false>(simd, &mut tile, m);
+        ruler.measure_range(simd, first..first + rows.len() / k);
+        let tile = &mut ruler.tile;
+        let (_, inverse) = share::<S, false>(simd, tile, m);
         for (lane, row) in (0..TILE).zip(rows.chunks_exact_mut(k)) {
             row.iter_mut().zip(&tile.distances).for_each(|(u, r)| *u = r[lane] * inverse[lane]);
         }
@@ -181,6 +246,22 @@ fn write_rows<S: Simd>(
 mod tests {
     use super::*;
     use crate::points::Samples;
+
+    #[test]
+    fn every_instruction_set_gives_the_same_sums() {
+        let mut stream = crate::random::Stream::new(4, 0);
+        for (bands, k) in [(3, 5), (25, 3), (50, 6), (51, 11)] {
+            let data: Vec<u8> = (0..150 * bands).map(|_| stream.bits() as u8).collect();
+            let points = Points::new(Samples::U8(&data), bands, None).unwrap();
+            let centers: Vec<_> = (150 - k..150).flat_map(|point| points.row(point)).collect();
+            let best = vectorized!(accumulate(&points, &centers, 2.0, Fuzzifier(2.0), 0..150));
+            for level in crate::levels() {
+                let sums = fearless_simd::dispatch!(level, simd =>
+                    accumulate(simd, &points, &centers, 2.0, Fuzzifier(2.0), 0..150));
+                assert!(sums.iter().zip(&best).all(|(a, b)| (a - b).abs() <= 1e-12 * b));
+            }
+        }
+    }
 
     #[test]
     fn a_point_on_a_centre_belongs_to_it_alone() {

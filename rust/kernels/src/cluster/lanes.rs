@@ -66,7 +66,7 @@ impl<F: Real> Lanes<F> {
 }
 
 /// A precision in which distances are computed.
-pub trait Real: fearless_simd::SimdFloatElement {
+pub trait Real: fearless_simd::SimdFloatElement + bytemuck::Pod {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     fn of<T: Sample>(sample: T) -> Self;
 }
@@ -102,6 +102,19 @@ pub fn converted<S: Simd, F: Real, T: Sample>(simd: S, values: &[T]) -> F::Vecto
         #[inline(always)]
         |at| F::of(values[at]),
     )
+}
+
+/// A vector's worth of `data` from `at` on, converted, with zeros past its end.
+#[inline(always)]
+pub fn leading<S: Simd, F: Real, T: Sample>(simd: S, data: &[T], at: usize) -> F::Vector<S> {
+    #[cold]
+    fn last<T: Sample>(rest: &[T]) -> [T; WIDEST] {
+        std::array::from_fn(|at| rest.get(at).copied().unwrap_or_default())
+    }
+    match data.get(at..at + F::Vector::<S>::LEN) {
+        Some(values) => converted::<S, F, T>(simd, values),
+        None => converted::<S, F, T>(simd, &last(&data[at.min(data.len())..])),
+    }
 }
 
 /// The weights of consecutive points, and zero in the unused lanes.

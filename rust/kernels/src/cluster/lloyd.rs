@@ -4,14 +4,17 @@
 //! own centre's move plus the largest move of another (Hamerly's bound), so until those moves add
 //! up to it, the label stands. The cluster sums follow the points that change sides.
 
-use super::lanes::TILE;
-use super::nearest::{Found, Screen, whole};
+use super::lanes::{Lanes, TILE, WIDEST, consecutive, padded, vectors};
+use super::nearest::{Found, Screen};
+use super::rows::RowSums;
 use super::seeding::restart_empty;
 use super::{Step, moves};
-use crate::points::{Points, Sample, with_rows};
+use crate::bits::ones;
+use crate::points::{Points, with_samples};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use std::ops::Range;
 
 /// Points that are sifted together.
 const BLOCK: usize = 2048;
@@ -30,42 +33,25 @@ pub struct Lloyd {
     totals: Totals,
 }
 
-/// Per cluster: the weighted sum of its points, their weight and their number.
 #[derive(Default)]
 struct Totals {
-    sums: Vec<f64>,
-    weights: Vec<[f64; 2]>,
+    /// For each cluster: the weighted sums of its points, their weight and their number.
+    rows: Vec<f64>,
     /// The largest magnitude that has passed through the sums.
     peaks: Vec<f64>,
 }
 
 impl Totals {
-    fn new(k: usize, bands: usize) -> Self {
-        Self { sums: vec![0.0; k * bands], weights: vec![[0.0; 2]; k], peaks: vec![0.0; k] }
-    }
-
-    #[inline(always)]
-    fn add<T: Sample>(&mut self, label: u16, row: &[T], weight: f64, sign: f64) {
-        let label = usize::from(label);
-        for (sum, &value) in self.sums[label * row.len()..][..row.len()].iter_mut().zip(row) {
-            *sum += sign * weight * value.into();
-        }
-        self.weights[label][0] += sign * weight;
-        self.weights[label][1] += sign;
-    }
-
     fn merge(&mut self, other: &Self) {
-        self.sums.iter_mut().zip(&other.sums).for_each(|(a, b)| *a += b);
-        let weights = self.weights.as_flattened_mut().iter_mut();
-        weights.zip(other.weights.as_flattened()).for_each(|(a, b)| *a += b);
+        self.rows.iter_mut().zip(&other.rows).for_each(|(a, b)| *a += b);
         self.peaks.iter_mut().zip(&other.peaks).for_each(|(a, b)| *a = a.max(*b));
     }
 
     /// Notes the present magnitudes, and says whether the sums still have their digits.
     fn keep_digits(&mut self, bands: usize) -> bool {
         let mut kept = true;
-        for (sums, peak) in self.sums.chunks_exact(bands).zip(&mut self.peaks) {
-            let size = sums.iter().fold(0.0, |size: f64, sum| size.max(sum.abs()));
+        for (sums, peak) in self.rows.chunks_exact(bands + 2).zip(&mut self.peaks) {
+            let size = sums[..bands].iter().fold(0.0, |size: f64, sum| size.max(sum.abs()));
             kept &= *peak <= size * CANCELLATION;
             *peak = peak.max(size);
         }
@@ -81,21 +67,22 @@ impl Lloyd {
     /// differences between steps come free, while the constant would cost a pass.
     pub fn step(&mut self, points: Points, centers: &[f64]) -> Result<Step> {
         self.assign(points, centers)?;
-        let (bands, Totals { sums, weights, .. }) = (points.bands, &self.totals);
-        let total: f64 = weights.iter().map(|weight| weight[0]).sum();
+        let (bands, rows) = (points.bands, self.totals.rows.chunks_exact(points.bands + 2));
+        let total: f64 = rows.clone().map(|row| row[bands]).sum();
         let (mut means, mut objective) = (centers.to_vec(), 0.0);
         for band in 0..bands {
-            let overall = sums[band..].iter().step_by(bands).sum::<f64>() / total;
-            for (cluster, &[weight, count]) in weights.iter().enumerate() {
-                let at = cluster * bands + band;
+            let overall = rows.clone().map(|row| row[band]).sum::<f64>() / total;
+            for (cluster, row) in rows.clone().enumerate() {
+                let (at, weight, count) = (cluster * bands + band, row[bands], row[bands + 1]);
                 if count > 0.0 {
-                    means[at] = sums[at] / weight;
+                    means[at] = row[band] / weight;
                     let (off, apart) = (means[at] - centers[at], means[at] - overall);
                     objective += weight * (off * off - apart * apart);
                 }
             }
         }
-        let empty: Vec<_> = (0..weights.len()).filter(|&at| weights[at][1] == 0.0).collect();
+        let empty = rows.enumerate().filter(|(_, row)| row[bands + 1] == 0.0);
+        let empty: Vec<_> = empty.map(|(cluster, _)| cluster).collect();
         if !empty.is_empty() {
             restart_empty(points, centers, &empty, &mut means)?;
         }
@@ -114,7 +101,8 @@ impl Lloyd {
         let afresh = before.len() != centers.len() || self.labels.len() != points.len;
         if afresh {
             (self.labels, self.due) = (vec![NO_LABEL; points.len], vec![0.0; points.len]);
-            (self.drift, self.totals) = (vec![0.0; k], Totals::new(k, bands));
+            self.totals = Totals { rows: vec![0.0; k * (bands + 2)], peaks: vec![0.0; k] };
+            self.drift = vec![0.0; k];
         } else {
             self.note_moves(moves(&before, centers, bands).collect());
         }
@@ -122,13 +110,13 @@ impl Lloyd {
         let pass = Pass { points, screen: Screen::new(centers, bands), drift };
         let (size, cost) = points.plan(k);
         // A job has totals for every cluster to clear and to merge, so it should have more points.
-        let size = size.max(16 * k);
+        let size = size.max(16 * k).next_multiple_of(BLOCK);
         let jobs = self.labels.chunks_mut(size).zip(self.due.chunks_mut(size)).enumerate();
         let changes = parallel::map(jobs, cost, |(job, (labels, due))| {
             vectorized!(revisit(&pass, job * size, labels, due))
         })?;
         changes.iter().for_each(|change| self.totals.merge(change));
-        Error::unless(self.totals.sums.iter().all(|s| s.is_finite()), "the values are too large")?;
+        Error::unless(self.totals.rows.iter().all(|s| s.is_finite()), "the values are too large")?;
         if !points.is_integer() && !self.totals.keep_digits(bands) && !afresh {
             return self.assign(points, centers);
         }
@@ -154,6 +142,15 @@ struct Pass<'a> {
     drift: Vec<f32>,
 }
 
+/// One job's points, from point `first` on, and the change that they make to the totals.
+struct Job<'a, S: Simd> {
+    first: usize,
+    labels: &'a mut [u16],
+    due: &'a mut [f32],
+    sums: RowSums<S>,
+    peaks: Vec<f64>,
+}
+
 /// Relabels the points that are due, from point `first` on, and returns the change in the totals.
 #[simd]
 fn revisit<S: Simd>(
@@ -163,80 +160,154 @@ fn revisit<S: Simd>(
     labels: &mut [u16],
     due: &mut [f32],
 ) -> Totals {
-    let (points, k) = (&pass.points, pass.drift.len());
-    let mut change = Totals::new(k, points.bands);
-    let mut ruler = pass.screen.ruler(points);
-    let mut listed = [0; BLOCK + 16];
-    let blocks = labels.chunks_mut(BLOCK).zip(due.chunks_mut(BLOCK));
-    for ((labels, due), first) in blocks.zip((first..).step_by(BLOCK)) {
-        let count = list_due(simd, &pass.drift, first, labels, due, &mut listed);
-        for listed in listed[..count].chunks(TILE) {
+    let (points, k, len) = (&pass.points, pass.drift.len(), labels.len());
+    let (sums, drifts) = (RowSums::new(simd, k, points.bands), Drifts::new(simd, &pass.drift));
+    let mut job = Job { first, labels, due, sums, peaks: vec![0.0; k] };
+    let mut ruler = pass.screen.ruler(simd, points);
+    // Picking points out costs about six units each. From this many on, a whole tile is quicker.
+    let measuring = 2 + k * (points.bands + 3) / 24;
+    let crowd = (TILE * measuring / (measuring + 6)) as u32;
+    let (mut tiles, mut scattered) = ([0; BLOCK / TILE], [0; BLOCK + WIDEST]);
+    for block in parallel::ranges(0..len, BLOCK) {
+        let (mut whole, mut count) = (0, 0);
+        for tile in parallel::ranges(block, TILE) {
+            let due = job.due_in(simd, &drifts, tile.clone());
+            let is_whole = due.count_ones() >= crowd && tile.len() == TILE;
+            tiles[whole] = first + tile.start;
+            whole += usize::from(is_whole);
+            let due = if is_whole { 0 } else { due };
+            count += list(simd, due, first + tile.start, &mut scattered[count..]);
+        }
+        let mut lists = scattered[..count].chunks(TILE);
+        for place in 0.. {
+            let tile = tiles[..whole].get(place).map(|&first| consecutive(first));
+            let Some(listed) = tile.as_ref().map(|tile| &tile[..]).or_else(|| lists.next()) else {
+                break;
+            };
             let found = pass.screen.find(simd, points, &mut ruler, listed);
-            record(pass, &found, listed, first, labels, due, &mut change);
+            job.record(simd, points, &drifts, &found, listed);
         }
     }
-    change
+    Totals { rows: job.sums.finish(), peaks: job.peaks }
 }
 
-/// Lists the points whose cluster has drifted as far as they allow, and returns their number.
+/// Writes the points of a tile whose bits are set, and returns their number.
 #[inline(always)]
-fn list_due<S: Simd>(
-    simd: S,
-    drift: &[f32],
-    first: usize,
-    labels: &[u16],
-    due: &[f32],
-    listed: &mut [u32],
-) -> usize {
-    let mut slack = [f32::INFINITY; BLOCK];
-    for ((slack, &label), &due) in slack.iter_mut().zip(labels).zip(due) {
-        *slack = due - drift[usize::from(label).min(drift.len() - 1)];
-    }
-    let (mut points, mut count) = (S::u32s::from_fn(simd, |lane| (first + lane) as u32), 0);
-    for slack in slack[..labels.len().next_multiple_of(16)].chunks_exact(S::f32s::LEN) {
-        let is_due = !S::f32s::from_slice(simd, slack).simd_gt(0.0);
-        points.compress(is_due).store_slice(&mut listed[count..][..S::u32s::LEN]);
-        count += is_due.to_bitmask().count_ones() as usize;
-        points += S::u32s::LEN as u32;
+fn list<S: Simd>(simd: S, bits: u64, first: usize, out: &mut [u32]) -> usize {
+    let (width, mut count) = (S::u32s::LEN, 0);
+    let mut points = S::u32s::from_fn(simd, |lane| lane as u32) + first as u32;
+    for index in vectors::<S, f32>() {
+        let bits = bits >> (index * width) & ((1 << width) - 1);
+        let packed = points.compress(S::mask32s::from_bitmask(simd, bits));
+        packed.store_slice(&mut out[count..][..width]);
+        count += bits.count_ones() as usize;
+        points += width as u32;
     }
     count
 }
 
-/// Stores what the screen found, and moves the points that changed sides between the totals.
-#[inline(always)]
-fn record(
-    pass: &Pass,
-    found: &Found,
-    listed: &[u32],
-    first: usize,
-    labels: &mut [u16],
-    due: &mut [f32],
-    change: &mut Totals,
-) {
-    let mut moved = 0u64;
-    for (lane, &point) in (0..TILE).zip(listed) {
-        let (at, label) = (point as usize - first, whole(found.labels[lane]));
-        // The factor undoes the rounding up of the drift and of this sum.
-        let reach = found.margins[lane] + pass.drift[usize::from(label)];
-        due[at] = reach * (1.0 - 4.0 * f32::EPSILON);
-        moved |= u64::from(labels[at] != label) << lane;
+/// The clusters' drifts; a few are looked up in registers.
+struct Drifts<'a, S: Simd>(&'a [f32], [S::u32s; 2]);
+
+impl<'a, S: Simd> Drifts<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, all: &'a [f32]) -> Self {
+        let first = padded(&all[..all.len().min(TILE)]);
+        Self(all, [first.get(simd, 0).to_bits(), first.get(simd, 1).to_bits()])
     }
-    with_rows!(pass.points, |data, bands| while moved != 0 {
-        let lane = moved.trailing_zeros() as usize % TILE;
-        let (point, label) = (listed[lane] as usize, whole(found.labels[lane]));
-        let (row, weight) = (&data[point * bands..][..bands], pass.points.weight(point));
-        let before = std::mem::replace(&mut labels[point - first], label);
-        if before != NO_LABEL {
-            change.add(before, row, weight, -1.0);
+
+    #[inline(always)]
+    fn of(&self, simd: S, labels: S::u32s) -> S::f32s {
+        let Self(all, [low, high]) = self;
+        let labels = labels.min(all.len() as u32 - 1);
+        if all.len() > 2 * S::u32s::LEN {
+            return S::f32s::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| all[labels[lane] as usize],
+            );
         }
-        change.add(label, row, weight, 1.0);
-        let (peak, distance) =
-            (&mut change.peaks[usize::from(label)], found.distances[lane].into());
-        if distance > *peak {
-            *peak = distance;
+        let bytes = labels * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3]);
+        S::f32s::from_bits(low.concat_swizzle_dyn(*high, bytes.to_bytes()))
+    }
+}
+
+impl<S: Simd> Job<'_, S> {
+    /// A bit for each point of a tile whose cluster has drifted as far as it allows.
+    #[inline(always)]
+    fn due_in(&self, simd: S, drifts: &Drifts<S>, tile: Range<usize>) -> u64 {
+        if tile.len() < TILE {
+            return (1 << tile.len()) - 1;
         }
-        moved &= moved - 1;
-    });
+        let (labels, due) = (&self.labels[tile.start..][..TILE], &self.due[tile.start..][..TILE]);
+        let (width, mut bits) = (S::f32s::LEN, 0);
+        for at in (0..TILE).step_by(width) {
+            let drift = drifts.of(simd, widened(simd, &labels[at..]));
+            let holds = S::f32s::from_slice(simd, &due[at..at + width]).simd_gt(drift);
+            bits |= (!holds).to_bitmask() << at;
+        }
+        bits
+    }
+
+    /// Stores what the screen found, and moves the points that changed sides between the totals.
+    #[inline(always)]
+    fn record(
+        &mut self,
+        simd: S,
+        points: &Points,
+        drifts: &Drifts<S>,
+        found: &Found,
+        listed: &[u32],
+    ) {
+        let (mut due, mut before) = (Lanes::<f32>::zero(), [0; TILE]);
+        for index in vectors::<S, f32>() {
+            let reach = found.margins.get(simd, index) + drifts.of(simd, found.labels(simd, index));
+            // The factor undoes the rounding up of the drift and of this sum.
+            due.set(index, reach * (1.0 - 4.0 * f32::EPSILON));
+        }
+        let at = listed[0] as usize - self.first;
+        if listed.get(TILE - 1).is_some_and(|&last| last - listed[0] == TILE as u32 - 1) {
+            before.copy_from_slice(&self.labels[at..at + TILE]);
+            self.due[at..at + TILE].copy_from_slice(&*due);
+        } else {
+            for (lane, &point) in (0..TILE).zip(listed) {
+                let at = point as usize - self.first;
+                (before[lane], self.due[at]) = (self.labels[at], due[lane]);
+            }
+        }
+        let mut moved = 0;
+        for index in vectors::<S, f32>() {
+            let at = index * S::f32s::LEN;
+            moved |=
+                widened(simd, &before[at..]).simd_ne(found.labels(simd, index)).to_bitmask() << at;
+        }
+        with_samples!(points.samples, |data| for lane in
+            ones(moved & u64::MAX >> (TILE - listed.len()))
+        {
+            let (point, label) = (listed[lane] as usize, found.labels[lane] as u16);
+            let weighted = (point, points.weight(point));
+            if before[lane] != NO_LABEL {
+                self.sums.add(simd, data, weighted, before[lane], -1.0);
+            }
+            self.sums.add(simd, data, weighted, label, 1.0);
+            self.labels[point - self.first] = label;
+            let (peak, distance) =
+                (&mut self.peaks[usize::from(label)], found.distances[lane].into());
+            if distance > *peak {
+                *peak = distance;
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn widened<S: Simd>(simd: S, labels: &[u16]) -> S::u32s {
+    let labels = &labels[..S::u32s::LEN];
+    S::u32s::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| labels[lane].into(),
+    )
 }
 
 #[cfg(test)]

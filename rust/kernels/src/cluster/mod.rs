@@ -1,5 +1,6 @@
 //! The steps of clustering algorithms. Centres are flat arrays, one row per cluster.
 
+mod contest;
 mod fitness;
 mod flicm;
 mod fuzzy;
@@ -13,8 +14,10 @@ mod nearest;
 mod optimal;
 mod population;
 mod potts;
+mod rows;
 mod ruler;
 mod seeding;
+mod sketch;
 mod statistics;
 mod subsets;
 mod swarm;
@@ -32,7 +35,8 @@ pub use optimal::optimal_centers;
 pub use population::{Pooling, pooled};
 pub use potts::potts_moments;
 pub use seeding::{draw_distinct, plus_plus};
-pub use statistics::{Spread, means, spreads};
+pub use sketch::sketch;
+pub use statistics::{Spread, means, spreads, squared_error};
 pub use subsets::subset_errors;
 pub use swarm::{Motion, keep_bests, move_swarm};
 
@@ -56,6 +60,12 @@ impl Step {
 fn moves(before: &[f64], after: &[f64], bands: usize) -> impl Iterator<Item = f64> {
     let pairs = before.chunks_exact(bands).zip(after.chunks_exact(bands));
     pairs.map(|(from, to)| squared_distance(from, to).sqrt())
+}
+
+/// The farthest that any centre is from zero, which says how much rounding moves them.
+fn reach(centers: &[f64], bands: usize) -> f64 {
+    let norms = centers.chunks_exact(bands).map(|c| c.iter().map(|v| v * v).sum::<f64>());
+    norms.fold(0.0, f64::max).sqrt()
 }
 
 /// The squared distance in double precision, which settles every close call.

@@ -74,7 +74,7 @@ fn cover<S: Simd>(
     range: Range<usize>,
     closest: &mut [f64],
 ) -> f64 {
-    let mut ruler = Ruler::new(points, centers);
+    let mut ruler = Ruler::new(simd, points, centers);
     let mut mass = S::f64s::splat(simd, 0.0);
     for (range, closest) in parallel::ranges(range, TILE).zip(closest.chunks_mut(TILE)) {
         let measured = ruler.measure_range(simd, range.clone());
@@ -100,7 +100,7 @@ fn try_out<S: Simd>(
     range: Range<usize>,
     closest: &[f64],
 ) -> Vec<f64> {
-    let mut ruler = Ruler::new(points, candidates);
+    let mut ruler = Ruler::new(simd, points, candidates);
     let mut masses = vec![S::f64s::splat(simd, 0.0); candidates.len() / points.bands];
     for range in parallel::ranges(range, TILE) {
         let measured = ruler.measure_range(simd, range.clone());

@@ -1,38 +1,98 @@
 //! Sums over the clusters of a given labelling.
 
+use super::lanes::{converted, leading};
+use super::rows::RowSums;
 use super::squared_distance;
-use crate::points::{Points, Sample, with_rows};
+use crate::points::{Points, with_rows, with_samples};
 use crate::{Error, Result, parallel, vectorized};
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
 pub(super) fn check(points: &Points, labels: &[u16], k: usize) -> Result<()> {
-    let fits =
-        labels.len() == points.len && labels.iter().max().is_some_and(|&l| usize::from(l) < k);
+    let fits = labels.len() == points.len && usize::from(vectorized!(greatest(labels))) < k;
     Error::unless(fits, "each point needs one label below K")
+}
+
+#[simd]
+fn greatest<S: Simd>(_: S, labels: &[u16]) -> u16 {
+    let mut most = 0;
+    for &label in labels {
+        most = label.max(most);
+    }
+    most
 }
 
 /// The weighted mean of each cluster; NaN for an empty one.
 pub fn means(points: Points, labels: &[u16], k: usize) -> Result<Vec<f64>> {
-    #[inline(always)]
-    fn add<T: Sample>(sums: &mut [f64], row: &[T], weight: f64) {
-        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * value.into());
-        sums[row.len()] += weight;
-    }
     check(&points, labels, k)?;
     let (size, cost) = points.plan(1);
     let parts = parallel::map(parallel::ranges(0..points.len, size.max(8 * k)), cost, |range| {
-        let mut sums = vec![0.0; k * (points.bands + 1)];
-        with_rows!(points, |data, bands| for point in range {
-            let sums = &mut sums[usize::from(labels[point]) * (bands + 1)..][..bands + 1];
-            add(sums, &data[point * bands..][..bands], points.weight(point));
-        });
-        sums
+        vectorized!(add_rows(&points, labels, k, range))
     })?;
-    let totals = parallel::add_up(parts);
-    let clusters = totals.chunks_exact(points.bands + 1).filter_map(<[f64]>::split_last);
-    Ok(clusters.flat_map(|(weight, sums)| sums.iter().map(move |sum| sum / weight)).collect())
+    let (totals, bands) = (parallel::add_up(parts), points.bands);
+    let rows = totals.chunks_exact(bands + 2);
+    Ok(rows.flat_map(|row| row[..bands].iter().map(|sum| sum / row[bands])).collect())
+}
+
+#[simd]
+fn add_rows<S: Simd>(
+    simd: S,
+    points: &Points,
+    labels: &[u16],
+    k: usize,
+    range: Range<usize>,
+) -> Vec<f64> {
+    let mut sums = RowSums::new(simd, k, points.bands);
+    with_samples!(points.samples, |data| for point in range {
+        sums.add(simd, data, (point, points.weight(point)), labels[point], 1.0);
+    });
+    sums.finish()
+}
+
+/// The weighted sum of squared distances from the points to their centres.
+pub fn squared_error(points: Points, labels: &[u16], centers: &[f64]) -> Result<f64> {
+    check(&points, labels, points.centers_in(centers)?)?;
+    // With room to read a whole vector from the last band on.
+    let centers = [centers, &[0.0; 8]].concat();
+    let (size, cost) = points.plan(1);
+    let parts = parallel::map(parallel::ranges(0..points.len, size), cost, |range| {
+        vectorized!(add_squares(&points, labels, &centers, range))
+    })?;
+    Ok(parts.iter().sum())
+}
+
+#[simd]
+fn add_squares<S: Simd>(
+    simd: S,
+    points: &Points,
+    labels: &[u16],
+    centers: &[f64],
+    range: Range<usize>,
+) -> f64 {
+    let (bands, width, zero) = (points.bands, S::f64s::LEN, S::f64s::splat(simd, 0.0));
+    let last = (bands - 1) / width * width;
+    let is_band = S::mask64s::from_bitmask(simd, (1 << (bands - last)) - 1);
+    let mut total = zero;
+    with_samples!(
+        points.samples,
+        |data| for (point, &label) in range.clone().zip(&labels[range]) {
+            let (row, center) =
+                (point * bands, &centers[usize::from(label) * bands..][..last + width]);
+            let offset = leading::<S, f64, _>(simd, data, row + last)
+                - S::f64s::from_slice(simd, &center[last..]);
+            let mut square = is_band.select(offset * offset, zero);
+            for (center, values) in
+                center.chunks_exact(width).zip(data[row..row + last].chunks_exact(width))
+            {
+                let offset =
+                    converted::<S, f64, _>(simd, values) - S::f64s::from_slice(simd, center);
+                square = offset.mul_add(offset, square);
+            }
+            total += square * points.weight(point);
+        }
+    );
+    total.reduce_sum()
 }
 
 /// A cluster's weight, and the weighted sums of its points' distances and of their squares.

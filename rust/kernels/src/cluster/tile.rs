@@ -1,12 +1,13 @@
 //! The distance kernel for the usual shapes of data: one point in each vector lane.
 
 use super::lanes::{Lanes, Real, TILE, WIDEST, consecutive, converted, fetch_ahead, vectors};
-use crate::points::{Points, Sample, with_rows, with_samples};
+use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use std::ops::Range;
 
 /// From this many bands on, rows are turned into columns with vector shuffles.
-const MANY_BANDS: usize = 5;
+const MANY_BANDS: usize = 9;
 
 /// Up to `TILE` points, band by band. Unused lanes hold stale but finite values.
 pub struct Tile<F> {
@@ -30,32 +31,29 @@ impl<F: Real> Tile<F> {
     /// Loads consecutive points.
     #[inline(always)]
     pub fn load<S: Simd>(&mut self, simd: S, points: &Points, range: Range<usize>) {
-        if range.len() < TILE || !matches!(points.bands, 1 | 3) {
-            return self.gather(simd, points, &consecutive(range.start)[..range.len()]);
-        }
-        // With the counts of points and bands both fixed, the compiler turns this into shuffles.
-        with_rows!(points, |data, bands| {
-            let rows = &data[range.start * bands..][..TILE * bands];
-            let columns = &mut self.bands[..bands];
-            for lane in 0..TILE {
-                for band in 0..bands {
-                    columns[band][lane] = F::of(rows[lane * bands + band]);
-                }
-            }
+        self.gather(simd, points, &consecutive(range.start)[..range.len()]);
+    }
+
+    /// Loads the listed points, which rise.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
+        let columns = &mut self.bands;
+        with_samples!(points.samples, |data| match points.bands {
+            1 => turn::<S, F, _, 1>(simd, data, listed, columns),
+            2 => turn::<S, F, _, 2>(simd, data, listed, columns),
+            3 => turn::<S, F, _, 3>(simd, data, listed, columns),
+            4 => turn::<S, F, _, 4>(simd, data, listed, columns),
+            5 => turn::<S, F, _, 5>(simd, data, listed, columns),
+            6 => turn::<S, F, _, 6>(simd, data, listed, columns),
+            7 => turn::<S, F, _, 7>(simd, data, listed, columns),
+            8 => turn::<S, F, _, 8>(simd, data, listed, columns),
+            _ => return self.gather_long(simd, points, listed),
         });
     }
 
-    /// Loads the listed points.
-    #[inline(always)]
-    pub fn gather<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
-        if points.bands < MANY_BANDS {
-            return with_rows!(points, |data, bands| for (lane, &point) in (0..TILE).zip(listed) {
-                let row = &data[point as usize * bands..][..bands];
-                for (band, &value) in self.bands[..bands].iter_mut().zip(row) {
-                    band[lane] = F::of(value);
-                }
-            });
-        }
+    #[simd]
+    #[inline(never)]
+    fn gather_long<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
         // Reading whole rows, one after another, lets the hardware fetch ahead.
         for (index, group) in listed.chunks(F::Vector::<S>::LEN).enumerate() {
             with_samples!(points.samples, |data| for (row, &point) in (0..WIDEST).zip(group) {
@@ -103,6 +101,40 @@ impl<F: Real> Tile<F> {
         }
         for (out, center) in rest.iter_mut().zip(in_rest.chunks_exact(bands)) {
             block::<S, F, 1, 4>(simd, &self.bands, center, std::array::from_mut(out));
+        }
+    }
+
+    /// The squared distances to one centre.
+    #[inline(always)]
+    pub fn measure_one<S: Simd>(&self, simd: S, center: &[F]) -> Lanes<F> {
+        let mut out = [Lanes::zero()];
+        block::<S, F, 1, 4>(simd, &self.bands, center, &mut out);
+        out[0]
+    }
+}
+
+/// Turns short rows into columns. With both counts fixed, the compiler does it by shuffles.
+#[simd]
+#[inline(never)]
+fn turn<S: Simd, F: Real, T: Sample, const BANDS: usize>(
+    _: S,
+    data: &[T],
+    listed: &[u32],
+    columns: &mut [Lanes<F>],
+) {
+    let (data, first) = (data.as_chunks::<BANDS>().0, listed[0] as usize);
+    let mut picked;
+    let rows = if listed.get(TILE - 1).is_some_and(|&last| last as usize == first + TILE - 1) {
+        data[first..first + TILE].as_flattened()
+    } else {
+        picked = [data[first]; TILE];
+        picked.iter_mut().zip(listed).for_each(|(row, &point)| *row = data[point as usize]);
+        picked.as_flattened()
+    };
+    let (rows, columns) = (&rows[..TILE * BANDS], &mut columns[..BANDS]);
+    for lane in 0..TILE {
+        for band in 0..BANDS {
+            columns[band][lane] = F::of(rows[lane * BANDS + band]);
         }
     }
 }
