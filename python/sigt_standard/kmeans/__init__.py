@@ -4,13 +4,18 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
 
+Centers = NDArray[np.float64]
+
 TOLERANCE = 1e-3
 # On so few points a step costs next to nothing, so they run to a fixed point.
 FEW_POINTS = 4096
+# On a sketch, starts are cheap enough to try a few, and that spares most poor optima.
+STARTS = 3
 
 
 class KMeans(sigt.SpectralClusterer):
@@ -39,14 +44,23 @@ class KMeans(sigt.SpectralClusterer):
     name = "kmeans"
     minimises = "squared error"
 
-    init: Literal["k-means++", "random"] | list[float | list[float]] = "k-means++"
+    init: Literal["auto", "k-means++", "random"] | list[float | list[float]] = "auto"
     max_iter: Annotated[int, Meta(ge=0)] = 300
     tol: Annotated[float, Meta(ge=0)] | None = None
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        centers = kernels.starting_centers(points, k, rng, self.init)
         tol = TOLERANCE * (len(points) > FEW_POINTS) if self.tol is None else self.tol
-        settled = tol * kernels.deviation(points) if tol else 0.0
+        levels = sketches(points, k, rng) if self.init == "auto" else [points]
+        smallest, init = levels.pop(), "k-means++" if self.init == "auto" else self.init
+        settled = tol * kernels.deviation(smallest) if tol else 0.0
+        tries = range(STARTS if levels else 1)
+        starts = (kernels.starting_centers(smallest, k, rng, init) for _ in tries)
+        found = min((self._descend(smallest, each, settled) for each in starts), key=_objective)
+        for larger in reversed(levels):
+            found = self._descend(larger, np.asarray(found.centers), settled)
+        return found
+
+    def _descend(self, points: kernels.Points, centers: Centers, settled: float) -> sigt.Fit:
         lloyd = kernels.KMeansSteps(points)
         step = lloyd.step(centers)
         history, iterations = [step.objective], 0
@@ -58,10 +72,24 @@ class KMeans(sigt.SpectralClusterer):
             if shift <= settled:
                 break
         labels = lloyd.labels()
-        objective = float(kernels.spreads(points, labels, centers).squares.sum())
+        objective = kernels.squared_error(points, labels, centers)
         # A step knows its objective only up to a constant, which the final one supplies.
         history = [objective + (each - step.objective) for each in history]
         return sigt.Fit(centers, labels, objective, iterations, history)
+
+
+def sketches(points: kernels.Points, k: int, rng: np.random.Generator) -> list[kernels.Points]:
+    """The points, and then ever smaller sketches of them."""
+    levels, least = [points], max(2048, 128 * k)
+    while True:
+        size = max(least, len(levels[-1]) // 16)
+        if (smaller := kernels.sketch(levels[-1], size, k, rng)) is levels[-1]:
+            return levels
+        levels.append(smaller)
+
+
+def _objective(fit: sigt.Fit) -> float:
+    return fit.objective or 0.0
 
 
 @sigt.hookimpl

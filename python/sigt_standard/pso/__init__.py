@@ -66,7 +66,8 @@ class ParticleSwarm(sigt.SpectralClusterer):
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
         start = kernels.random_swarm(points, k, self.particles, rng)
         # A swarm that starts only where the pixels are dense never finds a small class.
-        start[1::2] = kernels.spread_out_swarm(points, k, self.particles // 2, rng)
+        sketch = kernels.sketch(points, max(2048, 128 * k), k, rng)
+        start[1::2] = kernels.spread_out_swarm(sketch, k, self.particles // 2, rng)
         problem = sigt.problem(points, k, self._objective())
         swarm = Swarm(self.particles, self.w, self.c1, self.c2, self.vmax or points.zmax)
         flight = swarm.generations(problem, start.reshape(self.particles, -1), rng)

@@ -52,6 +52,20 @@ def test_the_default_stops_before_the_last_digits():
     assert early.objective == pytest.approx(full.objective, rel=1e-3)
 
 
+def test_a_sketched_start_finds_a_class_of_a_few_pixels():
+    image = np.random.default_rng(0).normal(size=(500, 500, 2))
+    image[7, :5] += 400
+    for seed in range(5):
+        assert sigt.segment(image, 3, seed=seed).sizes[-1] == 5
+
+
+def test_few_values_start_from_plain_k_means_plus_plus():
+    image = np.random.default_rng(0).random((90, 90, 2))
+    assert np.array_equal(
+        sigt.segment(image, 9).labels, sigt.segment(image, 9, init="k-means++").labels
+    )
+
+
 def test_few_values_run_to_a_fixed_point_by_default():
     image = np.random.default_rng(0).integers(0, 4000, (300, 300), np.uint16)
     assert np.array_equal(sigt.segment(image, 9).centers, sigt.segment(image, 9, tol=0).centers)
