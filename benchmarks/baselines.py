@@ -59,6 +59,23 @@ def gmm(make: Callable[[], Array], k: int) -> Race:
     return Race(ours, peers, same_map)
 
 
+def gmm_defaults() -> Race:
+    from sklearn.mixture import GaussianMixture
+
+    image = inputs.photograph()
+
+    def scikit_learn() -> float:
+        model = GaussianMixture(5, random_state=0)
+        model.fit_predict(as_rows(image))
+        return float(-model.lower_bound_ * (image.size // 3))
+
+    return Race(
+        lambda: sigt.segment(image, 5, "gmm").objective,
+        {"scikit-learn": scikit_learn},
+        lambda ours, theirs: ours <= 1.002 * theirs,
+    )
+
+
 def head() -> tuple[Array, Array]:
     """Three winding tissues in an ellipsoid, and their labels."""
     from scipy import ndimage
@@ -190,6 +207,7 @@ def frfcm() -> Race:
 workload("gmm, 0.27 MP photograph, K = 5", 40, partial(gmm, inputs.photograph, 5))
 workload("gmm, 0.36 MP grey, K = 5", 500, partial(gmm, inputs.grey, 5))
 workload("gmm, 40,000 x 50 float32, K = 5", 3, partial(gmm, partial(inputs.cube, 200, 200, 50), 5))
+workload("gmm at defaults, 0.27 MP photograph, K = 5", 3, gmm_defaults)
 # nipy counts each pair of neighbours twice, so this is the same prior on both sides.
 workload("hmrf, generated volume, K = 3", 10, partial(hmrf, head, beta=1.0))
 if folder := os.environ.get("SIGT_MRI"):

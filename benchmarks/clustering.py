@@ -14,6 +14,7 @@ import sigt_core as sigt
 from sigt_core import kernels
 
 ITERATIONS = 20
+SEEDS = range(5)
 Make = Callable[[], Array]
 
 
@@ -100,13 +101,54 @@ def seeding(make: Make, k: int) -> Race:
 
     image = make()
     return Race(
-        lambda: sigt.segment(image, k, "kmeans", max_iter=1).centers,
+        lambda: sigt.segment(image, k, "kmeans", init="k-means++", max_iter=1).centers,
         {
             "scikit-learn": lambda: (
                 KMeans(k, n_init=1, max_iter=1, random_state=0).fit(as_rows(image)).cluster_centers_
             )
         },
         lambda ours, theirs: squared_error(image, ours) < 1.15 * squared_error(image, theirs),
+    )
+
+
+def kmeans_defaults(make: Make, k: int) -> Race:
+    """Seeds end in different optima, so each side makes several runs, judged by their mean."""
+    from sklearn.cluster import KMeans
+
+    image = make()
+
+    def scikit_learn() -> list[Array]:
+        return [KMeans(k, random_state=seed).fit(as_rows(image)).cluster_centers_ for seed in SEEDS]
+
+    def error(runs: list[Array]) -> float:
+        return sum(squared_error(image, centers) for centers in runs)
+
+    return Race(
+        lambda: [sigt.segment(image, k, seed=seed).centers for seed in SEEDS],
+        {"scikit-learn": scikit_learn},
+        lambda ours, theirs: error(ours) <= 1.002 * error(theirs),
+    )
+
+
+def fcm_defaults(make: Make, k: int) -> Race:
+    from fcmeans import FCM
+
+    image = make()
+    points = kernels.Points(as_rows(image, image.dtype))
+
+    def fuzzy_c_means() -> Array:
+        model = FCM(n_clusters=k, random_state=0)
+        model.fit(as_rows(image))
+        model.u.argmax(axis=1)
+        return np.asarray(model.centers)
+
+    def objective(centers: Array) -> float:
+        return kernels.fuzzy_step(points, centers, 2.0).objective
+
+    return Race(
+        lambda: sigt.segment(image, k, "fcm").centers,
+        {"fuzzy-c-means": fuzzy_c_means},
+        lambda ours, theirs: objective(ours) <= 1.002 * objective(theirs),
     )
 
 
@@ -284,45 +326,57 @@ def _tiny_photo() -> Array:
 
 for name, target, make, k in [
     ("0.36 MP grey", 40, inputs.grey, 7),
-    ("0.27 MP photograph", 6, inputs.photograph, 10),
+    ("0.27 MP photograph", 12, inputs.photograph, 10),
     ("2 MP photograph", 25, inputs.large_photograph, 16),
-    ("90,000 x 150 float32", 2, lambda: inputs.cube(300, 300, 150), 12),
-    ("90,000 x 150 float32 noise", 2, lambda: inputs.noise(300, 300, 150), 12),
-    ("40,000 x 200 int16", 2, lambda: inputs.cube(200, 200, 200, np.int16), 32),
-    ("40,000 x 64 float32", 2, lambda: inputs.cube(200, 200, 64), 256),
-    ("1 MP x 10 uint16", 2, lambda: inputs.cube(1000, 1000, 10, np.uint16), 8),
-    ("0.36 MP 16-bit grey", 2, _deep_grey, 7),
-    ("0.27 MP 16-bit colour", 2, _deep_photo, 10),
-    ("0.27 MP float colour", 2, _float_photo, 2),
-    ("0.27 MP float colour", 2, _float_photo, 10),
-    ("0.27 MP float colour", 2, _float_photo, 256),
-    ("0.27 MP photograph", 2, inputs.photograph, 256),
-    ("64 x 64 grey", 2, lambda: inputs.grey()[200:264, 200:264].copy(), 4),
-    ("64 x 64 colour", 2, _tiny_photo, 4),
+    ("90,000 x 150 float32", 4, lambda: inputs.cube(300, 300, 150), 12),
+    ("90,000 x 150 float32 noise", 4, lambda: inputs.noise(300, 300, 150), 12),
+    ("40,000 x 200 int16", 3, lambda: inputs.cube(200, 200, 200, np.int16), 32),
+    ("40,000 x 64 float32", 3, lambda: inputs.cube(200, 200, 64), 256),
+    ("1 MP x 10 uint16", 3, lambda: inputs.cube(1000, 1000, 10, np.uint16), 8),
+    ("0.36 MP 16-bit grey", 3, _deep_grey, 7),
+    ("0.27 MP 16-bit colour", 3, _deep_photo, 10),
+    ("0.27 MP float colour", 3, _float_photo, 2),
+    ("0.27 MP float colour", 3, _float_photo, 10),
+    ("0.27 MP float colour", 3, _float_photo, 256),
+    ("0.27 MP photograph", 3, inputs.photograph, 256),
+    ("64 x 64 grey", 3, lambda: inputs.grey()[200:264, 200:264].copy(), 4),
+    ("64 x 64 colour", 3, _tiny_photo, 4),
 ]:
     workload(f"K-means, {name}, K = {k}", target, partial(kmeans, make, k))
 workload(
     "K-means, 100 MP photograph, K = 8",
-    2,
+    3,
     partial(kmeans, lambda: inputs.enlarged(10_000, 10_000), 8, "scikit-learn"),
 )
-workload("K-means, peer given the distinct values, K = 10", 2, kmeans_on_distinct_values)
-workload("k-means++, 0.27 MP float colour, K = 10", 2, partial(seeding, _float_photo, 10))
+for name, target, make, k in [
+    ("0.27 MP photograph", 12, inputs.photograph, 10),
+    ("0.27 MP float colour", 8, _float_photo, 10),
+    ("1 MP x 6 smooth uint16", 8, lambda: inputs.smooth_scene(1000), 8),
+    ("90,000 x 150 float32", 3, lambda: inputs.cube(300, 300, 150), 12),
+]:
+    workload(
+        f"K-means at defaults, 5 seeds, {name}, K = {k}", target, partial(kmeans_defaults, make, k)
+    )
+workload(
+    "FCM at defaults, 0.27 MP photograph, K = 7", 3, partial(fcm_defaults, inputs.photograph, 7)
+)
+workload("K-means, peer given the distinct values, K = 10", 3, kmeans_on_distinct_values)
+workload("k-means++, 0.27 MP float colour, K = 10", 3, partial(seeding, _float_photo, 10))
 workload(
     "k-means++, 90,000 x 150 float32, K = 12",
-    2,
+    3,
     partial(seeding, lambda: inputs.cube(300, 300, 150), 12),
 )
 for name, target, make, k, m in [
-    ("0.27 MP photograph", 60, inputs.photograph, 7, 2.0),
-    ("0.27 MP photograph", 2, inputs.photograph, 7, 1.7),
-    ("0.36 MP 16-bit grey", 2, _deep_grey, 7, 2.0),
-    ("0.27 MP float colour", 2, _float_photo, 7, 2.0),
-    ("10,000 x 200 int16", 2, lambda: inputs.cube(100, 100, 200, np.int16), 8, 1.3),
-    ("64 x 64 colour", 2, _tiny_photo, 4, 2.0),
+    ("0.27 MP photograph", 90, inputs.photograph, 7, 2.0),
+    ("0.27 MP photograph", 3, inputs.photograph, 7, 1.7),
+    ("0.36 MP 16-bit grey", 3, _deep_grey, 7, 2.0),
+    ("0.27 MP float colour", 3, _float_photo, 7, 2.0),
+    ("10,000 x 200 int16", 4, lambda: inputs.cube(100, 100, 200, np.int16), 8, 1.3),
+    ("64 x 64 colour", 3, _tiny_photo, 4, 2.0),
 ]:
     workload(f"FCM, {name}, K = {k}, m = {m:g}", target, partial(fcm, make, k, m))
 workload("PSO, 0.36 MP grey, K = 5", 20, partial(pso, inputs.grey, 5))
-workload("PSO, 0.27 MP photograph, K = 5", 2, partial(pso, inputs.photograph, 5))
-workload("optimal-1d, 0.36 MP 16-bit grey, K = 8", 2, optimal)
+workload("PSO, 0.27 MP photograph, K = 5", 10, partial(pso, inputs.photograph, 5))
+workload("optimal-1d, 0.36 MP 16-bit grey, K = 8", 3, optimal)
 workload("30 scored K-means trials, 0.3 MP grey", 100, scored_trials)

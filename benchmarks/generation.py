@@ -142,13 +142,13 @@ def neighbours() -> Race:
     )
 
 
-workload("Generate 16 MP, 8-bit, with its map", 20, partial(shuffled, 8))
-workload("Generate 16 MP, 16-bit", 2, partial(shuffled, 16))
+workload("Generate 16 MP, 8-bit, with its map", 25, partial(shuffled, 8))
+workload("Generate 16 MP, 16-bit", 3, partial(shuffled, 16))
 for layout in ("voronoi", "blobs", "stripes"):
-    workload(f"Generate 16 MP, {layout}", 2, partial(arranged, layout))
+    workload(f"Generate 16 MP, {layout}", 3, partial(arranged, layout))
 for kind, amount in (("gaussian", 10), ("rician", 10), ("salt_and_pepper", 0.1), ("bias", 0.3)):
-    workload(f"Degrade 16 MP, {kind}", 2, partial(degraded, kind, amount))
-workload("Generate 16 MP, colour by covariance", 2, partial(multivariate, SIDE, 3))
-workload("Generate 0.25 MP x 100 bands by covariance", 2, partial(multivariate, 500, 100))
+    workload(f"Degrade 16 MP, {kind}", 3, partial(degraded, kind, amount))
+workload("Generate 16 MP, colour by covariance", 3, partial(multivariate, SIDE, 3))
+workload("Generate 0.25 MP x 100 bands by covariance", 3, partial(multivariate, 500, 100))
 workload("Generate 4 MP, colour with texture", 3, partial(textured, 2000))
-workload("Neighbourhood of spatial-fcm, 16 MP", 2, neighbours)
+workload("Neighbourhood of spatial-fcm, 16 MP", 3, neighbours)
