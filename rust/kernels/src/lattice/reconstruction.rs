@@ -110,7 +110,7 @@ impl Reconstruction<'_> {
     #[inline(always)]
     fn spread<F: Level>(&self, ceiling: &[F], levels: &mut [F]) -> Result<()> {
         let (Lattice { runs, reach, .. }, never) = (self.lattice, F::from(f32::INFINITY));
-        let (mut line, mut queue) = (Vec::new(), VecDeque::new());
+        let (mut line, mut seeds) = (Vec::new(), Vec::new());
         for (count, &run) in runs.iter().enumerate() {
             self.pause(count)?;
             self.scan::<F, true>(run, ceiling, levels, &mut line);
@@ -130,18 +130,22 @@ impl Reconstruction<'_> {
                 }
             }
             let places = (run.place..).zip(&line);
-            queue.extend(places.filter(|&(at, &least)| least < levels[at]).map(|(at, _)| at));
+            seeds.extend(places.filter(|&(at, &least)| least < levels[at]).map(|(at, _)| at));
         }
-        let mut count = 0;
-        while let Some(at) = queue.pop_front() {
-            count += 1;
-            self.pause(count)?;
-            let level = levels[at];
-            for near in self.paths.iter().map(|step| at + step - reach) {
-                let raised = lower(level, ceiling[near]);
-                if levels[near] < raised {
-                    levels[near] = raised;
-                    queue.push_back(near);
+        // A few neighbouring seeds at a time, so that the queue's pixels stay in the cache.
+        let (mut count, mut queue) = (0, VecDeque::<usize>::new());
+        for seeds in seeds.chunks(1 << 14) {
+            queue.extend(seeds);
+            while let Some(at) = queue.pop_front() {
+                count += 1;
+                self.pause(count)?;
+                let level = levels[at];
+                for near in self.paths.iter().map(|step| at + step - reach) {
+                    let raised = lower(level, ceiling[near]);
+                    if levels[near] < raised {
+                        levels[near] = raised;
+                        queue.push_back(near);
+                    }
                 }
             }
         }
