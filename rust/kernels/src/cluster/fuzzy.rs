@@ -170,25 +170,10 @@ fn accumulate<S: Simd, I: Influence>(
             objective = weighted.mul_add(least.get(simd, index), objective);
             scale.set(index, weighted * inverse);
         }
-        for (shares, totals) in tile.distances.iter_mut().zip(totals.chunks_exact_mut(short + 1)) {
-            let (mut pulls, mut weight) = (Lanes::<f64>::zero(), zero);
-            for index in vectors::<S, f64>() {
-                let pull = shares.get(simd, index) * scale.get(simd, index);
-                pulls.set(index, pull);
-                weight += pull;
-            }
-            totals[short] += weight;
-            if short == 0 {
-                *shares = pulls;
-            }
-            for (total, values) in totals[..short].iter_mut().zip(&tile.bands) {
-                let mut sums = [*total, zero];
-                for index in vectors::<S, f64>() {
-                    let sum = &mut sums[index % 2];
-                    *sum = pulls.get(simd, index).mul_add(values.get(simd, index), *sum);
-                }
-                *total = sums[0] + sums[1];
-            }
+        match short {
+            // The loop over a colour's bands unrolls.
+            3 => pull_columns(simd, &tile.bands[..3], &mut tile.distances, &scale, &mut totals),
+            _ => pull_columns(simd, &tile.bands, &mut tile.distances, &scale, &mut totals),
         }
         if short == 0 {
             pull_rows(simd, points, range, &tile.distances, &mut sums);
@@ -202,6 +187,39 @@ fn accumulate<S: Simd, I: Influence>(
     }
     sums.push(objective.reduce_sum());
     sums
+}
+
+/// Adds to each cluster's sums of these `bands`, and to its weight after them. Without bands, the
+/// `shares` are left as the pulls.
+#[inline(always)]
+fn pull_columns<S: Simd>(
+    simd: S,
+    bands: &[Lanes<f64>],
+    shares: &mut [Lanes<f64>],
+    scale: &Lanes<f64>,
+    totals: &mut [S::f64s],
+) {
+    let zero = S::f64s::splat(simd, 0.0);
+    for (shares, totals) in shares.iter_mut().zip(totals.chunks_exact_mut(bands.len() + 1)) {
+        let (mut pulls, mut weight) = (Lanes::<f64>::zero(), zero);
+        for index in vectors::<S, f64>() {
+            let pull = shares.get(simd, index) * scale.get(simd, index);
+            pulls.set(index, pull);
+            weight += pull;
+        }
+        totals[bands.len()] += weight;
+        if bands.is_empty() {
+            *shares = pulls;
+        }
+        for (total, values) in totals.iter_mut().zip(bands) {
+            let mut sums = [*total, zero];
+            for index in vectors::<S, f64>() {
+                let sum = &mut sums[index % 2];
+                *sum = pulls.get(simd, index).mul_add(values.get(simd, index), *sum);
+            }
+            *total = sums[0] + sums[1];
+        }
+    }
 }
 
 /// Writes a row of memberships for each point from `first` on, until `out` is full.

@@ -93,14 +93,10 @@ impl<F: Real> Tile<F> {
     /// Fills `distances` for these centres.
     #[inline(always)]
     pub fn measure<S: Simd>(&mut self, simd: S, centers: &[F]) {
-        let bands = self.bands.len();
-        let (fours, rest) = self.distances.as_chunks_mut::<4>();
-        let (in_fours, in_rest) = centers.split_at(fours.len() * 4 * bands);
-        for (out, centers) in fours.iter_mut().zip(in_fours.chunks_exact(4 * bands)) {
-            block::<S, F, 4, 2>(simd, &self.bands, centers, out);
-        }
-        for (out, center) in rest.iter_mut().zip(in_rest.chunks_exact(bands)) {
-            block::<S, F, 1, 4>(simd, &self.bands, center, std::array::from_mut(out));
+        // The loops over a colour's bands unroll.
+        match self.bands.len() {
+            3 => blocks(simd, &self.bands[..3], centers, &mut self.distances),
+            _ => blocks(simd, &self.bands, centers, &mut self.distances),
         }
     }
 
@@ -108,7 +104,10 @@ impl<F: Real> Tile<F> {
     #[inline(always)]
     pub fn measure_one<S: Simd>(&self, simd: S, center: &[F]) -> Lanes<F> {
         let mut out = [Lanes::zero()];
-        block::<S, F, 1, 4>(simd, &self.bands, center, &mut out);
+        match self.bands.len() {
+            3 => block::<S, F, 1, 4>(simd, &self.bands[..3], center, &mut out),
+            _ => block::<S, F, 1, 4>(simd, &self.bands, center, &mut out),
+        }
         out[0]
     }
 }
@@ -168,6 +167,18 @@ fn shuffled<S: Simd, F: Real>(
         (after[2 * at], after[2 * at + 1]) = before[at].interleave(before[at + width / 2]);
     }
     after
+}
+
+#[inline(always)]
+fn blocks<S: Simd, F: Real>(simd: S, bands: &[Lanes<F>], centers: &[F], out: &mut [Lanes<F>]) {
+    let (fours, rest) = out.as_chunks_mut::<4>();
+    let (in_fours, in_rest) = centers.split_at(fours.len() * 4 * bands.len());
+    for (out, centers) in fours.iter_mut().zip(in_fours.chunks_exact(4 * bands.len())) {
+        block::<S, F, 4, 2>(simd, bands, centers, out);
+    }
+    for (out, center) in rest.iter_mut().zip(in_rest.chunks_exact(bands.len())) {
+        block::<S, F, 1, 4>(simd, bands, center, std::array::from_mut(out));
+    }
 }
 
 /// `CENTERS` centres against `WIDE` vectors of points at a time, with the sums in registers.
