@@ -47,7 +47,7 @@ impl<F: Real> Tile<F> {
             6 => turn::<S, F, _, 6>(simd, data, listed, columns),
             7 => turn::<S, F, _, 7>(simd, data, listed, columns),
             8 => turn::<S, F, _, 8>(simd, data, listed, columns),
-            _ => return self.gather_long(simd, points, listed),
+            _ => self.gather_long(simd, points, listed),
         });
     }
 
@@ -174,10 +174,23 @@ fn blocks<S: Simd, F: Real>(simd: S, bands: &[Lanes<F>], centers: &[F], out: &mu
     let (fours, rest) = out.as_chunks_mut::<4>();
     let (in_fours, in_rest) = centers.split_at(fours.len() * 4 * bands.len());
     for (out, centers) in fours.iter_mut().zip(in_fours.chunks_exact(4 * bands.len())) {
-        block::<S, F, 4, 2>(simd, bands, centers, out);
+        // As many sums as leave registers for the rest.
+        match S::u8s::LEN {
+            64 => block::<S, F, 4, 4>(simd, bands, centers, out),
+            _ => block::<S, F, 4, 2>(simd, bands, centers, out),
+        }
     }
-    for (out, center) in rest.iter_mut().zip(in_rest.chunks_exact(bands.len())) {
-        block::<S, F, 1, 4>(simd, bands, center, std::array::from_mut(out));
+    let (pairs, last) = rest.as_chunks_mut::<2>();
+    if let [pair] = pairs {
+        block::<S, F, 2, 4>(simd, bands, in_rest, pair);
+    }
+    if let [last] = last {
+        block::<S, F, 1, 4>(
+            simd,
+            bands,
+            &in_rest[in_rest.len() - bands.len()..],
+            std::array::from_mut(last),
+        );
     }
 }
 

@@ -189,8 +189,8 @@ fn move_colours(keys: &mut Vec<u32>, values: &mut Vec<[u8; 3]>) {
     let first = values.len();
     values.resize(first + keys.len(), [0; 3]);
     for (value, &key) in values[first..].iter_mut().zip(&*keys) {
-        for band in 0..3 {
-            value[band] = ((key >> (19 - 5 * band) & 31) << 3 | key >> (6 - 3 * band) & 7) as u8;
+        for (band, value) in value.iter_mut().enumerate() {
+            *value = ((key >> (19 - 5 * band) & 31) << 3 | key >> (6 - 3 * band) & 7) as u8;
         }
     }
     keys.clear();
