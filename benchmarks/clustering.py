@@ -14,7 +14,7 @@ import sigt_core as sigt
 from sigt_core import kernels
 
 ITERATIONS = 20
-SEEDS = range(5)
+SEEDS = range(10)
 Make = Callable[[], Array]
 
 
@@ -355,7 +355,7 @@ for name, target, make, k in [
     ("90,000 x 150 float32", 3, lambda: inputs.cube(300, 300, 150), 12),
 ]:
     workload(
-        f"K-means at defaults, 5 seeds, {name}, K = {k}", target, partial(kmeans_defaults, make, k)
+        f"K-means at defaults, 10 seeds, {name}, K = {k}", target, partial(kmeans_defaults, make, k)
     )
 workload(
     "FCM at defaults, 0.27 MP photograph, K = 7", 3, partial(fcm_defaults, inputs.photograph, 7)
