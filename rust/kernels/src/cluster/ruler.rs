@@ -15,7 +15,7 @@ use std::ops::Range;
 /// The rows that are measured together, and the bands that they advance by.
 const ROWS: usize = 4;
 const STEP: usize = 4;
-/// The rows that are converted together.
+/// The rows that are converted together, and how far ahead rows are asked for.
 const BATCH: usize = 16;
 
 type Mask<S, F> = <<F as Real>::Vector<S> as SimdBase<S>>::Mask;
@@ -96,6 +96,10 @@ fn measure_rows<S: Simd, F: Real>(simd: S, ruler: &mut Ruler<S, F>, listed: &[u3
     // Past the end of the list, the next rows are the best guess.
     let mut coming = starts;
     coming[listed.len()..].iter_mut().zip(last + 1..).for_each(|(start, row)| *start = row * bands);
+    // No guess foresaw the first of scattered rows; asked for together, they come together.
+    for &start in starts[..BATCH].iter().filter(|_| last - listed[0] as usize >= TILE) {
+        crate::prefetch(bytes, start * size, bands * size / 64 + 2);
+    }
     let in_staged: [usize; BATCH] = std::array::from_fn(|row| row * stride);
     for lane in (0..listed.len()).step_by(BATCH) {
         let starts = &starts[lane..][..BATCH.min(listed.len() - lane).next_multiple_of(ROWS)];
@@ -106,12 +110,12 @@ fn measure_rows<S: Simd, F: Real>(simd: S, ruler: &mut Ruler<S, F>, listed: &[u3
                 stage(&data[start..], out);
             });
         }
-        let (values, starts, ahead) = match as_is {
-            Some(data) => (data, starts, 2 * ROWS),
-            None => (&staged[..], &in_staged[..starts.len()], BATCH),
+        let (values, starts) = match as_is {
+            Some(data) => (data, starts),
+            None => (&staged[..], &in_staged[..starts.len()]),
         };
         let batch =
-            Batch { values, starts, bands, lane, bytes, size, coming: &coming[lane + ahead..] };
+            Batch { values, starts, bands, lane, bytes, size, coming: &coming[lane + BATCH..] };
         // As many sums as leave registers for the rest.
         let most = if S::u8s::LEN == 64 { 4 } else { 2 };
         for (groups, out) in
@@ -177,12 +181,17 @@ impl<F: Real> Batch<'_, F> {
             for (row, &start) in rows.iter_mut().zip(starts) {
                 *row = &self.values[start..start + bands];
             }
+            // The loop below may stop short of the coming rows' last lines.
+            for start in coming {
+                crate::prefetch(self.bytes, (start + bands) * self.size - 1, 1);
+                crate::prefetch(self.bytes, (start + bands - 16) * self.size, 1);
+            }
             let mut sums = [[zero; ROWS]; GROUPS];
             for step in 0..steps {
                 // Asking for a line at each step keeps memory busy all the while.
                 crate::prefetch(
                     self.bytes,
-                    (coming[step % ROWS] + (step | 3) * STEP) * self.size,
+                    (coming[step % ROWS] + (step & !3) * STEP) * self.size,
                     1,
                 );
                 for part in 0..parts {
