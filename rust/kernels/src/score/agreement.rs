@@ -25,7 +25,7 @@ impl Table {
     /// `unassigned` get none.
     pub fn optimal_matching(&self, unassigned: &[i64]) -> Result<Vec<Option<usize>>> {
         let usable = self.usable(unassigned);
-        let columns = heaviest(self, |cell| i64::from(cell.count) * usable[cell.column as usize])?;
+        let columns = heaviest(self, |cell| cell.count as i64 * usable[cell.column as usize])?;
         let mut rows = vec![None; self.columns.len()];
         for (row, &column) in columns.iter().enumerate() {
             column.into_iter().for_each(|column| rows[column] = Some(row));
@@ -55,12 +55,12 @@ impl Table {
 
         let hits =
             self.cells.iter().filter(|c| matching[c.column as usize] == Some(c.row as usize));
-        let correct: u64 = hits.map(|cell| u64::from(cell.count)).sum();
+        let correct: u64 = hits.map(|cell| cell.count).sum();
         let by_chance =
             |(row, &size): (&Option<usize>, &u64)| Some(rows[(*row)?] as f64 * size as f64);
         let chance = matching.iter().zip(&columns).filter_map(by_chance).sum::<f64>() / total;
 
-        let counts = Sizes::of(self.cells.iter().map(|cell| cell.count.into()));
+        let counts = Sizes::of(self.cells.iter().map(|cell| cell.count));
         let margins = [&rows, &columns].map(|sizes| Sizes::of(sizes.iter().copied()));
         let (ari, rand) = pair_scores(counts.pairs, margins[0].pairs, margins[1].pairs, pixels);
         let [joint, classes, clusters] =
@@ -86,7 +86,7 @@ impl Table {
         let recall = |cell: &Cell| cell.count as f64 / rows[cell.row as usize] as f64;
         // The matching takes integers, so that no rounding can make it go round in circles.
         let units: Vec<i64> = rows.iter().map(|&size| (1 << 56) / size as i64).collect();
-        let weight = |cell: &Cell| i64::from(cell.count) * units[cell.row as usize];
+        let weight = |cell: &Cell| cell.count as i64 * units[cell.row as usize];
         let columns = heaviest(self, |cell| weight(cell) * usable[cell.column as usize])?;
         let matched =
             self.cells.iter().filter(|c| columns[c.row as usize] == Some(c.column as usize));
@@ -99,8 +99,8 @@ impl Table {
         let usable = self.usable(unassigned);
         let weighted = |cell: &Cell| {
             let (class, cluster) = (rows[cell.row as usize], columns[cell.column as usize]);
-            let shared = (i64::from(cell.count) * usable[cell.column as usize]) as f64;
-            class as f64 * (shared / (class + cluster - u64::from(cell.count)) as f64)
+            let shared = (cell.count as i64 * usable[cell.column as usize]) as f64;
+            class as f64 * (shared / (class + cluster - cell.count) as f64)
         };
         let classes = self.cells.chunk_by(|a, b| a.row == b.row);
         classes.map(|cells| cells.iter().map(weighted).fold(0.0, f64::max)).sum()
@@ -120,7 +120,7 @@ impl Sizes {
     fn of(sizes: impl Iterator<Item = u64>) -> Self {
         let (mut total, mut small) = (Self { pairs: 0, bits: 0.0 }, [0u64; 32]);
         let mut add = |size: u64, times: u64| {
-            total.pairs += i128::from(size * (size - 1) / 2 * times);
+            total.pairs += i128::from(size) * i128::from(size - 1) / 2 * i128::from(times);
             total.bits += (size * times) as f64 * (size as f64).log2();
         };
         // A large table is mostly small counts, whose logarithms are then taken once.
@@ -146,6 +146,10 @@ fn pair_scores(both: i128, class: i128, cluster: i128, pixels: u64) -> (f64, f64
     if disputed == 0 {
         return (1.0, 1.0);
     }
+    // Past three thousand million pixels, the products need room more than they need the last bits.
+    let spare = all.ilog2().saturating_sub(61);
+    let [both, class, cluster, all, disputed] =
+        [both, class, cluster, all, disputed].map(|pairs| pairs >> spare);
     let above_chance = 2 * (both * all - class * cluster);
     let room = class * (all - cluster) + cluster * (all - class);
     (above_chance as f64 / room as f64, (all - disputed) as f64 / all as f64)
@@ -162,5 +166,9 @@ mod tests {
         let scores = table.agreement(&table.optimal_matching(&[]).unwrap(), &[]).unwrap();
         assert!((scores.ari - 0.35999935999872).abs() < 1e-14);
         assert_eq!((scores.correct, scores.kappa), (800_000, 0.6));
+        let huge = Table::new(cells.map(|(labels, count)| (labels, count * 250_000)).to_vec());
+        let scores = huge.agreement(&huge.optimal_matching(&[]).unwrap(), &[]).unwrap();
+        assert!((scores.ari - 0.36).abs() < 1e-10 && (scores.nca - 0.6).abs() < 1e-10);
+        assert_eq!(scores.correct, 200_000_000_000);
     }
 }

@@ -89,7 +89,7 @@ pub fn match_boundaries(
         let mut rows: Vec<&[Cell]> = cells.chunk_by(|a, b| a.row == b.row).collect();
         // Taken in order along a line, each pixel would push all those before it one place on.
         rows.sort_by_cached_key(|row| row[0].row.wrapping_mul(0x9E37_79B9));
-        let weight = |cell: &Cell| PAIR_WEIGHT - i64::from(by_distance) * i64::from(cell.count);
+        let weight = |cell: &Cell| PAIR_WEIGHT - i64::from(by_distance) * cell.count as i64;
         let partners = heaviest_in_rows(&rows, to.len(), weight)?;
         let mut matched = vec![false; result.len()];
         for (row, column) in rows.iter().zip(partners) {
@@ -119,7 +119,7 @@ fn within_reach(from: &[u32], to: &[u32], width: usize, reach: f64) -> Result<Ve
             cells.extend(near.map(|column| {
                 let dx = i64::from(to[column]) - line - x;
                 let distance = ((dx * dx + *dy * *dy) as f64).sqrt();
-                Cell { row, column: column as u32, count: (FINENESS * distance + 0.5) as u32 }
+                Cell { row, column: column as u32, count: (FINENESS * distance + 0.5) as u64 }
             }));
         }
         let rule = "over 33 million pairs of boundary pixels are within reach; lower the tolerance";

@@ -4,7 +4,7 @@ use crate::{Error, Result};
 pub struct Cell {
     pub row: u32,
     pub column: u32,
-    pub count: u32,
+    pub count: u64,
 }
 
 /// A contingency table that holds only its occupied cells, row by row.
@@ -27,8 +27,7 @@ impl Table {
         let places: hashbrown::HashMap<i64, u32> = columns.iter().copied().zip(0..).collect();
         let (mut rows, mut cells) = (Vec::new(), Vec::with_capacity(counts.len()));
         for same in counts.chunk_by(|a, b| a.0 == b.0) {
-            let ((row, column), count) =
-                (same[0].0, same.iter().map(|&(_, count)| count as u32).sum());
+            let ((row, column), count) = (same[0].0, same.iter().map(|&(_, count)| count).sum());
             if rows.last() != Some(&row) {
                 rows.push(row);
             }
@@ -54,7 +53,7 @@ impl Table {
             let (row, start) = (rows.len() as u32, filled);
             // Writing every cell and keeping some is quicker than a branch that cannot be foreseen.
             for (&count, &column) in counts.iter().zip(&places) {
-                cells[filled] = Cell { row, column, count };
+                cells[filled] = Cell { row, column, count: count.into() };
                 filled += usize::from(count > 0);
             }
             rows.extend((filled > start).then_some(first_row + offset as i64));
@@ -67,7 +66,7 @@ impl Table {
     pub fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
         let labels =
             |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
-        self.cells.iter().map(move |cell| (labels(cell), cell.count.into()))
+        self.cells.iter().map(move |cell| (labels(cell), cell.count))
     }
 
     pub fn without_rows(&self, labels: &[i64]) -> Self {
@@ -83,7 +82,7 @@ impl Table {
         for cells in self.cells.chunk_by(|a, b| a.row == b.row) {
             for cell in cells {
                 sums[usize::from(labels[self.columns[cell.column as usize] as usize])] +=
-                    u64::from(cell.count);
+                    cell.count;
             }
             let row = self.rows[cells[0].row as usize];
             let occupied = (0..).zip(&mut sums).filter(|(_, sum)| **sum > 0);
@@ -96,8 +95,8 @@ impl Table {
     pub fn totals(&self) -> (Vec<u64>, Vec<u64>) {
         let (mut rows, mut columns) = (vec![0; self.rows.len()], vec![0; self.columns.len()]);
         for cell in &self.cells {
-            rows[cell.row as usize] += u64::from(cell.count);
-            columns[cell.column as usize] += u64::from(cell.count);
+            rows[cell.row as usize] += cell.count;
+            columns[cell.column as usize] += cell.count;
         }
         (rows, columns)
     }
