@@ -11,7 +11,8 @@ from sigt_core import kernels
 
 Centers = NDArray[np.float64]
 
-TOLERANCE = 1e-3
+# Ten times this stops some runs on a plateau, far from their end.
+TOLERANCE = 1e-4
 # On so few points a step costs next to nothing, so they run to a fixed point.
 FEW_POINTS = 4096
 # On a sketch, starts are cheap enough to try a few, and that spares most poor optima.
@@ -25,12 +26,13 @@ class KMeans(sigt.SpectralClusterer):
     ----------
     init : str or list
         `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
-        centres.
+        centres. `auto` is k-means++ or, on over 8,192 distinct values, the best of three such
+        runs on a weighted sample of them.
     max_iter : int
         The most iterations.
     tol : float or None
         Stop once no centre moves over this share of the data's RMS spread. At 0, it runs to a fixed
-        point. By default it is 0.001, or 0 for up to 4,096 distinct values.
+        point. By default it is 0.0001, or 0 for up to 4,096 distinct values.
 
     Examples
     --------

@@ -90,3 +90,14 @@ def test_sixteen_bits():
 def test_a_start_of_the_wrong_shape():
     with pytest.raises(sigt.OptionError, match="2 x 1"):
         sigt.segment([[0, 1, 2]], 2, init=[[1, 2]])
+
+
+@pytest.mark.parametrize("init", ["auto", "k-means++"])
+def test_the_default_does_not_stop_on_a_plateau(init):
+    classes = [(50, [150, 160, 90], 20), (35, [95, 130, 75], 18), (15, [70, 105, 120], 9)]
+    clusters = [{"percent": p, "mean": m, "sd": sd, "correlation": 0.8} for p, m, sd in classes]
+    spec = {"size": [240, 320], "layout": "voronoi:size=36", "mixing": 0.7, "cluster": clusters}
+    image = sigt.generate(spec | {"texture": {"share": 0.3, "size": 6}}).image
+    for seed in range(12):
+        early, full = (sigt.segment(image, 3, init=init, seed=seed, tol=tol) for tol in (None, 0))
+        assert early.objective == pytest.approx(full.objective, rel=1e-3)
