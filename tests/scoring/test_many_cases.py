@@ -338,3 +338,16 @@ def test_hundreds_of_cases_each_keep_their_own_score(rng):
         alone = sigt.compare(f"truth/{case}.npy", f"new/{case}.npy")
         assert found[str(case), "new"].mean == alone.accuracy
     assert found.by_class["new"].confusion.matrix.sum() == 203 * 400
+
+
+def test_a_missing_map_does_not_pass_the_gate(cli, rng):
+    for case in range(12):
+        labels = rng.integers(0, 3, (9, 9), "u1")
+        for folder in ("truth", "model"):
+            sigt.write_image(f"{folder}/{case}.png", labels)
+    said = cli("compare", "truth", "model", "-o", "base")
+    assert "seeds" not in said.out + Path("base/paper.tex").read_text()
+    assert cli("compare", "truth", "model", "--against", "base").status == 0
+    Path("model/3.png").unlink()
+    said = cli("compare", "truth", "model", "--against", "base")
+    assert (said.status, said.err.splitlines()[-1]) == (3, "The gate is not passed.")

@@ -44,10 +44,12 @@ class Change:
 class Gate:
     changes: list[Change] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    new_failures: int = 0
+    """The trials that failed, such as missing maps, though they did not in the old run."""
 
     @property
     def passed(self) -> bool:
-        return not any(change.fails for change in self.changes)
+        return not self.new_failures and not any(change.fails for change in self.changes)
 
 
 def _methods(plan: Plan) -> list[str]:
@@ -168,6 +170,12 @@ def _of_score(
         if len(means) > 1 or (means and not repeated):
             pairs = list(means.values())
             yield judged(label, pairs, losses), _chance(score, pairs)
+
+
+def new_failures(old: Experiment, new: Experiment, methods: Mapping[str, str]) -> int:
+    finished = {(t.clusterer, t.image, t.k, t.trial) for t in old.trials if t.is_finished}
+    failed = (trial for trial in new.trials if trial.failure)
+    return sum((methods.get(t.clusterer), t.image, t.k, t.trial) in finished for t in failed)
 
 
 def _shared_trials(old: Sequence[Row], new: Sequence[Row]) -> dict[str, set[int]]:

@@ -53,6 +53,7 @@ class Gates:
             with about(self._name):
                 gate.check_images(old, results.experiment)
                 found.changes = gate.regressions(before, after, methods, self._tolerances)
+            found.new_failures = gate.new_failures(old, results.experiment, methods)
             new = {row.clusterer for row in results.rows} - methods.keys()
             gone = {row.clusterer for row in before[0]} - set(methods.values())
             found.remarks += [

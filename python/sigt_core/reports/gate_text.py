@@ -2,7 +2,7 @@
 
 from sigt_core.analysis.analysis import Analysis, stored_score
 from sigt_core.analysis.gate import Change
-from sigt_core.reports.text import class_text, p_value, score_text, some
+from sigt_core.reports.text import class_text, counted, p_value, score_text, some
 
 _MOST_CHANGES, _MOST_IMAGES = 20, 10
 
@@ -14,6 +14,8 @@ def gate_sentences(analysis: Analysis) -> list[str]:
     lines = [_sentence(analysis, change) for change in changes[:_MOST_CHANGES]]
     rest = len(changes) - len(lines)
     lines += [f"The JSON results hold {rest:,} more like these."] * bool(rest)
+    if gate.new_failures:
+        lines.append(f"{counted(gate.new_failures, 'trial')} failed that did not fail before.")
     return [*lines, *gate.remarks, f"The gate is {'passed' if gate.passed else 'not passed'}."]
 
 
