@@ -165,3 +165,29 @@ def test_figures_drawn_beside_the_run_are_those_drawn_here(launch, cli):
     assert len(drawn) >= 4
     for file in drawn:
         assert file.read_bytes() == Path("again/figures", file.name).read_bytes()
+
+
+def test_a_table_of_no_pairs_still_has_a_column(cli):
+    vary = "--vary", "noise=0,1", "--vary", "bias=0,0.1"
+    said = cli(
+        "sweep",
+        "regions/01-control",
+        *vary,
+        "--trials",
+        2,
+        "-c",
+        "kmeans",
+        "-c",
+        "fcm",
+        "-o",
+        "run",
+    )
+    assert "{tabular}{}" not in Path("run/tables.tex").read_text()
+    assert "among 4 tests; it takes 8." in said.out
+
+
+def test_a_report_names_the_file_behind_a_label_and_a_useless_winner(cli):
+    Path("mine.py").write_text("def f(image, k, seed):\n    return image % k\n")
+    said = cli("bench", "regions/03-imbalance", "-c", "Ours=mine.py:f", "--trials", 1, "-o", "run")
+    assert "mine.py:f" in Path("run/report.html").read_text(encoding="utf-8")
+    assert "No method is as accurate as one label" in said.out

@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 import rasterio
+from scipy import ndimage
 from scipy.stats import binomtest
 
 import sigt_core as sigt
@@ -204,3 +205,12 @@ def test_a_sample_keeps_to_the_mask_and_never_replaces_labels(cli, rng):
     Path("points.csv").write_text(Path("points.csv").read_text().replace(",\n", ",1\n", 3))
     cli(*words).refuses("--force")
     assert "37 point(s) have no class" in cli("compare", "points.csv", "mask.nii.gz").err
+
+
+def test_every_point_shows_in_the_report(rng):
+    from sigt_core.reports.gallery import _as_dots
+
+    points = np.zeros((900, 700), bool)
+    points[7::90, 11::100] = True
+    dots = _as_dots(points, points)
+    assert ndimage.label(dots)[1] == points.sum()

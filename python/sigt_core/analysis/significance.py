@@ -70,10 +70,12 @@ def fewest_pairs(family: int) -> int:
     return math.floor(math.log2(max(family, 1) / ALPHA)) + 2
 
 
-def lack_of_power(count: int, unit: str, family: int, *, has_control: bool) -> str | None:
+def lack_of_power(
+    count: int, unit: str, family: int, *, has_control: bool, tests: str = "pairs of methods"
+) -> str | None:
     if not family or count >= (needed := fewest_pairs(family)):
         return None
-    among = f" among {family} pairs of methods" * (family > 1)
+    among = f" among {family} {tests}" * (family > 1)
     remedy = ", or fewer with --control" * (family > 2 and not has_control)
     noun = unit if count != 1 else unit.removesuffix("s")
     return f"{count} {noun} cannot show any difference{among}; it takes {needed}{remedy}."

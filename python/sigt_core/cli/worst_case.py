@@ -22,7 +22,7 @@ from sigt_core.support import defaults
     type=int,
     default=defaults.SEARCH_TRIALS,
     metavar="N",
-    help=f"The trials in all.  [default: {defaults.SEARCH_TRIALS}]",
+    help=f"The trials in all; at least 100 a method.  [default: {defaults.SEARCH_TRIALS}]",
 )
 @options.seed_option
 @click.option(
@@ -48,5 +48,7 @@ def worst_case(family: str, trials: int, as_json: bool, **given: Any) -> int:
     for failure in dict.fromkeys(worst.failures):
         output.note(failure)
     if given["output"] and not worst.found:
-        output.note(f"{given['output']} was not written")
+        output.note(
+            f"{given['output']} was not written; try a larger --budget, another family, or no --rival"
+        )
     return int(bool(worst.failures))

@@ -78,13 +78,13 @@ class WorstCase:
         return [trial.failure for trial in self.confirmation.trials if trial.failure]
 
     def __str__(self) -> str:
-        interval = f"95% interval {self.ci[0]:.1f} to {self.ci[1]:.1f}"
+        interval = f"95% interval {self.ci[0]:z.1f} to {self.ci[1]:z.1f}"
         seeds = f"on {len(self.confirmation.by_image)} fresh seeds"
         if not self.found:
             return (
                 f"In {self.trials:,} trials, no image was found on which {self.clusterer} is "
                 f"surely over {LEAST_GAP:g} point below {self.against}; the worst gave "
-                f"{self.gap:.1f} {seeds} ({interval})."
+                f"{self.gap:z.1f} {seeds} ({interval})."
             )
         failed = f" {len(self.failures)} of those trials failed, and count as 0."
         return (
@@ -153,7 +153,7 @@ def worst_case(
     force : bool, optional
         Whether to replace other files of the same names.
     jobs : int, optional
-        The number of worker processes; 0 is one per core. Without it, none is started.
+        The number of worker processes; 0 is one per core, as standard methods get by default.
     timeout : float, optional
         The seconds after which a trial fails. Trials then run in a worker.
     worker : bool, optional

@@ -17,11 +17,13 @@ def caption(analysis: Analysis, figure: str) -> str:
     shown = further_scores(analysis).get(figure.removeprefix(f"{kind}-"), analysis)
     sweep, is_single = analysis.plan.sweep, len(analysis.by_image) == 1
     is_known = all(search.optimum is not None for search in analysis.searches.values())
+    rows = "the maps of one image" if analysis.plan.of_maps else UNITS[row_unit(analysis)]
     return _KINDS["grid" if kind == "sweep" and sweep and sweep.second else kind].format(
         score=shown.score.title,
         margin=sweep.margin if sweep else 0,
-        unit="seeds" if is_single else "images",
-        rows=UNITS[row_unit(analysis)],
+        unit=rows if is_single else "images",
+        rows=rows,
+        intervals=f", with 95% intervals over {rows}" * any(row.ci for row in shown.rows),
         method=shown_method(analysis),
         count=len(TARGETS),
         optimum="the true optimum"
@@ -31,15 +33,15 @@ def caption(analysis: Analysis, figure: str) -> str:
 
 
 _KINDS = {
-    "scores": "Mean {score}, with 95% intervals over seeds.",
-    "sweep": "Mean {score}, with 95% intervals over {rows}. A clusterer "
+    "scores": "Mean {score}{intervals}.",
+    "sweep": "Mean {score}{intervals}. A clusterer "
     "breaks where its accuracy first falls over {margin:g} points below the ceiling, or below a "
     "method that passes it.",
     "grid": "Mean {score} over {rows}, at each pair of values.",
     "where": "Mean {score} against each trait, over groups of about equally many images.",
     "time": "Mean {score} against time; intervals are over {unit}. A spectral clusterer's time "
     "leaves out the reduction to distinct values, which its trials share.",
-    "critical-difference": "Critical-difference diagram of {score}. A bar joins clusterers that "
+    "critical-difference": "Critical-difference diagram of {score}. A bar joins methods that "
     "the Holm-corrected Wilcoxon tests do not tell apart.",
     "convergence": "The best value so far: the median of the trials, between their quartiles.",
     "targets": "The share of targets reached, over all images and trials. There are {count} for "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,7 @@ from sigt_core.analysis.significance import objective_correlation
 from sigt_core.analysis.summary import Row
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.preview import PREVIEW_SIDE, thumbnail
-from sigt_core.kernels.arrays import Array
+from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.reports.style import colour, colour_codes, picture_uri
 from sigt_core.reports.text import class_text
 from sigt_core.scoring.score import Score
@@ -124,7 +125,11 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
 
     card.picture, places = picture_uri(pictures.preview), {0: 0}
     if scorer := _scorer(experiment, pictures):
-        reference, counted = small(scorer.truth.labels), small(scorer.counted(scorer.truth.labels))
+        scored = scorer.counted(scorer.truth.labels)
+        of_scored = (
+            partial(_as_dots, scored) if card.rows[0].is_on_points and scored.ndim == 2 else small
+        )
+        reference, counted = of_scored(scorer.truth.labels), of_scored(scored)
         classes = np.union1d(pictures.histogram[:, 0], reference[counted])
         places = {label: place for place, label in enumerate(classes.tolist())}
         card.reference = picture_uri(colour_codes(reference, places, counted), is_coded=True)
@@ -147,7 +152,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         for cut in shown["best"].trial.thresholds if "best" in shown else ():
             panel.cuts[f"{cut:.6g}"] = (cut - low) / (high - low)
         if (best := shown.get("best")) and (score := best.score):
-            panel.difference = picture_uri(small(score.difference) > 0)
+            panel.difference = picture_uri(of_scored(score.difference) > 0)
             if max(len(score.classes), len(score.clusters)) <= _LARGEST_MATRIX:
                 panel.confusion = [
                     (colour(places.get(label, 0)), [(n, n / sum(counts)) for n in counts])
@@ -156,6 +161,15 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
                     )
                     if any(counts)
                 ]
+
+
+def _as_dots(points: Mask, array: Array) -> Array:
+    """A thumbnail with a dot of each point's value, as most would fall between its pixels."""
+    small = np.zeros_like(thumbnail(array, array.shape, PREVIEW_SIDE))
+    places = np.argwhere(points)
+    for place, (row, column) in zip(places, places * small.shape // array.shape, strict=True):
+        small[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = array[tuple(place)]
+    return small
 
 
 def painted(pictures: Pictures, labels: Array) -> Array:

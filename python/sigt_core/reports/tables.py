@@ -33,6 +33,10 @@ UNITS = {
     "points": "points and seeds",
 }
 _MOST_NOTES = 12
+_HELD_OUT = (
+    "Each point is scored under a matching that never saw it, so these differences need not be "
+    "those of the means."
+)
 
 
 def row_unit(analysis: Analysis) -> str:
@@ -145,6 +149,9 @@ def _tests_table(
     )
     score = analysis.score
     title = f"Differences in {score.title}, paired by {unit}"
+    if unit == "point":
+        notes = [_HELD_OUT, *notes]
+    rows = rows or [{"Verdict": "No difference to list"}]
     return table_of(title, rows, [method, *notes], f"tests-{score.key}")
 
 
@@ -155,7 +162,8 @@ def power_remark(analysis: Analysis, pairs: Sequence[Pair]) -> list[str]:
         most,
         unit if unit in ("images", "points") else "trials",
         len(pairs),
-        has_control=bool(analysis.control),
+        has_control=bool(analysis.control) or len(analysis.overall) < 3,
+        tests="tests" if analysis.plan.sweep else "pairs of methods",
     )
     return [weak] if weak else []
 

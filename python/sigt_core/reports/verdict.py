@@ -34,7 +34,17 @@ def cautions(analysis: Analysis) -> list[str]:
     seen = analysis.glances
     missed = [_missed(analysis, name, own.misses) for name, own in seen.items() if own.misses]
     dice = {name: round(own.dice, 4) for name, own in seen.items() if own.dice is not None}
-    return missed + _by_dice(analysis, dice)
+    return _no_better_than_one_label(analysis) + missed + _by_dice(analysis, dice)
+
+
+def _no_better_than_one_label(analysis: Analysis) -> list[str]:
+    """On a single image, where a winner would otherwise pass for a good choice."""
+    rows = [row for row in analysis.accuracy_rows if row.mean is not None]
+    if len(analysis.by_image) != 1 or not rows or (baseline := rows[0].facts.baseline) is None:
+        return []
+    if any((row.mean or 0) >= baseline for row in rows):
+        return []
+    return [f"No method is as accurate as one label for every pixel, which gets {baseline:.2f}%."]
 
 
 def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:

@@ -12,6 +12,7 @@ from sigt_core.plugins.guard import is_standard
 from sigt_core.plugins.options import fields_of, options_of
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of, resolve
+from sigt_core.plugins.user_files import FromFile
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.store.records import MethodRecord
 from sigt_core.support.defaults import EVERY_CLUSTERER
@@ -44,12 +45,22 @@ class Method:
             self.text,
             fingerprint(version, clusterer, *theirs) if is_stored else "",
             msgspec.to_builtins(_shown_options(clusterer), enc_hook=label_of, str_keys=True),
-            version,
+            version or ("" if is_standard(clusterer) else _place_of(clusterer)),
             goal.name,
             goal.higher_is_better,
             clusterer.takes_mask(),
             is_standard(clusterer) and not theirs,
         )
+
+
+def _place_of(clusterer: Any) -> str:
+    """Where a user's code came from, which a label would hide."""
+    function = getattr(clusterer, "function", None)
+    return (
+        f"{function.path.name}:{function.name}"
+        if isinstance(function, FromFile)
+        else label_of(clusterer)
+    )
 
 
 def _shown_options(plugin: Any) -> dict[str, Any]:

@@ -106,7 +106,10 @@ def _raster(content: Any) -> Raster:
     try:
         first, *others = (np.asarray(item["Segmentation"]) for item in items)
     except (TypeError, KeyError, IndexError, ValueError):
-        raise DataError("it is not an array of real numbers; save a full numeric array") from None
+        raise DataError(
+            "it is not an array of real numbers; save a full numeric array, or each of "
+            "a cell's arrays in a file of its own"
+        ) from None
     return Raster(first, "grey", others=tuple(others))
 
 
