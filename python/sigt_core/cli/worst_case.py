@@ -48,7 +48,5 @@ def worst_case(family: str, trials: int, as_json: bool, **given: Any) -> int:
     for failure in dict.fromkeys(worst.failures):
         output.note(failure)
     if given["output"] and not worst.found:
-        output.note(
-            f"{given['output']} was not written; try a larger --budget, another family, or no --rival"
-        )
+        output.note(f"{given['output']} was not written; try another family or a larger --budget")
     return int(bool(worst.failures))
