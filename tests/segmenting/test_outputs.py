@@ -50,7 +50,7 @@ def test_hundreds_of_labels_have_colours_of_their_own(write_map):
         write_map("a.tif", np.arange(600, dtype="u2").reshape(20, 30)), 300, output="c.tif"
     )
     with rasterio.open("c.tif") as file:
-        assert file.read(1).max() == 300 == len({file.colormap(1)[n] for n in range(1, 301)})
+        assert file.read(1).max() == 300 == len(set(list(file.colormap(1).values())[1:301]))
 
 
 def test_a_large_geotiff_is_tiled_and_compressed_and_has_overviews(write_map, fields):

@@ -101,8 +101,32 @@ def spread_out_centers(points: Points, k: int, rng: np.random.Generator) -> Floa
 def sketch(points: Points, size: int, k: int, rng: np.random.Generator) -> Points:
     """About `size` of the points, weighted to stand for all of them in sums of distances.
 
-    Points far from the mean are likelier to be drawn, so a small, distinct class is kept. Where a
-    sketch would save little or hold fewer than `k` distinct values, the points themselves return.
+    Points far from the mean are likelier to be drawn, so a small, distinct class is kept.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    size : int
+        About how many to keep.
+    k : int
+        The fewest distinct values that the sketch must hold.
+    rng : numpy.random.Generator
+        Draws them.
+
+    Returns
+    -------
+    Points
+        The sketch; or `points` itself, where one would save little or hold too few values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> points = kernels.Points(np.arange(100_000))
+    >>> smaller = kernels.sketch(points, 1000, 2, np.random.default_rng(0))
+    >>> len(smaller) < 2000, round(smaller.total / points.total)
+    (True, 1)
     """
     if len(points) <= 4 * size:
         return points
@@ -288,7 +312,28 @@ def spreads(points: Points, labels: ArrayLike, centers: ArrayLike) -> Spreads:
 
 
 def squared_error(points: Points, labels: ArrayLike, centers: ArrayLike) -> float:
-    """The weighted sum of squared distances from the points to their centres."""
+    """The weighted sum of squared distances from the points to their centres.
+
+    Parameters
+    ----------
+    points : Points
+        The weighted points.
+    labels : array_like
+        Each point's index into `centers`.
+    centers : array_like
+        K x bands.
+
+    Returns
+    -------
+    float
+        The objective of K-means.
+
+    Examples
+    --------
+    >>> from sigt_core import kernels
+    >>> kernels.squared_error(kernels.Points([0, 2, 10]), [0, 0, 1], [[1], [10]])
+    2.0
+    """
     return points.native.squared_error(_as_labels(labels), as_floats(centers))
 
 

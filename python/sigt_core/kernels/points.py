@@ -147,7 +147,7 @@ class Points:
         return self.trusted(rows, self._weights, None)
 
     def subset(self, which: Array, weights: Floats) -> Self:
-        """The listed points, with other weights."""
+        """Internal: the listed points, with other weights."""
         return self.trusted(self._rows.take(which, axis=0), weights, self._bits)
 
     def blocks(self, width: int = 1) -> list[slice]:
