@@ -72,6 +72,11 @@ class Raster:
     def at(self, index: Any) -> Self:
         return self.moved(lambda array: array[index])
 
+    def listed(self, places: Array) -> Self:
+        """The pixels at these places, counted row by row, as a table."""
+        axes = len(self.grid)
+        return self.moved(lambda array: array.reshape(-1, *array.shape[axes:]).take(places, axis=0))
+
     def in_colour(self) -> "Raster":
         """A palette's colours, in place of its indices."""
         if self.palette is None:

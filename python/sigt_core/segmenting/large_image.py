@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from sigt_core.images.image import Image, ready_image
-from sigt_core.images.raster import both
+from sigt_core.images.raster import Raster, both
 from sigt_core.images.roles import inside_of
-from sigt_core.images.windows import WHOLE, Progress, Window, Windows
+from sigt_core.images.windows import Progress, Window, Windows
 from sigt_core.kernels.arrays import Array
 from sigt_core.support.cached import cached_property
 from sigt_core.support.parse import Bands
@@ -42,11 +42,11 @@ class LargeImage:
     def describe(self) -> str:
         return f"{self.head.describe(self.grid)}, read by windows"
 
-    def part(self, window: Window, pixels: Any = WHOLE) -> Image:
-        """A window, or some of its `pixels`. It may hold no data at all."""
-        raster = self.windows.read(window).at(pixels)
+    def part(self, window: Window, pick: Callable[[Raster], Raster] = lambda whole: whole) -> Image:
+        """A window, or what `pick` takes of it. It may hold no data at all."""
+        raster = pick(self.windows.read(window))
         if self.mask:
-            raster.valid = both(raster.valid, inside_of(self.mask.read(window).at(pixels)))
+            raster.valid = both(raster.valid, inside_of(pick(self.mask.read(window))))
         return ready_image(raster, self.use_bands)
 
     def each(
@@ -63,7 +63,8 @@ class LargeImage:
         def gather(window: Window) -> None:
             small = tuple(slice(-(-side.start // step), -(-side.stop // step)) for side in window)
             if values[small].size:
-                part = self.part(window, tuple(slice(-s.start % step, None, step) for s in window))
+                some = tuple(slice(-side.start % step, None, step) for side in window)
+                part = self.part(window, lambda raster: raster.at(some))
                 values[small] = np.atleast_3d(part.pixels)[..., bands]
 
         for _ in self.each(gather):

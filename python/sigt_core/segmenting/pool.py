@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -107,8 +108,9 @@ def sampled(image: Image | LargeImage, size: int, seed: int, stream: int = 0) ->
     if not len(rows):
         raise all_masked()
     rng = np.random.default_rng([seed, stream])
-    kept = np.sort(rng.choice(len(rows), min(size, len(rows)), replace=False, shuffle=False))
-    return Pool(_table(head_of(image), rows[kept]), None, seed), len(rows) / rate
+    kept = np.ones(len(rows), bool)
+    kept[rng.choice(len(rows), max(len(rows) - size, 0), replace=False, shuffle=False)] = False
+    return Pool(_table(head_of(image), rows.compress(kept, axis=0)), None, seed), len(rows) / rate
 
 
 def _drawn(image: Image | LargeImage, rate: float, key: tuple[int, int]) -> Array:
@@ -128,12 +130,12 @@ def _drawn(image: Image | LargeImage, rate: float, key: tuple[int, int]) -> Arra
             corners.append((first[0] + top, first[1] + left))
             across = min(TILE, width - left)
             places = _places((*key, *corners[-1]), min(TILE, height - top) * across, rate)
-            picks.append(np.add(np.divmod(places, across), [[top], [left]]))
-        if not (ends := np.cumsum([each.shape[1] for each in picks]))[-1]:
+            picks.append(places + places // across * (width - across) + (top * width + left))
+        if not (ends := np.cumsum(list(map(len, picks))))[-1]:
             return {}
-        part = image.part(window, tuple(np.hstack(picks)))
+        part = image.part(window, methodcaller("listed", np.concatenate(picks)))
         valid = part.mask()
-        rows = part.pixels.reshape(-1, part.bands)[valid]
+        rows = part.pixels.reshape(-1, part.bands).compress(valid, axis=0)
         return dict(
             zip(corners, np.split(rows, np.append(0, valid.cumsum())[ends[:-1]]), strict=True)
         )
