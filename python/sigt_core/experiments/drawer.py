@@ -8,10 +8,11 @@ import gc
 import pickle
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from importlib import import_module
+from typing import NamedTuple
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.reports.paper_tables import has_searches
@@ -25,16 +26,22 @@ _SLOW_TO_LOAD = (
 )
 
 
+class Drawing(NamedTuple):
+    draw: Drawer = draw_here
+    cores: Callable[[], int] = int
+    """How many it is using just now."""
+
+
 @contextmanager
-def start_drawer(*, is_wanted: bool) -> Iterator[Drawer]:
+def start_drawer(*, is_wanted: bool) -> Iterator[Drawing]:
     """Where Matplotlib is loaded already, the user may have styled it, so it draws here."""
     if not is_wanted or "matplotlib" in sys.modules or not spare_jobs():
-        yield draw_here
+        yield Drawing()
         return
     from sigt_core.trials.workers.process import Process
 
     with ThreadPoolExecutor(1) as thread, closing(Process(1)) as process:
-        thread.submit(process.call, _load, (), None)
+        loading = thread.submit(process.call, _load, (), None)
 
         def draw(analysis: Analysis) -> Pending:
             if has_searches(analysis):
@@ -54,7 +61,7 @@ def start_drawer(*, is_wanted: bool) -> Iterator[Drawer]:
 
             return figures
 
-        yield draw
+        yield Drawing(draw, lambda: int(not loading.done()))
 
 
 def _load() -> None:

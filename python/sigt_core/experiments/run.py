@@ -117,8 +117,13 @@ def run_experiment(
     tasks = [Task(each.source, each.k, [works[m] for m in each.methods]) for each in series]
     where = options.get("jobs"), options.get("scheduler"), options.get("timeout")
     has_report = output is not None and options.get("report", True)
-    with open_store(plan, output, reuse=reuse) as store, start_drawer(is_wanted=has_report) as draw:
-        own = partial(start_workers, *where, isolate=options.get("worker", False))
+    with (
+        open_store(plan, output, reuse=reuse) as store,
+        start_drawer(is_wanted=has_report) as drawing,
+    ):
+        own = partial(
+            start_workers, *where, isolate=options.get("worker", False), taken=drawing.cores
+        )
         with nullcontext(workers) if workers else own() as running:
             execution = Execution(plan, running, store, options.get("progress"))
             execution.run(tasks)
@@ -131,7 +136,7 @@ def run_experiment(
         if output is not None and has_report:
             from sigt_core.reports.export import export
 
-            export(results, Path(output), maps=False, force=True, draw=draw)
+            export(results, Path(output), maps=False, force=True, draw=drawing.draw)
     return results
 
 

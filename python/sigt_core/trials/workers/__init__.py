@@ -42,7 +42,12 @@ class Workers(Protocol):
 
 @contextmanager
 def start_workers(
-    jobs: int | None, scheduler: Any, timeout: float | None, *, isolate: bool
+    jobs: int | None,
+    scheduler: Any,
+    timeout: float | None,
+    *,
+    isolate: bool,
+    taken: Callable[[], int] = int,
 ) -> Iterator[Workers]:
     """With `isolate`, users' code gets a worker even if nothing else asks for one."""
     if scheduler is not None and jobs is not None:
@@ -56,7 +61,11 @@ def start_workers(
         return
     if jobs is None:
         is_shared = timeout is None and spare_jobs()
-        here = Sharing(isolate=isolate) if is_shared else OneAtATime(timeout, isolate=isolate)
+        here = (
+            Sharing(isolate=isolate, taken=taken)
+            if is_shared
+            else OneAtATime(timeout, isolate=isolate)
+        )
         with closing(here):
             yield here
     else:

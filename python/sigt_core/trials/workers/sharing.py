@@ -8,7 +8,7 @@ import math
 import queue
 import sys
 import threading
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
@@ -41,8 +41,10 @@ class _Job(NamedTuple):
 
 
 class Sharing(OneAtATime):
-    def __init__(self, *, isolate: bool) -> None:
+    def __init__(self, *, isolate: bool, taken: Callable[[], int]) -> None:
+        """`taken` tells how many cores are busy with something else."""
         super().__init__(None, isolate=isolate)
+        self._taken = taken
         self._paces: dict[Hashable, float | None] = {}
         """The seconds that a trial of each kind takes, or `None` if it uses several cores."""
         self._trials, self._seconds = 0, 0.0
@@ -112,7 +114,9 @@ class Sharing(OneAtATime):
             return
         # What has lasted will last, as where a search runs one small experiment after another.
         ahead = self._seconds * max(trials_left / self._trials, 1)
-        while len(self._helpers) < min(ahead // _SECONDS_A_HELPER, (spare_jobs() or 1) - 1):
+        while len(self._helpers) < min(
+            ahead // _SECONDS_A_HELPER, (spare_jobs() or 1) - 1 - self._taken()
+        ):
             helper = Worker(1)
             self._helpers[helper] = threading.Thread(target=self._serve, args=[helper], daemon=True)
             self._helpers[helper].start()
