@@ -14,12 +14,8 @@ from sigt_core.kernels.clustering import (
     memberships,
     nearest,
     optimal_centers,
-    random_centers,
-    sketch,
-    spread_out_centers,
     spreads,
     squared_error,
-    starting_centers,
 )
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
@@ -29,6 +25,7 @@ from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field,
 from sigt_core.kernels.search import ClassFormula
 from sigt_core.kernels.similarity import structural_similarity
 from sigt_core.kernels.spatial import FlicmSteps, PottsSteps
+from sigt_core.kernels.starts import random_centers, sketch, spread_out_centers, starting_centers
 from sigt_core.kernels.steps import harmonic_step, subset_errors
 from sigt_core.kernels.swarm import (
     harmonic_sums,

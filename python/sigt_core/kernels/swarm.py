@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from sigt_core import _native
 from sigt_core.kernels.arrays import Floats
-from sigt_core.kernels.clustering import as_floats, draw_seed
+from sigt_core.kernels.clustering import as_floats
 from sigt_core.kernels.points import Points
+from sigt_core.kernels.starts import draw_seed
 from sigt_core.support.errors import OptionError
 from sigt_core.support.limits import check_k
 
