@@ -117,6 +117,7 @@ def test_nothing_of_the_users_is_written_over(cli, photos):
     os.mkdir("empty")
     cli("segment", "empty", "-k", 2).refuses("empty", "no images")
     cli("segment", "in/p1.png", "-k", 2, "--joint").refuses("--joint is for a folder")
+    cli("segment", "in/p1.png", "-k", 2, "--jobs", 0).refuses("--jobs is for a folder")
     cli("segment", "in", "-k", 2, "--joint", "-c", "flicm").refuses("--apply")
 
 

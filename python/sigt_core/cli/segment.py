@@ -83,6 +83,7 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **given: Any)
     """
     from sigt_core.images.opening import images_of
     from sigt_core.segmenting import files
+    from sigt_core.segmenting.segment import check_is_for_one
     from sigt_core.support.limits import k_or_auto
     from sigt_core.support.parse import parse_ks
 
@@ -102,10 +103,7 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **given: Any)
                 )
             shown, status = _segment_many(sources, recipe, paths, given)
         else:
-            if name := next(
-                (n for n in ("joint", "jobs", "scheduler") if given[n] not in (None, False)), None
-            ):
-                raise click.UsageError(f"--{name} is for a folder or several images, not for one")
+            check_is_for_one(given)
             files.check_paths(paths, [*images, given["mask"], saved])
             shown, status = _segment_one(source, recipe, ks, paths, given), 0
     output.print_json(shown.to_dict()) if as_json else output.print_tables(shown.tables())
@@ -159,17 +157,9 @@ def _segment_one(
     from sigt_core.segmenting.large_image import LargeImage
 
     opened = recipe.open(source)
-    image, axis, inputs = (
-        opened.image,
-        recipe.reader.channel_axis,
-        files.inputs_of(opened, given["mask"], given["apply"]),
-    )
-    if (
-        isinstance(axis, int)
-        and isinstance(image, sigt.Image)
-        and image.pixels.ndim == 2 == len(image.grid)
-    ):
-        _check_has_bands(recipe, source)
+    image, inputs = opened.image, files.inputs_of(opened, given["mask"], given["apply"])
+    if isinstance(recipe.reader.channel_axis, int) and len(image.grid) == 2:
+        _check_has_bands(recipe, source, image)
     output.note(f"{image.source}: {image.describe()}")
     pool, by_k = None, list[dict[str, Any]]()
     if isinstance(image, LargeImage):
@@ -194,15 +184,16 @@ def _segment_one(
         output.note(f"Clustered {found.space}")
     for warning in dict.fromkeys(text for summary in summaries for text in summary["warnings"]):
         output.note(f"warning: {warning}")
-    for remark in [f"Wrote {', '.join(map(str, written))}"] * bool(written) + files.lost_places(
-        found, paths
-    ):
+    if written:
+        output.note(f"Wrote {', '.join(map(str, written))}")
+    for remark in files.lost_places(found, paths):
         output.note(remark)
     return OneImage(found, summaries)
 
 
-def _check_has_bands(recipe: "Recipe", source: Any) -> None:
-    stored = recipe.reader.image(source)
+def _check_has_bands(recipe: "Recipe", source: Any, image: Any) -> None:
+    """One band may also be all that was chosen, so the file itself is asked."""
+    stored: Any = recipe.reader.image(source) if getattr(image, "bands", 0) == 1 else None
     if getattr(stored, "axes", None) == "grey" and stored.values.ndim == 2:
         raise click.UsageError(f"{source} has no bands, so --channel-axis does not apply")
 
@@ -223,10 +214,7 @@ def _segment_many(
         output.note(f"warning: {warning}")
     for each in found.failed[:_MOST_FAILURES]:
         output.note(f"failed: {each.failure}")
-    wrote = (
-        f"; wrote {', '.join(map(str, paths.values()))}"
-        if paths and len(found) > len(found.failed)
-        else ""
-    )
-    output.note(f"Segmented {len(found) - len(found.failed):,} of {len(found):,} images{wrote}")
+    done = len(found) - len(found.failed)
+    wrote = f"; wrote {', '.join(map(str, paths.values()))}" if paths and done else ""
+    output.note(f"Segmented {done:,} of {len(found):,} images{wrote}")
     return ManyImages(found), int(bool(found.failed))

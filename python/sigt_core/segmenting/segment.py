@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -162,9 +163,14 @@ def segment(
         for each in many.failed:
             warnings.warn(str(each.failure), SigtWarning, stacklevel=2)
         return many  # type: ignore[return-value]
-    if name := next((name for name in _OF_MANY if ours.get(name) not in (None, False)), None):
-        raise OptionError(f"{name} is for a folder or a list of images, not for one")
+    check_is_for_one(ours)
     return _segment_one(image, recipe, targets, ours.get("force", False), ours.get("progress"))
+
+
+def check_is_for_one(given: Mapping[str, Any]) -> None:
+    for name in _OF_MANY:
+        if given.get(name) is not None and given[name] is not False:
+            raise OptionError(f"--{name} is for a folder or several images, not for one")
 
 
 def _method(
