@@ -93,3 +93,12 @@ def test_a_folder_of_format_2_opens_whole(cli):
             Path(f"{number}/trials.csv").read_bytes()
             == Path(f"run/trials-{number}.csv").read_bytes()
         )
+
+
+@pytest.mark.parametrize(
+    ("version", "sizes"), [(1, [88880, 86457, 86807]), (2, [89148, 86503, 86493])]
+)
+def test_saved_centres_label_as_their_own_release_did(version, sizes):
+    saved = FIXTURES / "saved-centres" / f"format-{version}.json"
+    found = sigt.segment(sigt.generate("regions/10-colour").image, clusterer=sigt.Model.load(saved))
+    assert found.sizes.tolist() == pytest.approx(sizes, abs=2)
