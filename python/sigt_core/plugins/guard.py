@@ -20,6 +20,11 @@ def is_standard(plugin: object) -> bool:
     return (is_ours or getattr(plugin, "is_glue", False)) and are_parts_ours
 
 
+def suits_threads(plugin: object | None) -> bool:
+    """Other people's code may not expect several threads. `None` stands for no plugin at all."""
+    return plugin is None or is_standard(plugin)
+
+
 @contextmanager
 def guarded() -> Iterator[None]:
     """Turns whatever the code raises, but for Ctrl-C, into a `ClustererError`."""

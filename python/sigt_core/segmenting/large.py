@@ -17,7 +17,7 @@ from sigt_core.images.image import Image
 from sigt_core.images.windows import TILE, Block, Blocks, Window
 from sigt_core.kernels.arrays import Array, Floats, label_type
 from sigt_core.kernels.specks import strips_without_specks
-from sigt_core.plugins.guard import is_standard
+from sigt_core.plugins.guard import suits_threads
 from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.segmenting.pool import Pool
 from sigt_core.support.cached import cached_property
@@ -60,9 +60,7 @@ class LargeSegmentation(Segmentation):
             return part, apply(Prepared(part, self.space), self._model)
 
     def _each(self, work: Any) -> Iterator[tuple[Window, Any]]:
-        # Other people's code may not expect several threads.
-        clusterer = self._model.fitted_by()
-        return self.large.each(work, threads=clusterer is None or is_standard(clusterer))
+        return self.large.each(work, threads=suits_threads(self._model.fitted_by()))
 
     def _raw_strips(self, tally: _Tally) -> Iterator[Array]:
         dtype = label_type(len(self.centers))

@@ -15,7 +15,7 @@ from sigt_core.images.formats import band_in, stem_of
 from sigt_core.images.windows import Progress
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.threads import thread_count
-from sigt_core.plugins.guard import is_standard
+from sigt_core.plugins.guard import suits_threads
 from sigt_core.segmenting import files
 from sigt_core.segmenting import pool as pools
 from sigt_core.segmenting.large_image import LargeImage
@@ -193,9 +193,7 @@ def _mapped(
     items: Sequence[_Item],
 ) -> Any:
     """Each item's result in order, or the text of its failure."""
-    method = recipe.method.fitted_by() if isinstance(recipe.method, Model) else recipe.method
-    # Other people's code may not expect several threads.
-    threads = thread_count() if method is None or is_standard(method) else 1
+    threads = thread_count() if suits_threads(recipe.clusterer) else 1
     if jobs is None and scheduler is None:
         from sigt_core.support.threads import on_threads
 

@@ -61,9 +61,13 @@ class Recipe:
                 raise OptionError(f"{self.label} takes whole images, so leave --sample out")
 
     @property
+    def clusterer(self) -> Runnable | None:
+        """`None` for plain centres, which label by the nearest."""
+        return self.method.fitted_by() if isinstance(self.method, Model) else self.method
+
+    @property
     def is_spectral(self) -> bool:
-        method = self.method.fitted_by() if isinstance(self.method, Model) else self.method
-        return method is None or isinstance(method, SpectralClusterer)
+        return isinstance(self.clusterer, SpectralClusterer | None)
 
     def open(self, source: Any) -> Opened:
         given, axis = self.reader.image(source), self.reader.channel_axis
