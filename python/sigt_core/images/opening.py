@@ -23,14 +23,10 @@ from sigt_core.images.raster import Raster
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Held, Windows
 from sigt_core.support.errors import DataError, OptionError, about
-from sigt_core.support.files import RESULT_MARK, bears_mark
+from sigt_core.support.files import RESULT_MARK, bears_mark, is_path
 from sigt_core.support.limits import MAX_BANDS
 
 _NO_LAYOUT = RawLayout()
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str) or hasattr(source, "__fspath__")
 
 
 def is_folder(source: Any) -> bool:

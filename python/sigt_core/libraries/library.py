@@ -21,14 +21,14 @@ from sigt_core.images.formats import (
     suffix_of,
 )
 from sigt_core.images.formats.raw import not_raw
-from sigt_core.images.opening import check_resample, images_of, is_folder, is_path
+from sigt_core.images.opening import check_resample, images_of, is_folder
 from sigt_core.libraries.rows import FILE_COLUMNS, row_source
 from sigt_core.libraries.rules import Rules, load_image, load_scene, realise
 from sigt_core.libraries.source import Source as Source
 from sigt_core.support import lists
 from sigt_core.support.defaults import IMAGES
 from sigt_core.support.errors import DataError, OptionError, about, unknown
-from sigt_core.support.files import PathLike, check_readable, split_variable
+from sigt_core.support.files import PathLike, check_readable, is_path, split_variable
 from sigt_core.support.limits import MAX_IMAGES, whole_number
 from sigt_core.support.names import distinct_names
 
@@ -42,7 +42,7 @@ LibraryLike = PathLike | Spec | Scene | Mapping[str, Any] | Sequence[Any]
 
 
 def library_title(library: LibraryLike) -> str:
-    return str(library) if isinstance(library, str | os.PathLike) else "your images"
+    return str(library) if is_path(library) else "your images"
 
 
 def is_one_spec(library: PathLike) -> bool:
@@ -67,7 +67,7 @@ def _members_of(library: LibraryLike) -> list[Any]:
     given = library if isinstance(library, list) else [library]
     if isinstance(library, tuple) and not (len(library) == 2 and hasattr(library[0], "__array__")):
         given = list(library)
-    members = [m for g in given for m in (_members(g) if isinstance(g, str | os.PathLike) else [g])]
+    members = [m for g in given for m in (_members(g) if is_path(g) else [g])]
     if not members:
         raise DataError("the library is empty")
     return [open_spec(member) if isinstance(member, Mapping) else member for member in members]

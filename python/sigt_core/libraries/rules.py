@@ -24,7 +24,7 @@ from sigt_core.images.sources import as_raster
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.scoring.scorer import LabelSet, Scorer, label_set
 from sigt_core.support.errors import DataError, about
-from sigt_core.support.files import PathLike, is_points
+from sigt_core.support.files import PathLike, is_path, is_points
 from sigt_core.support.parse import Bands
 
 
@@ -115,7 +115,7 @@ def _files(image: Image, reference: object, rules: Rules) -> tuple[str, ...]:
         reference,
         getattr(rules.mask, "source", rules.mask),
     )
-    return tuple(str(source) for source in sources if isinstance(source, str | os.PathLike))
+    return tuple(str(source) for source in sources if is_path(source))
 
 
 def degraded(entry: LibraryImage, harm: Degrade, seed: int) -> LibraryImage:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
-from sigt_core.images.opening import Reader, is_path
+from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import on_lattice
 from sigt_core.images.roles import (
@@ -24,7 +24,7 @@ from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.scorer import MATCHES, LabelSet, Scorer, label_set
 from sigt_core.support.errors import OptionError, about, one_of
-from sigt_core.support.files import is_points
+from sigt_core.support.files import is_path, is_points
 
 if TYPE_CHECKING:
     from sigt_core.scoring.metrics import MetricsLike

@@ -13,7 +13,6 @@ import numpy as np
 
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.images.formats import FORMATS, files_behind, side_files, suffix_of
-from sigt_core.images.opening import is_path
 from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
 from sigt_core.reports.text import spreadsheet
 from sigt_core.segmenting.large import LargeSegmentation
@@ -25,6 +24,7 @@ from sigt_core.support.files import (
     bears_mark,
     check_free,
     check_targets,
+    is_path,
     result_mark,
     text_output,
     write_files,

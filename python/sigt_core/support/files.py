@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeGuard
 
 from sigt_core.support.errors import DataError, OptionError, OutputError
 from sigt_core.support.limits import MAX_TEXT_BYTES
@@ -35,10 +36,14 @@ def result_mark(kind: str) -> str:
     return f"{RESULT_MARK} - {kind}"
 
 
+def is_path(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike)
+
+
 def is_points(source: object) -> bool:
     """Whether a reference is a list of labelled places, and no map."""
     endings = (".csv", ".tsv", *GEOJSON)
-    return isinstance(source, str | os.PathLike) and str(source).lower().endswith(endings)
+    return is_path(source) and str(source).lower().endswith(endings)
 
 
 def with_companion(path: PathLike, noun: str, ending: str, other: str) -> tuple[Path, Path]:
