@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from sigt_core.segmenting.recipe import Recipe
 
 _OUTPUTS = ("labels", "painted", "memberships", "centers", "sizes", "figure")
-_OF_A_FIT = ("space", "standardize", "pca", "restarts", "seed", "sample")
 _MOST_FAILURES = 20
 
 
@@ -119,7 +118,7 @@ def _recipe(
     from sigt_core.segmenting.segment import as_model_read
 
     saved, timeout, context = given["apply"], given["timeout"], click.get_current_context()
-    for name in _OF_A_FIT if saved else ():
+    for name in defaults.FIT_SETTINGS if saved else ():
         if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
             raise click.UsageError(f"--apply brings its own centres and space; leave --{name} out")
     is_named = given["clusterers"] or given["commands"] or given["optimizer"]

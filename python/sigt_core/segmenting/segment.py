@@ -20,13 +20,12 @@ from sigt_core.optimising.search import searches
 from sigt_core.plugins.resolve import ClustererLike, label_of, option_names, resolve
 from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.segmenting.recipe import Recipe
-from sigt_core.support.defaults import CLUSTERER
+from sigt_core.support.defaults import CLUSTERER, FIT_SETTINGS
 from sigt_core.support.errors import OptionError, SigtWarning
 from sigt_core.support.files import PathLike
 from sigt_core.support.limits import k_or_auto
 from sigt_core.support.parse import Bands
 
-_OF_A_FIT = {"seed", "space", "standardize", "pca", "restarts", "sample"}
 # A larger map is made when it is asked for, so that saving it need not hold it.
 _MOST_HELD = 2**28
 _OF_MANY = ("joint", "jobs", "scheduler")
@@ -182,7 +181,7 @@ def _method(
         (clusterer,) = searches({"": options.pop("optimizer")}, *search).values()
     clusterer = CLUSTERER if clusterer is None else clusterer
     if isinstance(clusterer, Model):
-        if options or ours.keys() & _OF_A_FIT or k not in (None, len(clusterer.centers)):
+        if options or ours.keys() & FIT_SETTINGS or k not in (None, len(clusterer.centers)):
             raise OptionError("saved centres fix K and the space, and take no options")
         return clusterer, "the model", None
     wanted = k_or_auto(k)

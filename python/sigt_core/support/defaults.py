@@ -30,3 +30,5 @@ THREAD_VARIABLES = (
     *("SIGT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
 )
+# What `segment` takes only when it fits: saved centres have settled these.
+FIT_SETTINGS = ("space", "standardize", "pca", "restarts", "seed", "sample")
