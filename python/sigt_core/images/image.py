@@ -215,13 +215,17 @@ def as_image(
     return with_data(raster, use_bands, mask, source.notes if isinstance(source, Image) else ())
 
 
+def lacks_data(image: Image) -> bool:
+    return image.valid is not None and not image.valid.any()
+
+
 def with_data(
     raster: Raster, use_bands: Bands, mask: LabelsLike | None, notes: tuple[str, ...]
 ) -> Image:
     """As `ready_image`, but some pixel must have data."""
     with about(raster.source or "the image"):
         image = ready_image(raster, use_bands, mask)
-        if image.valid is not None and not image.valid.any():
+        if lacks_data(image):
             raise all_masked()
     return replace(image, notes=notes + image.notes) if notes else image
 

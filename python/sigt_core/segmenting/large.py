@@ -13,7 +13,7 @@ from sigt_core.clustering.model import Model
 from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.images.ground import PixelSize, label_counts
-from sigt_core.images.image import Image
+from sigt_core.images.image import Image, lacks_data
 from sigt_core.images.windows import TILE, Block, Blocks, Window
 from sigt_core.kernels.arrays import Array, Floats, label_type
 from sigt_core.kernels.specks import strips_without_specks
@@ -54,7 +54,7 @@ class LargeSegmentation(Segmentation):
 
     def _applied(self, window: Window) -> tuple[Image, Segmentation | None]:
         part = self.large.part(window)
-        if part.valid is not None and not part.valid.any():
+        if lacks_data(part):
             return part, None
         with about(self.large.source):
             return part, apply(Prepared(part, self.space), self._model)

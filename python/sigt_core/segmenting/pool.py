@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sigt_core.clustering.prepared import Prepared
-from sigt_core.images.image import Image, all_masked
+from sigt_core.images.image import Image, all_masked, lacks_data
 from sigt_core.images.windows import TILE, Window, shape_of
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.segmenting.large_image import LargeImage
@@ -59,7 +59,7 @@ def counted(image: Image | LargeImage) -> Pool:
     """The values of a countable image, with their pixels. They may repeat, until `merged`."""
     if isinstance(image, LargeImage):
         return merged(pool for _, pool in image.each(lambda at: counted(image.part(at))))
-    if image.valid is not None and not image.valid.any():
+    if lacks_data(image):
         return Pool(_table(image, image.pixels.reshape(-1, image.bands)[:0]), np.zeros(0), None)
     points = image.reduce().points
     return Pool(_table(image, points.rows.astype(image.pixels.dtype)), points.weights, None)
