@@ -1,5 +1,7 @@
 """Whole verdicts, on made-up trials."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -128,12 +130,10 @@ def test_ranks_and_means_that_disagree_are_both_said():
     assert "a leads by ranks, but b has the better mean" in repr(results)
 
 
-@pytest.mark.parametrize(
-    ("metric", "hard", "easy", "worst"), [("accuracy", 40, 90, 0), ("vi", 3, 1, 3)]
-)
-def test_failing_never_pays(metric, hard, easy, worst):
+def test_failing_never_pays():
+    hard, easy, worst = 40, 90, 0
     results = results_of(
-        metric, honest=[[easy, hard]] * 2, shy=[[easy, None], [None, None]], gone=[[None] * 2] * 2
+        honest=[[easy, hard]] * 2, shy=[[easy, None], [None, None]], gone=[[None] * 2] * 2
     )
     assert (results["0", "shy"].mean, results["0", "shy"].mean_finished) == (
         (easy + worst) / 2,
@@ -147,6 +147,23 @@ def test_failing_never_pays(metric, hard, easy, worst):
     assert results["1", "shy"].mean is None
     assert list(results.ranking.mean_ranks) == ["honest", "shy", "gone"]
     assert "If finished" in repr(results)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["vi", "je", "davies_bouldin"])
+def test_failing_leaves_no_mean_of_a_score_that_has_no_worst(metric):
+    shy = [0.1] * 4 + [None] * 8
+    alone = results_of(metric, shy=[shy]).rows[0]
+    assert (alone.mean, alone.ci, alone.mean_finished, alone.best) == (None, None, 0.1, 0.1)
+    results = results_of(metric, honest=[[0.1] * 4 + [2] * 8], shy=[shy], twin=[shy])
+    assert list(results.ranking.mean_ranks) == ["honest", "shy", "twin"]
+    assert [(p.first, p.significant, p.difference) for p in results.comparisons["0"]] == [
+        ("honest", True, None),
+        ("honest", True, None),
+        ("shy", False, None),
+    ]
+    assert "leaves no mean" in repr(results)
+    assert not re.search(r"\b(inf|nan)\b", repr(results) + " ".join(verdict(results)))
 
 
 def test_one_image_at_several_k_counts_once(rng):

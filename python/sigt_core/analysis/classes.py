@@ -67,7 +67,8 @@ def class_samples(rows: Iterable[Row], score: MetricRecord) -> dict[int, Samples
     for row in rows:
         for trial in row.records:
             values = trial.by_class(score.key)
-            if trial.failure and (worst := worst_value([], score, row.facts)) is not None:
+            if trial.failure:
+                worst = worst_value(score, row.facts)
                 labels = [label for label, _ in row.facts.sizes]
                 is_mean = score.label is None
                 own = set(labels) - set(row.facts.background) if is_mean else {score.label}

@@ -8,6 +8,7 @@ import numpy as np
 
 from sigt_core.analysis.summary import Row, group
 from sigt_core.kernels.arrays import Floats
+from sigt_core.scoring.record import defined
 
 SUCCESS = 1e-9
 """The gap, relative to the optimum, within which a trial has reached it."""
@@ -17,7 +18,7 @@ TARGETS = (*(10 ** (-step / 2) for step in range(2, 13)), SUCCESS)
 
 @dataclass
 class Search:
-    """One method on one image. A failed trial has the worst value seen there, and no success."""
+    """One method on one image. A failed trial is no success, and leaves no mean gap."""
 
     row: Row
     optimum: float | None
@@ -51,11 +52,11 @@ class Search:
         if not any(trial.is_finished for trial in self.row.records):
             return figures | {"optimum": self.optimum, "success": 0.0}
         trials = self.row.records
-        finals = [self.worst_seen if t.objective is None else t.objective for t in trials]
+        finals = np.array([trial.objective for trial in trials], float)
         arrivals = [n for n in self._arrivals([SUCCESS]).tolist() if n < np.inf]
         return figures | {
             "optimum": self.optimum,
-            "gap": float(self._gaps(np.array(finals), self.optimum).mean()),
+            "gap": defined(float(self._gaps(finals, self.optimum).mean())),
             "success": len(arrivals) / len(trials),
             "evaluations": fmean(arrivals) if any(arrivals) else None,
         }

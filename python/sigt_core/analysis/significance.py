@@ -11,6 +11,7 @@ import numpy as np
 from sigt_core.analysis.rank_tests import friedman, holm, ranks, signed_rank
 from sigt_core.analysis.summary import Row, by_images, group
 from sigt_core.kernels.arrays import Floats
+from sigt_core.scoring.record import defined
 from sigt_core.support.defaults import ACCURACY
 
 ALPHA = 0.05
@@ -106,7 +107,7 @@ def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
                 pairs[-1].verdict = "on points, only accuracy is tested"
             continue
         pair = _test({name: named[name].by_number for name in two}, a.score.sign, a.unit)
-        if pair.pairs > 1 and a.is_constant and b.is_constant and pair.difference:
+        if pair.pairs > 1 and a.is_constant and b.is_constant and pair.effect is not None:
             pair.p = None
             pair.verdict = "each scored the same every time, so there is nothing to test"
         pairs.append(pair)
@@ -152,7 +153,7 @@ def _places(by_label: Iterable[Sequence[Row]], names: list[str]) -> Floats:
     """For each image, each method's rank; at several K, by the mean of its ranks."""
     by_image: dict[str, list[Floats]] = {}
     for rows in by_label:
-        # A method without a finished trial comes after even the worst that has one.
+        # A method without a mean comes after even the worst that has one.
         losses = {r.clusterer: math.inf if r.mean is None else -r.score.sign * r.mean for r in rows}
         table = np.array([float(f"{losses[name]:.12g}") for name in names]).round(10)
         # Of equal means, the one with fewer failures comes first.
@@ -167,16 +168,19 @@ def _test(samples: Mapping[str, Mapping[Any, float]], sign: int, unit: str) -> P
     shared = np.array([(value, b[key]) for key, value in a.items() if key in b]).reshape(-1, 2)
     if not len(shared):
         return Pair(first, second, 0, verdict="no results to compare")
-    differences: Floats = (shared[:, 0] - shared[:, 1]).round(10)
-    # The last digits of a large sum differ with the order in which it was added.
-    differences[np.abs(differences) <= 1e-12 * np.abs(shared[:, 0])] = 0
+    # A failed trial may be infinitely bad. Two such are a tie, and leave no mean difference.
+    with np.errstate(invalid="ignore"):
+        differences: Floats = (shared[:, 0] - shared[:, 1]).round(10)
+        # The last digits of a large sum differ with the order in which it was added.
+        differences[np.isclose(*shared.T, rtol=1e-12, atol=0)] = 0
+        mean = float(differences.mean()) if np.isfinite(shared).all() else math.nan
     gains = sign * differences
     p, effect = signed_rank(gains)
     # The ranks decide who leads, as they decide the test; the mean may disagree with them.
-    flip = -1 if (effect or gains.mean()) < 0 else 1
+    flip = -1 if (effect or sign * mean) < 0 else 1
     first, second = (first, second)[::flip]
-    pair = Pair(first, second, len(gains), flip * float(differences.mean()), abs(effect))
-    pair.is_mean_against = bool(flip * gains.mean() < 0)
+    pair = Pair(first, second, len(gains), defined(flip * mean), abs(effect))
+    pair.is_mean_against = flip * sign * mean < 0
     differing = np.count_nonzero(gains)
     if not differing:
         pair.effect, pair.verdict = None, "identical"
@@ -205,7 +209,7 @@ def objective_correlation(row: Row) -> float | None:
     known = [
         (t.objective, row.by_number[t.trial])
         for t in row.records
-        if t.objective is not None and t.trial in row.by_number
+        if t.objective is not None and defined(row.by_number.get(t.trial)) is not None
     ]
     if len(known) < 3:
         return None

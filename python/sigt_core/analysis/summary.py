@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from sigt_core.analysis.distributions import student_quantile
 from sigt_core.scoring.estimates import wilson
-from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Facts, MethodRecord, Trial, image_label
-from sigt_core.support.defaults import ACCURACY, OBJECTIVE
+from sigt_core.support.defaults import ACCURACY
 
 INTERVALS = ("t", "normal")
 
@@ -34,7 +34,11 @@ def interval_of(
 
 @dataclass(eq=False)
 class Figures:
-    """A mean over `values`, whose unit is `unit`. A failed trial is in it, at the worst value."""
+    """A mean over `values`, whose unit is `unit`.
+
+    A failed trial is in it at the worst value. If the score is unbounded that is infinite, as any
+    finite one might be better than what the trial would have got; there is then no mean.
+    """
 
     clusterer: str
     values: list[float]
@@ -55,12 +59,12 @@ class Figures:
 
     @cached_property
     def standing(self) -> float | None:
-        """As `mean`, but there is one even if every trial failed."""
+        """As `mean`, but there is one even if every trial failed, and it may be infinite."""
         return _average(self.values)
 
     @property
     def mean(self) -> float | None:
-        return None if self.mean_finished is None else self.standing
+        return None if self.mean_finished is None else defined(self.standing)
 
     @property
     def is_constant(self) -> bool:
@@ -136,7 +140,7 @@ class Row(Figures):
     @property
     def best(self) -> float | None:
         """Picked with the score, so no user of the algorithm could get it on purpose."""
-        values = self.values if self.mean is not None else []
+        values = self.values if self.mean_finished is not None else []
         return max(values, key=lambda value: self.score.sign * value, default=None)
 
     @property
@@ -209,20 +213,15 @@ def _median(values: Iterable[float | None]) -> float | None:
     return median(known) if known else None
 
 
-def worst_value(trials: Sequence[Trial], score: MetricRecord, facts: Facts) -> float | None:
-    """What a trial without the score takes on this image; `None` if the score does not apply."""
-    seen = [value for trial in trials if (value := trial.scores.get(score.key)) is not None]
-    if not (seen or score.may_be_absent) and any(trial.is_finished for trial in trials):
-        return None
-    if score.is_distance and facts.diagonal:
-        return facts.diagonal
-    bound = score.range[score.sign < 0]
-    if math.isfinite(bound):
-        return float(bound)
-    if score.key == OBJECTIVE:
-        # Where methods end can be the optimum itself, which a failure must not get.
-        seen += [value for t in trials for value in t.history.tolist() if math.isfinite(value)]
-    return min(seen, key=lambda value: score.sign * value, default=None)
+def worst_value(score: MetricRecord, facts: Facts) -> float:
+    """What a trial without the score takes on this image."""
+    return facts.diagonal if score.is_distance and facts.diagonal else score.worst
+
+
+def _applies(score: MetricRecord, trials: Iterable[Trial]) -> bool:
+    """A score that no finished trial has, as K-means has no memberships, is nobody's fault."""
+    values = [trial.scores.get(score.key) for trial in trials if trial.is_finished]
+    return score.may_be_absent or not values or any(value is not None for value in values)
 
 
 def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> list[Row]:
@@ -238,17 +237,17 @@ def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> lis
         methods[part.label] |= {method.text: method for method in part.methods}
     sweep, rows = experiment.plan.sweep, []
     unit = "realisations" if sweep else "seeds"
-    finished = [trial for trial in experiment.trials if trial.is_finished]
-    # A score that a method never has, as K-means has no memberships, is not the method's fault.
-    exempt = {t.clusterer for t in finished}
-    exempt -= {t.clusterer for t in finished if t.scores.get(score.key) is not None}
+    by_method: dict[str, list[Trial]] = defaultdict(list)
+    for trial in experiment.trials:
+        by_method[trial.clusterer].append(trial)
+    scored = {text for text, own in by_method.items() if _applies(score, own)}
     for label in (label for label in methods if label in trials):
         facts = _mean_facts(realisations[label])
-        worst = worst_value([t for own in trials[label].values() for t in own], score, facts)
+        applies = _applies(score, (trial for own in trials[label].values() for trial in own))
         for text, method in methods[label].items():
             if every := trials[label].get(text):
-                own = None if text in exempt and not score.may_be_absent else worst
-                rows.append(_row(every, method, label, facts, score, own, unit, interval))
+                worst = worst_value(score, facts) if applies and text in scored else None
+                rows.append(_row(every, method, label, facts, score, worst, unit, interval))
     if sweep and sweep.trials_an_image:
         for row in rows:
             _pool_images(row, sweep.trials_an_image)

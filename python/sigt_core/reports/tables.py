@@ -1,5 +1,6 @@
 """The tables of an experiment."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -52,17 +53,20 @@ def _trials_text(figures: Figures) -> str:
 
 
 def _mean_columns(analysis: Analysis, figures: Figures) -> dict[str, str]:
+    has_gaps = figures.failed or (figures.mean is None and figures.mean_finished is not None)
     return {
         "Method" if analysis.plan.of_maps else "Clusterer": figures.clusterer,
         "Mean ± SD": mean_text(figures),
         "95% interval": interval_text(figures),
-        "If finished": score_text(figures.mean_finished, figures.score) if figures.failed else "",
+        "If finished": score_text(figures.mean_finished, figures.score) if has_gaps else "",
     }
 
 
 def _mean_notes(analysis: Analysis, unit: str) -> list[str]:
     kind = "Student's t" if analysis.interval == "t" else "mean ± 1.96 SD / sqrt(n)"
-    failed = 'A failed trial takes the worst score; "If finished" is the mean of the others.'
+    is_bounded = analysis.score.is_distance or math.isfinite(analysis.score.worst)
+    cost = "takes the worst score" if is_bounded else "leaves no mean, as this score has no worst"
+    failed = f'A failed trial {cost}; "If finished" is the mean of the others.'
     unit = "the maps of one image" if analysis.plan.of_maps and unit != "images" else unit
     spread = f"SD and interval ({kind}) are over {unit}."
     if unit != "images" and row_unit(analysis) == "points":
@@ -91,13 +95,14 @@ def results_table(analysis: Analysis) -> Table:
         for place, row in enumerate(own):
             lines = {"Ceiling": row.ceiling, "Baseline": row.facts.baseline}
             is_shown, is_auto = not place and score.key == ACCURACY, row.k is None
+            has_other_k = any(each.k_found not in (None, each.k) for each in own)
             rows.append(
                 {
                     "Image": "" if place else label,
                     **_mean_columns(analysis, row),
                     "Best": score_text(row.best, score),
                     **{name: number(line) if is_shown else "" for name, line in lines.items()},
-                    "K found": number(row.k_found, 1) if is_auto else "",
+                    "K found": number(row.k_found, 1) if has_other_k else "",
                     "True K": number(row.facts.classes, 0) if is_auto and row.k_found else "",
                     "Trials": _trials_text(row),
                 }

@@ -1,5 +1,6 @@
 """Keeps users' text plain text, wherever it is written."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -33,7 +34,9 @@ def spreadsheet(value: object) -> object:
 
 
 def number(value: float | None, digits: int = 2) -> str:
-    return "-" if value is None or value != value else f"{round(value, digits) + 0.0:.{digits}f}"
+    if value is None or not math.isfinite(value):
+        return "-"
+    return f"{round(value, digits) + 0.0:.{digits}f}"
 
 
 def p_value(p: float | None) -> str:
@@ -59,7 +62,8 @@ def heading(score: "MetricRecord") -> str:
 
 def score_text(value: float | None, score: "MetricRecord") -> str:
     """Very large and very small values, as objectives have, keep their leading digits."""
-    if value and score.bounds[1] is None and not 10 ** (1 - score.digits) <= abs(value) < 1e5:
+    is_unbounded = score.bounds[1] is None and math.isfinite(value or 0)
+    if value and is_unbounded and not 10 ** (1 - score.digits) <= abs(value) < 1e5:
         return f"{value:.{score.digits + 1 if abs(value) > 1 else 1}e}"
     return number(value, score.digits)
 

@@ -73,11 +73,12 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
     if analysis.plan.sweep:
         breaks = [f"{point.clusterer} {point.verdict}." for point in analysis.breaking_points]
         return breaks + _within_images(analysis)
-    scored, ranking = [f for f in standings(analysis) if f.mean is not None], analysis.ranking
+    scored = [each for each in standings(analysis) if each.mean_finished is not None]
+    ranking = analysis.ranking
     if not scored or ranking is None:
         return ["No trial has given a score."]
     if len(scored) == 1:
-        return [f"{scored[0].clusterer} reaches {_mean_words(scored[0])}."]
+        return [f"{scored[0].clusterer} has {_mean_words(scored[0])}."]
     if not ranking.mean_ranks:
         return ["No image has a result from every clusterer, so there is no ranking."]
     first = _first_place(scored, ranking.mean_ranks)
@@ -95,6 +96,8 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
 
 def _mean_words(figures: Figures) -> str:
     score = figures.score
+    if figures.mean is None:
+        return f"no mean {score.title}, as some of its trials have none"
     unit = score.unit if score.unit in ("", "%") else f" {score.unit}"
     return f"a mean {score.title} of {score_text(figures.mean, score)}{unit}"
 

@@ -129,7 +129,3 @@ def quality_indices(among: Container[str]) -> dict[str, type[Metric]]:
     return {
         n: e.cls for n, e in entries if n in among and n != OBJECTIVE and not e.cls.needs_reference
     }
-
-
-def defined(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None

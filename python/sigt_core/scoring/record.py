@@ -8,6 +8,10 @@ from msgspec import Struct
 from sigt_core.support.errors import OptionError
 
 
+def defined(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
 class MetricRecord(Struct, frozen=True):
     """All that the analysis needs of a score, so that it needs no plugin."""
 
@@ -41,6 +45,10 @@ class MetricRecord(Struct, frozen=True):
     def range(self) -> tuple[float, float]:
         low, high = self.bounds
         return -math.inf if low is None else low, math.inf if high is None else high
+
+    @property
+    def worst(self) -> float:
+        return float(self.range[not self.higher_is_better])
 
     def loss(self, before: float, after: float) -> float:
         """How much worse it became. The last digits of a sum are no change."""

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.scoring.metrics import NamedMetric, defined
+from sigt_core.scoring.metrics import NamedMetric
+from sigt_core.scoring.record import defined
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Trial
 from sigt_core.support.limits import MAX_LISTED_CLASSES

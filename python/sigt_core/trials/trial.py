@@ -18,8 +18,8 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.plugins.guard import guarded, is_standard, seeded
-from sigt_core.scoring.metrics import NamedMetric, defined
-from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.metrics import NamedMetric
+from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.records import KeptMap, Outcome, Trial
 from sigt_core.support.errors import OptionError, SigtError, UnsuitedError, about, printable
 from sigt_core.support.seeds import derive_seed
