@@ -1,5 +1,7 @@
 """What `--help` prints: the options in groups, and examples at the end."""
 
+from collections import Counter
+
 import click
 
 GROUPS = {
@@ -120,6 +122,17 @@ def grouped_options(context: click.Context) -> dict[str, list[tuple[str, str]]]:
 
 
 class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would keep the last of an option's values, and drop the others without a word."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(() if ctx.resilient_parsing else given).items():
+            is_single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if is_single and count > 1:
+                name = option.opts[-1]
+                remedy = "list them, as in -k 4,8" if name == "-k" else "give one in each command"
+                raise click.UsageError(f"{name} is given {count} times; {remedy}")
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, rows in grouped_options(ctx).items():
             with formatter.section(title):
