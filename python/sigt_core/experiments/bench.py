@@ -5,7 +5,13 @@ from typing import Any, Literal, Unpack
 
 from sigt_core.clustering.space import space_choice
 from sigt_core.experiments.results import Results
-from sigt_core.experiments.run import RunOptions, Series, run_experiment
+from sigt_core.experiments.run import (
+    MOST_TRIALS_IN_ALL,
+    RunOptions,
+    Series,
+    check_run_size,
+    run_experiment,
+)
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
@@ -15,7 +21,7 @@ from sigt_core.scoring.geometry import SpacingLike, as_spacing
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of
-from sigt_core.support.limits import MAX_TRIALS, check_seed, k_or_auto, whole_number
+from sigt_core.support.limits import MAX_IMAGES, MAX_TRIALS, check_seed, k_or_auto, whole_number
 from sigt_core.support.parse import Bands, parse_ks
 from sigt_core.trials.method import ClusterersLike, as_methods
 
@@ -70,11 +76,19 @@ def rules_of(options: ImageOptions) -> Rules:
     )
 
 
-def trials_for(sources: Sequence[Source], trials: int | None, most: int = MAX_TRIALS) -> int:
+def check_draw(images: int | None, trials: int | None, per_trial: int, most: int) -> None:
+    """Drawing a family's members takes minutes, so a run that is too large is refused first."""
+    if images is not None:
+        count = whole_number("images", images, 1, MAX_IMAGES)
+        each = 1 if trials is None else whole_number("trials", trials, 1, MAX_TRIALS)
+        check_run_size(count * each * per_trial, most)
+
+
+def trials_for(sources: Sequence[Source], trials: int | None) -> int:
     """In a family, another image tells more than another seed."""
     is_family = all(source.spec and source.spec.variant for source in sources) and len(sources) > 1
     return whole_number(
-        "trials", (1 if is_family else TRIALS) if trials is None else trials, 1, most
+        "trials", (1 if is_family else TRIALS) if trials is None else trials, 1, MAX_TRIALS
     )
 
 
@@ -193,7 +207,9 @@ def bench(
     """
     seed, rules = check_seed(seed), rules_of(options)
     methods, ks = as_methods(clusterers, CLUSTERERS, options), as_ks(k)
-    sources = open_library(library, seed, rules, options.pop("images", None))
+    images = options.pop("images", None)
+    check_draw(images, trials, len(methods) * len(ks), MOST_TRIALS_IN_ALL)
+    sources = open_library(library, seed, rules, images)
     numbers = range(trials_for(sources, trials))
     title = sources[0].name if len(sources) == 1 else library_title(library)
     series = [

@@ -79,6 +79,14 @@ def versions() -> dict[str, str]:
     return {"sigt": __version__, "numpy": np.__version__, "python": platform.python_version()}
 
 
+def check_run_size(trials: int, most: int = MOST_TRIALS_IN_ALL) -> None:
+    if trials > most:
+        raise OptionError(
+            f"{trials:,} trials pass the limit of {most:,} in this run; "
+            "use fewer images, methods or trials"
+        )
+
+
 def run_experiment(
     title: str,
     series: Sequence[Series],
@@ -94,8 +102,7 @@ def run_experiment(
     if reuse and output is None:
         raise OptionError("--reuse is for a run folder; name one with -o")
     size = sum(len(each.numbers) * len(each.methods) for each in series)
-    if size > MOST_TRIALS_IN_ALL:
-        raise OptionError(f"{size:,} trials pass the limit of {MOST_TRIALS_IN_ALL:,} in a run")
+    check_run_size(size)
     methods = list(dict.fromkeys(method for each in series for method in each.methods))
     if not methods:
         raise OptionError("name at least one clusterer")

@@ -8,9 +8,9 @@ from itertools import product
 from math import prod
 from typing import Any, Unpack
 
-from sigt_core.experiments.bench import ImageOptions, KLike, as_ks, rules_of, trials_for
+from sigt_core.experiments.bench import ImageOptions, KLike, as_ks, check_draw, rules_of, trials_for
 from sigt_core.experiments.results import Results
-from sigt_core.experiments.run import MOST_TRIALS_IN_ALL, Series, run_experiment
+from sigt_core.experiments.run import MOST_TRIALS_IN_ALL, Series, check_run_size, run_experiment
 from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec
 from sigt_core.generation.vary import degradation_of, spec_parameters, varies_spec, with_value
@@ -29,6 +29,7 @@ from sigt_core.support.seeds import derive_seed
 from sigt_core.trials.method import ClusterersLike, Method, as_methods
 
 MOST_VALUES = 1000
+_MOST_REALISATIONS = 1_000_000
 VaryLike = str | Sequence[str] | Mapping[str, Iterable[Any]]
 
 
@@ -94,13 +95,18 @@ def sweep(
     if len(ks := as_ks(k)) > 1:
         raise OptionError("a sweep has one K; to vary it, use --vary k=2..6")
     seed, rules, series = check_seed(seed), rules_of(options), []
-    sources = open_library(spec, seed, rules, options.pop("images", None))
     settings = {
         ", ".join(f"{name} = {value}" for name, value in setting): dict(setting)
         for setting in product(*([(name, v) for v in listed] for name, listed in axes.items()))
     }
-    most = MOST_TRIALS_IN_ALL // 10 // len(settings) // len(sources)
-    trials, loaded = trials_for(sources, trials, most), lru_cache(1)(Source.load)
+    images = options.pop("images", None)
+    # Each trial has an image of its own to plan for, so a sweep's limit is the lower.
+    most = min(MOST_TRIALS_IN_ALL, _MOST_REALISATIONS * len(methods))
+    per_trial = len(settings) * len(methods)
+    check_draw(images, trials, per_trial, most)
+    sources = open_library(spec, seed, rules, images)
+    trials, loaded = trials_for(sources, trials), lru_cache(1)(Source.load)
+    check_run_size(len(sources) * trials * per_trial, most)
     for (place, source), (name, setting) in product(enumerate(sources), settings.items()):
         with about(name if len(sources) == 1 else f"{source.name}, {name}"):
             varied, harm, own = _varied(source, methods, setting)
