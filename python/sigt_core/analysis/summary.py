@@ -164,7 +164,7 @@ class Row(Figures):
         finished = [trial for trial in self.records if trial.is_finished]
         if count := sum(trial.scores.get(self.metric) is None for trial in finished):
             taken = f" in {count} of {self.trials} trials, which take the worst value"
-            is_worst = bool(self.values) and not self.score.may_be_absent
+            is_worst = len(self.by_number) == self.trials
             notes.append(f"{self.score.title} is undefined{taken * is_worst}")
         warned = Counter(warning for trial in self.records for warning in trial.warnings)
         return notes + [f"{text} ({n} of {self.trials} trials)" for text, n in warned.items()]
@@ -275,7 +275,7 @@ def _row(
 ) -> Row:
     records = [trial for trial in every if not trial.skipped]
     known = {t.trial: value for t in records if (value := t.scores.get(score.key)) is not None}
-    counted = [t for t in records if t.trial in known or t.failure or not score.may_be_absent]
+    counted = [t for t in records if not t.rightly_lacks(score, facts.background)]
     by_number = {} if worst is None else {t.trial: known.get(t.trial, worst) for t in counted}
     return Row(
         clusterer=method.text,

@@ -336,6 +336,10 @@ class Metric(Plugin):
     """If so, it is refused where the reference is only some points."""
     is_distance: ClassVar[bool] = False
     """Whether it is a length in the image, so that a failed trial takes the image's diagonal."""
+    rewards_splitting: ClassVar[bool] = False
+    """Whether splitting clusters can only raise it, so that a trial with more than K has none.
+    That is taken to hold of any score that needs no reference.
+    """
     pools_references: ClassVar[bool] = False
     """Whether `measure` gets all references at once, in `found.each`, instead of one by one."""
 

@@ -1,5 +1,6 @@
 """What is stored, as it is stored: a change here is a change of format."""
 
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,26 @@ class Trial(Struct, omit_defaults=True):
 
     def keep_classes(self, key: str, values: dict[int, float]) -> None:
         self.keep(f"classes {key}", np.array(list(values.items())))
+
+    def drop(self, keys: Iterable[str]) -> None:
+        """Makes these scores undefined, for each class too."""
+        for key in keys:
+            self.scores[key] = None
+            self.arrays.pop(f"classes {key}", None)
+
+    def classes_of(self, score: MetricRecord, background: Collection[int]) -> set[int] | None:
+        """The classes that a score covers and that either map has; `None` if too many to list."""
+        if not len(cells := self.confusion):
+            return None
+        labels = {int(label) for label in cells[:, :2].ravel().tolist() if label == label}
+        return labels - set(background) if score.label is None else labels & {score.label}
+
+    def rightly_lacks(self, score: MetricRecord, background: Collection[int]) -> bool:
+        """Whether the score is of classes that are in neither map, and so has nothing to say."""
+        if not (score.may_be_absent and self.is_finished) or self.scores.get(score.key) is not None:
+            return False
+        classes = self.classes_of(score, background)
+        return score.label is not None if classes is None else not classes
 
     def by_class(self, key: str) -> dict[int, float]:
         """A score's value for each label, if it is a score of classes."""

@@ -20,6 +20,7 @@ from sigt_core.libraries.image import LibraryImage
 from sigt_core.plugins.guard import guarded, is_standard, seeded
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
+from sigt_core.scoring.scorer import Scorer
 from sigt_core.store.records import KeptMap, Outcome, Trial
 from sigt_core.support.errors import OptionError, SigtError, UnsuitedError, about, printable
 from sigt_core.support.seeds import derive_seed
@@ -111,9 +112,11 @@ def _run(
     else:
         _score(entry, work, trial, found, labels)
         if key and len(seen) < _MOST_SEEN:
-            seen[key] = replace(trial, arrays=trial.arrays.copy())
+            seen[key] = replace(trial, scores=trial.scores.copy(), arrays=trial.arrays.copy())
     with guarded():
         _note_fit(trial, found)
+    if k is not None:
+        _drop_inflated_scores(trial, work.metrics, found, k, entry.scorer)
     return labels, found.own_labels is None
 
 
@@ -132,6 +135,24 @@ def _score(
         trial.keep("held_out", held_out(entry.sample, whole, () if is_own else (0,), scorer.match))
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]
+
+
+def _drop_inflated_scores(
+    trial: Trial, metrics: Sequence[NamedMetric], found: Segmentation, k: int, scorer: Scorer | None
+) -> None:
+    """More clusters than were asked for must not win by a score that rewards them."""
+
+    def is_inflated(named: NamedMetric) -> bool:
+        if not named.metric.needs_reference:
+            # These scores take the pixels that are in no cluster for one more.
+            return found.k > k or (found.k == k and found.partition.has_noise)
+        is_many_to_one = scorer is not None and scorer.match == "majority"
+        return found.k > k and (is_many_to_one or named.trait("rewards_splitting"))
+
+    if inflated := list(filter(is_inflated, metrics)):
+        trial.drop(named.key for named in inflated)
+        titles = "any score" if len(inflated) > 3 else ", ".join(each.title for each in inflated)
+        trial.warnings += (f"it made more than {k} clusters, and so is not given {titles}",)
 
 
 def _note_fit(trial: Trial, found: Segmentation) -> None:

@@ -68,6 +68,7 @@ class Precision(_OfOverlap):
     """
 
     name = "precision"
+    rewards_splitting = True
 
 
 class Recall(_OfOverlap):
