@@ -16,9 +16,13 @@ class Estimate:
 
     value: float
     ci: tuple[float, float]
+    standard_error: float
 
     def times(self, factor: float) -> "Estimate":
-        return Estimate(factor * self.value, (factor * self.ci[0], factor * self.ci[1]))
+        low, high = self.ci
+        return Estimate(
+            factor * self.value, (factor * low, factor * high), factor * self.standard_error
+        )
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
@@ -37,11 +41,12 @@ def share_of(hits: Mask, among: Mask, strata: Array, weights: Floats) -> Estimat
         return None
     share = float(weights[hits & among].sum() / total)
     errors, sizes = weights * among * (hits - share) / total, np.bincount(strata)
-    errors = errors - (np.bincount(strata, errors) / np.maximum(sizes, 1))[strata]
+    # One point shows no spread within its stratum, so it is measured from the whole's mean.
+    errors = errors - (np.bincount(strata, errors) / np.maximum(sizes, 1) * (sizes > 1))[strata]
     variance = np.sum(errors**2 * (sizes / np.maximum(sizes - 1, 1))[strata])
     kish = total**2 / np.sum(weights[among] ** 2)
     count = share * (1 - share) / variance if variance > 1e-18 else kish
-    return Estimate(share, wilson(share, count))
+    return Estimate(share, wilson(share, count), math.sqrt(variance))
 
 
 def matched(
