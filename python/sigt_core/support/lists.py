@@ -53,6 +53,10 @@ class Row:
         return None if column not in self.cells else parse_label(self.cells[column], column)
 
 
+def column_name(text: str) -> str:
+    return re.sub(r"[\s-]+", "_", text.strip().lower())
+
+
 def read_table(
     path: Path, columns: tuple[str, ...], is_header: Callable[[set[str]], bool], needs: str
 ) -> list[Row]:
@@ -65,8 +69,7 @@ def read_table(
         for skipped, line in enumerate(lines[:_TITLE_LINES]):
             for delimiter in ",;\t":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-                header = [_SYNONYMS.get(name, name) for name in header]
+                header = [_SYNONYMS.get(name, name) for name in map(column_name, cells)]
                 if is_header(set(header)):
                     if columns:
                         _check_header(path, header, columns)

@@ -1,0 +1,216 @@
+"""Reads a CSV or GeoJSON list of points, as spreadsheets and GIS programs save it."""
+
+import json
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from unicodedata import normalize
+
+import msgspec
+
+from sigt_core.support import lists
+from sigt_core.support.errors import DataError, SigtWarning, about
+from sigt_core.support.files import GEOJSON, read_text
+from sigt_core.support.parse import parse_label, parse_real
+
+PIXELS, DEGREES = "pixels", "OGC:CRS84"
+# The columns that can give a place, and the system that their names imply. The first is used.
+_PLACES: dict[tuple[str, ...], str | None] = {
+    ("slice", "row", "column"): PIXELS,
+    ("row", "column"): PIXELS,
+    ("x", "y"): None,
+    **{(x, y): DEGREES for x in ("longitude", "lon", "long", "lng") for y in ("latitude", "lat")},
+    ("point_x", "point_y"): None,
+    ("location_x", "location_y"): None,
+    ("xcoord", "ycoord"): None,
+    ("easting", "northing"): None,
+    **{(name,): None for name in ("wkt", "wkt_geom", "geometry", "geom", "the_geom", ".geo")},
+    ("slice", "row", "col"): PIXELS,
+    ("row", "col"): PIXELS,
+}
+_SYSTEMS = ("crs", "epsg", "location_srs")
+_TRUTHS = ("reference", "reference_class", "ref_class", "truth", "ground_truth", "grndtruth")
+_CLASSES = ("label", "class_id", "classvalue", "class_name", "classname", "landcover", "land_cover")
+_STRATA, _WEIGHTS = ("stratum", "strata"), ("weight", "weights")
+# How R, pandas, databases and spreadsheets write an empty cell. Na is sodium.
+_MISSING = re.compile(
+    r"[<#(]?((?-i:NA|na)|n/a|nan|null)[>)]?|\\N|#[\w/]+[!?]|[-\u2013\u2014.?]*", re.I
+)
+_WKT = re.compile(r"(?:srid=(\d+);)?(?:(?:multi)?point ?z?m? ?|c)\(([^a-df-z]+)\)", re.I)
+
+
+@dataclass(frozen=True)
+class ListedPoint:
+    row: lists.Row
+    coordinates: tuple[float, ...]
+    """Empty if it is unlabelled."""
+    system: str | None
+    """`PIXELS`, a coordinate system's name, or `None` if the list does not say."""
+    label: str | None
+    stratum: str | None
+    weight: float | None
+
+
+class _Point(msgspec.Struct, tag="Point"):
+    coordinates: list[float]
+    crs: dict[str, Any] | None = None
+
+
+class _MultiPoint(msgspec.Struct, tag="MultiPoint"):
+    coordinates: list[list[float]]
+    crs: dict[str, Any] | None = None
+
+
+class _Feature(msgspec.Struct):
+    geometry: dict[str, Any] | None
+    properties: dict[str, Any] | None = None
+    type: Literal["Feature"] = "Feature"
+
+
+class _Collection(msgspec.Struct):
+    features: list[_Feature]
+    crs: dict[str, Any] | None = None
+
+
+class _FeatureRow(lists.Row):
+    def __str__(self) -> str:
+        return f"{self.file}, feature {self.line}"
+
+
+def read_list(path: Path) -> list[ListedPoint]:
+    is_geojson = path.suffix.lower() in GEOJSON
+    rows, default_system = _features(path) if is_geojson else (_table(path), None)
+    columns = list(dict.fromkeys(name for row in rows for name in row.columns))
+    place = (".geo",) if is_geojson else _place_columns(columns)
+    class_column = _class_column(path, rows, columns)
+    stratum, weight, system = (
+        next((name for name in names if name in columns), "")
+        for names in (_STRATA, _WEIGHTS, () if is_geojson or _PLACES[place] else _SYSTEMS)
+    )
+    if not is_geojson:
+        _check_header(path, rows[0].columns, {*place, class_column, stratum, weight, system} - {""})
+    points = []
+    for row, label in zip(rows, _labels(rows, class_column), strict=True):
+        with about(row):
+            row.check()
+            stated = _cell(row, weight)
+            amount = parse_real(stated, "a weight") if stated else None
+            places, named = _coordinates(row, place) if label else ([()], None)
+        named = named or _PLACES[place] or _cell(row, system) or default_system
+        layer = row.cells.get(stratum) if stratum else None
+        points += [ListedPoint(row, at, named, label, layer, amount) for at in places]
+    return points
+
+
+def class_key(text: str) -> int | str:
+    """A whole number, or else the name without regard to case, width, spaces or a full stop."""
+    try:
+        return _whole(text, "a class")
+    except DataError:
+        return " ".join(normalize("NFKC", text).casefold().rstrip(".").split())
+
+
+def _whole(text: str, name: str) -> int:
+    # A real field is saved as 2.000000. Three zeros could be thousands, and stay.
+    return parse_label(re.sub(r"(?<=\d)[.,]0{4,}(?=([eE]\+?00?)?$)", "", text), name)
+
+
+def _cell(row: lists.Row, column: str) -> str | None:
+    text = row.cells.get(column, "") if column else ""
+    return None if _MISSING.fullmatch(text) else text
+
+
+def _labels(rows: list[lists.Row], column: str) -> list[str | None]:
+    texts = [text and text.removeprefix("'") for text in (_cell(row, column) for row in rows)]
+    keys = {text: class_key(text) for text in set(texts) if text}
+    # Among names, "none" may be a class. ArcGIS fills its field with -1 until it is labelled.
+    words = {key for key in keys.values() if isinstance(key, str)}
+    blanks = ["none"] * (words == {"none"}) + [-1] * (column in ("grndtruth", "ground_truth"))
+    return [text if text and keys[text] not in blanks else None for text in texts]
+
+
+def _class_column(path: Path, rows: list[lists.Row], columns: Collection[str]) -> str:
+    plain = ("class",) if "class" in columns else _CLASSES
+    if not (named := [name for name in (*_TRUTHS, *plain) if name in columns]):
+        known = ", ".join(name for name in columns if name not in ("", ".geo")) or "none"
+        raise DataError(f"{path}: name the column of true classes `class`; it has {known}")
+    # Beside the truth there is often the map's own class, which would score 100%.
+    for other in named[1:]:
+        pairs = set(zip(_labels(rows, named[0]), _labels(rows, other), strict=True))
+        if any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
+            raise DataError(
+                f"{path}: both {named[0]!r} and {other!r} could hold the true class, and they "
+                "differ; remove or rename the one that does not"
+            )
+    return named[0]
+
+
+def _place_columns(columns: Collection[str]) -> tuple[str, ...]:
+    return next((names for names in _PLACES if all(name in columns for name in names)), ())
+
+
+def _table(path: Path) -> list[lists.Row]:
+    needs = "row and column, x and y, lon and lat, or WKT; and class"
+    return lists.read_table(path, (), lambda names: bool(_place_columns(names)), needs)
+
+
+def _check_header(path: Path, header: Sequence[str], used: set[str]) -> None:
+    if twice := [name for name in header if name in used and header.count(name) > 1]:
+        raise DataError(f"{path}: the column {twice[0]!r} appears twice")
+    if unused := [name for name in header if name and name not in used]:
+        warnings.warn(f"{path}: columns not used: {', '.join(unused)}", SigtWarning, stacklevel=1)
+
+
+def _features(path: Path) -> tuple[list[lists.Row], str]:
+    """As rows whose `.geo` is the geometry, as in Earth Engine's CSV; and their system."""
+    text = read_text(path)
+    try:
+        # Python writes NaN, which strict JSON lacks.
+        collection = msgspec.convert(json.loads(text), _Collection)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise DataError(f"{path}: this is not a GeoJSON collection of points ({error})") from None
+    rows: list[lists.Row] = []
+    for number, feature in enumerate(collection.features, 1):
+        cells = {
+            lists.column_name(name): "" if value is None else str(value).strip()
+            for name, value in (feature.properties or {}).items()
+        }
+        cells[".geo"] = json.dumps({"crs": collection.crs, **(feature.geometry or {})})
+        rows.append(_FeatureRow(path, number, cells, columns=list(cells)))
+    return rows, DEGREES
+
+
+def _coordinates(
+    row: lists.Row, columns: tuple[str, ...]
+) -> tuple[list[tuple[float, ...]], str | None]:
+    """A row's places, of which a MultiPoint has several, and the system that a geometry names."""
+    if len(columns) > 1:
+        parse = _whole if _PLACES[columns] == PIXELS else parse_real
+        return [tuple(parse(row.cells.get(name, ""), name) for name in columns)], None
+    text = row.cells.get(columns[0], "")
+    places, system = _of_geojson(text) if text.startswith("{") else _of_wkt(text)
+    if not places or min(map(len, places)) < 2:
+        raise DataError("the point has no place; give it one, or remove it")
+    return [tuple(place[:2]) for place in places], system
+
+
+def _of_geojson(text: str) -> tuple[list[list[float]], str]:
+    try:
+        geometry = msgspec.json.decode(text, type=_Point | _MultiPoint)
+    except msgspec.DecodeError as error:
+        raise DataError(f"its geometry is no Point or MultiPoint ({error})") from None
+    places = [geometry.coordinates] if isinstance(geometry, _Point) else geometry.coordinates
+    named = (geometry.crs or {}).get("properties")
+    return places, str(named.get("name")) if isinstance(named, dict) else DEGREES
+
+
+def _of_wkt(text: str) -> tuple[list[list[float]], str | None]:
+    """R's sf writes c(x, y)."""
+    if not (parsed := _WKT.fullmatch(text)):
+        raise DataError(f"its geometry must be a POINT or a MULTIPOINT, not {text[:40]!r}")
+    parts = [parsed[2]] if text[0] in "cC" else parsed[2].split(",")
+    numbers = [re.findall(r"[^\s,()]+", part) for part in parts]
+    return [[parse_real(word, "a coordinate") for word in words] for words in numbers], parsed[1]

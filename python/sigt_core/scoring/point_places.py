@@ -1,0 +1,115 @@
+"""Finds the pixel in which each listed point lies."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sigt_core.images.frame import Frame
+from sigt_core.kernels.arrays import Array, Floats, Mask
+from sigt_core.scoring.point_lists import DEGREES, PIXELS, ListedPoint
+from sigt_core.support.errors import DataError, about
+from sigt_core.support.limits import shape_text
+
+# Projections in which x is proportional to the longitude, and so can run past the date line.
+_CYLINDRICAL = ("merc", "webmerc", "eqc", "cea", "mill")
+
+
+def pixels_of(points: Sequence[ListedPoint], grid: tuple[int, ...], frame: Frame | None) -> Array:
+    """A row of indices for each point."""
+    coordinates = np.array([point.coordinates for point in points], np.float64)
+    with about(points[0].row.file):
+        if points[0].system == PIXELS:
+            if len(grid) != coordinates.shape[1]:
+                rule = "a volume needs a slice column, and a picture takes none"
+                raise DataError(f"the image is {shape_text(grid)}; {rule}")
+            indices = coordinates
+        elif frame is None or frame.affine is None or frame.is_scan or len(grid) != 2:
+            raise DataError("the image is not georeferenced; give each point's row and column")
+        else:
+            indices, systems = (
+                np.empty_like(coordinates),
+                np.array([p.system or "" for p in points]),
+            )
+            for system in np.unique(systems).tolist():
+                chosen = systems == system
+                indices[chosen] = _on_map(coordinates[chosen].T, system, grid, frame)
+    if len(outside := np.flatnonzero(~_is_inside(indices, grid))):
+        raise DataError(
+            f"{points[outside[0]].row}: the point lies outside the {shape_text(grid)} image, as "
+            f"{len(outside)} of {len(points)} do; rows and columns count from 0, and x and y are "
+            "in the image's coordinate system unless a column `crs` gives another's EPSG code"
+        )
+    return indices.astype(np.intp)
+
+
+def _is_inside(indices: Floats, grid: tuple[int, ...]) -> Mask:
+    return np.asarray(((indices >= 0) & (indices < grid)).all(axis=1))
+
+
+def _on_map(xy: Floats, system: str, grid: tuple[int, ...], frame: Frame) -> Floats:
+    if system:
+        return _indices(_reprojected(xy, system, frame), grid, frame)
+    indices = _indices(xy, grid, frame)
+    if not (frame.crs and frame.crs.is_projected and (abs(xy.T) <= (360, 90)).all()):
+        return indices
+    # A GIS saves a layer's own x and y, which are often degrees.
+    try:
+        as_degrees = _on_map(xy, DEGREES, grid, frame)
+    except DataError:
+        return indices
+    if not _is_inside(as_degrees, grid).any():
+        return indices
+    if _is_inside(indices, grid).all():
+        raise DataError(
+            "its points lie on the image both as degrees and in the image's own system; "
+            "add a column `crs` with their EPSG code, which for degrees is 4326"
+        )
+    return as_degrees
+
+
+def _indices(xy: Floats, grid: tuple[int, ...], frame: Frame) -> Floats:
+    """A point that misses the image is tried once round the globe, each way."""
+
+    def shifted(east: float) -> Floats:
+        assert frame.affine is not None
+        x, y = xy
+        columns, rows, _ = np.linalg.solve(frame.affine, [x + east, y, np.ones_like(x)])
+        return np.asarray(np.floor(np.column_stack([rows, columns]) + 1e-9))
+
+    indices = shifted(0)
+    if not _is_inside(indices, grid).all() and (turn := _circumference(frame)):
+        for east in (turn, -turn):
+            indices = np.where(_is_inside(indices, grid)[:, None], indices, shifted(east))
+    return indices
+
+
+def _circumference(frame: Frame) -> float | None:
+    """The step in x that comes back to the same place."""
+    if frame.crs and frame.crs.is_geographic:
+        return round(math.tau / float(frame.crs.units_factor[1]), 6)
+    if frame.crs and frame.crs.to_dict().get("proj") in _CYLINDRICAL:
+        x, _ = _reprojected(np.array([[-135.0, -45, 45, 135], [0, 0, 0, 0]]), DEGREES, frame)
+        # One of the three steps may cross the projection's cut.
+        return 4 * float(np.median(np.diff(x)))
+    return None
+
+
+def _reprojected(xy: Floats, system: str, frame: Frame) -> Floats:
+    from rasterio import Env, warp
+    from rasterio.crs import CRS
+
+    if not frame.crs:
+        raise DataError("the image names no coordinate system; give x and y in its own, as CSV")
+    # Only a registered code: GDAL would take any other text for a file or an address.
+    name = re.sub(r".*(CRS|WGS) ?84$", "4326", system.upper())
+    if not (code := re.fullmatch(r"(?:.*EPSG.*[:/])?(\d{4,6})(?:\.0+)?", name)):
+        raise DataError(f"the coordinate system {system!r} is no EPSG code, such as EPSG:4326")
+    try:
+        with Env():
+            return np.array(warp.transform(CRS.from_epsg(int(code[1])), frame.crs, *xy))
+    # GDAL's errors have no public class.
+    except Exception as error:
+        cause = f"its points cannot be brought from {system} to the image's system ({error})"
+        raise DataError(f"{cause}; give x and y in that system, as CSV") from None
