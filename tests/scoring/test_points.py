@@ -11,6 +11,7 @@ from scipy.stats import binomtest
 
 import sigt_core as sigt
 from sigt_core.scoring.estimates import wilson
+from sigt_core.scoring.sample_design import unlikely_group
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -63,26 +64,161 @@ def test_a_matching_fitted_on_the_points_does_not_make_guessing_look_good(rng):
     assert np.mean([score.ci[0] <= whole for score in scores]) >= 0.9
 
 
-def test_the_example_of_olofsson_and_others():
-    """Their 2014 paper's table of counts, and the figures that they derive from it."""
+def write(header, rows, path="points.csv"):
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return path
+
+
+def write_map(labels, crs, west, north, side):
+    place = {"crs": crs, "transform": rasterio.Affine(side, 0, west, 0, -side, north)}
+    with rasterio.open(
+        "map.tif", "w", "GTiff", *labels.shape[::-1], 1, dtype="uint8", **place
+    ) as file:
+        file.write(np.uint8(labels), 1)
+    return "map.tif"
+
+
+@pytest.fixture
+def olofsson():
+    """The map of Olofsson and others (2014), in pixels of 9 ha, and their table of counts as rows
+    of row, column, stratum and class.
+    """
     counts = [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]]
-    found = np.arange(4, dtype=np.uint8).repeat([2000, 1500, 32_000, 64_500])[None]
-    starts, lines = [0, 2000, 3500, 35_500], ["row,column,class"]
-    for start, row in zip(starts, counts, strict=True):
-        lines += [f"0,{start + at},{own}" for at, own in enumerate(np.arange(4).repeat(row))]
-    Path("points.csv").write_text("\n".join(lines))
-    assert sigt.compare("points.csv", found).accuracy == pytest.approx(100 * 587 / 640)
-    score = sigt.compare_points("points.csv", found, match="none", stratified=True)
-    assert [c.users_accuracy.value for c in score.classes] == pytest.approx(
-        [88, 73, 93, 96], abs=0.5
-    )
-    assert [c.producers_accuracy.value for c in score.classes] == pytest.approx(
-        [75, 85, 93, 96], abs=0.5
-    )
-    assert score.accuracy == pytest.approx(95, abs=0.5)
-    # Here a pixel is 9 hectares.
-    area = score.classes[0].area
-    assert (9 * area.value, 9 * np.ptp(area.ci) / 2) == pytest.approx((21_158, 6158), rel=0.02)
+    labels = np.arange(4).repeat([2000, 1500, 32_000, 64_500]).reshape(200, 500)
+    write_map(labels, "EPSG:32633", 450_000, 4_000_000, 300)
+    return [
+        (*divmod(start + at, 500), stratum, truth)
+        for stratum, start in enumerate([0, 2000, 3500, 35_500])
+        for at, truth in enumerate(np.arange(4).repeat(counts[stratum]))
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*columns not used")
+@pytest.mark.parametrize("design", ["keyword", "stratum", "both", "weight"])
+def test_the_example_of_olofsson_and_others(olofsson, design):
+    weights = [2000 / 75, 1500 / 75, 32_000 / 165, 64_500 / 325]
+    header = f"row,column,{'note' if design == 'keyword' else 'stratum'},class,"
+    header += "weight" if design == "weight" else "other"
+    points = write(header, [(*row, weights[row[2]]) for row in olofsson])
+    score = sigt.compare_points(points, "map.tif", stratified=design in ("keyword", "both"))
+    assert [round(c.users_accuracy.value) for c in score.classes] == [88, 73, 93, 96]
+    assert [round(c.producers_accuracy.value) for c in score.classes] == [75, 85, 93, 96]
+    assert (round(score.accuracy), score.is_stratified) == (95, True)
+    hectares = [c.area.times(1e-4) for c in score.classes]
+    assert [round(area.value) for area in hectares] == [21_158, 11_686, 285_770, 581_386]
+    margins = [1.96 * area.standard_error for area in hectares]
+    assert margins == pytest.approx([6158, 3756, 15_510, 16_282], abs=1)
+    assert np.ptp(hectares[0].ci) / 2 == pytest.approx(6158, rel=0.02)
+
+
+def test_points_that_cannot_be_a_simple_random_sample_are_refused(cli, olofsson):
+    points = write("row,column,class", [(r, c, truth) for r, c, _, truth in olofsson])
+    cli("compare", points, "map.tif").refuses("75 of 640", "--stratified", "--assume-random")
+    with pytest.raises(sigt.DataError, match="no simple random sample"):
+        sigt.compare(points, "map.tif")
+    score = sigt.compare_points(points, "map.tif", assume_random=True)
+    assert score.accuracy == pytest.approx(100 * 587 / 640)
+
+
+def test_weights_and_strata_that_do_not_fit_the_map_are_refused(cli, olofsson):
+    shares = [0.02, 0.015, 0.32, 0.645]
+    write("row,column,stratum,class,weight", [(*row, shares[row[2]]) for row in olofsson])
+    cli("compare", "points.csv", "map.tif").refuses("its weights", "number of points")
+    write("row,column,stratum,class", [(r, c, c % 4, truth) for r, c, _, truth in olofsson])
+    cli("compare", "points.csv", "map.tif").refuses("not this map's classes", "`weight`")
+    cli("verify", "map.tif", "points.csv").refuses("simple random sample")
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.9, 0.098, 0.002], [0.02] * 50])
+def test_a_random_sample_is_very_rarely_refused(rng, shares):
+    shares = np.array(shares)
+    samples = (rng.choice(len(shares), n, p=shares) for n in [10, 100, 640] * 1000)
+    assert sum(unlikely_group(s, np.ones(len(s)), shares) is not None for s in samples) <= 2
+
+
+def test_equally_many_points_in_unequal_classes_are_no_random_sample():
+    shares, weights = np.array([0.5, 0.3, 0.2]), np.ones(150)
+    assert unlikely_group(np.arange(3).repeat(50), weights, shares) is not None
+    assert unlikely_group(np.arange(3).repeat(50), weights, np.full(3, 1 / 3)) is None
+
+
+def test_an_ignored_class_keeps_its_area(olofsson):
+    score = sigt.compare_points(write("row,column,stratum,class", olofsson), "map.tif", ignore=3)
+    assert [round(c.area.value / 1e4) for c in score.classes] == [21_158, 11_686, 285_770]
+    assert score.points == 300
+
+
+def test_a_stratum_keeps_its_weight_when_some_points_are_unlabelled():
+    labels = np.repeat([[1, 2]], [20, 80], axis=1)
+    rows = [(0, c, 1, 2, 1 if c < 3 else "") for c in range(10)]
+    rows += [(0, c, 2, 8, 2) for c in range(20, 30)]
+    with pytest.warns(sigt.SigtWarning, match="7 point"):
+        score = sigt.compare_points(write("row,column,stratum,weight,class", rows), labels)
+    assert [c.area.value for c in score.classes] == pytest.approx([20, 80])
+
+
+@pytest.mark.parametrize("strata", [False, True])
+def test_areas_in_degrees_are_those_on_the_ground(strata):
+    labels = np.repeat([1, 2], [30, 60])[:, None].repeat(20, axis=1)
+    path = write_map(labels, "EPSG:4326", 0, 90, 1)
+    drawn = sigt.sample(path, 1800, strata=path if strata else None)
+    north, _ = sigt.compare_points(label(drawn, labels), path).classes
+    assert north.share.value == pytest.approx(100 * (1 - np.sin(np.pi / 3)), abs=0.3)
+
+
+@pytest.mark.parametrize("blank", ["NA", "NaN", "nan", "NULL", "<Null>", "#N/A", "None", "-", "?"])
+def test_a_missing_value_is_no_class(blank):
+    points = write("row,column,class", [(0, 0, "1.0"), (0, 1, blank), (0, 2, "2.000000")])
+    with pytest.warns(sigt.SigtWarning, match="1 point"):
+        score = sigt.compare_points(points, [[1, 1, 2, 2]], match="none")
+    assert (score.accuracy, [c.label for c in score.classes]) == (100, [1, 2])
+
+
+def test_names_that_only_look_missing_are_classes():
+    points = write("row,column,class", [(0, 0, "None"), (0, 1, "Na")])
+    assert [c.name for c in sigt.compare_points(points, [[1, 2]]).classes] == ["Na", "None"]
+
+
+def test_named_classes_take_their_labels_from_the_classes_file(cli):
+    write_map(np.array([[1, 1, 2, 2]]), "EPSG:32633", 500_000, 4_000_000, 10)
+    write("row,column,class", [(0, 0, "Water"), (0, 1, "water"), (0, 2, "land"), (0, 3, "2")])
+    words = ("compare", "points.csv", "map.tif", "--match", "none")
+    cli(*words).refuses("--classes")
+    for text, accuracy in [("1,water\n2,land", 100), ("2,water\n1,land", 25)]:
+        Path("classes.txt").write_text(text)
+        assert cli(*words, "--classes", "classes.txt", "--json").json["accuracy"] == accuracy
+    Path("classes.txt").write_text("1,water\n2,wood")
+    cli(*words, "--classes", "classes.txt").refuses("line 4", "'land'")
+
+
+@pytest.mark.parametrize("jitter", [0, 0.1])
+def test_a_pixel_counts_once(cli, scene, jitter):
+    five = [(500_005 + 40 * at, 3_999_995, 1 + at // 3) for at in range(5)]
+    once = sigt.compare_points(write("x,y,class", five), "map.tif")
+    write("x,y,class", [(x + jitter * n, y, c) for n in range(20) for x, y, c in five])
+    with pytest.warns(sigt.SigtWarning, match="100 points lie in 5 pixels"):
+        again = sigt.compare_points("points.csv", "map.tif")
+    assert (again.points, again.ci) == (5, pytest.approx(once.ci))
+    assert "5 pixels compared" in cli("verify", "map.tif", "points.csv", "--trials", 1).out
+
+
+@pytest.mark.parametrize("turn", [0, 360])
+@pytest.mark.parametrize(
+    ("crs", "west", "side", "width"),
+    [
+        ("EPSG:4326", 0, 10, 36),
+        ("EPSG:4326", -180, 10, 36),
+        ("EPSG:4326", 160, 10, 4),
+        ("EPSG:4326", -200, 10, 4),
+        ("EPSG:3857", 160, 1_113_194.9, 4),
+    ],
+)
+def test_longitudes_go_round_the_globe(crs, west, side, width, turn):
+    labels = (west // 10 + np.arange(width)[None]) % 36
+    path = write_map(labels, crs, west * side / 10, side, side)
+    points = write("lon,lat,class", [(175, 5, 17), (turn - 175, 5, 18), (turn - 165, 5, 19)])
+    assert sigt.compare_points(points, path, match="none").accuracy == 100
 
 
 def test_an_experiments_interval_and_test_cover_the_sampling_of_points(rng):
@@ -171,6 +307,52 @@ def test_points_from_the_field(cli, scene, kind):
     assert "15,000" in cli("compare", path, "map.tif", "--stratified").out
 
 
+@pytest.mark.filterwarnings("ignore:.*columns not used")
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("lon,lat,label,height", "{lon},{lat},{c},12"),
+        ('"","Lat","Long","class"', '"1",{lat},{lon},{c}'),
+        ("X,Y,fid,class_id", "{lon},{lat},7,{c}"),
+        ("WKT,class", '"POINT Z ({x} {y} 3)",{c}'),
+        ("WKT,class", '"MULTIPOINT (({lon} {lat}))",{c}'),
+        (",class,geometry", "0,{c}.0,SRID=4326;POINT({lon} {lat})"),
+        ("class,geometry", '{c},"c({x}, {y})"'),
+        ("OID_,Classified,GrndTruth,POINT_X,POINT_Y", "1,9,{c},{x},{y}"),
+        ("id,location_srs,location_x,location_y,land_cover", "1,EPSG:4326,{lon},{lat},{c}"),
+        ("system:index,class,.geo", '0,{c},"{{""type"":""Point"",""coordinates"":[{lon},{lat}]}}"'),
+    ],
+)
+def test_lists_as_other_programs_save_them(scene, header, line):
+    from rasterio.warp import transform
+
+    x, y, _ = zip(*scene, strict=True)
+    rows = zip(x, y, *transform("EPSG:32633", "EPSG:4326", x, y), [1, 1, 2, 2], strict=True)
+    lines = [line.format(x=x, y=y, lon=lon, lat=lat, c=c) for x, y, lon, lat, c in rows]
+    Path("points.csv").write_text("\n".join([header, *lines]))
+    score = sigt.compare_points("points.csv", "map.tif", match="none")
+    assert (score.accuracy, score.points) == (100, 4)
+
+
+def test_a_multipoint_is_each_of_its_points():
+    path = write_map(np.array([[1, 1, 2, 2]]), "EPSG:4326", 0, 1, 1)
+    shapes = [[[0.5, 0.5], [1.5, 0.5, 9]], [[2.5, 0.5]], [[3.5, 0.5]]]
+    features = [
+        {"geometry": {"type": "MultiPoint", "coordinates": at}, "properties": {"Label": c}}
+        for at, c in zip(shapes, [1, 2.0, np.nan], strict=True)
+    ]
+    Path("points.geojson").write_text(json.dumps({"features": features}))
+    with pytest.warns(sigt.SigtWarning, match="1 point"):
+        score = sigt.compare_points("points.geojson", path, match="none")
+    assert (score.accuracy, score.points) == (100, 3)
+
+
+def test_x_and_y_that_fit_as_degrees_and_as_metres_are_refused(cli):
+    path = write_map(np.ones((4, 4)), "EPSG:3857", -2e7, 2e7, 1e7)
+    cli("compare", write("x,y,class", [(100, 50, 1)]), path).refuses("`crs`")
+    assert cli("compare", write("x,y,crs,class", [(100, 50, 4326, 1)]), path).status == 0
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -182,6 +364,12 @@ def test_points_from_the_field(cli, scene, kind):
         ("row,column,class\n0,0,", ["label them"]),
         ("slice,row,column,class\n0,0,0,1", ["slice"]),
         ("row,column\n0,0", ["class"]),
+        ("row,column,class\n0,0,1\n0,0,2", ["line 3", "line 2", "keep one"]),
+        ("row,column,class,reference\n0,0,1,1\n0,1,1,2", ["'reference'", "'class'"]),
+        ("row,column,class,class\n0,0,1,1", ["twice"]),
+        ("row,column,stratum,class\n0,0,1,1\n0,1,,1", ["line 3", "stratum"]),
+        ('wkt,class\n"POLYGON ((0 0, 1 1, 1 0))",1', ["line 2", "POINT"]),
+        ("x,y,crs,class\n1,1,other.prj,1", ["EPSG"]),
         ("row,column,weight,class\n0,0,0,1", ["weight"]),
     ],
 )

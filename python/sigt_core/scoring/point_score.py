@@ -1,7 +1,8 @@
 """A map against labelled points: its accuracy, each class's, and the classes' areas."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -15,11 +16,12 @@ from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
 from sigt_core.scoring.estimates import Estimate, matched, share_of
+from sigt_core.scoring.sample_design import weighted
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
-from sigt_core.support.errors import DataError, OptionError, SigtWarning, one_of
+from sigt_core.support.errors import OptionError, SigtWarning, one_of
 from sigt_core.support.files import PathLike
 
 
@@ -57,9 +59,10 @@ class PointScore:
     area_unit: str
     """"m²" for a projected map, "mm²" or "mm³" for a scan, and otherwise "pixels"."""
     classes: list[ClassEstimates]
-    """Each has a `label`, a `name`, its `points`, and four estimates with a `value` and a `ci`.
+    """Each has a `label`, a `name`, its `points`, and four estimates.
 
-    Those are `users_accuracy`, `producers_accuracy` and `share`, in percent, and `area`.
+    Those are `users_accuracy`, `producers_accuracy` and `share`, in percent, and `area`. An
+    estimate has a `value`, a `ci` and a `standard_error`.
     """
 
     def scalars(self) -> dict[str, Any]:
@@ -78,9 +81,13 @@ def usable(points: SamplePoints, inside: Mask, ignore: tuple[int, ...]) -> Mask:
 
 
 def check_match(points: SamplePoints, match: str) -> None:
-    if match == "majority" or (match == "none" and points.names):
-        rule = "take --match optimal or, if their classes are numbers, --match none"
-        raise OptionError(f"{points.source}: points {rule}")
+    if match == "majority":
+        raise OptionError(f"{points.source}: points take --match optimal or --match none")
+    if match == "none" and not points.is_numbered:
+        raise OptionError(
+            f"{points.source}: its classes are names, such as {max(points.names.values())!r}, so "
+            "--match none needs --classes, with a line such as `1,water` for each"
+        )
 
 
 def _hits(
@@ -109,6 +116,8 @@ def compare_points(
     match: str = "optimal",
     *,
     stratified: bool = False,
+    assume_random: bool = False,
+    classes: Mapping[int, str] | None = None,
     mask: LabelsLike | None = None,
     unassigned: LabelSet = None,
     threshold: float | None = None,
@@ -119,8 +128,8 @@ def compare_points(
     Parameters
     ----------
     points : path
-        A CSV or GeoJSON file. They are taken for a simple random sample, unless they have the
-        columns `stratum` and `weight`.
+        A CSV or GeoJSON file. They are a simple random sample, unless they have a column
+        `stratum` or `weight`. Points that the map shows to be no such sample are refused.
     result : array_like or path
         The label map.
     ignore : int or sequence of int, optional
@@ -129,6 +138,11 @@ def compare_points(
         How clusters meet classes: one to one, or as they are numbered.
     stratified : bool, optional
         Says that the points were drawn from each of the map's classes.
+    assume_random : bool, optional
+        Says that they are a random sample, with their weights if they have any, so that this is
+        not tested.
+    classes : dict, optional
+        The classes' names, by the map's label. Points that have names get these labels.
     mask : array_like or path, optional
         Only the pixels where this map is not zero are used.
     unassigned : int or sequence of int, optional
@@ -156,36 +170,43 @@ def compare_points(
     if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):
         grid, frame = given.grid, given.head.frame
         windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
-        listed = read_points(points, grid, frame)
+        listed = read_points(points, grid, frame, classes)
         seen = survey_windows(given, windows, listed.places, threshold)
     else:
         found = as_labels(given, None, channel_axis, threshold)
         valid = None if mask is None else as_mask(mask, found.shape, found.frame)
-        listed = read_points(points, found.shape, found.frame)
+        listed = read_points(points, found.shape, found.frame, classes)
         seen = survey(found, valid, listed.places)
-    listed = listed.only(kept := usable(listed, seen.inside, label_set("ignore", ignore)))
     check_match(listed, match)
-    return _score(listed, seen.only(kept), match, label_set("unassigned", unassigned), stratified)
+    ignored = label_set("ignore", ignore)
+    # Ignored points are part of the sample: without them, their area would go to other classes.
+    kept = usable(listed, seen.inside, ())
+    listed, seen = listed.only(kept), seen.only(kept)
+    listed = weighted(listed, seen, stratified=stratified, assume_random=assume_random)
+    return _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
 
 
 def _score(
-    points: SamplePoints, seen: Survey, match: str, unassigned: tuple[int, ...], stratified: bool
+    points: SamplePoints,
+    seen: Survey,
+    match: str,
+    ignore: tuple[int, ...],
+    unassigned: tuple[int, ...],
 ) -> PointScore:
     """A point where the map has no data is wrong, but that place is in no area."""
-    found, pixels = seen.found, seen.pixels
-    is_assigned = ~np.isin(found, (*unassigned, *gap_labels(seen.labels))) & seen.covered
-    if stratified:
-        points = _by_map_class(points, found, pixels)
-    matching, hits, unseen = _hits(points, found, is_assigned, match)
+    found, scored = seen.found, ~np.isin(points.classes, ignore)
+    is_assigned = ~np.isin(found, (*unassigned, *gap_labels(seen.labels))) & seen.covered & scored
+    hits, unseen = np.zeros((2, len(found)), bool)
+    matching, hits[scored], unseen[scored] = _hits(
+        points.only(scored), found[scored], is_assigned[scored], match
+    )
 
-    def percent(chosen: Mask, among: Mask | None = None) -> Any:
-        among = np.ones(len(found), bool) if among is None else among
-        return (share := share_of(chosen, among, points.strata, points.weights)) and share.times(
-            100
-        )
+    def percent(chosen: Mask, among: Mask = scored) -> Any:
+        share = share_of(chosen, among, points.strata, points.weights)
+        return share and share.times(100)
 
     classes = []
-    for label in np.unique(points.classes).tolist():
+    for label in np.unique(points.classes[scored]).tolist():
         is_true = points.classes == label
         is_given = is_assigned & np.isin(found, [c for c, own in matching.items() if own == label])
         share = percent(is_true, seen.covered) or percent(is_true)
@@ -193,22 +214,11 @@ def _score(
         accuracies = percent(is_true, is_given), percent(is_given, is_true)
         name = points.names.get(label, str(label))
         classes.append(ClassEstimates(label, name, int(is_true.sum()), *accuracies, share, area))
-    is_renumbered = not points.names and matching.keys() <= set(points.classes.tolist())
+    is_renumbered = points.is_numbered and matching.keys() <= set(points.classes.tolist())
     is_renumbered &= any(cluster != own for cluster, own in matching.items())
     literal = percent(is_assigned & (found == points.classes)).value if is_renumbered else None
     accuracy, is_weighted = percent(hits), points.is_stratified
     ci = percent(unseen).ci[0], accuracy.ci[1]
     return PointScore(
-        accuracy.value, ci, literal, len(found), is_weighted, matching, seen.unit, classes
+        accuracy.value, ci, literal, int(scored.sum()), is_weighted, matching, seen.unit, classes
     )
-
-
-def _by_map_class(points: SamplePoints, found: Array, pixels: dict[int, int]) -> SamplePoints:
-    if points.is_stratified:
-        raise OptionError(f"{points.source}: it has weights of its own; leave --stratified out")
-    labels, strata, counts = np.unique(found, return_inverse=True, return_counts=True)
-    if lacking := sorted(pixels.keys() ^ set(labels.tolist())):
-        cause = f"the map's class {lacking[0]} has no point, or a point has no class on the map"
-        raise DataError(f"{points.source}: {cause}, so they are no sample of each class")
-    weights = np.array([pixels[label] for label in labels.tolist()]) / counts
-    return replace(points, strata=strata, weights=weights[strata])

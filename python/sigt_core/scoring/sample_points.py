@@ -1,27 +1,20 @@
-"""A few labelled places as a reference: a CSV list or GeoJSON."""
+"""A few labelled places as a reference: their pixels, classes, strata and weights."""
 
 import warnings
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
-from unicodedata import normalize
 
-import msgspec
 import numpy as np
 
 from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Floats
-from sigt_core.support import lists
-from sigt_core.support.errors import DataError, SigtWarning, about
-from sigt_core.support.files import GEOJSON, PathLike, read_text
-from sigt_core.support.limits import shape_text
-from sigt_core.support.parse import parse_label, parse_real
-
-_INDICES = ("slice", "row", "column")
-_PLACES = (("row", "column"), ("x", "y"), ("longitude", "latitude"))
-_COLUMNS = (*_INDICES, *_PLACES[1], *_PLACES[2], "class", "stratum", "weight")
-_DEGREES = "OGC:CRS84"
+from sigt_core.scoring.point_lists import PIXELS, ListedPoint, class_key, read_list
+from sigt_core.scoring.point_places import pixels_of
+from sigt_core.support.errors import DataError, SigtWarning
+from sigt_core.support.files import PathLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +24,22 @@ class SamplePoints:
     """An array of indices for each of the grid's axes."""
     classes: Array
     names: dict[int, str]
-    """If the classes are words, which are numbered from 1 in alphabetical order."""
     strata: Array
     weights: Floats
-    """The pixels that each stands for, on any scale."""
-
-    @property
-    def is_stratified(self) -> bool:
-        return bool(np.ptp(self.strata) or np.ptp(self.weights))
+    """How much of the image each stands for, on any scale."""
+    is_numbered: bool
+    """Whether the classes' numbers are the user's, rather than their names' alphabetical order."""
+    has_weights: bool
+    is_stratified: bool
+    is_by_pixel: bool
+    """Whether they are given by row and column, and so were drawn among pixels."""
 
     def as_map(self, grid: tuple[int, ...]) -> LabelMap:
         """Without data everywhere else."""
-        places = np.ravel_multi_index(self.places, grid)
-        if len(np.unique(places)) < len(places):
-            twice = np.unravel_index(np.bincount(places).argmax(), grid)
-            raise DataError(
-                f"{self.source}: two points lie in the pixel {list(map(int, twice))}; keep one"
-            )
+        places, counts = np.unique(np.transpose(self.places), axis=0, return_counts=True)
+        if counts.max() > 1:
+            pixel = places[counts.argmax()].tolist()
+            raise DataError(f"{self.source}: two classes lie in the pixel {pixel}; keep one")
         kind = np.uint8 if 0 <= self.classes.min() <= self.classes.max() < 256 else np.int64
         labels, valid = np.zeros(grid, kind), np.zeros(grid, bool)
         labels[self.places], valid[self.places] = self.classes, True
@@ -56,128 +48,128 @@ class SamplePoints:
     def only(self, kept: Array) -> "SamplePoints":
         if not kept.any():
             raise DataError(f"{self.source}: every point is masked or ignored")
-        places = tuple(axis[kept] for axis in self.places)
-        rest = (each[kept] for each in (self.strata, self.weights))
-        return SamplePoints(self.source, places, self.classes[kept], self.names, *rest)
+        by_point = {name: getattr(self, name)[kept] for name in ("classes", "strata", "weights")}
+        return replace(self, places=tuple(axis[kept] for axis in self.places), **by_point)
 
 
-def read_points(path: PathLike, grid: tuple[int, ...], frame: Frame | None) -> SamplePoints:
-    """Points without a class are passed over, with a warning."""
-    path = Path(path)
-    rows, crs = _features(path) if path.suffix.lower() in GEOJSON else (_listed(path), None)
-    labelled = [row for row in rows if "class" in row.cells]
-    if not labelled:
+def read_points(
+    path: PathLike,
+    grid: tuple[int, ...],
+    frame: Frame | None,
+    class_names: Mapping[int, str] | None = None,
+) -> SamplePoints:
+    """Points without a class are passed over, and a pixel counts once; both with a warning."""
+    listed = read_list(Path(path))
+    if not (labelled := [point for point in listed if point.label]):
         raise DataError(f"{path}: no point has a class; label them first")
-    if left := len(rows) - len(labelled):
-        warnings.warn(
-            f"{path}: {left} point(s) have no class, and are not used", SigtWarning, stacklevel=1
+    unlabelled = [point for point in listed if not point.label]
+    if unlabelled:
+        _warn(f"{path}: {len(unlabelled)} point(s) have no class, and are not used")
+    points = _without_repeats(labelled)
+    pixels = pixels_of(points, grid, frame)
+    classes, names, is_numbered = _classes(points, class_names or {})
+    strata = _strata(points)
+
+    # A pixel's points share one point's weight, and those of one class in it become one.
+    _, pixel, crowd = np.unique(pixels, axis=0, return_inverse=True, return_counts=True)
+    if len(crowd) < len(labelled):
+        _warn(f"{path}: {len(labelled)} points lie in {len(crowd)} pixels, and each counts once")
+    weights = 1 / crowd[pixel.ravel()]
+    if has_weights := any(point.weight is not None for point in points):
+        weights = _stated_weights(points, unlabelled, weights)
+    kinds = np.column_stack([pixel.ravel(), classes, strata])
+    _, first, kind = np.unique(kinds, axis=0, return_index=True, return_inverse=True)
+    merged = np.zeros(len(points))
+    merged[first] = np.bincount(kind.ravel(), weights)
+    return SamplePoints(
+        str(path),
+        tuple(pixels.T),
+        classes,
+        names,
+        strata,
+        merged,
+        is_numbered=is_numbered,
+        has_weights=has_weights,
+        is_stratified=len({(point.weight, _stratum(point)) for point in points}) > 1,
+        is_by_pixel=points[0].system == PIXELS,
+    ).only(merged > 0)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SigtWarning, stacklevel=1)
+
+
+def _without_repeats(points: list[ListedPoint]) -> list[ListedPoint]:
+    by_place: dict[object, ListedPoint] = {}
+    for point in points:
+        first = by_place.setdefault((point.system, point.coordinates), point)
+        if first.label != point.label and class_key(first.label or "") != class_key(
+            point.label or ""
+        ):
+            raise DataError(
+                f"{point.row}: this place is {point.label!r}, but is {first.label!r} in "
+                f"{first.row}; keep one"
+            )
+    return list(by_place.values())
+
+
+def _classes(
+    points: list[ListedPoint], class_names: Mapping[int, str]
+) -> tuple[Array, dict[int, str], bool]:
+    """Each point's class, the classes' names, and whether the numbers are the user's."""
+    keys = {text: class_key(text) for text in dict.fromkeys(p.label or "" for p in points)}
+    words = [text for text, key in keys.items() if isinstance(key, str)]
+    if words and not class_names:
+        order = sorted(set(keys.values()), key=str)
+        by_key = {key: number for number, key in enumerate(order, 1)}
+        numbers = {text: by_key[key] for text, key in keys.items()}
+        names = {number: text for text, number in reversed(numbers.items())}
+        return (
+            np.array([numbers[p.label or ""] for p in points]),
+            dict(sorted(names.items())),
+            False,
         )
-    places = _places(labelled, grid, frame, crs)
-    if len(outside := np.flatnonzero(((places < 0) | ~(places < grid)).any(axis=1))):
-        raise DataError(
-            f"{labelled[outside[0]]}: the point lies outside the {shape_text(grid)} image; "
-            "rows and columns count from 0, and x and y are in the image's coordinate system"
-        )
-    weights = (
-        _numbers(labelled, ["weight"])[:, 0]
-        if any("weight" in r.cells for r in labelled)
-        else np.ones(len(labelled))
-    )
-    if weights.min() <= 0:
-        raise DataError(f"{labelled[weights.argmin()]}: a weight must be above 0")
-    strata = np.unique([row.cells.get("stratum", "") for row in labelled], return_inverse=True)[1]
-    classes, names = _classes([row.cells["class"].removeprefix("'") for row in labelled])
-    return SamplePoints(str(path), tuple(places.astype(np.intp).T), classes, names, strata, weights)
+    numbers = {text: key for text, key in keys.items() if isinstance(key, int)}
+    for text in words:
+        labels = [label for label, name in class_names.items() if class_key(name) == keys[text]]
+        if len(labels) != 1:
+            row = next(point.row for point in points if point.label == text)
+            cause = "has several labels in" if labels else "is not among"
+            raise DataError(
+                f"{row}: {text!r} {cause} --classes ({', '.join(class_names.values())}); "
+                "correct it here, or name it once there"
+            )
+        numbers[text] = labels[0]
+    for point in points:
+        if abs(numbers[point.label or ""]) >= 2**63:
+            raise DataError(f"{point.row}: the class {point.label} is too large for a label")
+    return np.array([numbers[p.label or ""] for p in points]), dict(class_names), True
 
 
-def _listed(path: Path) -> list[lists.Row]:
-    def is_header(names: set[str]) -> bool:
-        return "class" in names and any(names >= set(pair) for pair in _PLACES)
-
-    return lists.read_table(path, _COLUMNS, is_header, "row and column, or x and y, and class")
+def _stratum(point: ListedPoint) -> str:
+    return str(class_key(point.stratum)) if point.stratum else ""
 
 
-class _Point(msgspec.Struct):
-    type: Literal["Point"]
-    coordinates: list[float]
+def _strata(points: list[ListedPoint]) -> Array:
+    if any(p.stratum for p in points) and (lacking := [p for p in points if not p.stratum]):
+        raise DataError(f"{lacking[0].row}: the stratum is missing")
+    return np.unique([_stratum(point) for point in points], return_inverse=True)[1]
 
 
-class _Feature(msgspec.Struct):
-    geometry: _Point
-    properties: dict[str, Any] | None = None
-
-
-class _Collection(msgspec.Struct):
-    features: list[_Feature]
-    crs: dict[str, Any] | None = None
-
-
-class _FeatureRow(lists.Row):
-    def __str__(self) -> str:
-        return f"{self.file}, feature {self.line}"
-
-
-def _features(path: Path) -> tuple[list[lists.Row], str]:
-    """In degrees, as the standard has it, unless the file names another system."""
-    try:
-        found = msgspec.json.decode(read_text(path), type=_Collection)
-    except msgspec.DecodeError as error:
-        raise DataError(f"{path}: this is not a GeoJSON collection of points ({error})") from None
-    rows: list[lists.Row] = []
-    for number, feature in enumerate(found.features, 1):
-        given = (feature.properties or {}).items()
-        cells = {key.lower(): str(value).strip() for key, value in given if value not in (None, "")}
-        cells |= zip("xy", map(repr, feature.geometry.coordinates), strict=False)
-        rows.append(_FeatureRow(path, number, cells, columns=("x", "y")))
-    named = (found.crs or {}).get("properties")
-    return rows, str(named.get("name")) if isinstance(named, dict) else _DEGREES
-
-
-def _numbers(rows: list[lists.Row], columns: list[str], parse: Any = parse_real) -> Floats:
-    table = []
-    for row in rows:
-        with about(row):
-            row.check()
-            table.append([parse(row.cells.get(column, ""), column) for column in columns])
-    return np.array(table, np.float64)
-
-
-def _places(rows: list[lists.Row], grid: tuple[int, ...], frame: Frame | None, crs: Any) -> Floats:
-    pair = next(pair for pair in _PLACES if set(pair) <= set(rows[0].columns))
-    if pair == _PLACES[0]:
-        if len(grid) != 2 + ("slice" in rows[0].columns):
-            rule = "a volume needs a slice column, and a picture takes none"
-            raise DataError(f"{rows[0].file}: the image is {shape_text(grid)}; {rule}")
-        return _numbers(rows, list(_INDICES[-len(grid) :]), parse_label)
-    if frame is None or frame.affine is None or frame.is_scan or len(grid) != 2:
-        remedy = "give each point's row and column"
-        raise DataError(f"{rows[0].file}: the image is not georeferenced; {remedy}")
-    x, y = _numbers(rows, list(pair)).T
-    if crs := crs or (_DEGREES if pair == _PLACES[2] else None):
-        x, y = _reprojected(rows[0].file, x, y, crs, frame)
-    columns, lines, _ = np.linalg.solve(frame.affine, np.array([x, y, np.ones_like(x)]))
-    return np.asarray(np.floor(np.column_stack([lines, columns]) + 1e-9))
-
-
-def _reprojected(path: Path, x: Floats, y: Floats, crs: str, frame: Frame) -> Floats:
-    from rasterio import Env, warp
-    from rasterio.crs import CRS
-
-    # Only a registered name: GDAL would take any other text for a file or an address.
-    *words, code = crs.upper().split(":")
-    try:
-        with Env():
-            own = CRS.from_epsg(4326 if code == "CRS84" else int(code) if "EPSG" in words else 0)
-            return np.array(warp.transform(own, frame.crs, x, y))
-    except Exception as error:
-        cause = f"its points cannot be brought from {crs} to the image's system ({error})"
-        raise DataError(f"{path}: {cause}; give x and y in that system, as CSV") from None
-
-
-def _classes(texts: list[str]) -> tuple[Array, dict[int, str]]:
-    try:
-        return np.array([parse_label(text) for text in texts]), {}
-    except DataError:
-        keys = [" ".join(normalize("NFKC", text).casefold().rstrip(".").split()) for text in texts]
-        _, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
-        return numbers + 1, {number: texts[at] for number, at in enumerate(first, 1)}
+def _stated_weights(
+    points: list[ListedPoint], unlabelled: list[ListedPoint], parts: Floats
+) -> Floats:
+    """A stratum keeps its whole weight, however many of its points are labelled."""
+    wanted: dict[str, float] = defaultdict(float)
+    held: dict[str, float] = defaultdict(float)
+    for point, part in zip(points, parts, strict=True):
+        if point.weight is None or point.weight <= 0:
+            raise DataError(f"{point.row}: a weight must be above 0")
+        held[_stratum(point)] += point.weight * part
+    for point in (*points, *unlabelled):
+        if point.weight and point.weight > 0:
+            if _stratum(point) not in held:
+                raise DataError(f"{point.row}: no point of its stratum has a class; label some")
+            wanted[_stratum(point)] += point.weight
+    scaled = [(p.weight or 0) * wanted[_stratum(p)] / held[_stratum(p)] for p in points]
+    return parts * scaled

@@ -1,19 +1,20 @@
 """What a map says at some points, and how much of it each label covers."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from sigt_core.images.frame import Frame
 from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelMap, as_labels
 from sigt_core.images.raster import both
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Window, Windows, shape_of
-from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.arrays import Array, Floats, Mask, native
 from sigt_core.kernels.tables import Table, labels_in
 
 Places = tuple[Array, ...]
@@ -26,20 +27,25 @@ class Survey:
     """Whether the map has data at each point."""
     inside: Mask
     """Whether the mask holds each point."""
+    pixel_areas: Floats
+    """Of the pixel at each point."""
     labels: Array
     """All of the map's, rising."""
-    pixels: Counter[int]
+    areas: dict[int, float]
     """Of each label, within the mask."""
-    area: float
     unit: str
 
+    @property
+    def area(self) -> float:
+        return sum(self.areas.values())
+
     def only(self, kept: Mask) -> Self:
-        at_points = {name: getattr(self, name)[kept] for name in ("found", "covered", "inside")}
-        return replace(self, **at_points)
+        by_point = ("found", "covered", "inside", "pixel_areas")
+        return replace(self, **{name: getattr(self, name)[kept] for name in by_point})
 
 
 def survey(result: LabelMap, mask: Mask | None, places: Places) -> Survey:
-    return _gathered([(WHOLE, (result, mask))], PixelSize(result.frame, result.shape), places)
+    return _gathered([(WHOLE, (result, mask))], result.frame, result.shape, places)
 
 
 def survey_windows(
@@ -50,16 +56,32 @@ def survey_windows(
         return found, None if mask is None else native(inside_of(mask.read(window)))
 
     with mask.opened() if mask else nullcontext():
-        return _gathered(result.each(read), PixelSize(result.head.frame, result.grid), places)
+        return _gathered(result.each(read), result.head.frame, result.grid, places)
 
 
 def _gathered(
-    parts: Iterable[tuple[Window, tuple[LabelMap, Mask | None]]], size: PixelSize, places: Places
+    parts: Iterable[tuple[Window, tuple[LabelMap, Mask | None]]],
+    frame: Frame | None,
+    grid: tuple[int, ...],
+    places: Places,
 ) -> Survey:
     count, labels = len(places[0]), set[int]()
     flags = np.ones(count, bool), np.ones(count, bool)
+    size, areas = PixelSize(frame, grid), defaultdict[int, float](float)
+
+    def area_at(place: Sequence[int]) -> float:
+        return float(size.totals(np.zeros((1, 1), np.uint8), np.ones(1), place)[0])
+
+    probes = {area_at([(side - 1) * step // 3 for side in grid]) for step in range(4)}
+    even_area = probes.pop() if len(probes) == 1 else None
+    at_points = [even_area or area_at(place) for place in np.transpose(places).tolist()]
     total = Survey(
-        np.zeros(count, np.int64), *flags, np.empty(0), Counter(), 0, size.unit or "pixels"
+        np.zeros(count, np.int64),
+        *flags,
+        np.array(at_points),
+        np.empty(0),
+        areas,
+        size.unit or "pixels",
     )
     for window, (part, mask) in parts:
         corner = [side.start for side in window] or [0] * len(places)
@@ -71,10 +93,14 @@ def _gathered(
             flag[own] = True if known is None else known[at]
         labels.update(labels_in(part.labels, part.valid).tolist())
         inside = both(mask, part.valid)
-        sizes = Table(part.labels, part.labels, inside)
-        total.pixels.update(
-            dict(zip(sizes.rows().tolist(), sizes.cells()[:, 2].tolist(), strict=True))
-        )
-        total.area += size.total(np.ones(part.shape, bool) if inside is None else inside, corner)
+        table = Table(part.labels, part.labels, inside)
+        present, counts = table.rows(), table.cells()[:, 2]
+        if even_area:
+            sizes = counts * even_area
+        else:
+            numbers = (np.searchsorted(present, part.labels) + 1) * (inside is None or inside)
+            sizes = size.totals(numbers, np.append(0, counts), corner)[1:]
+        for label, area in zip(present.tolist(), sizes.tolist(), strict=True):
+            areas[label] += area
     total.labels = np.array(sorted(labels))
     return total
