@@ -55,6 +55,26 @@ def test_a_candidate_of_the_wrong_shape_is_refused_and_not_counted(x):
     assert problem.evaluations == 0
 
 
+@pytest.mark.parametrize(("objective", "k"), [("kapur", 6), ("sse", 5)])
+@pytest.mark.parametrize("shape", [(5,), (9, 5), (9, 5, 1)])
+def test_repair_sorts_a_copy_for_free_and_changes_no_loss(objective, k, shape, rng):
+    problem, given = sigt.problem(IMAGE, k, objective), rng.uniform(-50, 300, shape)
+    given.flat[2] = np.nan
+    before, repaired = given.copy(), problem.repair(given)
+    assert np.array_equal(given, before, equal_nan=True)
+    assert (repaired.shape, problem.evaluations) == (shape, 0)
+    expected = np.sort(np.nan_to_num(given).clip(10, 209).reshape(-1, 5))
+    assert np.array_equal(repaired.reshape(-1, 5), expected)
+    assert problem(repaired) == pytest.approx(problem(given))
+
+
+def test_repair_keeps_the_bands_of_a_centre_together():
+    problem = sigt.problem(np.array([[[0, 10], [9, 99]]]), 2, "sse")
+    assert problem.repair([20, 50, 1, 0]).tolist() == [9, 50, 1, 10]
+    with pytest.raises(sigt.DataError, match="give 4 numbers"):
+        problem.repair(np.zeros((2, 2)))
+
+
 def test_another_library_can_use_it():
     problem = sigt.problem(IMAGE, 3, "kapur")
     found = differential_evolution(

@@ -8,7 +8,7 @@ from sigt_core import kernels
 
 
 class DifferentialEvolution(sigt.SpectralClusterer):
-    """DE/rand/1/bin on the fitness that PSO minimises."""
+    """DE/current-to-best/1/bin on the fitness that PSO minimises."""
 
     name = "de"
 
@@ -18,17 +18,19 @@ class DifferentialEvolution(sigt.SpectralClusterer):
     crossover: float = 0.9
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        members = kernels.random_swarm(points, k, self.population, rng)
-        fitness = kernels.swarm_fitness(points, members)
+        problem = sigt.problem(points, k, "omran")
+        members = problem.repair(kernels.spread_out_swarm(points, k, self.population, rng))
+        fitness = problem(members)
         for _ in range(self.generations):
             order = rng.permutation(self.population)
-            a, b, c = (members[np.roll(order, shift)] for shift in range(3))
-            mutants = np.clip(a + self.scale * (b - c), *points.bounds)
-            trials = np.where(rng.random(members.shape) < self.crossover, mutants, members)
-            tried = kernels.swarm_fitness(points, trials)
+            a, b = members[order], members[np.roll(order, 1)]
+            mutants = members + self.scale * (members[fitness.argmin()] - members + a - b)
+            is_crossed = rng.random(members.shape) < self.crossover
+            trials = problem.repair(np.where(is_crossed, mutants, members))
+            tried = problem(trials)
             better = tried < fitness
             members[better], fitness[better] = trials[better], tried[better]
-        return sigt.Fit(members[fitness.argmin()], objective=fitness.min())
+        return problem.fit()
 
 
 class Triangular(sigt.Distribution):

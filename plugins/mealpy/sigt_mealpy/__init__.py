@@ -37,6 +37,7 @@ class Mealpy(sigt.Optimizer):
     algorithm: str
     population: Annotated[int, Meta(ge=5, le=10_000)] = 50
     params: dict[str, Any] | None = None
+    repair: bool = True
 
     def __post_init__(self) -> None:
         self._model(100)
@@ -52,14 +53,19 @@ class Mealpy(sigt.Optimizer):
         each = _evaluations_per_epoch(self, len(problem.lower))
         left = (problem.budget or 0) - self.population
         model = self._model(min(max(math.ceil(left / each), _REHEARSED_EPOCHS), _MOST_EPOCHS))
-        _solve(model, problem, problem.lower, problem.upper, seed)
+        task = _task(problem, problem.lower, problem.upper)
+        if self.repair:
+            # mealpy passes each first member through the one, and each moved one through the other.
+            generate = task.generate_solution
+            task.generate_solution = lambda encoded=True: problem.repair(generate(encoded))
+            task.correct_solution = problem.repair
+        model.solve(task, seed=seed)
 
 
-def _solve(model: Any, loss: Any, lower: Any, upper: Any, seed: int) -> None:
-    from mealpy import FloatVar
+def _task(loss: Any, lower: Any, upper: Any) -> Any:
+    from mealpy import FloatVar, Problem
 
-    task = {"obj_func": loss, "bounds": FloatVar(lower, upper), "minmax": "min", "log_to": None}
-    model.solve(task, seed=seed)
+    return Problem(FloatVar(lower, upper), "min", obj_func=loss, log_to=None)
 
 
 _REHEARSALS: dict[tuple[str, int], float] = {}
@@ -78,7 +84,9 @@ def _evaluations_per_epoch(optimizer: Mealpy, size: int) -> float:
         # Some draw from the global generator, which must be as it was for the trial.
         state = np.random.get_state()
         np.random.seed(0)
-        _solve(optimizer._model(_REHEARSED_EPOCHS), bowl, np.zeros(size), np.ones(size), 0)
+        optimizer._model(_REHEARSED_EPOCHS).solve(
+            _task(bowl, np.zeros(size), np.ones(size)), seed=0
+        )
         np.random.set_state(state)
         _REHEARSALS[key] = max((calls - optimizer.population) / _REHEARSED_EPOCHS, 1)
     return _REHEARSALS[key]

@@ -23,3 +23,14 @@ def test_the_last_epoch_comes_with_the_budgets_end(name, monkeypatch):
 def test_an_unknown_name_gets_suggestions():
     with pytest.raises(sigt.SigtError, match="gwo"):
         sigt.segment(IMAGE, 3, optimizer="mealpy:GWOO", objective="otsu")
+
+
+def test_sorted_members_come_far_nearer_to_the_optimum():
+    def gap(name):
+        fits = [
+            sigt.segment(IMAGE, 16, optimizer=name, objective="kapur", budget=2500, seed=seed).fit
+            for seed in range(2)
+        ]
+        return sum(fit.optimum - fit.objective for fit in fits)
+
+    assert gap("mealpy:DE") < gap("mealpy:DE,repair=false") / 2

@@ -31,10 +31,13 @@ class Problem:
 
     A candidate is K - 1 thresholds, or K centres one after another. Each is repaired before it is
     evaluated: NaN is the lower bound, the rest is clipped to the bounds, and thresholds are sorted
-    and moved by the fewest levels that leave no class empty.
+    and moved by the fewest levels that leave no class empty. That leaves the optimiser's own
+    array as it is; see `repair`.
 
     Attributes
     ----------
+    k : int
+        The number of classes.
     lower : ndarray
         The least value of each coordinate.
     upper : ndarray
@@ -62,12 +65,46 @@ class Problem:
         self._landscape, self._is_a_trials = landscape, spent is not BudgetSpentError
         self.budget = None if budget is None else whole_number("the budget", budget, 1, MAX_BUDGET)
         self._counter = landscape.counter(self.budget or 2**63, spent)
+        self.k = landscape.k
         self.lower: Floats = np.array(landscape.bounds[0])
         self.upper: Floats = np.array(landscape.bounds[1])
 
     def __call__(self, x: ArrayLike) -> Any:
         """Past the budget, it evaluates the candidates that still fit and then raises."""
         return self._counter(x)
+
+    def repair(self, x: ArrayLike) -> Floats:
+        """Clips candidates to the bounds and, on one band, sorts each. It costs no evaluation.
+
+        Every order of the same thresholds or centres is one solution, and a blend of two orders is
+        no better than a random candidate. So an optimiser that combines candidates should keep them
+        repaired. Centres of several bands have no such order, and are only clipped.
+
+        Parameters
+        ----------
+        x : array_like
+            One candidate, or a row for each; or candidates x K x bands.
+
+        Returns
+        -------
+        ndarray
+            A new array of the same shape, with the same losses.
+
+        Examples
+        --------
+        >>> import sigt_core as sigt
+        >>> sigt.problem([[0, 2, 10, 12]], 3, "otsu").repair([[99, 5], [1, 7]]).tolist()
+        [[5.0, 12.0], [1.0, 7.0]]
+        """
+        given, size = np.asarray(x, np.float64), len(self.lower)
+        if given.size != size * (len(given) if given.ndim > 1 else 1):
+            rule = f"give {size} numbers, or a row of as many for each candidate"
+            raise DataError(f"{rule}; not the shape {list(given.shape)}")
+        # Unlike `clip`, `fmax` takes the bound for NaN.
+        rows = np.minimum(np.fmax(given.reshape(-1, size), self.lower), self.upper)
+        if self._landscape.points.bands == 1:
+            rows.sort()
+        return rows.reshape(given.shape)
 
     def __repr__(self) -> str:
         return f"Problem({len(self.lower)} coordinates, {self.evaluations:,} evaluations)"
