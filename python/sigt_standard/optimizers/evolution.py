@@ -1,7 +1,7 @@
 """Evolutionary optimisers, and blind search as the floor."""
 
 import warnings
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -28,7 +28,7 @@ class Random(sigt.Optimizer):
 
 
 class DifferentialEvolution(sigt.Optimizer):
-    """DE/rand/1/bin (Storn and Price, 1997).
+    """Differential evolution (Storn and Price, 1997), with sorted members.
 
     Parameters
     ----------
@@ -38,6 +38,9 @@ class DifferentialEvolution(sigt.Optimizer):
         F, the weight of the difference of two members.
     crossover : float
         CR, the chance that a coordinate comes from the mutant.
+    strategy : str
+        `current-to-pbest` moves each member toward one of the best tenth (Zhang and Sanderson,
+        2009). `rand` is the original DE/rand/1/bin, which needs several times the budget.
 
     Examples
     --------
@@ -51,20 +54,22 @@ class DifferentialEvolution(sigt.Optimizer):
     population: Annotated[int, Meta(ge=4, le=10**4)] = 50
     scale: Annotated[float, Meta(gt=0, le=2)] = 0.5
     crossover: Annotated[float, Meta(ge=0, le=1)] = 0.9
+    strategy: Literal["current-to-pbest", "rand"] = "current-to-pbest"
 
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
         rng, places = np.random.default_rng(seed), np.arange(self.population)
-        members = rng.uniform(problem.lower, problem.upper, (self.population, len(problem.lower)))
-        losses = problem(members)
+        start = rng.uniform(problem.lower, problem.upper, (self.population, len(problem.lower)))
+        members, steps = problem.repair(start), np.arange(1, 4)[:, None]
+        losses, elite = problem(members), max(self.population // 10, 1)
         while True:
-            # For each member three others, all different: its own key is made the largest.
-            keys = rng.random((self.population, self.population))
-            keys[places, places] = 2
-            a, b, c = members[keys.argsort(axis=1)[:, :3].T]
+            # For each member three others, all different: the next three in a random ring.
+            ring = rng.permutation(self.population)
+            a, b, c = members[ring.take(ring.argsort() + steps, mode="wrap")]
+            if self.strategy == "current-to-pbest":
+                a = members + self.scale * (members[losses.argsort()[ring % elite]] - members)
             is_crossed = rng.random(members.shape) < self.crossover
             is_crossed[places, rng.integers(members.shape[1], size=self.population)] = True
-            trials = np.where(is_crossed, a + self.scale * (b - c), members)
-            trials = trials.clip(problem.lower, problem.upper)
+            trials = problem.repair(np.where(is_crossed, a + self.scale * (b - c), members))
             # A trial that ties replaces its member, which lets the population cross a plateau.
             tried = problem(trials)
             members = np.where((tried <= losses)[:, None], trials, members)
@@ -74,12 +79,13 @@ class DifferentialEvolution(sigt.Optimizer):
 class CovarianceAdaptation(sigt.Optimizer):
     """Hansen's CMA-ES, restarted with twice the population whenever it stops (IPOP).
 
-    It is that of the `cma` package.
+    It is that of the `cma` package. Each run starts from a sorted candidate.
 
     Parameters
     ----------
-    sigma : float
-        The first step's size, as a share of the bounds' width.
+    sigma : float or None
+        The first step's size, as a share of the bounds' width. By default 1 / K, and at most 0.3,
+        as longer steps would shuffle the thresholds or centres.
 
     Examples
     --------
@@ -91,7 +97,7 @@ class CovarianceAdaptation(sigt.Optimizer):
 
     name = "cma-es"
 
-    sigma: Annotated[float, Meta(gt=0, le=1)] = 0.3
+    sigma: Annotated[float, Meta(gt=0, le=1)] | None = None
 
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
         with warnings.catch_warnings(action="ignore"):
@@ -106,12 +112,13 @@ class CovarianceAdaptation(sigt.Optimizer):
                 "signals_filename": "",
             }
             options["randn"] = lambda *shape: rng.standard_normal(shape)
+            sigma, width = self.sigma or min(1 / problem.k, 0.3), problem.upper - problem.lower
             while True:
-                strategy = cma.CMAEvolutionStrategy(rng.random(max(size, 2)), self.sigma, options)
+                start = problem.repair(rng.uniform(problem.lower, problem.upper)) - problem.lower
+                mean = np.resize(start / np.where(width > 0, width, 1), max(size, 2))
+                strategy = cma.CMAEvolutionStrategy(mean, sigma, options)
                 while not strategy.countiter or not strategy.stop():
                     units = strategy.ask()
-                    losses = problem(
-                        problem.lower + np.array(units)[:, :size] * (problem.upper - problem.lower)
-                    )
+                    losses = problem(problem.lower + np.array(units)[:, :size] * width)
                     strategy.tell(units, np.minimum(losses, 1e300).tolist())
                 options["popsize"] = 2 * strategy.popsize

@@ -29,6 +29,8 @@ Mover = Callable[[Flock, int], None]
 class Swarm(sigt.Optimizer):
     """gbest PSO with inertia (Shi and Eberhart, 1998).
 
+    Particles start sorted, and are too slow for their thresholds or centres to change places often.
+
     Parameters
     ----------
     particles : int
@@ -36,7 +38,7 @@ class Swarm(sigt.Optimizer):
     w, c1, c2 : float
         The inertia, and the pulls toward a particle's own best and the swarm's.
     vmax : float or None
-        The greatest speed; the bounds' width by default.
+        The greatest speed; by default the bounds' width over 2 K.
 
     Examples
     --------
@@ -56,7 +58,7 @@ class Swarm(sigt.Optimizer):
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
         rng = np.random.default_rng(seed)
         start = rng.uniform(problem.lower, problem.upper, (self.particles, len(problem.lower)))
-        for _ in self.generations(problem, start, rng):
+        for _ in self.generations(problem, problem.repair(start), rng):
             pass
 
     def generations(
@@ -64,7 +66,7 @@ class Swarm(sigt.Optimizer):
     ) -> Iterator[tuple[Flock, int]]:
         """The flock and its leader's place, from the start on. Particles start at rest."""
         speed = (
-            problem.upper - problem.lower
+            (problem.upper - problem.lower) / (2 * problem.k)
             if self.vmax is None
             else np.full_like(problem.lower, self.vmax)
         )
@@ -98,7 +100,7 @@ class ConvergentSwarm(Swarm):
     w, c1, c2 : float
         The inertia, and the pulls toward a particle's own best and the swarm's.
     vmax : float or None
-        The greatest speed; the bounds' width by default.
+        The greatest speed; by default the bounds' width over 2 K.
     successes, failures : int
         Past so many in a row, rho doubles or halves.
 

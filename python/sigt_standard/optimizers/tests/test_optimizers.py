@@ -27,6 +27,31 @@ def test_it_beats_blind_search_and_spends_the_whole_budget(name):
     assert len({tuple(f.history) for f in fits}) == 3
 
 
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("objective", "k"), [("kapur", 6), ("kapur", 12), ("otsu", 24), ("sse", 4), ("sse", 20)]
+)
+def test_it_ends_far_nearer_to_the_optimum_than_blind_search(name, objective, k):
+    def gap(optimizer):
+        given = {"optimizer": optimizer, "objective": objective, "budget": 2500}
+        fits = [sigt.segment(IMAGE, k, seed=seed, **given).fit for seed in range(2)]
+        return np.mean([abs(fit.objective - fit.optimum) for fit in fits])
+
+    assert gap(name) < gap("random") / 3
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_is_far_ahead_of_blind_search_in_colour(name):
+    rng = np.random.default_rng(0)
+    image = rng.uniform(30, 220, (20, 20, 1)) + rng.normal(0, 10, (20, 20, 3))
+    ours, blind = (
+        sigt.segment(image, 10, optimizer=each, objective="sse", budget=2500).objective
+        for each in (name, "random")
+    )
+    least = sigt.segment(image, 10, "kmeans").objective
+    assert ours - least < (blind - least) / 3
+
+
 def test_a_swarm_moves_by_the_papers_equations():
     problem, limit = sigt.problem(IMAGE, 3, "sse"), 40
     x = np.random.default_rng(1).uniform(problem.lower, problem.upper, (8, 3))
@@ -48,8 +73,11 @@ def test_only_the_convergent_swarm_gets_on_with_one_particle():
 
 
 def test_evolution_gets_as_far_as_scipys_with_the_same_settings():
+    # In colour nothing is sorted, which SciPy could not do.
+    image = np.dstack([IMAGE[:20, :20], IMAGE[20:40, :20]])
+
     def scipys(seed):
-        problem = sigt.problem(IMAGE, 6, "sse")
+        problem = sigt.problem(image, 3, "sse")
         bounds = np.transpose([problem.lower, problem.upper])
         start = np.random.default_rng(seed).uniform(problem.lower, problem.upper, (50, 6))
         settings = {
@@ -63,5 +91,6 @@ def test_evolution_gets_as_far_as_scipys_with_the_same_settings():
             lambda x: problem(x.T), bounds, strategy="rand1bin", **settings
         ).fun
 
-    ours = [search("de", seed, 5000).objective for seed in range(15)]
+    given = {"optimizer": "de:strategy=rand", "objective": "sse", "budget": 5000}
+    ours = [sigt.segment(image, 3, seed=seed, **given).objective for seed in range(15)]
     assert mannwhitneyu(ours, [scipys(seed) for seed in range(15)]).pvalue > 0.01
