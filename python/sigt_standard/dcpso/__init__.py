@@ -73,7 +73,7 @@ class DynamicSwarm(sigt.SpectralClusterer):
         size = min(max(self.pool, 2 * (k or 0)), len(points))
         centers, history = np.empty((0, points.bands)), []
         for _ in range(self.rounds):
-            pool = np.vstack([centers, kernels.random_centers(points, size, rng)])[:size]
+            pool = _pool(points, centers, size, rng)
             chosen = pool[self._search(points, pool, k, rng)]
             refined = KMeans(init=chosen.tolist()).fit(points, len(chosen), rng)
             centers = np.asarray(refined.centers)
@@ -115,6 +115,15 @@ class DynamicSwarm(sigt.SpectralClusterer):
         # Turi's penalty on few clusters: the normal density of mean 2 and SD 1, at K.
         density = np.exp(-np.square(chosen.sum(axis=1) - 2) / 2) / np.sqrt(2 * np.pi)
         return np.asarray((self.c * density + 1) * ratio)
+
+
+def _pool(points: kernels.Points, kept: Floats, size: int, rng: np.random.Generator) -> Floats:
+    """Random pixels alone would hardly ever hold one of a small class, so half are spread out."""
+    common = kernels.random_centers(points, size, rng)
+    sketch = kernels.sketch(points, max(2048, 128 * size), size, rng)
+    drawn = np.vstack([kept, kernels.spread_out_centers(sketch, (size + 1) // 2, rng), common])
+    firsts = np.unique(drawn, axis=0, return_index=True)[1]
+    return drawn[np.sort(firsts)[:size]]
 
 
 def _drawn(chances: Floats, k: int | None, rng: np.random.Generator) -> Choices:

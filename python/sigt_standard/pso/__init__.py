@@ -5,13 +5,17 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
 from sigt_standard.objectives import Omran
 from sigt_standard.optimizers.swarms import Swarm
 
+Floats = NDArray[np.float64]
 Weight = Annotated[float, Meta(ge=0)]
+# Farthest-first starts differ only by their first pixel, so more of them would add little.
+_MOST_FARTHEST = 16
 
 
 class ParticleSwarm(sigt.SpectralClusterer):
@@ -64,18 +68,41 @@ class ParticleSwarm(sigt.SpectralClusterer):
         return self._objective().goal()
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        start = kernels.random_swarm(points, k, self.particles, rng)
-        # A swarm that starts only where the pixels are dense never finds a small class.
-        sketch = kernels.sketch(points, max(2048, 128 * k), k, rng)
-        start[1::2] = kernels.spread_out_swarm(sketch, k, self.particles // 2, rng)
+        start = _start(points, k, self.particles, rng).reshape(self.particles, -1)
         problem = sigt.problem(points, k, self._objective())
         swarm = Swarm(self.particles, self.w, self.c1, self.c2, self.vmax or points.zmax)
-        flight = swarm.generations(problem, start.reshape(self.particles, -1), rng)
+        flight = swarm.generations(problem, problem.repair(start), rng)
         history = [problem.best for _ in islice(flight, self.generations + 1)]
         found = problem.fit()
         found.history, found.iterations = history, self.generations
         found.history_evaluations = self.particles * np.arange(1, len(history) + 1)
         return found
+
+
+def _start(points: kernels.Points, k: int, particles: int, rng: np.random.Generator) -> Floats:
+    """A swarm that starts only where the pixels are dense never leaves, so most start elsewhere."""
+    start = kernels.random_swarm(points, k, particles, rng)
+    sketch = kernels.sketch(points, max(2048, 128 * k), k, rng)
+    spread, farthest = start[1::5], start[2::5][:_MOST_FARTHEST]
+    spread[:] = kernels.spread_out_swarm(sketch, k, len(spread), rng)
+    farthest[:] = _farthest_first(sketch.take(slice(None)), k, len(farthest), rng)
+    edges = np.linspace(*points.bounds, k + 1)
+    for stratified in (start[3::5], start[4::5]):
+        stratified[:] = rng.uniform(edges[:-1], edges[1:], stratified.shape)
+    start[5::10] = rng.uniform(*points.bounds, start[5::10].shape)
+    return start
+
+
+def _farthest_first(values: Floats, k: int, particles: int, rng: np.random.Generator) -> Floats:
+    """For each particle any value, and then always the one farthest from those it has."""
+    centred = values - values[0]
+    norms = np.einsum("ij,ij->i", centred, centred)
+    chosen = [rng.integers(len(values), size=particles)]
+    least = np.full((particles, len(values)), np.inf)
+    for _ in range(k - 1):
+        squares = norms[chosen[-1], None] - 2 * centred[chosen[-1]] @ centred.T + norms
+        chosen.append(np.minimum(least, squares, out=least).argmax(axis=1))
+    return values[np.transpose(chosen)]
 
 
 @sigt.hookimpl

@@ -41,3 +41,12 @@ def test_a_given_k_is_kept(k):
 def test_fewer_values_than_the_pool():
     assert sigt.segment(np.array([[0, 0, 90, 90, 200]]), "auto", "dcpso").k == 3
     assert sigt.segment(np.zeros((3, 3)), "auto", "dcpso").k == 1
+
+
+@pytest.mark.parametrize("k", [3, "auto"])
+def test_a_small_class_far_from_the_rest_is_found(k):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(3, (100, 100), p=[0.9, 0.098, 0.002])
+    image = np.uint8(rng.normal(np.array([30, 130, 240])[truth], 3))
+    maps = [sigt.segment(image, k, "dcpso", seed=seed).labels for seed in range(8)]
+    assert sum(np.array_equal(labels, truth + 1) for labels in maps) >= 6

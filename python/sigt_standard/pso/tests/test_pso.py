@@ -36,3 +36,24 @@ def test_a_small_class_far_from_the_rest_is_found(means):
     truth = rng.choice(3, (100, 100), p=[0.9, 0.098, 0.002])
     image = np.uint8(rng.normal(np.array(means)[truth], 3))
     assert sigt.verify(image, truth, "pso", trials=10).mean == 100
+
+
+@pytest.mark.parametrize(("bands", "dtype"), [(1, np.uint8), (1, np.float32), (3, np.uint8)])
+def test_a_few_outlying_pixels_do_not_leave_it_behind_other_searches(bands, dtype):
+    rng = np.random.default_rng(0)
+    image = rng.normal(40, 6, (100, 100, bands))
+    image[0, :25] = rng.uniform(70, 250, (25, bands))
+
+    def fitness(**method):
+        fits = [sigt.segment(image.astype(dtype), 4, seed=seed, **method) for seed in range(20)]
+        return np.mean([fit.objective for fit in fits])
+
+    ours = fitness(clusterer="pso")
+    assert ours < fitness(optimizer="random", objective="omran")
+    assert ours < 1.01 * fitness(optimizer="pso", objective="omran")
+
+
+@pytest.mark.parametrize("particles", [1, 2, 3, 4, 101])
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_swarm_of_any_size_starts(particles, k):
+    assert sigt.segment([[0, 5, 90, 200]], k, "pso", particles=particles, generations=0).k == k
