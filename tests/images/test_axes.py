@@ -11,20 +11,33 @@ import sigt_core as sigt
 
 @pytest.mark.parametrize(
     "shape",
-    [(3, 71, 79), (1, 30, 40), (13, 64, 50), (200, 45, 45), (1, 3, 32, 32), (4, 20, 30, 25)],
+    [
+        *[(3, 71, 79), (1, 30, 40), (13, 64, 50), (200, 45, 45), (1, 3, 32, 32), (4, 20, 30, 25)],
+        *[(204, 83, 86), (204, 86, 83), (83, 86, 204), (103, 61, 34), (30, 30, 30), (8, 40, 12)],
+    ],
 )
 def test_an_array_that_may_have_its_bands_first_is_asked_about(rng, shape):
     array = rng.random(shape)
     with pytest.raises(sigt.DataError, match="channel_axis"):
         sigt.segment(array, 2)
+    with pytest.raises(sigt.DataError, match="channel_axis"):
+        sigt.bench([array], k=2, trials=1)
+    with pytest.raises(sigt.DataError, match="channel_axis"):
+        sigt.write_image("a.tif", array)
     assert sigt.segment(array, 2, channel_axis=0).centers.shape == (2, shape[0])
 
 
 @pytest.mark.parametrize(
-    "shape", [(71, 79, 3), (2, 50, 4), (45, 45, 200), (33, 36, 104), (61, 34, 10)]
+    "shape", [(71, 79, 3), (2, 50, 4), (80, 90, 20), (17, 20, 16), (61, 34, 10)]
 )
-def test_any_other_array_has_its_bands_last(rng, shape):
+def test_a_short_last_axis_holds_the_bands(rng, shape):
     assert sigt.segment(rng.random(shape), 2).labels.shape == shape[:-1]
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_reference_settles_the_axes_of_a_cube(rng, axis):
+    truth = rng.integers(2, size=(23, 26))
+    assert sigt.verify(np.stack([truth] * 54, axis), truth, trials=1).mean == 100
 
 
 def test_the_reference_or_the_names_of_the_axes_settle_it(rng):

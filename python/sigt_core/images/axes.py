@@ -1,6 +1,5 @@
 """Which axis holds the bands: what the user says, then the file, then the shapes."""
 
-import math
 from dataclasses import replace
 from typing import Literal
 
@@ -15,6 +14,8 @@ Shape = tuple[int, ...]
 
 # A last axis this short is taken for colours: nobody scans a volume of four slices.
 _FEW_BANDS = 4
+# As many as a multispectral sensor has.
+_SEVERAL_BANDS = 16
 
 
 def with_axis(raster: Raster, axis: ChannelAxis) -> Raster:
@@ -91,12 +92,11 @@ def likely_axis(shape: Shape, grid: Shape | None, *, is_file: bool) -> int | Non
 
 
 def looks_bands_first(shape: Shape) -> bool:
-    """Whether the last two sides, rather than the first two, look like a picture's."""
-    if len(shape) < 3 or shape[-1] <= _FEW_BANDS or not math.prod(shape):
+    """Whether the last axis is too long, beside the others, to be taken for bands unasked."""
+    if len(shape) < 3 or shape[-1] <= _FEW_BANDS or 0 in shape:
         return False
-    first, rows, last = shape[-3:] if len(shape) > 3 and shape[0] == 1 else (shape[0], *shape[-2:])
-    is_odd_one = first < min(rows, last) and rows / first > max(rows / last, last / rows)
-    return is_odd_one or rows == last != first
+    last, shortest = shape[-1], min(shape[:-1])
+    return not (last < shortest and (last <= _SEVERAL_BANDS or 4 * last <= shortest))
 
 
 def unknown_axes(shape: Shape) -> DataError:
