@@ -9,6 +9,7 @@ import numpy as np
 from sigt_core.images.axes import with_axis
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster
+from sigt_core.images.xarray_attributes import nodata_in, valid_attributes
 from sigt_core.kernels.arrays import Array, Floats, to_array
 from sigt_core.support.errors import DataError, import_extra
 
@@ -30,11 +31,9 @@ def is_xarray(source: object) -> bool:
 
 def from_xarray(source: Any, inherited: Mapping[str, Any] = {}) -> Raster:
     """`inherited` are the attributes of its dataset."""
-    raster, attributes = (
-        Raster(np.atleast_1d(to_array(source))),
-        {**inherited, **getattr(source, "attrs", {})},
-    )
-    raster.nodata = attributes.get("_FillValue", attributes.get("nodata"))
+    raster = Raster(np.atleast_1d(to_array(source)))
+    attributes = valid_attributes(source, raster.values, inherited)
+    raster.nodata = nodata_in(attributes)
     if (places := _place_dims(source)) and source.ndim > 2:
         # On a map, whatever is no place is a band: dates too.
         values = np.moveaxis(raster.values, [source.dims.index(n) for n in places], (0, 1))
@@ -143,4 +142,7 @@ def to_xarray(labels: Array, coordinates: Coordinates | None, frame: Frame | Non
         rows, columns = (np.arange(side) + 0.5 for side in labels.shape)
         coords = {} if b or d else {"y": f + e * rows, "x": c + a * columns}
         coords[_GRID_MAPPING] = ((), 0, mapping)
-    return xarray.DataArray(labels, coords, dims, "labels", {"_FillValue": 0})
+    array = xarray.DataArray(labels, coords, dims, "labels", {"_FillValue": 0})
+    # As if read from a file, so that its no data is believed even beside a single class.
+    array.encoding["dtype"] = labels.dtype
+    return array
