@@ -248,7 +248,8 @@ class Score:
         classes, rows = self._with_invented
         labels = classes[rows]
         if rows.min() < 0:
-            spare = max(classes.max(), self.maps.reference.max()) + 1 + np.arange(len(rows))
+            top = max(int(classes.max()), int(self.maps.reference.max()))
+            spare = top + 1 + np.arange(len(rows))
             labels = np.where(rows < 0, spare, labels)
         if np.array_equal(labels, columns):
             return result
