@@ -390,3 +390,24 @@ def test_the_difference_declares_what_was_not_scored(cli, name):
     with rasterio.open(name) as file:
         assert file.read(1, masked=True).tolist() == [[None, 0, 255, 0]]
         assert file.transform == PLACE["transform"]
+
+
+@pytest.mark.parametrize("saturated", [0.58, 0.9])
+@pytest.mark.parametrize("zeros", ["none", "scattered", "border"])
+@pytest.mark.parametrize("stack", [False, True])
+def test_saturated_infrared_is_no_alpha(rng, saturated, zeros, stack):
+    bands, draws = rng.integers(1, 255, (4, 60, 60), np.uint8), rng.random((60, 60))
+    bands[3][draws < saturated] = 255
+    bands[3][draws > 0.95] *= zeros != "scattered"
+    bands[:, :9] *= zeros != "border"
+    geotiff("a.tif", bands)
+    image = sigt.read_image(["a.tif"] * 2, stack=True) if stack else sigt.read_image("a.tif")
+    assert (image.bands, image.masked) == (4 + 4 * stack, 0)
+
+
+def test_alpha_with_a_soft_edge_is_still_alpha(rng):
+    bands = rng.integers(1, 255, (4, 60, 60), np.uint8)
+    bands[3] = np.clip((20 - np.hypot(*np.ogrid[-30:30, -30:30])) * 128, 0, 255)
+    geotiff("a.tif", bands)
+    image = sigt.read_image("a.tif")
+    assert (image.bands, image.masked) == (3, np.count_nonzero(bands[3] == 0))

@@ -326,3 +326,33 @@ def test_channels_are_numbered_as_the_classes_are(truth):
     void = np.where(np.arange(96) < 3, 255, gapped)
     assert sigt.compare(void, np.eye(3)[gapped], 255, "none").accuracy == 100
     assert sigt.compare(truth, 0 * truth, ignore=0).accuracy == 0
+
+
+@pytest.mark.parametrize("top", [255, 200, 65535])
+@pytest.mark.parametrize("softness", [0.5, 2, 12])
+def test_probabilities_in_whole_numbers_need_a_threshold(cli, top, softness):
+    depth = 20 - np.hypot(*np.ogrid[-40:40, -40:40])
+    chances = np.rint(top / (1 + np.exp(-depth / softness))).astype("u1" if top < 256 else "u2")
+    sigt.write_image("truth.png", (chances > top // 2).astype("u1"))
+    sigt.write_image("p.png", chances)
+    cli("compare", "truth.png", "p.png").refuses("p.png", "--threshold")
+    assert sigt.compare("truth.png", "p.png", threshold=top // 2).accuracy == 100
+    assert sigt.compare("truth.png", "p.png", match="majority").accuracy > 90
+
+
+def test_many_numbered_clusters_are_no_probabilities(rng):
+    truth = np.tri(60, dtype="u1")
+    tiles = np.arange(100, dtype="u1").reshape(10, 10).repeat(6, 0).repeat(6, 1)
+    for result in (tiles, rng.integers(1, 101, (60, 60), np.uint8)):
+        assert len(sigt.compare(truth, result).clusters) == 100
+
+
+@pytest.mark.parametrize(("dtype", "void"), [("u1", 255), ("u2", 65535), ("i2", 32767)])
+def test_a_spare_cluster_never_wraps_into_a_class(dtype, void):
+    truth = np.zeros((20, 20), np.int64)
+    truth[5:15, 5:15] = 1
+    result = truth.copy()
+    truth[0], result[8:11, 8:11], result[17:19, 3:6] = void, 2, 3
+    narrow, wide = (sigt.compare(truth.astype(t), result.astype(t), void) for t in (dtype, "i8"))
+    assert narrow["assd"] == wide["assd"]
+    assert np.array_equal(narrow.matched()[1], wide.matched()[1])

@@ -25,7 +25,8 @@ def _named(text: str) -> "NamedMetric":
 
 class OneMap:
     def __init__(self, score: Score, asked: Sequence[str], names: dict[int, str]) -> None:
-        self._score, self._names, self._asked = score, names, list(map(_named, asked))
+        self._score, self._asked = score, list(map(_named, asked))
+        self._names = score.names | names
         self._labels: list[int] = score.classes.tolist()
 
     def _by_class(self) -> list[tuple["NamedMetric", list[float | None]]]:

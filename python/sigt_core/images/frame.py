@@ -1,7 +1,9 @@
 """Where an image's pixels lie in the world, and how to bring one grid onto another."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +17,12 @@ _CENTRES = np.array([[0, 1, 0.5], [1, 0, 0.5], [0, 0, 1]])
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """What a file says of its grid. `PixelSize` turns that into lengths, areas and volumes."""
+
     affine: Floats | None
-    """From (column, row, 1) for a map, and from (i, j, k, 1) in mm for a scan, if the file says."""
+    """From (column, row, 1) for a map. For a scan, from the array's three indices and a 1, to mm
+    towards the right, the front and the head; a picture's third index is 0.
+    """
     crs: Any = None
     """A rasterio CRS."""
     gcps: Any = None
@@ -24,20 +30,72 @@ class Frame:
     nifti_header: Any = None
     is_itk: bool = False
     """A scan from NRRD, MetaImage or DICOM."""
+    sides: tuple[float, ...] | None = None
+    """A pixel's, in mm along the array's axes, if the file gives a size but no place."""
+    unit: str = "mm"
+    """That in which the file gave its lengths, and outputs will."""
+    file_axes: tuple[int, ...] = ()
+    """Unless it is a map: the file's axis for each of the array's. 0 runs along a row, 1 down the
+    rows and 2 through the slices. A picture that was stored as a volume has all three.
+    """
+    is_array: bool = False
+    """Whether the file was made from an array, whose axes are all that it knows of rows."""
 
     def __str__(self) -> str:
-        return "with an affine" if self.is_scan else "georeferenced"
+        if self.is_map:
+            return "georeferenced"
+        if self.affine is not None:
+            return "with an affine"
+        return f"with {'a' if self.sides else 'no'} pixel size"
+
+    @property
+    def is_map(self) -> bool:
+        return not self.file_axes
 
     @property
     def is_scan(self) -> bool:
+        """From a medical format. A microscope's TIFF is neither this nor a map."""
         return self.is_itk or self.nifti_header is not None
 
     def spacing(self, axes: int) -> tuple[float, ...] | None:
+        """In mm or, for a map, in the units of its coordinates."""
+        sides = self.sides or ()
         if self.affine is not None:
-            sides = np.linalg.norm(self.affine[:-1, :-1], axis=0)[:: 1 if self.is_scan else -1]
-        else:
-            sides = np.array(self.nifti_header.get_zooms()[:3] if self.is_scan else (), np.float64)
-        return tuple(sides[:axes].tolist()) if len(sides) >= axes and sides.all() else None
+            lengths = np.linalg.norm(self.affine[:-1, :-1], axis=0)
+            sides = tuple(lengths[:: -1 if self.is_map else 1].tolist())
+        is_known = len(sides) >= axes and all(0 < side < math.inf for side in sides[:axes])
+        return sides[:axes] if is_known else None
+
+    def reordered(self, order: Sequence[int]) -> Self:
+        """For the array of a scan or a stack, once it is transposed so."""
+        axes, sides = (*self.file_axes, 2), self.sides and (*self.sides, 1.0)
+        return replace(
+            self,
+            affine=None if self.affine is None else self.affine[:, [*order, *range(len(order), 4)]],
+            sides=sides and tuple(sides[axis] for axis in order),
+            file_axes=tuple(axes[axis] for axis in order),
+        )
+
+    def shifted(self, start: Array) -> Self:
+        """For the grid whose first pixel has this index here."""
+        assert self.affine is not None
+        affine = self.affine.copy()
+        affine[:, -1] = affine @ [*start[:: -1 if self.is_map else 1], 1]
+        return replace(self, affine=affine)
+
+
+def most_telling(*frames: Frame | None) -> Frame | None:
+    """Of one grid's frames, the first that gives a pixel's size, or else the first."""
+    return min(filter(None, frames), key=lambda frame: not frame.spacing(1), default=None)
+
+
+def axis_order(own: Frame, other: Frame) -> list[int] | None:
+    """How to transpose a volume so that its rows and slices are another's, if no place says."""
+    if own.is_array or other.is_array or (own.affine is not None and other.affine is not None):
+        return None
+    if own.file_axes == other.file_axes or not len(own.file_axes) == len(other.file_axes) == 3:
+        return None
+    return [own.file_axes.index(axis) for axis in other.file_axes]
 
 
 @dataclass(frozen=True)
@@ -51,56 +109,97 @@ class Placement:
     def __call__(self, array: Array) -> Array:
         """Whatever the array does not cover is zero."""
         turn, shift = self.moves[:-1, :-1], self.moves[:-1, -1]
-        array = array.reshape(_padded(array.shape, len(turn))).transpose(abs(turn).argmax(axis=1))
+        array = array.reshape(padded(array.shape, len(turn))).transpose(abs(turn).argmax(axis=1))
         is_flipped = turn.sum(axis=1) < 0
         array = np.flip(array, tuple(np.flatnonzero(is_flipped).tolist()))
         starts = shift - is_flipped * (np.array(array.shape) - 1)
-        placed = np.zeros(_padded(self.grid, len(turn)), array.dtype)
+        placed = np.zeros(padded(self.grid, len(turn)), array.dtype)
         low, high = np.maximum(starts, 0), np.minimum(starts + array.shape, placed.shape)
+        high = np.maximum(low, high)
         placed[tuple(map(slice, low, high))] = array[tuple(map(slice, low - starts, high - starts))]
         return placed.reshape(self.grid)
 
+    def bounds(self, shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
+        """On the other grid, where such an array starts and stops; and the grid's sides."""
+        axes = len(self.moves) - 1
+        last = self.moves[:-1] @ np.append(np.array(padded(shape, axes)) - 1, 1)
+        low, high = np.sort([self.moves[:-1, -1], last], axis=0)
+        return low, high + 1, np.array(padded(self.grid, axes))
+
+    def beyond(self, shape: tuple[int, ...]) -> int:
+        """How many of its pixels the other grid does not cover."""
+        start, stop, sides = self.bounds(shape)
+        shared = (np.minimum(stop, sides) - np.maximum(start, 0)).clip(0)
+        return math.prod(shape) - math.prod(shared.tolist())
+
 
 def placement(
-    own: Frame, shape: tuple[int, ...], other: Frame, grid: tuple[int, ...]
+    own: Frame,
+    shape: tuple[int, ...],
+    other: Frame,
+    grid: tuple[int, ...],
+    *,
+    is_crop: bool = False,
 ) -> Placement | None:
-    """`None` if nothing moves. Grids must agree to a twentieth of a pixel."""
+    """`None` if nothing moves. Grids must agree to a twentieth of a pixel. With `is_crop`, one of
+    the two is known to be cut from a larger one, so that they need not overlap.
+    """
     if own.affine is None or other.affine is None:
         return None
-    if own.is_scan != other.is_scan:
+    if own.is_map != other.is_map:
         raise _different("one is a map and the other a scan")
     if own.crs and other.crs and not is_same_crs(own.crs, other.crs):
         raise _different(f"their coordinate systems are {own.crs} and {other.crs}")
     if shape == grid and np.array_equal(own.affine, other.affine):
         return None
-    first, second = (f if own.is_scan else f @ _CENTRES for f in (own.affine, other.affine))
+    first, second = (f @ _CENTRES if own.is_map else f.copy() for f in (own.affine, other.affine))
+    if not own.is_map and len(shape) == len(grid) == 2 and not is_crop:
+        _align_pictures(first, second, [len(f.file_axes) == 2 for f in (own, other)], shape == grid)
     axes = len(first) - 1
     exact = np.eye(axes + 1)
     exact[:-1] = np.linalg.pinv(second[:-1, :-1]) @ np.column_stack(
         [first[:-1, :-1], first[:-1, -1] - second[:-1, -1]]
     )
     moves, affines = exact.round(), f"{own.affine[:-1].tolist()} and {other.affine[:-1].tolist()}"
-    turn, last = moves[:-1, :-1], np.append(np.array(_padded(shape, axes)[-axes:]) - 1, 1)
+    turn, last = moves[:-1, :-1], np.append(np.array(padded(shape, axes)[-axes:]) - 1, 1)
     is_lattice = np.array_equal(turn @ turn.T, np.eye(axes))
     if not (is_lattice and (abs(exact - moves) @ last).max() <= _TOLERANCE):
         raise _different(f"their affines are {affines}")
-    is_still = np.array_equal(moves, np.eye(axes + 1))
-    if is_still and shape == grid:
+    if shape == grid and np.array_equal(moves, np.eye(axes + 1)):
         return None
     if max(len(shape), len(grid)) > axes:
         raise _different(f"they are stacks, and their affines are {affines}")
-    low, high = np.sort([moves[:-1, -1], (moves @ last)[:-1]], axis=0)
-    top = np.array(_padded(grid, axes)) - 1
-    if (low > top).any() or (high < 0).any():
+    place = Placement(moves.astype(np.int64), grid)
+    if is_crop:
+        return place
+    if (beyond := place.beyond(shape)) == math.prod(shape):
         raise _different(f"they do not overlap, as their affines are {affines}")
     # Scans are often saved with a careless affine, which a partial overlap would hide.
-    is_nested = ((low >= 0) & (high <= top)).all() or ((low <= 0) & (high >= top)).all()
-    if own.is_scan and not is_nested:
+    if not own.is_map and beyond not in (0, math.prod(shape) - math.prod(grid)):
         raise _different(f"neither holds the other, as their affines are {affines}")
-    return Placement(moves.astype(np.int64), grid)
+    return place
 
 
-def _padded(shape: tuple[int, ...], axes: int) -> tuple[int, ...]:
+def _align_pictures(first: Floats, second: Floats, are_flat: list[bool], is_alike: bool) -> None:
+    """Makes two scans' affines agree in what a picture's need not say: its thickness; in a file of
+    two axes its height; and in one that was left at ITK's origin, its place.
+    """
+    first[:, 2] = second[:, 2]
+    if any(are_flat):
+        first[2, 3] = second[2, 3]
+    sides = [np.linalg.norm(affine[:, :2], axis=0) for affine in (first, second)]
+    for affine, is_flat, (height, width) in zip((first, second), are_flat, sides, strict=True):
+        is_default = np.allclose(affine[:2, [0, 1, 3]], [[0, -width, 0], [-height, 0, 0]], atol=0)
+        if (
+            is_flat
+            and is_default
+            and is_alike
+            and np.allclose(sides[0], sides[1], rtol=1e-4, atol=0)
+        ):
+            first[:] = second
+
+
+def padded(shape: tuple[int, ...], axes: int) -> tuple[int, ...]:
     return shape + (1,) * (axes - len(shape))
 
 

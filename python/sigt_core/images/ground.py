@@ -1,60 +1,86 @@
-"""How much of the ground, or of a body, a pixel covers."""
+"""How large a pixel is, on the ground, in a body or under a microscope."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sigt_core.images.frame import Frame
 from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.kernels.tables import Table
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
 _GEOCENTRIC = "EPSG:4978"
-# A projection's own areas stand if they are this near the ground's throughout, as UTM's are.
+# A projection's own sizes stand if they are this near the ground's throughout, as UTM's are.
 _SLACK = 0.01
-# Lattices of places at which areas are measured: to judge a projection, and to correct it.
+# Lattices of places at which pixels are measured: to judge a projection, and to correct it.
 _FEW, _MANY = (4, 4), (512, 32)
 _PIECE = 2**20
 
 
+class Lengths(NamedTuple):
+    sides: tuple[float, ...] | None
+    """A pixel's, along each axis; on a map, at its middle."""
+    unit: str
+    distortion: float = 0.0
+    """The largest share by which a distance that is reckoned from those may be wrong."""
+
+
+class _Extent(NamedTuple):
+    size: float
+    unit: str | None
+    varying: tuple[Floats, list[Floats]] | None = None
+    """The sizes at a lattice of places, and its rows and columns, if one size will not do."""
+
+
 class PixelSize:
-    """`unit` is "m²" on a map, "mm²" or "mm³" in a scan, and `None` if the file does not say."""
+    """The source of every length, area and volume. Whatever unit a file uses, they are in metres
+    on the ground for a map, and otherwise in millimetres, so that those of any two files compare.
+    """
 
     def __init__(self, frame: Frame | None, grid: tuple[int, ...]) -> None:
-        self.unit: str | None = None
-        self._size = 1.0
-        self._varying: tuple[Floats, list[Floats]] | None = None
-        if frame and frame.is_scan:
-            if len(grid) > 1 and (sides := frame.spacing(len(grid))):
-                self._size, self.unit = float(np.prod(sides)), "mm" + "²³"[len(grid) == 3]
-        elif frame and frame.affine is not None and frame.crs and len(grid) == 2:
-            self._measure_map(frame, frame.affine, grid)
+        self._frame, self._grid = frame, grid
+        is_on_ground = frame and frame.affine is not None and frame.crs and len(grid) == 2
+        self._map = frame if is_on_ground else None
 
-    def _measure_map(self, frame: Frame, affine: Floats, grid: tuple[int, ...]) -> None:
-        if frame.crs.is_projected:
-            (a, b), (c, d) = affine[:2, :2].tolist()
-            self._size, self.unit = abs(a * d - b * c) * frame.crs.linear_units_factor[1] ** 2, "m²"
-        try:
-            if (
-                not self.unit
-                or np.abs(_on_ground(frame, grid, _FEW)[0] / self._size - 1).max() > _SLACK
-            ):
-                self._varying, self.unit = _on_ground(frame, grid, _MANY), "m²"
-        except DataError:
-            # Another planet, or corners off the globe: the projection's own areas are all there is.
-            return
+    @property
+    def sides(self) -> tuple[float, ...] | None:
+        return self.lengths.sides
+
+    @property
+    def unit(self) -> str | None:
+        """Of `totals`: "m²", "mm²" or "mm³", and `None` if the file does not say."""
+        return self._extent.unit
+
+    @cached_property
+    def lengths(self) -> Lengths:
+        frame = self._frame
+        if not (frame and (sides := frame.spacing(len(self._grid)))):
+            return Lengths(None, "pixels")
+        if self._map:
+            return _map_lengths(self._map, self._grid, np.array(sides))
+        return Lengths(sides, "the map's units" if frame.is_map else "mm")
+
+    @cached_property
+    def _extent(self) -> _Extent:
+        if self._map:
+            return _map_extent(self._map, self._grid)
+        if self.lengths.unit != "mm" or len(self._grid) < 2:
+            return _Extent(1.0, None)
+        return _Extent(float(np.prod(self.sides or ())), "mm" + "²³"[len(self._grid) == 3])
 
     def totals(self, labels: Array, counts: Array, corner: Sequence[int] = (0, 0)) -> Floats:
         """The size of each label, in a map or in its part from `corner` on, given their pixels."""
-        if self._varying is None:
-            return counts * self._size
+        size, _, varying = self._extent
+        if varying is None:
+            return counts * size
         top, left = corner
         columns, step = np.arange(labels.shape[1]) + left + 0.5, 1 + _PIECE // labels.shape[1]
         totals = np.zeros(len(counts))
         for start in range(0, len(labels), step):
             part = labels[start : start + step]
-            sizes = interpolated(*self._varying, np.arange(len(part)) + top + start + 0.5, columns)
+            sizes = interpolated(*varying, np.arange(len(part)) + top + start + 0.5, columns)
             totals += np.bincount(part.ravel(), sizes.ravel(), len(counts))
         return totals
 
@@ -70,25 +96,61 @@ def label_counts(labels: Array, k: int) -> Array:
     return counts
 
 
-def _on_ground(
-    frame: Frame, grid: tuple[int, ...], steps: tuple[int, int]
-) -> tuple[Floats, list[Floats]]:
-    """A pixel's area on the ellipsoid, at a lattice of places.
+def _map_lengths(frame: Frame, grid: tuple[int, ...], sides: Floats) -> Lengths:
+    own = Lengths(tuple(sides.tolist()), "the map's units")
+    if frame.crs.is_projected:
+        own = Lengths(tuple((sides * frame.crs.linear_units_factor[1]).tolist()), "m")
+    try:
+        steps = _steps_on_ground(frame, grid, _FEW)[0]
+    except DataError:
+        # Another planet, or corners off the globe. A degree is no length anywhere.
+        return own._replace(distortion=np.inf if frame.crs.is_geographic else 0.0)
 
-    It is half the cross product of its diagonals in space, which holds at the poles and across
-    the date line.
+    def distortion(sides: Any) -> float:
+        stretches = np.linalg.svd(steps / np.reshape(sides, (2, 1)), compute_uv=False)
+        return float(np.abs(stretches - 1).max())
+
+    if frame.crs.is_projected and distortion(own.sides) <= _SLACK:
+        return own
+    middle = np.linalg.norm(steps[len(steps) // 2, steps.shape[1] // 2], axis=-1)
+    return Lengths(tuple(middle.tolist()), "m", distortion(middle))
+
+
+def _map_extent(frame: Frame, grid: tuple[int, ...]) -> _Extent:
+    own = _Extent(1.0, None)
+    if frame.crs.is_projected:
+        (a, b), (c, d) = np.asarray(frame.affine)[:2, :2].tolist()
+        own = _Extent(abs(a * d - b * c) * frame.crs.linear_units_factor[1] ** 2, "m²")
+
+    def areas(lattice: tuple[int, int]) -> tuple[Floats, list[Floats]]:
+        steps, nodes = _steps_on_ground(frame, grid, lattice)
+        return np.linalg.norm(np.cross(steps[..., 0, :], steps[..., 1, :]), axis=-1), nodes
+
+    try:
+        is_true = own.unit and np.abs(areas(_FEW)[0] / own.size - 1).max() <= _SLACK
+        return own if is_true else _Extent(own.size, "m²", areas(_MANY))
+    except DataError:
+        # Another planet, or corners off the globe: the projection's own areas are all there is.
+        return own
+
+
+def _steps_on_ground(
+    frame: Frame, grid: tuple[int, ...], lattice: tuple[int, int]
+) -> tuple[Floats, list[Floats]]:
+    """At a lattice of places, a pixel's step down and its step across, as vectors in space, which
+    hold at the poles and across the date line.
     """
     nodes = [
-        nodes_of(0.5, side - 0.5, min(n, side - 1)) for side, n in zip(grid, steps, strict=True)
+        nodes_of(0.5, side - 0.5, min(n, 2 * side - 2))
+        for side, n in zip(grid, lattice, strict=True)
     ]
     rows, columns = np.meshgrid(*nodes, indexing="ij")
     # A tenth of the pixel, as a whole one of a coarse map is not flat.
-    down, across = np.array([[-1, 1, -1, 1], [-1, 1, 1, -1]])[..., None, None] / 20
-    corners = np.stack(transformed(frame, (rows + down, columns + across), _GEOCENTRIC), axis=-1)
-    crossed = np.cross(corners[1] - corners[0], corners[3] - corners[2])
-    if not np.isfinite(crossed).all():
+    down, across = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])[..., None, None] / 20
+    ends = np.stack(transformed(frame, (rows + down, columns + across), _GEOCENTRIC), axis=-1)
+    if not np.isfinite(ends).all():
         raise DataError("it reaches off the globe")
-    return 50 * np.linalg.norm(crossed, axis=-1), nodes
+    return 10 * np.stack([ends[1] - ends[0], ends[3] - ends[2]], axis=-2), nodes
 
 
 def transformed(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]:

@@ -12,6 +12,7 @@ from sigt_core.images.axes import ChannelAxis, likely_axis, unknown_axes, with_a
 from sigt_core.images.formats import band_names, read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame
+from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import check_resample, open_stack
 from sigt_core.images.raster import Axes, Raster, all_bands, both
@@ -91,8 +92,8 @@ class Image:
 
     @property
     def spacing(self) -> tuple[float, ...] | None:
-        """A pixel's side along each axis of the grid, if the file says: in mm for a scan."""
-        return self.frame.spacing(len(self.grid)) if self.frame else None
+        """A pixel's side along each axis, if the file says: in mm, or in metres on a map."""
+        return PixelSize(self.frame, self.grid).sides
 
     def mask(self) -> Mask:
         """A fresh array that is true where there is data."""
@@ -283,10 +284,10 @@ def to_raster(source: ImageLike) -> Raster:
 def _from_raster(raster: Raster, use_bands: Bands) -> Image:
     if raster.others:
         raise DataError("it holds reference maps, not an image")
-    raster, notes = raster.in_colour(), []
+    raster, notes = raster.in_colour(), list(raster.notes)
     files, chosen = raster.files, []
     if means_grey(use_bands):
-        raster, notes = _in_grey(raster), ["made grey"] * (raster.axes == "bands")
+        raster, notes = _in_grey(raster), notes + ["made grey"] * (raster.axes == "bands")
     elif use_bands is not None:
         raster = _with_bands(raster, chosen := parse_bands(use_bands, _band_count(raster)))
     elif raster.bad_bands:

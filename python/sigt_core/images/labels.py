@@ -1,8 +1,8 @@
 """Label maps, in which every distinct value is a class."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from sigt_core.images import label_values
 from sigt_core.images.axes import ChannelAxis, Shape, axes_beside, squeezed, unlike, with_axis
 from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
-from sigt_core.images.frame import Frame, placement
+from sigt_core.images.frame import Frame, Placement, axis_order, placement
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
@@ -50,6 +50,10 @@ class LabelMap:
     """Whether it is one colour on a transparent ground."""
     notes: tuple[str, ...] = ()
     """What was done to the stored values."""
+    names: dict[int, str] = field(default_factory=dict)
+    """The classes' names by label, if the file gives them."""
+    outside: int | None = None
+    """The label of all that lies beyond its edges, if that is known."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.labels, dtype=dtype, copy=copy)
@@ -64,27 +68,83 @@ class LabelMap:
         return f"{role} {self.source}" if self.source else role
 
     def on_grid(self, role: str, grid: Shape, frame: Frame | None, other: str) -> Self:
-        """Internal: this map on another's grid, without data wherever it does not reach."""
+        """Internal: this map on another's grid. Beyond its edges is `outside`, or no data."""
         if self.frame and frame:
             with about(f"{self.named(role)} and {other}"):
-                if place := placement(self.frame, self.shape, frame, grid):
-                    valid = np.ones(self.shape, bool) if self.valid is None else self.valid
-                    moved = replace(self, valid=valid, frame=frame)._moved(place)
-                    return replace(moved, valid=_unless_whole(moved.valid))
-        if self.labels.shape == grid:
-            return self
-        if squeezed(self.shape) != squeezed(grid):
-            raise unlike(self.named(role), self.shape, other, grid)
-        return self.reshaped(grid)
+                is_crop = self.outside is not None
+                if place := placement(self.frame, self.shape, frame, grid, is_crop=is_crop):
+                    return _placed(self, place, frame)
+        turned = _in_order_of(self, grid, frame)
+        if turned.shape == grid:
+            return turned
+        if squeezed(turned.shape) != squeezed(grid):
+            raise unlike(self.named(role), turned.shape, other, grid)
+        return turned.reshaped(grid)
 
     def reshaped(self, grid: Shape) -> Self:
         """Internal: the same map with other axes of length 1."""
-        return self._moved(lambda array: array.reshape(grid))
+        frame = self.frame
+        if frame and not frame.is_map and (len(self.shape), len(grid)) == (2, 3):
+            order = [0, 1]
+            order.insert(grid.index(1), 2)
+            frame = frame.reordered(order)
+        return replace(self._moved(lambda array: array.reshape(grid)), frame=frame)
 
     def _moved(self, move: Callable[[Array], Array]) -> Self:
         arrays = {name: getattr(self, name) for name in ("labels", "valid", "fractions")}
         moved: dict[str, Any] = {n: move(each) for n, each in arrays.items() if each is not None}
         return replace(self, others=tuple(map(move, self.others)), **moved)
+
+
+M = TypeVar("M", bound=LabelMap)
+
+
+def _placed(labels: M, place: Placement, frame: Frame) -> M:
+    moved, covered = replace(labels._moved(place), frame=frame), place(np.ones(labels.shape, bool))
+    if labels.outside is None:
+        return replace(moved, valid=_unless_whole(both(moved.valid, covered)))
+    if labels.outside:
+        fill = np.array(labels.outside, np.min_scalar_type(labels.outside))
+        filled = (np.where(covered, each, fill) for each in (moved.labels, *moved.others))
+        moved.labels, *others = (label_values.whole_numbers(each)[0] for each in filled)
+        moved.others = tuple(others)
+    return moved if moved.valid is None else replace(moved, valid=moved.valid | ~covered)
+
+
+def widened(labels: LabelMap, grid: Shape, frame: Frame | None) -> LabelMap:
+    """A map whose `outside` is known, on the least grid that holds another one too."""
+    if labels.outside is None or not (frame and labels.frame):
+        return labels
+    place = placement(frame, grid, labels.frame, labels.shape, is_crop=True)
+    if not (place and place.beyond(grid)):
+        return labels
+    start, stop, sides = place.bounds(grid)
+    start, moves = np.minimum(start, 0), np.eye(len(start) + 1, dtype=np.int64)
+    moves[:-1, -1], shape = -start, tuple((np.maximum(stop, sides) - start).tolist())
+    check_size(shape := shape[:2] if shape[2:] == (1,) and len(labels.shape) == 2 else shape)
+    return _placed(labels, Placement(moves, shape), labels.frame.shifted(start))
+
+
+def _in_order_of(labels: M, grid: Shape, frame: Frame | None) -> M:
+    """With its rows, columns and slices along the same axes as another's."""
+    own, order = labels.frame, None
+    if own and frame and len(labels.shape) == len(grid) == 3:
+        order = axis_order(own, frame)
+    elif _is_nifti_slice(frame, grid, labels.shape) and not own:
+        order = list(frame.file_axes) if frame else None
+    elif own and not frame and _is_nifti_slice(own, labels.shape, grid):
+        order = [1, 0] if own.file_axes[0] > own.file_axes[1] else None
+    if order is None:
+        return labels
+    turned = labels._moved(lambda array: native(array.transpose(order)))
+    return replace(turned, frame=own and own.reordered(order))
+
+
+def _is_nifti_slice(frame: Frame | None, picture: Shape, shape: Shape) -> bool:
+    """Whether `shape` is that in which nibabel gives this picture, which was stored as a volume."""
+    if frame is None or frame.nifti_header is None or (len(picture), len(shape)) != (2, 3):
+        return False
+    return bool(frame.nifti_header.get_data_shape() == shape)
 
 
 LabelsLike = LabelMap | Raster | Windows | PathLike | ArrayLike
@@ -161,7 +221,8 @@ def as_labels(
         if threshold is None and not has_channels:
             return source
         values = source.labels if source.fractions is None else source.fractions
-        source = Raster(values, valid=source.valid, frame=source.frame, source=source.source)
+        known = {name: getattr(source, name) for name in ("valid", "frame", "source", "outside")}
+        source = Raster(values, **known)
     raster = as_raster(source)
     with about(raster.source or "the map"):
         if raster.lossy and threshold is None:
@@ -197,7 +258,8 @@ def _channels_last(raster: Raster, grid: Shape | None, axis: ChannelAxis) -> Ras
 def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
     values, valid, has_bands = raster.scaled(), raster.has_data(), raster.axes == "bands"
     check_size(values.shape[: values.ndim - has_bands])
-    found = LabelMap(values, frame=raster.frame, source=raster.source)
+    found = LabelMap(values, frame=raster.frame, source=raster.source, notes=raster.notes)
+    found.names, found.outside = raster.names if threshold is None else {}, raster.outside
     values = label_values.as_picture(values) if has_bands else values
     if has_bands and values.shape[-1] == 3 and label_values.is_grey(values):
         values = values[..., 0]

@@ -24,7 +24,8 @@ def thumbnail(array: Array, grid: tuple[int, ...], side: int) -> Array:
 
 
 def is_false_colour(image: Image) -> bool:
-    is_scene = image.bands == 3 and image.bits != 8 and (image.frame or image.files or image.chosen)
+    is_placed = image.frame and (image.frame.is_map or image.frame.is_scan)
+    is_scene = image.bands == 3 and image.bits != 8 and (is_placed or image.files or image.chosen)
     return bool(is_scene) or image.bands not in (1, 3)
 
 

@@ -1,7 +1,7 @@
 """What a file holds, before it is taken as an image or as a label map."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -54,6 +54,12 @@ class Raster:
     is_raw: bool = False
     files: tuple[str, ...] = ()
     """Of a stack."""
+    names: dict[int, str] = field(default_factory=dict)
+    """Of the classes, by label."""
+    outside: int | None = None
+    """The label of all that lies beyond its edges, if it was cropped to its classes."""
+    notes: tuple[str, ...] = ()
+    """What its reader did that a user should know."""
 
     @property
     def grid(self) -> tuple[int, ...]:

@@ -8,18 +8,21 @@ import numpy as np
 
 from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame
-from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
+from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, widened
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import on_lattice
 from sigt_core.images.soft_edges import hardened
+from sigt_core.images.thematic import thematic_levels
 from sigt_core.images.windows import Held, Windows
 from sigt_core.kernels.arrays import Array, Mask, look_up
-from sigt_core.support.errors import DataError
+from sigt_core.support.errors import DataError, about
 
 NO_LABEL = -(2**31)
 """Stands in a result for a pixel to which it gives no class."""
 MOST_FRACTIONS = 256
 """A reference with more distinct fractions than this holds probabilities."""
+# More levels than the first, that reach past the second, may be probabilities in whole numbers.
+_FEW_LEVELS, _LOW_LEVEL = 8, 64
 _MAPS = (np.ndarray, LabelMap, Raster, Windows, str, os.PathLike)
 
 
@@ -33,6 +36,9 @@ def as_references(
     if not (isinstance(source, list | tuple) and source and _is_map(source[0])):
         return _with_ground(as_labels(source, grid, channel_axis), ignore)  # type: ignore[arg-type]
     first, *rest = (_with_ground(as_labels(each, grid, channel_axis), ignore) for each in source)
+    for each in rest:
+        with about(f"{first.named('the reference')} and {each.named('another')}"):
+            first = widened(first, each.shape, each.frame)
     valid, others = first.valid, list(first.others)
     for each in rest:
         each = each.on_grid("the reference", first.shape, first.frame, "the first")
@@ -101,6 +107,34 @@ def check_not_continuous(found: LabelMap, classes: int) -> None:
             "probabilities or scores, not labels; cut them at a threshold, as in `p > 0.5` or "
             "`sigt compare --threshold 0.5`"
         )
+
+
+def check_not_levels(result: LabelMap, levels: Array) -> None:
+    """Refuses probabilities that were saved in 8 or 16 bits, given their rising distinct values."""
+    levels, dtype = levels[levels != NO_LABEL], result.labels.dtype
+    if dtype not in ("u1", "u2") or result.palette is not None or len(levels) <= _FEW_LEVELS:
+        return
+    top, full, k = int(levels[-1]), np.iinfo(dtype).max, int(np.count_nonzero(levels))
+    if top <= (_LOW_LEVEL if dtype == "u1" else full // 4) or result.names:
+        return
+    if top < full:
+        is_labels = top == k and (levels[0] == 1 or _fill_areas(result.labels))
+    else:
+        is_labels = k <= _LOW_LEVEL and np.array_equal(levels[-k:], thematic_levels(k)[1:])
+    if not is_labels:
+        raise DataError(
+            f"it holds {len(levels):,} levels from {levels[0]} to {top} for two classes, as "
+            f"probabilities do; add --threshold {full // 2} (threshold={full // 2} in Python) or, "
+            "if they are clusters, --match majority"
+        )
+
+
+def _fill_areas(labels: Array) -> bool:
+    """Whether most pixels that are not 0 equal the next, as in objects and superpixels."""
+    line = labels.reshape(-1)
+    return bool(
+        2 * np.count_nonzero((line[1:] == line[:-1]) & (line[1:] != 0)) > np.count_nonzero(line)
+    )
 
 
 def with_gaps_marked(found: LabelMap) -> Array:

@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from sigt_core.images.frame import placement
+from sigt_core.images.frame import axis_order, placement
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import Regridded, grid_text
+from sigt_core.images.scans import transposed
 from sigt_core.images.windows import Held, Window, Windows
 from sigt_core.support.errors import DataError, about
 
@@ -69,6 +70,9 @@ def _coarseness(first: Windows, part: Windows) -> float:
 
 def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
     own, frame = part.head.frame, target.head.frame
+    if own and frame and len(part.grid) == 3 and (order := axis_order(own, frame)):
+        turned = part.whole().moved(partial(transposed, order=order))
+        part = Held(replace(turned, frame=(own := own.reordered(order))))
     try:
         place = own and frame and placement(own, part.grid, frame, target.grid)
         if not place and part.grid == target.grid:

@@ -37,7 +37,11 @@ def check_writable(path: Path) -> None:
 
 
 def keeps_place(target: Path, frame: Frame) -> bool:
-    return FORMATS.get(suffix_of(target)) in (_SCANS if frame.is_scan else ("tiff", *_PICTURES))
+    """Whether the format holds all that the frame says of the pixels' place and size."""
+    kind = FORMATS.get(suffix_of(target))
+    if frame.is_map:
+        return kind in ("tiff", *_PICTURES)
+    return kind in _SCANS or not frame.spacing(1) or (kind == "tiff" and frame.affine is None)
 
 
 def array_output(
@@ -56,7 +60,8 @@ def array_output(
     """
     check_writable(target)
     kind = FORMATS.get(suffix_of(target), "raw")
-    frame = frame if frame and keeps_place(target, frame) else None
+    if frame and kind not in ("tiff", *(_PICTURES if frame.is_map else _SCANS)):
+        frame = None
     if isinstance(values, Blocks) and kind != "tiff":
         with about(f"{target}, which unlike a .tif is written whole"):
             check_size(values.shape[:2], math.prod(values.shape[2:]))
@@ -70,6 +75,8 @@ def array_output(
             stored = as_samples(stored)
         raster = Raster(stored, "bands" if has_bands else "grey", None, valid, nodata, frame=frame)
         raster.palette = palette
+        if kind in _PICTURES and len(raster.grid) == 3 and 1 in raster.grid:
+            raster = raster.at((slice(None),) * raster.grid.index(1) + (0,))
         with about(target):
             import_module(f"sigt_core.images.formats.{kind}").write(path, raster, mark)
             if frame and kind in _PICTURES:

@@ -183,6 +183,7 @@ def note_reference(facts: Facts, score: Score) -> None:
     facts.compared, facts.left_out, facts.baseline = score.compared, score.left_out, score.baseline
     geometry, maps, labels = score.geometry, score.maps, score.table.rows()
     facts.background, facts.diagonal, facts.unit = maps.background, geometry.diagonal, geometry.unit
+    facts.class_names = facts.class_names or score.pairing.truth.names
     if len(labels) <= MAX_LISTED_CLASSES:
         sizes = score.overlap.belong.astype(np.int64).tolist()
         facts.sizes = list(zip(labels.tolist(), sizes, strict=False))

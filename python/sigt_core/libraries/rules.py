@@ -14,6 +14,7 @@ from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats.raw import RawLayout
+from sigt_core.images.frame import most_telling, placement
 from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.opening import Reader
@@ -132,8 +133,12 @@ def degraded(entry: LibraryImage, harm: Degrade, seed: int) -> LibraryImage:
 
 def _scorer(image: Image, truth: LabelMap, rules: Rules) -> Scorer:
     other = f"the image {image.source}" if image.source else "the image"
+    if rules.background and truth.outside is None and truth.frame and image.frame:
+        with about(f"{truth.named('the reference')} and {other}"):
+            if placement(truth.frame, truth.shape, image.frame, image.grid):
+                truth = replace(truth, outside=rules.background[0])
     truth = truth.on_grid("the reference", image.grid, image.frame, other)
     valid = both(image.valid, truth.valid)
-    truth = truth if truth.frame or not image.frame else replace(truth, frame=image.frame)
+    truth = replace(truth, frame=most_telling(truth.frame, image.frame))
     ignore = label_set("ignore", rules.ignore)
     return Scorer(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)

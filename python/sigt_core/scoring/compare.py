@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
+from sigt_core.images.axes import ChannelAxis, Shape
+from sigt_core.images.frame import Frame, most_telling, placement
+from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, widened
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import on_lattice
@@ -16,6 +17,7 @@ from sigt_core.images.roles import (
     as_mask,
     as_references,
     check_not_continuous,
+    check_not_levels,
     windowed_mask,
 )
 from sigt_core.images.soft_edges import hardened
@@ -28,7 +30,6 @@ from sigt_core.support.files import is_path, is_points
 
 if TYPE_CHECKING:
     from sigt_core.scoring.metrics import MetricsLike
-    from sigt_core.scoring.windowed import WindowedMaps
 
 _NO_MAP = LabelMap(np.empty(0, np.uint8))
 
@@ -113,10 +114,10 @@ def compare(
             Reader(channel_axis=channel_axis).labels, (reference, result, mask)
         )
     whole = partial(_compare_whole, reference, result, mask, rules, threshold, channel_axis)
-    maps = None
+    score = None
     if isinstance(reference, Windows):
-        maps = _windowed(reference, result, mask, rules, threshold, whole)
-    score = maps.score(progress) if maps else whole()
+        score = _by_windows(reference, result, mask, rules, threshold, whole, progress)
+    score = score or whole()
     if metric is not None:
         from sigt_core.plugins.resolve import label_of
 
@@ -125,14 +126,15 @@ def compare(
     return score
 
 
-def _windowed(
+def _by_windows(
     reference: Windows,
     result: Any,
     mask: Any,
     rules: Scorer,
     threshold: float | None,
     whole: Callable[[], Score],
-) -> "WindowedMaps | None":
+    progress: Progress | None,
+) -> Score | None:
     """`None` if the maps must be read whole."""
     from sigt_core.scoring.windowed import WindowedMaps, is_plain
 
@@ -142,13 +144,50 @@ def _windowed(
         return None
     grid, frame = reference.grid, reference.head.frame
     placed = on_lattice(result, "the result", grid, frame, f"the reference {reference.head.source}")
+    if (beyond := _beyond(result.grid, result.head.frame, grid, frame)) and rules.background:
+        return None
     inside = None if mask is None else windowed_mask(mask, grid, frame)
-    rules = replace(rules, spacing=_spacing(rules, grid))
-    return WindowedMaps(reference, placed, inside, rules, threshold, whole)
+    rules = replace(rules, spacing=_spacing(rules, grid, frame))
+    maps = WindowedMaps(reference, placed, inside, rules, threshold, whole)
+    score = maps.score(progress)
+    # It may have turned to the whole maps, which are counted already.
+    return _with_left_out(score, beyond) if isinstance(score.maps, WindowedMaps) else score
 
 
-def _spacing(rules: Scorer, grid: tuple[int, ...]) -> tuple[float, ...] | None:
-    return rules.spacing and geometry_of(grid, rules.spacing, ()).spacing
+def _spacing(rules: Scorer, grid: Shape, *frames: Frame | None) -> tuple[float, ...] | None:
+    return rules.spacing and geometry_of(grid, rules.spacing, frames).spacing
+
+
+def _beyond(shape: Shape, own: Frame | None, grid: Shape, frame: Frame | None) -> int:
+    """How many pixels of a result the reference does not cover."""
+    place = own and frame and placement(own, shape, frame, grid)
+    return place.beyond(shape) if place else 0
+
+
+def _with_left_out(score: Score, beyond: int) -> Score:
+    if beyond:
+        truth = score.pairing.truth
+        note = f"{beyond:,} pixels of the result lie beyond it, and are left out"
+        truth = replace(truth, notes=(*truth.notes, note))
+        for each in (score, *score.each):
+            each.left_out += beyond
+            each.pairing.truth = truth
+    return score
+
+
+def _covering(
+    truth: LabelMap, shape: Shape, frame: Frame | None, background: tuple[int, ...]
+) -> tuple[LabelMap, int]:
+    """The reference, widened to the result if it is known what lies around it, and how many of the
+    result's pixels it still does not cover.
+    """
+    if truth.outside is None:
+        beyond = _beyond(shape, frame, truth.shape, truth.frame)
+        if not (beyond and background):
+            return truth, beyond
+        note = f"{beyond:,} pixels of the result lie beyond it, and are scored as background"
+        truth = replace(truth, outside=background[0], notes=(*truth.notes, note))
+    return widened(truth, shape, frame), 0
 
 
 def _compare_whole(
@@ -161,18 +200,24 @@ def _compare_whole(
 ) -> Score:
     ignored = rules.ignore
     truth = as_references(reference, ignored, None, None if channel_axis is None else "auto")
+    named, beyond = truth.named("the reference"), 0
     if isinstance(result, Windows) and result.head.frame and truth.frame:
+        with about(f"the result {result.head.source} and {named}"):
+            truth, beyond = _covering(truth, result.grid, result.head.frame, rules.background)
         # Only the part that the reference covers is read.
-        result = on_lattice(
-            result, "the result", truth.shape, truth.frame, truth.named("the reference")
-        )
+        result = on_lattice(result, "the result", truth.shape, truth.frame, named)
     found = as_labels(result, truth.shape, channel_axis, threshold)
     if found.is_drawing and truth.is_drawing:
         found = as_references(found, ignored)
-    found = found.on_grid("the result", truth.shape, truth.frame, truth.named("the reference"))
-    inside = None if mask is None else as_mask(mask, truth.shape, truth.frame)
+    if found.frame and truth.frame and not beyond:
+        with about(f"{found.named('the result')} and {named}"):
+            truth, beyond = _covering(truth, found.shape, found.frame, rules.background)
+    found = found.on_grid("the result", truth.shape, truth.frame, named)
+    if truth.frame and (frame := most_telling(truth.frame, found.frame)) is not truth.frame:
+        truth = replace(truth, frame=frame)
+    inside = None if mask is None else as_mask(mask, truth.shape, truth.frame or found.frame)
     labels = rules.unassigned, rules.background
-    valid, sides = both(truth.valid, inside), _spacing(rules, truth.shape)
+    valid, sides = both(truth.valid, inside), _spacing(rules, truth.shape, truth.frame, found.frame)
     scorer = Scorer(truth, valid, ignored, rules.match, *labels, sides)
     score = scorer.compare(found)
     # The table lists the reference's labels, which is enough to clear most of suspicion.
@@ -185,4 +230,7 @@ def _compare_whole(
             check_not_continuous(truth, MOST_FRACTIONS)
         with about(found.source or "the result"):
             check_not_continuous(found, len(score.table.rows()) + len(ignored))
-    return score
+    if len(score.table.rows()) <= 2 and rules.match != "majority":
+        with about(found.source or "the result"):
+            check_not_levels(found, score.table.columns())
+    return _with_left_out(score, beyond)

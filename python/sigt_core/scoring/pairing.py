@@ -1,5 +1,6 @@
 """What a result's labels mean as they stand, when its map is stored unlike the reference."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -75,6 +76,8 @@ def _literal(truth: LabelMap, classes: Array, found: LabelMap, clusters: Array) 
     """Each of the result's `clusters` in the terms of the reference, whose labels are `classes`."""
     if not len(clusters):
         return clusters
+    if (named := _by_name(truth, classes, found, clusters)) is not None:
+        return named
     is_plain = not truth.is_colours and truth.palette is None
     if found.is_colours and is_plain and np.isin(clusters, _PRIMARIES).all():
         # Three one-hot channels of 0 and 255.
@@ -100,6 +103,17 @@ def _literal(truth: LabelMap, classes: Array, found: LabelMap, clusters: Array) 
             by_number = dict(zip(numbers.tolist(), classes.tolist(), strict=True))
             return np.array([by_number.get(n, n + _FOREIGN) for n in clusters.tolist()])
     return clusters
+
+
+def _by_name(truth: LabelMap, classes: Array, found: LabelMap, clusters: Array) -> Array | None:
+    """If the files share a name, and the reference repeats none. Other names are new classes."""
+    known = {name.casefold(): label for label, name in truth.names.items()}
+    given = {label: name.casefold() for label, name in found.names.items()}
+    if known.keys().isdisjoint(given.values()) or len(known) < len(truth.names):
+        return None
+    spare = itertools.count(max(int(classes.max()), *known.values()) + 1)
+    meant = {label: known[name] if name in known else next(spare) for label, name in given.items()}
+    return np.array([meant.get(cluster, cluster) for cluster in clusters.tolist()])
 
 
 def _of_channels(classes: Array, count: int, clusters: Array) -> Array:

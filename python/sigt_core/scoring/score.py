@@ -104,7 +104,7 @@ class Score:
     compared: int
     """The pixels that were scored."""
     left_out: int
-    """Those that were ignored or masked, or had no reference."""
+    """Those that were ignored or masked, had no reference, or lie beyond it."""
     table: Table = field(repr=False)
     """The contingency table. Its `cells()` has a row, a column and a count for each pair."""
     class_of_column: Array = field(repr=False)
@@ -131,6 +131,18 @@ class Score:
     def background(self) -> tuple[int, ...]:
         """The classes that means over classes leave out."""
         return self.maps.background
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The classes' names by label, if the files give them."""
+        pairing = self.pairing
+        if not pairing.found.names:
+            return pairing.truth.names
+        classes, rows = self._with_invented
+        pairs = zip(self.table.columns().tolist(), rows.tolist(), strict=True)
+        given = pairing.found.names
+        drawn = {int(classes[row]): given[c] for c, row in pairs if row >= 0 and c in given}
+        return (drawn if pairing.match == "none" else {}) | pairing.truth.names
 
     @cached_property
     def geometry(self) -> Geometry:

@@ -16,16 +16,20 @@ from sigt_core import kernels
 Distances = NDArray[np.float64]
 # Files hold their spacing in single precision: three voxels of 0.1 must still lie within 0.3.
 _SLACK = 1e-6
+# In mm. With finer pixels than this, a tolerance of 1 mm would forgive nearly anything.
+_MICROSCOPIC = 0.05
 
 
 class _Gaps(dict[int, tuple[Distances, Distances] | None]):
     """For each class, from each surface to the other; `None` if a map lacks it."""
 
     def __init__(self, found: sigt.Score) -> None:
-        self._grid = found.geometry.shape, found.geometry.spacing
-        if len(self._grid[0]) > 3:
+        found.geometry.check_even()
+        shape, spacing, *_ = found.geometry.flat
+        self._grid = shape, spacing
+        if len(shape) > 3:
             raise sigt.DataError("surfaces need pictures or volumes; give maps of 2 or 3 axes")
-        self._surfaces = [kernels.surfaces(each) for each in found.in_classes()]
+        self._surfaces = [kernels.surfaces(each.reshape(shape)) for each in found.in_classes()]
 
     def __missing__(self, label: int) -> tuple[Distances, Distances] | None:
         first, second = (each.get(label) for each in self._surfaces)
@@ -47,7 +51,7 @@ class _OfSurfaces(sigt.ClassMetric):
     needs_whole_maps = True
     is_distance = True
 
-    def of_gaps(self, there: Distances, back: Distances) -> float:
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
         raise NotImplementedError
 
     def per_class(self, found: sigt.Score) -> ArrayLike:
@@ -57,7 +61,7 @@ class _OfSurfaces(sigt.ClassMetric):
         worst = found.geometry.diagonal if self.is_distance else 0.0
         for place in np.flatnonzero(self.chosen(found)):
             both = gaps[int(found.classes[place])]
-            values[place] = worst if both is None else self.of_gaps(*both)
+            values[place] = worst if both is None else self.of_gaps(*both, found)
         return values
 
 
@@ -79,7 +83,7 @@ class Hausdorff(_OfSurfaces):
     name = "hd"
     title = "Hausdorff distance"
 
-    def of_gaps(self, there: Distances, back: Distances) -> float:
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
         return float(max(there.max(), back.max()))
 
 
@@ -101,7 +105,7 @@ class Hausdorff95(_OfSurfaces):
     name = "hd95"
     title = "HD95"
 
-    def of_gaps(self, there: Distances, back: Distances) -> float:
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
         return float(max(np.percentile(there, 95), np.percentile(back, 95)))
 
 
@@ -123,7 +127,7 @@ class MeanDistance(_OfSurfaces):
     name = "assd"
     title = "ASSD"
 
-    def of_gaps(self, there: Distances, back: Distances) -> float:
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
         return float((there.sum() + back.sum()) / (len(there) + len(back)))
 
 
@@ -134,8 +138,8 @@ class SurfaceDice(_OfSurfaces):
     ----------
     label : int or None
         One class, instead of the mean over the classes.
-    tolerance : float
-        In the file's units.
+    tolerance : float or None
+        In the unit of distances. By default 1, but one pixel where that is under 0.05 mm.
 
     Examples
     --------
@@ -152,9 +156,22 @@ class SurfaceDice(_OfSurfaces):
     digits = 4
     is_distance = False
 
-    tolerance: Annotated[float, Meta(ge=0)] = 1.0
+    tolerance: Annotated[float, Meta(ge=0)] | None = None
 
-    def of_gaps(self, there: Distances, back: Distances) -> float:
-        reach = self.tolerance * (1 + _SLACK)
+    def _reach(self, found: sigt.Score) -> float:
+        geometry = found.geometry.flat
+        pixel = min(geometry.spacing)
+        is_microscopic = geometry.unit == "mm" and pixel < _MICROSCOPIC
+        if self.tolerance is None:
+            return pixel if is_microscopic else 1.0
+        if is_microscopic and self.tolerance >= geometry.diagonal:
+            raise sigt.OptionError(
+                f"a tolerance of {self.tolerance:g} mm spans the whole image; for as many "
+                f"micrometres, write nsd:tolerance={self.tolerance / 1000:g}"
+            )
+        return self.tolerance
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        reach = self._reach(found) * (1 + _SLACK)
         near = np.count_nonzero(there <= reach) + np.count_nonzero(back <= reach)
         return float(near / (len(there) + len(back)))

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 
 from sigt_core.images.formats.raw import RawLayout, read_raw
@@ -23,10 +24,13 @@ FORMATS = {
     **dict.fromkeys([".npy", ".npz"], "arrays"),
     ".mat": "matlab",
     **dict.fromkeys([".nii", ".nii.gz"], "nifti"),
-    **dict.fromkeys([".nrrd", ".nhdr", ".mha", ".mhd", ".dcm"], "itk"),
+    **dict.fromkeys([".nrrd", ".nhdr", ".mha", ".mhd"], "itk"),
+    **dict.fromkeys([".dcm", ".dicom", ".ima"], "dicom"),
     ".hdr": "headers",
 }
 _NO_LAYOUT = RawLayout()
+# Of the files in a folder whose names say nothing, so many are opened to look for DICOM.
+_MOST_OPENED = 16
 _WINDOWED = ("tiff", "jpeg2000", "vrt", "headers")
 
 
@@ -81,26 +85,37 @@ def has_side_files(path: Path) -> bool:
 
 
 def is_series(path: Path) -> bool:
-    """Whether it is a folder of DICOM files, which often have no ending, and of no other images."""
+    """Whether it is a folder of DICOM files, which often have no ending. Beside other images, such
+    as its masks, they must be slices of one series.
+    """
     if not os.path.isdir(path):
         return False
     files = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
-    if any(suffix_of(file) in FORMATS.keys() - {".dcm"} for file in files):
+    kinds = {file: FORMATS.get(suffix_of(file)) for file in files if file.name != "DICOMDIR"}
+    unnamed = islice((file for file, kind in kinds.items() if not kind), _MOST_OPENED)
+    slices = [file for file, kind in kinds.items() if kind == "dicom"]
+    slices = slices or list(filter(_is_dicom, unnamed))
+    if set(kinds.values()) <= {None, "dicom"}:
+        return bool(slices)
+    if len(slices) < 2:
         return False
-    return any(suffix_of(file) == ".dcm" or _is_dicom(file) for file in files[:4])
+    from sigt_core.images.formats.dicom import are_one_series
+
+    return are_one_series(slices[:2]) or are_one_series(slices[-2:])
 
 
 def _is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
+    return False
 
 
 def format_of(path: Path) -> str | None:
     """`None` for a raw file."""
     if module := FORMATS.get(suffix_of(path)):
         return module
-    if is_series(path):
-        return "itk"
+    if is_series(path) or (os.path.isfile(path) and _is_dicom(path)):
+        return "dicom"
     from sigt_core.images.formats.headers import header_of
 
     return "headers" if path.name and header_of(path) else None
@@ -122,9 +137,9 @@ def is_raw(source: PathLike) -> bool:
 def read_raster(source: PathLike, raw: RawLayout = _NO_LAYOUT) -> Raster:
     """`raw` serves only if the file is raw."""
     path, part = split_variable(source)
-    if not is_series(path):
+    if not (is_folder := is_series(path)):
         check_readable(path)
-    module = format_of(path)
+    module = "dicom" if is_folder else format_of(path)
     with decoding(path):
         if module is None:
             raster = read_raw(path, raw)

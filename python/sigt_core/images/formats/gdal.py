@@ -14,6 +14,7 @@ import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.env import get_gdal_config, set_gdal_config
 
+from sigt_core.images.alpha import KEPT, is_alpha, some_of_last_band
 from sigt_core.images.formats import decoding
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster, both
@@ -68,7 +69,14 @@ class GdalWindows(Windows):
             if file.driver in ("ENVI", "EHdr"):
                 _check_length(path, file, math.prod(file.shape) * pixel.nbytes)
             is_last_alpha = file.count > 1 and file.colorinterp[-1] == ColorInterp.alpha
-            self.has_alpha = is_last_alpha and file.driver in _BY_WINDOWS
+            self.has_alpha = False
+        if is_last_alpha and self._driver in _BY_WINDOWS:
+            self.settle_alpha(is_certain=self._blank.bands != 4)
+
+    def settle_alpha(self, *, is_certain: bool) -> None:
+        """For a last band that is marked as alpha."""
+        self.has_alpha = is_certain or is_alpha(some_of_last_band(self))
+        self._blank.notes = () if self.has_alpha else (KEPT,)
 
     def describe(self, note: Callable[[Raster], None]) -> None:
         """Lets a format add what it knows better than GDAL."""

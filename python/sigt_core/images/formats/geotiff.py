@@ -16,6 +16,7 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 
+from sigt_core.images.formats import microscopy
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster
 from sigt_core.images.windows import TILE, Block, Blocks
@@ -42,6 +43,8 @@ def write(path: Path, raster: Raster, software: str) -> None:
     tiles: Iterable[Tile] = chain.from_iterable(map(partial(_cut, shape, dtype), made))
     common = {**appearance(raster), "tile": (TILE, TILE), "compression": "zlib"}
     own = {"software": software, "extratags": _place_tags(path, raster.frame) + common["extratags"]}
+    if raster.frame and not raster.frame.is_map:
+        own |= microscopy.calibration(raster.frame, shape[:2])
     # Tiles of many bands are large, and each thread has a few under way.
     threads = min(thread_count(), 1 + 2**22 // (TILE**2 * math.prod(shape[2:]) * dtype.itemsize))
     is_big = math.prod(shape) * dtype.itemsize > 2**31
@@ -134,7 +137,7 @@ def _halved(spare: IO[bytes], start: int, shape: tuple[int, ...], dtype: Any) ->
 
 
 def _place_tags(path: Path, frame: Frame | None) -> list[Any]:
-    if frame is None:
+    if frame is None or not frame.is_map:
         return []
     from sigt_core.images.formats.gdal import placed_pixel
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster
+from sigt_core.images.scans import NO_SIZE, from_file_order, to_file_order
+from sigt_core.images.units import MILLIMETRES
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.support.errors import import_extra
 from sigt_core.support.limits import check_values
 
 # By NIfTI's codes for metres and for micrometres.
-_MILLIMETRES = {1: 1000, 3: 0.001}
+_UNITS = {1: "m", 3: "um"}
 _LONGEST_HEADER = 2**20
 
 
@@ -28,11 +30,10 @@ def read(path: Path) -> Raster:
     values = np.asarray(file.dataobj) if values is None else values
     if values.dtype.names:
         values = np.stack([values[name] for name in values.dtype.names[:3]], axis=-1)
-    frame = Frame(_affine(file), nifti_header=file.header)
     if values.ndim <= 3 and values.shape == file.shape:
-        return Raster(values, "grey", frame=frame)
+        return from_file_order(Raster(values, "grey"), _frame(file))
     # Whatever follows the three axes of space describes one voxel: echoes, times or colours.
-    return Raster(values.reshape(*file.shape[:3], -1), "bands", frame=frame)
+    return from_file_order(Raster(values.reshape(*file.shape[:3], -1), "bands"), _frame(file))
 
 
 def _unzipped(path: Path, stored: Any) -> Array | None:
@@ -50,22 +51,36 @@ def _unzipped(path: Path, stored: Any) -> Array | None:
     return None
 
 
-def _affine(file: Any) -> Floats | None:
-    """In millimetres. Where a file gives none, nibabel's guess must not turn it."""
+def _frame(file: Any) -> Frame:
+    """Where a file gives no affine, nibabel's guess must not turn it. Nor does one that only
+    scales tell rows from columns: that is how an array is saved.
+    """
     header = file.header
-    if not (header.get("sform_code") or header.get("qform_code")):
-        return None
-    unit = _MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1)
-    return np.asarray(np.diag([unit, unit, unit, 1]) @ file.affine)
+    unit = _UNITS.get(int(header.get("xyzt_units", 0)) & 7, "mm")
+    factor, zooms = MILLIMETRES[unit], header.get_zooms()[:3]
+    affine, sides = None, tuple(factor * float(side) for side in zooms)
+    if header.get("sform_code") or header.get("qform_code"):
+        affine = np.diag([factor, factor, factor, 1]) @ file.affine
+    is_array = affine is None or np.array_equal(affine, np.diag(abs(affine.diagonal())))
+    if header.get("intent_name") == NO_SIZE.encode():
+        return Frame(None, nifti_header=header, is_array=is_array)
+    return Frame(affine, nifti_header=header, sides=sides, unit=unit, is_array=is_array)
 
 
 def write(path: Path, raster: Raster, software: str) -> None:
-    values, source = raster.values, raster.frame.nifti_header if raster.frame else None
+    frame, values, affine = raster.frame, raster.values, np.eye(4)
+    if frame:
+        values, affine = to_file_order(raster, frame)
     if raster.axes == "bands":
         values = values.reshape(*(*values.shape[:-1], 1, 1)[:3], -1)
-    affine = raster.frame.affine if raster.frame else np.eye(4)
+    source = frame.nifti_header if frame else None
+    # A grid that was widened or turned has left its header behind.
+    if frame and source is not None and not _is_described(source, frame, affine):
+        source = None
     file = _nibabel().Nifti1Image(values, affine if source is None else source.get_best_affine())
-    if raster.frame and source is None:
+    if not (frame and frame.spacing(len(raster.grid))):
+        file.header["intent_name"] = NO_SIZE
+    elif source is None:
         file.header.set_xyzt_units("mm")
     # An Analyze header has none of these.
     if source is not None and hasattr(source, "get_sform"):
@@ -74,3 +89,8 @@ def write(path: Path, raster: Raster, software: str) -> None:
         file.header.set_xyzt_units(*source.get_xyzt_units())
     file.header["descrip"] = software
     file.to_filename(path)
+
+
+def _is_described(header: Any, frame: Frame, affine: Floats) -> bool:
+    stated = header.get_best_affine()[:3] * MILLIMETRES[frame.unit]
+    return frame.affine is None or np.allclose(stated, affine[:3], atol=0)

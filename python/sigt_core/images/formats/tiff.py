@@ -13,10 +13,11 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
-from sigt_core.images.formats import geotiff, has_side_files
+from sigt_core.images.alpha import KEPT, is_alpha
+from sigt_core.images.formats import geotiff, has_side_files, microscopy
 from sigt_core.images.raster import Raster, both
+from sigt_core.images.scans import transposed
 from sigt_core.images.windows import Blocks, Windows
-from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError, OutputError, SigtWarning
 from sigt_core.support.limits import check_size, is_large, shape_text
@@ -28,7 +29,6 @@ _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _NOT_RGB = {5: "CMYK", 6: "YCbCr", 8: "CIELAB", 9: "CIELAB", 10: "CIELAB"}
 _JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY)
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
-_ENOUGH_SHOWN = 2**22
 _JPEG_2000S = (COMPRESSION.JPEG2000, 33003, 33004, 33005)
 
 
@@ -71,6 +71,8 @@ def _read(path: Path, part: str | None, **flags: bool) -> Raster:
 
                 gdal.add_metadata(raster, path, "GTiff")
         _describe(raster, page)
+        letters = "".join(letter for letter in axes if letter not in "CSE")
+        raster.frame = raster.frame or microscopy.frame_of(file, stack[0], letters)
     return raster
 
 
@@ -94,21 +96,12 @@ def windows(path: Path, only_large: bool) -> Windows | None:
 
         found = GdalWindows(path, ["GTiff"])
         found.describe(lambda raster: _describe_values(raster, page))
+        if found.head.frame is None:
+            frame = microscopy.frame_of(file, file.series[0], "YX")
+            found.describe(lambda raster: setattr(raster, "frame", frame))
         if _marks_alpha(page):
-            found.has_alpha = found.head.bands != 4 or _is_alpha(_some_shown(found))
+            found.settle_alpha(is_certain=_is_certain(page))
     return found
-
-
-def _some_shown(found: Windows) -> Array:
-    """Values of the last band that are not zero, from windows all over the picture."""
-    plan, shown = found.plan(), list[Array]()
-    with found.opened():
-        for number in np.random.default_rng(0).permutation(len(plan)):
-            last = found.read(plan[number]).values[..., -1]
-            shown.append(last[last != 0])
-            if sum(map(len, shown)) > _ENOUGH_SHOWN:
-                break
-    return np.concatenate(shown)
 
 
 def _chosen(path: Path, file: tifffile.TiffFile, part: str | None) -> list[TiffPageSeries]:
@@ -201,9 +194,17 @@ def _marks_alpha(page: TiffPage) -> bool:
     return bool(len(page.extrasamples)) and page.extrasamples[-1] in _ALPHAS
 
 
+def _is_certain(page: TiffPage) -> bool:
+    """GDAL and tifffile call any fourth band unassociated alpha, unless they are told otherwise."""
+    return page.samplesperpixel != 4 or page.extrasamples[-1] == _ALPHAS[0]
+
+
 def _describe(raster: Raster, page: TiffPage) -> None:
-    if _marks_alpha(page) and (raster.bands != 4 or _is_alpha(raster.values[..., -1])):
-        raster.split_alpha()
+    if _marks_alpha(page):
+        if _is_certain(page) or is_alpha([raster.values[..., -1]]):
+            raster.split_alpha()
+        else:
+            raster.notes = (KEPT,)
     _describe_values(raster, page)
     # ImageJ marks an inverted display so, and the values stay its measurements.
     if page.photometric == PHOTOMETRIC.MINISWHITE and raster.bits and not page.parent.is_imagej:
@@ -216,16 +217,6 @@ def _describe(raster: Raster, page: TiffPage) -> None:
     if page.photometric in _NOT_RGB and page.compression not in _JPEGS:
         raster.colours = _NOT_RGB[page.photometric]
     raster.turn_upright(page.tags.valueof(_ORIENTATION, 1))
-
-
-def _is_alpha(opacity: Array) -> bool:
-    """GDAL and tifffile call any fourth band alpha unless they are told otherwise, be it infrared
-    or a stain. A real one is mostly at its top wherever it is not clear.
-    """
-    top = opacity.max(initial=0)
-    is_flag = top <= 1 and opacity.dtype.kind != "f"
-    opaque, shown = np.count_nonzero(opacity == top), np.count_nonzero(opacity)
-    return bool(not is_flag and 2 * opaque >= shown > 0)
 
 
 def _lossy(page: TiffPage) -> str | None:
@@ -254,9 +245,14 @@ def write(path: Path, raster: Raster, software: str) -> None:
     axes = {2: "YX", 3: "ZYX"}.get(len(raster.grid))
     if axes is None:
         raise OutputError("TIFF holds pictures and volumes only; use .npy")
-    if axes == "YX" and (raster.frame or isinstance(raster.values, Blocks)):
+    frame = raster.frame
+    if axes == "YX" and ((frame and frame.is_map) or isinstance(raster.values, Blocks)):
         geotiff.write(path, raster, software)
         return
+    if frame and axes == "ZYX" and len(frame.file_axes) == 3 and not frame.is_array:
+        order = np.argsort(frame.file_axes)[::-1].tolist()
+        raster = raster.moved(lambda array: transposed(array, order))
+        frame = frame.reordered(order)
     values, options = raster.values, geotiff.appearance(raster)
     if raster.valid is not None:
         values, others = (
@@ -266,4 +262,10 @@ def write(path: Path, raster: Raster, software: str) -> None:
         options |= {"planarconfig": "contig", "extrasamples": [0] * others + [2]}
     # A picture needs no description, which other programs would copy after cutting it.
     metadata = {"axes": axes + "S" * (values.ndim > 3)} if axes == "ZYX" else None
+    if (
+        frame
+        and not frame.is_map
+        and (frame.spacing(len(axes)) or (metadata and not frame.is_array))
+    ):
+        metadata, options = None, options | microscopy.calibration(frame, raster.grid)
     tifffile.imwrite(path, values, metadata=metadata, software=software, **options)

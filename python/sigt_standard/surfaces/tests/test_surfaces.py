@@ -29,8 +29,10 @@ def test_it_conforms(name):
 def test_the_distances_are_medpys(shape, spacing):
     reference, result = blobs(0, shape), blobs(1, shape)
     score = sigt.compare(reference, result, match="none", spacing=spacing, background=0)
+    # A volume of one slice is a picture.
+    spacing = [side for side, count in zip(spacing, shape, strict=True) if count > 1]
     for label in range(3):
-        a, b = reference == label, result == label
+        a, b = (reference == label).squeeze(), (result == label).squeeze()
         both = one_way(a, b, spacing), one_way(b, a, spacing)
         expected = {
             "hd:": binary.hd(a, b, spacing),
