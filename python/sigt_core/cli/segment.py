@@ -161,10 +161,10 @@ def _segment_one(
         _check_has_bands(recipe, source, image)
     output.note(f"{image.source}: {image.describe()}")
     pool, by_k = None, list[dict[str, Any]]()
+    files.check_paths(paths, inputs)
+    if not given["force"]:
+        files.check_replaceable(paths)
     if isinstance(image, LargeImage):
-        files.check_paths(paths, inputs)
-        if not given["force"]:
-            files.check_free_tiffs(paths)
         with output.progress("windows read") as image.progress:
             pool = recipe.pool(image)
         output.note(f"{'The indices are of' if given['apply'] else 'Fitting on'} {pool}")

@@ -25,6 +25,7 @@ from sigt_core.support.files import (
     write_files,
 )
 
+MODEL_MARK = f'"software": "{RESULT_MARK}"'
 # An image is on another scale if its top is this much below the mean that was fitted, or its mean
 # this much above the top.
 _DIM, _BRIGHT = 8, 4
@@ -172,7 +173,7 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
 
     def output(self) -> Output:
         """Internal: the file, for writing together with others."""
-        return text_output(self.to_json(), f'"software": "{RESULT_MARK}"')
+        return text_output(self.to_json(), MODEL_MARK)
 
     def to_json(self) -> str:
         """The text that `save` writes."""

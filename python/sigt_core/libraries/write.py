@@ -9,6 +9,7 @@ from typing import Any
 
 from sigt_core.generation.generate import Scene, generate
 from sigt_core.generation.spec import Spec
+from sigt_core.images.formats import side_files
 from sigt_core.images.write import array_output
 from sigt_core.libraries.library import CSV_LIST, THESIS_LIST, is_one_spec, open_specs, plain_name
 from sigt_core.support.files import Output, text_output, write_files
@@ -53,7 +54,9 @@ def write_scenes(
         stems = ("image", "reference") if is_single else (name, f"{name}.reference")
         image, reference = (f"{stem}.{suffix}" for stem in stems)
         for file in (image, reference):
-            writers[folder / file] = Output(partial(write, place, folder / file, file == image))
+            target = folder / file
+            sides = side_files(target) if suffix in ("png", "tiff") else ()
+            writers[target] = Output(partial(write, place, target, file == image), None, sides)
         entries.append({"image": image, "reference": reference, **_layout(spec)})
     if not is_single:
         # Seeds follow an image's name, so the list keeps any that its file's name does not.

@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from sigt_core.clustering.model import MODEL_MARK
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.images.formats import FORMATS, files_behind, side_files, suffix_of
+from sigt_core.images.image import Image
 from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
 from sigt_core.reports.text import spreadsheet
 from sigt_core.segmenting.large import LargeSegmentation
+from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.segmenting.pool import head_of
 from sigt_core.segmenting.recipe import Opened
 from sigt_core.support.errors import OutputError
@@ -25,6 +28,7 @@ from sigt_core.support.files import (
     check_free,
     check_targets,
     is_path,
+    is_untouched,
     result_mark,
     text_output,
     write_files,
@@ -35,6 +39,8 @@ _ONE_BAND, _FIGURES, _TIFFS = (".png", ".pgm"), (".png", ".svg", ".pdf"), (".tif
 _MEMBERSHIPS, _PAINTED = result_mark("memberships"), result_mark("painted")
 _EXTENTS = {"areas": "area_m2", "volumes": "volume_mm3"}
 _SIZES_HEADER = "image,label,pixels,percent_of_labelled"
+_MARKS = {role: result_mark(role) for role in (*_ARRAYS, "figure")}
+_MARKS |= {"centers": MODEL_MARK, "sizes": _SIZES_HEADER}
 # Matplotlib keeps its style in one place for all threads.
 _ONE_FIGURE = threading.Lock()
 
@@ -56,20 +62,32 @@ def check_paths(paths: Mapping[str, Path], inputs: Iterable[str | None]) -> None
             raise OutputError(f"{path}: the table of sizes must end in .csv")
 
 
-def check_free_tiffs(paths: Mapping[str, Path]) -> None:
-    """Before long work. A TIFF shows its kind, so its bytes need not be waited for."""
+def check_replaceable(paths: Mapping[str, Path]) -> None:
+    """Before the work."""
     for role, path in paths.items():
-        if role in _ARRAYS and suffix_of(path) in _TIFFS:
-            check_free(path, result_mark(role))
+        for file in _files_of(role, path):
+            check_free(file, _MARKS[role])
+
+
+def _files_of(role: str, path: Path) -> list[Path]:
+    """Those that an earlier result may have left for this output."""
+    if role != "memberships" or suffix_of(path) not in _ONE_BAND:
+        return [path]
+    pictures = (_numbered(path, label) for label in count(1))
+    return list(takewhile(_is_memberships, pictures))
+
+
+def _is_memberships(picture: Path) -> bool:
+    return bears_mark(picture, _MEMBERSHIPS)
 
 
 def names_a_file(path: Path) -> bool:
     return suffix_of(path) in (*FORMATS, *_FIGURES, ".json")
 
 
-def ending(found: Segmentation, role: str) -> str:
+def ending(opened: Image | LargeImage, role: str) -> str:
     """For a folder of outputs: the simplest format that keeps all that there is to keep."""
-    image = found.image
+    image = head_of(opened)
     if role not in _ARRAYS:
         return {"centers": ".json", "figure": ".png"}[role]
     if image.frame and image.frame.is_scan:
@@ -79,7 +97,7 @@ def ending(found: Segmentation, role: str) -> str:
     is_picture = role == "labels" or (
         role == "painted" and image.bands in (1, 3) and image.pixels.dtype in ("u1", "u2")
     )
-    is_plain = len(image.grid) == 2 and not image.frame and not isinstance(found, LargeSegmentation)
+    is_plain = len(image.grid) == 2 and not image.frame and not isinstance(opened, LargeImage)
     return ".png" if is_picture and is_plain else ".tif"
 
 
@@ -109,10 +127,12 @@ def write(
             lambda at: sizes_output({name: found.scalars()}).write(at), _SIZES_HEADER
         )
     if path := paths.get("figure"):
-        from sigt_core.reports.canvas import FIGURE_MARK
-
-        outputs[path] = Output(partial(_write_figure, found, by_k), FIGURE_MARK)
+        outputs[path] = Output(partial(_write_figure, found, by_k), _MARKS["figure"])
     check_targets([*outputs, *left_over], inputs)
+    for path in () if force else left_over:
+        if not is_untouched(path, _MEMBERSHIPS):
+            cause = "this picture of a larger K has been edited, or was written elsewhere"
+            raise OutputError(f"{path}: {cause}; move it, or add --force")
     write_files(outputs, force=force)
     for path in left_over:
         for file in (path, *side_files(path)):
@@ -186,7 +206,7 @@ def _earlier_memberships(path: Path, k: int) -> list[Path]:
     """The pictures of a larger K, which would pass for part of this result."""
     later = (_numbered(path, label) for label in count(k + 1))
     is_split = suffix_of(path) in _ONE_BAND
-    return list(takewhile(lambda each: bears_mark(each, _MEMBERSHIPS), later)) if is_split else []
+    return list(takewhile(_is_memberships, later)) if is_split else []
 
 
 def _write_figure(found: Segmentation, by_k: Sequence[Mapping[str, Any]], path: Path) -> None:

@@ -124,6 +124,8 @@ def segment_many(
     }
     folders = {role: path for role, path in targets.items() if role not in single}
     _check_folders(folders, single, items)
+    if not force:
+        files.check_replaceable(single)
     if isinstance(recipe.mask, str | Path):
         recipe = replace(recipe, mask=Path(recipe.mask).absolute())
     each = partial(_mapped, recipe, jobs, scheduler, progress)
@@ -234,8 +236,11 @@ def _opened(recipe: Recipe, item: _Item) -> Opened:
 def _segment_one(
     recipe: Recipe, folders: Mapping[str, Path], force: bool, keeps_labels: bool, item: _Item
 ) -> ImageResult:
-    found = recipe.run(opened := _opened(recipe, item))
-    paths = {r: folder / (item.name + files.ending(found, r)) for r, folder in folders.items()}
+    opened = _opened(recipe, item)
+    paths = {r: home / (item.name + files.ending(opened.image, r)) for r, home in folders.items()}
+    if not force:
+        files.check_replaceable(paths)
+    found = recipe.run(opened)
     written = files.write(found, paths, files.inputs_of(opened, recipe.mask), force=force)
     labels = found.labels if keeps_labels else None
     return ImageResult(item.name, item.shown, None, found.scalars(), [*map(str, written)], labels)

@@ -214,6 +214,8 @@ def _segment_one(
         from sigt_core.segmenting import files
 
         files.check_paths(targets, inputs := files.inputs_of(opened, recipe.mask))
+        if not force:
+            files.check_replaceable(targets)
     found = recipe.run(opened)
     if is_xarray(source):
         found.coordinates = coordinates_of(source, opened.image.grid)

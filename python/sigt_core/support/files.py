@@ -3,10 +3,11 @@
 import filecmp
 import hashlib
 import os
-import shutil
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TypeGuard
 
@@ -20,6 +21,12 @@ PARTIAL_PREFIX = ".sigt-partial-"
 RESULT_MARK = "SIGT result"
 # A TIFF's mark follows the list of its strips, and a PDF's stands at its end.
 _HEAD, _TAIL = 2**22, 2**16
+_WITHOUT_MARKS = (".npy", ".mat", ".gz", ".raw")
+# How programs name a file that describes another: its place, statistics, overviews, style or table.
+_AFTER_NAME = (".aux.xml", ".aux", ".msk", ".ovr", ".vat.dbf", ".xml", ".json", ".hdr", ".qml", "w")
+_AFTER_STEM = (".wld", ".tab", ".prj", ".aux", ".rrd", ".qml", ".sld", ".clr", ".csvt")
+# A program's inputs go in such a folder at each trial, and are not worth remembering.
+_TRIAL_FOLDER = "sigt-trial-"
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Output:
     write: Callable[[Path], object]
     """Gets the target's name in a scratch folder, and may write its side files there too."""
     mark: str | None = None
-    """Text in the file by which a later output of the same kind knows it."""
+    """Its kind, by which a later output may replace it. The file holds this text, if it can."""
     side_files: Sequence[Path] = ()
     """Files that would describe the target, and so must go when it is replaced."""
 
@@ -115,32 +122,47 @@ def _identity(path: Path) -> tuple[str, int | None]:
 def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
     """Writes each file in a scratch folder beside its target, and moves them once all are whole.
 
-    Without `force`, a file is replaced only by the same bytes, or if it bears the output's mark.
+    Without `force`, a file is replaced only by the same bytes, or if it `is_untouched`.
     """
-    scratches: dict[Path, Path] = {}
-    try:
+    from sigt_core.support import ledger, scratch
+
+    with ExitStack() as stack:
+        scratches: dict[Path, Path] = {}
         for target, output in outputs.items():
-            if target.exists() and not target.is_file():
-                raise OutputError(f"{target}: this is not a file; give a file name")
+            _make_room(target)
             try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-            except (FileExistsError, NotADirectoryError) as error:
-                raise OutputError(f"{target.parent}: this is a file; give a folder") from error
-            scratch = target.with_name(PARTIAL_PREFIX + os.urandom(6).hex())
-            scratch = scratches.setdefault(target.parent, scratch)
-            try:
-                scratch.mkdir(exist_ok=True)
-                output.write(scratch / target.name)
+                if target.parent not in scratches:
+                    folder = scratch.scratch_folder(target.parent)
+                    scratches[target.parent] = stack.enter_context(folder)
+                output.write(new := scratches[target.parent] / target.name)
             except OSError as error:
                 raise OSError(error.errno, error.strerror or str(error), str(target)) from error
-            if not force:
-                _check_replaceable(target, output, scratch)
+            if not (force or output.mark):
+                _check_same(target, output, new)
+        # Only now, as the user may have edited one result while the next was being made.
+        for target, output in outputs.items():
+            new = scratches[target.parent] / target.name
+            if output.mark and not (force or is_untouched(target, output.mark)):
+                _check_same(target, output, new)
+            if output.mark and not target.parent.name.startswith(_TRIAL_FOLDER):
+                ledger.remember(_content_digest(new, output.mark), new)
+                ledger.remember(_path_digest(target))
         files = (file for target, own in outputs.items() for file in (*own.side_files, target))
         for file in dict.fromkeys(files):
             _replace(file, scratches[file.parent] / file.name)
-    finally:
-        for scratch in scratches.values():
-            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check_is_file(target: Path) -> None:
+    if target.exists() and not target.is_file():
+        raise OutputError(f"{target}: this is not a file; give a file name")
+
+
+def _make_room(target: Path) -> None:
+    _check_is_file(target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise OutputError(f"{target.parent}: this is a file; give a folder") from error
 
 
 def _replace(file: Path, new: Path) -> None:
@@ -155,24 +177,77 @@ def _replace(file: Path, new: Path) -> None:
         raise OutputError(f"{file}: it may not be replaced; {remedy}") from error
 
 
-def _check_replaceable(target: Path, output: Output, scratch: Path) -> None:
-    if output.mark and bears_mark(target, output.mark):
-        return
-    for file in (target, *output.side_files):
-        new = scratch / file.name
-        is_free = not file.exists() or not file.stat().st_size
-        if not (is_free or (new.exists() and filecmp.cmp(file, new, shallow=False))):
-            raise _taken(file)
+def is_untouched(target: Path, mark: str) -> bool:
+    """Whether it is a result of that kind, which with its side files is just as it was written."""
+    from sigt_core.support import ledger
+
+    return target.is_file() and ledger.knows(_content_digest(target, mark), target)
+
+
+def _content_digest(path: Path, mark: str) -> bytes:
+    """Without the name, so that it holds for a copy."""
+    parts = [mark, *map(hash_file, with_side_files(path))]
+    return hashlib.sha256("\n".join(parts).encode()).digest()
+
+
+def _path_digest(path: Path) -> bytes:
+    return hashlib.sha256(os.fsencode(os.path.abspath(path))).digest()
+
+
+def with_side_files(path: Path) -> list[Path]:
+    """The file, and then those beside it that describe it."""
+    stem, suffix = os.path.splitext(path)
+    # The world file of a .png is a .pgw, and only a raw file needs a header.
+    endings = [*_AFTER_STEM, f"{suffix[:2]}{suffix[-1:]}w", *[".hdr"] * (suffix == ".raw")]
+    names = [f"{path}{ending}" for ending in _AFTER_NAME]
+    names += [stem + spell(ending) for ending in endings for spell in (str.lower, str.upper)]
+    present = [Path(name) for name in names if os.access(name, os.F_OK)]
+    return list(dict.fromkeys([path, *filter(Path.is_file, present)]))
+
+
+def _is_taken(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 0
+
+
+def _check_same(target: Path, output: Output, new: Path) -> None:
+    described = with_side_files(target) if _is_taken(target) else ()
+    for file in filter(_is_taken, (*described, *output.side_files)):
+        ours = new.with_name(file.name)
+        if not (ours.exists() and filecmp.cmp(file, ours, shallow=False)):
+            raise _taken(target, output.mark) if described else _taken(file, None)
 
 
 def check_free(target: Path, mark: str) -> None:
-    """Before long work: refuses a file that is not an earlier result with that mark."""
-    if target.exists() and target.stat().st_size and not bears_mark(target, mark):
-        raise _taken(target)
+    """Before long work: refuses what `write_files` would, as far as that can be known.
+
+    A result from elsewhere may yet turn out to have the same bytes, so it passes for now.
+    """
+    from sigt_core.support import ledger
+
+    _check_is_file(target)
+    if _is_taken(target) and not is_untouched(target, mark):
+        may_be_result = target.suffix.lower() in _WITHOUT_MARKS or bears_mark(target, mark)
+        if not may_be_result or ledger.knows(_path_digest(target)):
+            raise _taken(target, mark)
 
 
-def _taken(file: Path) -> OutputError:
-    return OutputError(f"{file}: a different file has this name; choose another, or add --force")
+def _taken(file: Path, mark: str | None) -> OutputError:
+    cause, sides = "a different file has this name", with_side_files(file)[1:]
+    if mark and bears_mark(file, mark):
+        cause = "this result has been edited, or was written elsewhere"
+    if sides:
+        cause = f"it or its side file ({', '.join(side.name for side in sides)}) is not SIGT's own"
+    return OutputError(f"{file}: {cause}; choose another name, or add --force")
+
+
+def set_aside(path: Path) -> Path:
+    """Gives a file and its side files an ending that no program opens. Returns its new name."""
+    files = with_side_files(path)
+    endings = (f".stale-{number}" if number > 1 else ".stale" for number in count(1))
+    ending = next(e for e in endings if not any(os.path.lexists(f"{file}{e}") for file in files))
+    for file in files:
+        file.rename(f"{file}{ending}")
+    return Path(f"{path}{ending}")
 
 
 def bears_mark(path: Path, mark: str) -> bool:
