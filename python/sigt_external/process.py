@@ -6,19 +6,22 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sigt_core as sigt
 
 _KEPT_BYTES = 4000
 _BATCH_FILES = (".bat", ".cmd") if sys.platform == "win32" else ()
+# The second line never comes: the pipe closes only if we die.
+_WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }; sleep 1; rm -rf -- "$1"'
 
 
 def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None) -> str:
     """Returns the end of what the program wrote to standard error, and raises if it failed."""
     # A file, unlike a pipe, can neither fill up nor be held open by a grandchild.
-    with (scratch / ".stderr").open("w+b") as log:
+    with (scratch / ".stderr").open("w+b") as log, _watchdog(scratch) as watch:
         try:
             process = subprocess.Popen(
                 _for_batch_file(words) if words[0].lower().endswith(_BATCH_FILES) else words,
@@ -40,6 +43,7 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
         # `wait(timeout)` polls, which would add up to 50 ms to a trial.
         timer = threading.Timer(timeout or 0, expire)
         try:
+            watch(process.pid)
             if timeout:
                 timer.start()
             status = process.wait()
@@ -59,6 +63,27 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
     if status:
         raise failure(f"exited with status {status}", said)
     return said
+
+
+@contextmanager
+def _watchdog(scratch: Path) -> Iterator[Callable[[int], object]]:
+    """A shell that, if we are killed, ends the process group that it is told and clears up."""
+    if not os.path.exists("/bin/sh"):
+        yield lambda group: None
+        return
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG, "sigt-watchdog", scratch],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as shell:
+        assert shell.stdin
+        pipe = shell.stdin.fileno()
+        try:
+            yield lambda group: os.write(pipe, b"%d\n" % group)
+        finally:
+            shell.kill()
 
 
 def failure(cause: str, said: str) -> sigt.ClustererError:

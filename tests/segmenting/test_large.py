@@ -238,4 +238,4 @@ def test_a_command_that_is_stopped_while_it_writes_leaves_the_old_map(
     running.send_signal(getattr(signal, name))
     assert running.wait() == (130 if name == "SIGINT" else -signal.SIGKILL)
     assert Path("c.tif").read_bytes() == before
-    assert name == "SIGKILL" or not any(Path().glob(".sigt-partial-*"))
+    wait_until(lambda: not any(Path().glob(".sigt-partial-*")), 10 * (name == "SIGKILL"))

@@ -133,7 +133,7 @@ def write(
         if not is_untouched(path, _MEMBERSHIPS):
             cause = "this picture of a larger K has been edited, or was written elsewhere"
             raise OutputError(f"{path}: {cause}; move it, or add --force")
-    write_files(outputs, force=force)
+    write_files(outputs, force=force, is_large=isinstance(found, LargeSegmentation))
     for path in left_over:
         for file in (path, *side_files(path)):
             file.unlink(missing_ok=True)

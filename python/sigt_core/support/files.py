@@ -119,10 +119,13 @@ def _identity(path: Path) -> tuple[str, int | None]:
     return name, path.stat().st_ino if os.path.exists(path) else None
 
 
-def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
+def write_files(
+    outputs: Mapping[Path, Output], *, force: bool = False, is_large: bool = False
+) -> None:
     """Writes each file in a scratch folder beside its target, and moves them once all are whole.
 
-    Without `force`, a file is replaced only by the same bytes, or if it `is_untouched`.
+    Without `force`, a file is replaced only by the same bytes, or if it `is_untouched`. After a
+    kill, the next write there clears the scratch folder, but that of large files goes at once.
     """
     from sigt_core.support import ledger, scratch
 
@@ -132,7 +135,7 @@ def write_files(outputs: Mapping[Path, Output], *, force: bool = False) -> None:
             _make_room(target)
             try:
                 if target.parent not in scratches:
-                    folder = scratch.scratch_folder(target.parent)
+                    folder = scratch.scratch_folder(target.parent, is_watched=is_large)
                     scratches[target.parent] = stack.enter_context(folder)
                 output.write(new := scratches[target.parent] / target.name)
             except OSError as error:

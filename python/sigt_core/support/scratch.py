@@ -6,9 +6,11 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
+
+from sigt_core.support.watchdog import if_killed
 
 PARTIAL_PREFIX = ".sigt-partial-"
 
@@ -21,15 +23,16 @@ _next_listing: dict[Path, float] = {}
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, *, is_watched: bool = False) -> Iterator[Path]:
     """Its lock tells that it is in use. The system drops a lock when its process dies."""
     if (started := time.monotonic()) >= _next_listing.get(parent, 0):
         clear_abandoned(parent)
         _next_listing[parent] = started + (time.monotonic() - started) / _LISTING_SHARE
     folder = parent / (PARTIAL_PREFIX + os.urandom(6).hex())
+    watchdog = if_killed('rm -rf -- "$1"', folder.absolute()) if is_watched else nullcontext()
     try:
         folder.mkdir()
-        with (folder / _LOCK).open("wb", buffering=0) as lock:
+        with watchdog, (folder / _LOCK).open("wb", buffering=0) as lock:
             with suppress(OSError):
                 _take(lock, wait=True)
                 lock.write(platform.node().encode())

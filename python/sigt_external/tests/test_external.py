@@ -138,7 +138,11 @@ def test_a_timeout_ends_the_whole_group():
 @needs("ps")
 @pytest.mark.parametrize(
     ("stop", "jobs"),
-    [("SIGINT", []), ("SIGTERM", []), ("SIGINT", ["-j", "1"]), ("SIGKILL", ["-j", "1"])],
+    [
+        *((stop, []) for stop in ("SIGINT", "SIGTERM", "SIGKILL")),
+        *((stop, ["-j", "1"]) for stop in ("SIGINT", "SIGKILL")),
+        ("SIGKILL", ["--no-worker"]),
+    ],
 )
 def test_an_interrupt_ends_the_whole_group(stop, jobs):
     command = [sys.executable, "-m", "sigt_core", "bench", "--exec", HANG, *jobs]

@@ -10,18 +10,21 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from sigt_core.kernels.threads import thread_caps
 from sigt_core.plugins.pickling import pickled
 from sigt_core.support.errors import ClustererError, WorkerLostError
+from sigt_core.support.watchdog import if_killed
 
 T = TypeVar("T")
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.serve import serve; serve()"
 # For a worker to end the program that it is running.
 _GRACE_SECONDS = 0.5
+# A worker that hears its pipe close ends itself, but not from compiled code, and not its children.
+_END_GROUP = 'sleep 1; kill -s KILL -- "-$1"'
 
 
 class Process:
@@ -29,6 +32,7 @@ class Process:
         self._threads = threads
         self._child: subprocess.Popen[bytes] | None = None
         self._is_closed = False
+        self._watchdog = ExitStack()
 
     @property
     def is_running(self) -> bool:
@@ -62,6 +66,7 @@ class Process:
         except (EOFError, OSError, pickle.UnpicklingError):
             # Windows reports a broken pipe as EINVAL.
             _end(child)
+            self._watchdog.close()
             late = f"timed out after {limit or 0:g} s"
             raise WorkerLostError(
                 late if is_late.is_set() else "it crashed its worker process"
@@ -89,6 +94,7 @@ class Process:
                 env=os.environ | thread_caps(self._threads),
                 start_new_session=True,
             )
+            self._watchdog.enter_context(if_killed(_END_GROUP, self._child.pid))
         assert self._child
         return self._child
 
@@ -98,6 +104,7 @@ class Process:
             for pipe in (child.stdin, child.stdout):
                 with suppress(OSError):
                     pipe.close() if pipe else None
+        self._watchdog.close()
         self._child = None
 
     def close(self) -> None:
