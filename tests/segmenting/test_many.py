@@ -140,3 +140,35 @@ def test_large_images_are_done_where_ctrl_c_is_heard(fields, write_map, by_windo
     by_windows()
     assert not sigt.segment(files, 2, Spy()).failed
     assert threads == {threading.main_thread()}
+
+
+@pytest.mark.parametrize("how", [[], ["--joint"], ["--jobs", 2]])
+def test_the_old_results_of_an_image_that_fails_cannot_pass_for_new(cli, photos, how):
+    words = ("segment", "in", "-o", "out", "--painted", "paint", *how, "-k")
+    assert cli(*words, 2).status == 0
+    old = Path("out/p2.png").read_bytes()
+    Path("in/p2.png").write_bytes(b"cut short")
+    said = cli(*words, 3)
+    assert said.status == 1
+    assert "p2.png.stale" in said.err
+    for folder in ("out", "paint"):
+        assert sorted(os.listdir(folder)) == ["p1.png", "p10.png", "p2.png.stale"]
+    assert Path("out/p2.png.stale").read_bytes() == old
+
+
+def test_a_corrected_map_stays_and_is_named_when_its_image_fails(cli, photos):
+    sigt.segment("in", 2, output="out")
+    Image.new("L", (30, 30)).save("out/p2.png")
+    Path("out/p2.png.stale").write_text("older still")
+    Path("in/p2.png").write_bytes(b"cut short")
+    assert "not of this run: p2.png\n" in cli("segment", "in", "-k", 3, "-o", "out").err
+    assert cli("segment", "in", "-k", 3, "-o", "out", "--force").status == 1
+    assert sorted(os.listdir("out"))[2:] == ["p2.png.stale", "p2.png.stale-2"]
+
+
+def test_a_run_in_which_all_fail_changes_nothing(cli, photos):
+    words = ("segment", "in", "-k", 2, "-o", "out", "--sizes", "out/sizes.csv")
+    assert cli(*words).status == 0
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    assert cli(*words, "--use-bands", 9).status == 1
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

@@ -213,6 +213,8 @@ def _segment_many(
         output.note(f"warning: {warning}")
     for each in found.failed[:_MOST_FAILURES]:
         output.note(f"failed: {each.failure}")
+    for note in found.notes:
+        output.note(f"note: {note}")
     done = len(found) - len(found.failed)
     wrote = f"; wrote {', '.join(map(str, paths.values()))}" if paths and done else ""
     output.note(f"Segmented {done:,} of {len(found):,} images{wrote}")

@@ -30,6 +30,7 @@ from sigt_core.support.files import (
     is_path,
     is_untouched,
     result_mark,
+    set_aside,
     text_output,
     write_files,
 )
@@ -37,6 +38,7 @@ from sigt_core.support.files import (
 _ARRAYS = ("labels", "painted", "memberships")
 _ONE_BAND, _FIGURES, _TIFFS = (".png", ".pgm"), (".png", ".svg", ".pdf"), (".tif", ".tiff")
 _MEMBERSHIPS, _PAINTED = result_mark("memberships"), result_mark("painted")
+_ENDINGS = {"centers": ".json", "figure": ".png"}
 _EXTENTS = {"areas": "area_m2", "volumes": "volume_mm3"}
 _SIZES_HEADER = "image,label,pixels,percent_of_labelled"
 _MARKS = {role: result_mark(role) for role in (*_ARRAYS, "figure")}
@@ -81,6 +83,14 @@ def _is_memberships(picture: Path) -> bool:
     return bears_mark(picture, _MEMBERSHIPS)
 
 
+def set_aside_earlier(role: str, stem: Path, *, force: bool) -> list[Path]:
+    """For an image that failed: renames what its result would have replaced. Returns the names."""
+    endings = (".png", ".tif", ".nii", ".nrrd", ".npy") if role in _ARRAYS else (_ENDINGS[role],)
+    paths = (stem.with_name(stem.name + each) for each in endings)
+    earlier = [path for path in paths if path.is_file()]
+    return [set_aside(path) for path in earlier if force or is_untouched(path, _MARKS[role])]
+
+
 def names_a_file(path: Path) -> bool:
     return suffix_of(path) in (*FORMATS, *_FIGURES, ".json")
 
@@ -89,7 +99,7 @@ def ending(opened: Image | LargeImage, role: str) -> str:
     """For a folder of outputs: the simplest format that keeps all that there is to keep."""
     image = head_of(opened)
     if role not in _ARRAYS:
-        return {"centers": ".json", "figure": ".png"}[role]
+        return _ENDINGS[role]
     if image.frame and image.frame.is_scan:
         return ".nrrd" if image.frame.is_itk else ".nii"
     if len(image.grid) not in (2, 3):

@@ -1,6 +1,7 @@
 """Segments many images, each by itself or all by one model. A bad file spares the rest."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -64,6 +65,8 @@ class Segmented:
     """The one that labelled them all, if one did."""
     joint: dict[str, Any] | None = None
     """The scalars of a joint fit."""
+    notes: list[str] = field(default_factory=list)
+    """What to know before using the results together."""
 
     def __iter__(self) -> Iterator[ImageResult]:
         return iter(self.images)
@@ -80,7 +83,12 @@ class Segmented:
         """What `--json` prints."""
         facts = ("name", "source", "failure", "files")
         rows = [{name: getattr(each, name) for name in facts} | each.scalars for each in self]
-        return {"images": rows, "failed": len(self.failed), "joint": self.joint}
+        return {
+            "images": rows,
+            "failed": len(self.failed),
+            "joint": self.joint,
+            "notes": self.notes,
+        }
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,12 @@ def segment_many(
             if isinstance(result, str):
                 result = ImageResult(item.name, item.shown, result)
             found.images.append(result)
+    if len(found.failed) == len(found):
+        # Nothing is new, so an earlier run stays whole.
+        return found
+    for result in found.failed:
+        _set_aside_earlier(result, folders, force=force)
+    found.notes += _left_over(found, folders, single)
     outputs = dict[Path, Output]()
     if found.model and (path := single.get("centers")):
         outputs[path] = found.model.output()
@@ -150,6 +164,33 @@ def segment_many(
         outputs[path] = files.sizes_output({r.name: r.scalars for r in found if not r.failure})
     write_files(outputs, force=force)
     return found
+
+
+def _set_aside_earlier(failed: ImageResult, folders: Mapping[str, Path], *, force: bool) -> None:
+    """Among the new results, an old one would pass for new."""
+    for role, folder in folders.items():
+        for path in files.set_aside_earlier(role, folder / failed.name, force=force):
+            failed.failure = f"{failed.failure}; its earlier result is now {path}"
+
+
+def _left_over(
+    found: Segmented, folders: Mapping[str, Path], single: Mapping[str, Path]
+) -> Iterator[str]:
+    """They may be another batch's, or the user's, so they are named but stay."""
+    written = {file for result in found for file in result.files}
+    written |= {str(path.absolute()) for path in single.values()}
+    for folder in filter(Path.is_dir, folders.values()):
+        home = folder.absolute()
+        others = sorted(
+            name
+            for name in os.listdir(folder)
+            if os.path.join(home, name) not in written and files.names_a_file(Path(name))
+        )
+        if others:
+            listed = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
+            yield printable(
+                f"{folder} also holds {len(others):,} file(s) not of this run: {listed}"
+            )
 
 
 def _items(sources: Sequence[Any]) -> list[_Item]:
