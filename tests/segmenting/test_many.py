@@ -172,3 +172,22 @@ def test_a_run_in_which_all_fail_changes_nothing(cli, photos):
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     assert cli(*words, "--use-bands", 9).status == 1
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_sizes_show_what_a_label_means_in_each_image(cli):
+    sigt.write_image("in/pores.png", np.uint8([[10, 200, 200, 200]]))
+    sigt.write_image("in/solid.png", np.uint8([[198, 198, 202, 202]]))
+    said = cli("segment", "in", "-k", 2, "--sizes", "sizes.csv")
+    assert "labels do not compare between images; --joint" in said.err
+    assert "198" in said.out
+    assert Path("sizes.csv").read_text().splitlines() == [
+        "image,label,pixels,percent_of_labelled,center",
+        *("pores,1,1,25.0000,10", "pores,2,3,75.0000,200"),
+        *("solid,1,2,50.0000,198", "solid,2,2,50.0000,202"),
+    ]
+    assert "--joint" in sigt.segment("in", 2).notes[0]
+    assert not sigt.segment("in", 2, joint=True).notes
+    sigt.write_image("in/tinted.png", np.uint8([[[1, 2, 3], [7, 8, 9]]] * 5))
+    assert cli("segment", "in", "-k", 2, "--sizes", "sizes.csv").status == 0
+    rows = Path("sizes.csv").read_text().splitlines()
+    assert (rows[1], rows[-1]) == ("pores,1,1,25.0000,10,,", "tinted,2,5,50.0000,7,8,9")

@@ -51,6 +51,10 @@ class ManyImages:
         ]
         notes = [f"--sizes and --json list all {len(done):,} images."] * (len(done) > len(rows))
         headers = ["Image", "K", "Pixels", "% in each label"]
+        if self.found.model is None:
+            headers.append("Centres (mean of the bands)")
+            for row, each in zip(rows, done, strict=False):
+                row.append(_brightnesses(each.scalars["colors"]))
         tables = [Table("Images", headers, rows, frozenset(["Image"]), notes)]
         if (model := self.found.model) and done:
             fits = [each.scalars for each in done]
@@ -67,6 +71,11 @@ class ManyImages:
 def _shares(sizes: Sequence[int]) -> str:
     shown = (f"{100 * size / max(sum(sizes), 1):5.1f}" for size in sizes[:_MOST_SHARES])
     return " ".join(shown) + " ..." * (len(sizes) > _MOST_SHARES)
+
+
+def _brightnesses(centers: Sequence[Sequence[float]]) -> str:
+    shown = (f"{np.mean(center):6.4g}" for center in centers[:_MOST_SHARES])
+    return " ".join(shown) + " ..." * (len(centers) > _MOST_SHARES)
 
 
 def _clusters_table(fit: Mapping[str, Any], *, is_plain: bool) -> Table:

@@ -160,15 +160,19 @@ def lost_places(found: Segmentation, paths: Mapping[str, Path]) -> list[str]:
 
 
 def sizes_output(scalars: Mapping[str, Mapping[str, Any]]) -> Output:
-    """A row for each image and label."""
-    extents = [name for name in _EXTENTS if any(name in each for each in scalars.values())]
+    """A row for each image and label. The centre tells what the label means in that image."""
+    extents = [name for name in _EXTENTS if any(name in fit for fit in scalars.values())]
+    bands = max(len(fit["colors"][0]) for fit in scalars.values())
+    centers = [f"center_{band}" for band in range(1, bands + 1)] if bands > 1 else ["center"]
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow([*_SIZES_HEADER.split(","), *map(_EXTENTS.get, extents)])
-    for image, each in scalars.items():
-        for at, size in enumerate(each["sizes"]):
-            share = f"{100 * size / max(sum(each['sizes']), 1):.4f}"
-            own = (f"{each[name][at]:.12g}" if name in each else "" for name in extents)
-            writer.writerow([spreadsheet(image), at + 1, size, share, *own])
+    writer.writerow([*_SIZES_HEADER.split(","), *map(_EXTENTS.get, extents), *centers])
+    for image, fit in scalars.items():
+        for at, (size, center) in enumerate(zip(fit["sizes"], fit["colors"], strict=True)):
+            share = f"{100 * size / max(sum(fit['sizes']), 1):.4f}"
+            extent = (f"{fit[name][at]:.12g}" if name in fit else "" for name in extents)
+            values = [f"{value:.8g}" if value == value else "" for value in center]
+            values += [""] * (bands - len(values))
+            writer.writerow([spreadsheet(image), at + 1, size, share, *extent, *values])
     return text_output(text.getvalue(), _SIZES_HEADER)
 
 

@@ -26,6 +26,9 @@ from sigt_core.support.files import Output, write_files
 
 # In a joint sample, no image has fewer pixels than this.
 _FEWEST = 100
+_FITTED_APART = "each image was clustered by itself, so labels do not compare between images; "
+_JOINT = "--joint gives a label one meaning in all"
+_NO_JOINT = "--joint would mend that for a spectral clusterer, and --apply does with saved centres"
 
 
 @dataclass
@@ -154,6 +157,8 @@ def segment_many(
     if len(found.failed) == len(found):
         # Nothing is new, so an earlier run stays whole.
         return found
+    if found.model is None and len(found) - len(found.failed) > 1:
+        found.notes.append(_FITTED_APART + (_JOINT if recipe.is_spectral else _NO_JOINT))
     for result in found.failed:
         _set_aside_earlier(result, folders, force=force)
     found.notes += _left_over(found, folders, single)
