@@ -198,3 +198,33 @@ def test_the_figure_has_a_legend_and_spectra(cli, fields, write_map):
         [0] * 3,
         [255] * 3,
     )
+
+
+@pytest.mark.parametrize("sample", [[], ["--sample", 2000]])
+@pytest.mark.parametrize(
+    ("bands", "fitted", "same", "others"),
+    [
+        (5, "1-3", "1,2,3", ["2-4", "3,2,1"]),
+        (3, None, "1-3", ["3,2,1"]),
+        (3, "grey", "gray", ["1"]),
+        (3, "2", "2", ["grey", "1"]),
+    ],
+)
+def test_a_model_keeps_to_its_bands(cli, fields, sample, bands, fitted, same, others):
+    sigt.write_image("a.tif", fields(bands=bands, dtype="u1")[0], channel_axis=-1)
+    chosen = ["--use-bands", fitted] if fitted else []
+    cli("segment", "a.tif", "-k", 4, *chosen, *sample, "--centers", "m.json", "-o", "fit.png")
+    apply = ("segment", "a.tif", "--apply", "m.json", "-o", "again.png", "--use-bands")
+    for other in others:
+        cli(*apply, other).refuses("leave --use-bands out")
+        with pytest.raises(sigt.OptionError, match="fitted with the bands"):
+            sigt.segment("a.tif", clusterer=sigt.Model.load("m.json"), use_bands=other)
+    assert cli(*apply, same).status == 0
+    assert np.array_equal(sigt.read_labels("again.png"), sigt.read_labels("fit.png"))
+
+
+def test_the_user_picks_a_models_bands_from_an_image_that_has_others(fields):
+    pixels = fields(bands=6)[0]
+    found = sigt.segment(pixels[..., 2:], 4, use_bands="1-3", channel_axis=-1)
+    again = sigt.segment(pixels, clusterer=found.model, use_bands="3-5", channel_axis=-1)
+    assert np.array_equal(again.labels, found.labels)

@@ -149,6 +149,21 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         if bands != self.bands:
             raise DataError(f"it has {bands} band(s), but the centres have {self.bands}")
 
+    def check_choice(self, chosen: tuple[int, ...] | Literal["grey"], bands: int) -> None:
+        """Internal: refuses other bands than were chosen for the fit, out of as many.
+
+        Of an image with more or fewer, only the user knows which are the same.
+        """
+        fitted = self.reading.use_bands or tuple(range(bands))
+        is_alike = bands == (self.reading.bands or self.bands)
+        is_grey_already = (chosen, fitted) == ("grey", (0,)) and bands == 1
+        if self.format > 1 and is_alike and chosen != fitted and not is_grey_already:
+            listed = fitted if isinstance(fitted, str) else ",".join(str(n + 1) for n in fitted)
+            raise OptionError(
+                f"the centres were fitted with the bands {listed}, which --apply picks again; "
+                "leave --use-bands out, or fit new centres"
+            )
+
     def check_scale(self, points: Points, dtype: np.dtype[Any]) -> None:
         """Internal: refuses an image on another scale, which would get one label everywhere."""
         if self.space.colour != "rgb":

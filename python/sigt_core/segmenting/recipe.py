@@ -106,6 +106,8 @@ class Recipe:
         if use_bands is None:
             return Reading(names, self.reader.resample)
         chosen: Any = "grey" if means_grey(use_bands) else image.chosen
+        if isinstance(self.method, Model):
+            self.method.check_choice(chosen, raster.bands)
         return Reading(names, self.reader.resample, raster.bands, chosen)
 
     def run(self, opened: Opened) -> Segmentation:
