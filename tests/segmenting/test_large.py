@@ -150,7 +150,7 @@ def test_every_output_is_that_of_the_whole_image(cli, scene, write_map):
     assert np.allclose(np.nan_to_num(stored("a/m.tif")), whole.memberships, atol=1e-6)
     for name in ("l", "p", "m"):
         assert np.array_equal(sigt.read_image(f"a/{name}.tif").mask(), whole.labels > 0)
-    assert Path("a/s.csv").read_text().splitlines()[1].endswith(f",{whole.areas[0]:.0f}")
+    assert Path("a/s.csv").read_text().splitlines()[1].split(",")[4] == f"{whole.areas[0]:.0f}"
     assert not cli("segment", "scene.tif", "--apply", "c.json", *common, "-o", "l.png").status
     assert np.array_equal(sigt.read_labels("l.png"), whole.labels)
 

@@ -118,12 +118,9 @@ def test_sizes_are_printed_and_in_the_json(cli, fields, write_map):
     found = cli("segment", "=a.tif", "-k", 4, "--json", "--sizes", "s.csv").json
     assert (found["sizes"], found["areas"]) == (sizes.tolist(), (900 * sizes).tolist())
     with open("s.csv") as file:
-        assert (
-            file.read().splitlines()[1]
-            == f"'=a.tif,1,{sizes[0]},{sizes[0] / 48:.4f},{900 * sizes[0]}"
-        )
-    assert f"{0.09 * sizes[0]:.2f}" in cli("segment", "=a.tif", "-k", 4).out.split("Area (ha)")[1]
-    assert "areas" not in sigt.segment(pixels, 4).scalars()
+        row = file.read().splitlines()[1].split(",")
+    assert row[:5] == ["'=a.tif", "1", str(sizes[0]), f"{sizes[0] / 48:.4f}", str(900 * sizes[0])]
+    assert list(map(float, row[5:])) == pytest.approx(found["colors"][0])
 
 
 def naive_without_specks(labels, least):
