@@ -14,7 +14,7 @@ from sigt_core.images.formats import FORMATS, stem_of, suffix_of
 from sigt_core.store.records import Trial
 from sigt_core.support import lists
 from sigt_core.support.errors import DataError, OptionError, SigtWarning
-from sigt_core.support.files import PathLike
+from sigt_core.support.files import PathLike, split_variable
 from sigt_core.support.names import distinct_names
 
 _COLUMNS = ("reference", "result", "method", "trial")
@@ -42,6 +42,7 @@ def pairs_in_list(path: Path) -> list[StoredPair]:
     for row in lists.read_table(
         path, _COLUMNS, {"reference", "result"}.__le__, "reference and result"
     ):
+        _check_names_a_map(row)
         method = row.cells.get("method", "result")
         # "Ours" and "ours" are one method, under the first spelling.
         method = spellings.setdefault(unicodedata.normalize("NFKC", method).casefold(), method)
@@ -54,6 +55,14 @@ def pairs_in_list(path: Path) -> list[StoredPair]:
             pair.problem = str(error)
         pairs.append(pair)
     return pairs
+
+
+def _check_names_a_map(row: lists.Row) -> None:
+    """A total or a remark is no pair. As a failed trial, it would count against some method."""
+    paths = [split_variable(row.path(c))[0] for c in ("reference", "result") if c in row.cells]
+    if not any(suffix_of(path) in _MAP_SUFFIXES or os.path.exists(path) for path in paths):
+        cells = ", ".join(row.cells.values())
+        raise DataError(f"{row}: this row ({cells}) names no map; correct it, or delete it")
 
 
 def pairs_in_folders(references: Path, results: FoldersLike) -> list[StoredPair]:
