@@ -13,7 +13,7 @@ from sigt_core.analysis.summary import Row
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.preview import PREVIEW_SIDE, thumbnail
 from sigt_core.kernels.arrays import Array, Mask
-from sigt_core.reports.style import colour, colour_codes, picture_uri
+from sigt_core.reports.style import colour, map_uri, picture_uri
 from sigt_core.reports.text import class_text
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.scorer import Scorer
@@ -132,7 +132,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         reference, counted = of_scored(scorer.truth.labels), of_scored(scored)
         classes = np.union1d(pictures.histogram[:, 0], reference[counted])
         places = {label: place for place, label in enumerate(classes.tolist())}
-        card.reference = picture_uri(colour_codes(reference, places, counted), is_coded=True)
+        card.reference = map_uri(reference, places, counted)
         if names := experiment.plan.class_names:
             card.legend = [(colour(at), class_text(n, names)) for n, at in places.items()]
     card.outlines, card.levels = _outlines(pictures, places), (pictures.edges[0], pictures.edges[1])
@@ -143,9 +143,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
             own = {
                 c: places[label] for c, label in sample.score.matching.items() if label in places
             }
-            panel.sample = picture_uri(
-                colour_codes(small(sample.labels), own, clustered), is_coded=True
-            )
+            panel.sample = map_uri(small(sample.labels), own, clustered)
         elif sample:
             panel.sample = picture_uri(painted(pictures, small(sample.labels)))
         low, high = card.levels

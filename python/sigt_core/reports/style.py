@@ -3,48 +3,58 @@
 import base64
 import io
 from collections.abc import Mapping
-from functools import cache
 
 import numpy as np
 
-from sigt_core.images.colours import COLOURS
+from sigt_core.images.colours import label_colour
 from sigt_core.kernels.arrays import Array, Mask
 
 MARKERS = "osD^vP<X>*"
-_UNMATCHED, _LEFT_OUT = "#3b3b3b", "#ffffff"
+UNMATCHED, LEFT_OUT = "#3b3b3b", "#ffffff"
 
 
 def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    return f"#{label_colour(index + 1).hex()}"
 
 
-@cache
-def palette() -> Array:
-    """RGB rows: the colours, then one for unmatched clusters and one for pixels left out."""
-    names = (*COLOURS, _UNMATCHED, _LEFT_OUT)
-    return np.array([list(bytes.fromhex(name[1:])) for name in names], np.uint8)
+def coloured(labels: Array, places: Mapping[int, int], counted: Mask | None) -> Array:
+    """As RGB. `places` gives the index of the colour of each label that has one."""
+    codes, palette = _coded(labels, places, counted)
+    return palette.take(codes, axis=0)
 
 
-def colour_codes(labels: Array, places: Mapping[int, int], counted: Mask | None) -> Array:
-    """Indices into `palette`; `places` gives the colour of each label that has one."""
+def map_uri(labels: Array, places: Mapping[int, int], counted: Mask | None) -> str:
+    """As `coloured`, but a PNG, which is smaller with a palette."""
+    codes, palette = _coded(labels, places, counted)
+    if len(palette) > 256:
+        return picture_uri(palette.take(codes, axis=0))
+    return picture_uri(codes.astype(np.uint8, copy=False), palette)
+
+
+def _coded(labels: Array, places: Mapping[int, int], counted: Mask | None) -> tuple[Array, Array]:
+    """Indices, and the RGB rows that they point to."""
     if labels.dtype == np.uint8:
         distinct, where = np.arange(256), labels
     else:
         distinct, where = np.unique(labels, return_inverse=True)
-    codes = [places[n] % len(COLOURS) if n in places else len(COLOURS) for n in distinct.tolist()]
-    coded = np.array(codes, np.uint8).take(where).reshape(labels.shape)
-    return coded if counted is None else np.where(counted, coded, np.uint8(len(COLOURS) + 1))
+    known = [label for label in distinct.tolist() if label in places]
+    names = [LEFT_OUT, UNMATCHED, *(colour(places[label]) for label in known)]
+    table = np.ones(len(distinct), np.min_scalar_type(len(names)))
+    table[distinct.searchsorted(known)] = np.arange(2, len(names))
+    codes = table.take(where).reshape(labels.shape)
+    palette = np.frombuffer(bytes.fromhex("".join(name[1:] for name in names)), np.uint8)
+    return codes if counted is None else codes * counted, palette.reshape(-1, 3)
 
 
 def data_uri(data: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def picture_uri(pixels: Array, *, is_coded: bool = False) -> str:
+def picture_uri(pixels: Array, palette: Array | None = None) -> str:
     from PIL import Image
 
     picture, file = Image.fromarray(np.ascontiguousarray(pixels)), io.BytesIO()
-    if is_coded:
-        picture.putpalette(palette()[: int(pixels.max()) + 1].tobytes())
+    if palette is not None:
+        picture.putpalette(palette[: int(pixels.max()) + 1].tobytes())
     picture.save(file, "PNG", compress_level=1)
     return data_uri(file.getvalue(), "image/png")

@@ -11,7 +11,7 @@ from sigt_core.images.preview import PREVIEW_SIDE, thumbnail
 from sigt_core.kernels.arrays import Array
 from sigt_core.reports.canvas import FIGURE_MARK, new_figure, render, styled
 from sigt_core.reports.gallery import shown_maps
-from sigt_core.reports.style import colour, colour_codes, palette
+from sigt_core.reports.style import colour, coloured
 from sigt_core.reports.text import number, plain, shorten
 from sigt_core.store.experiment import GALLERY_SIZE, Pictures
 from sigt_core.support.files import Output, bytes_output
@@ -51,7 +51,7 @@ def picture(confirmation: Analysis, verdict: str) -> Output:
 
 def _coloured(labels: Array, places: dict[int, int]) -> Array:
     small = thumbnail(labels, labels.shape, PREVIEW_SIDE)
-    return np.asarray(palette()[colour_codes(small, places, None)])
+    return coloured(small, places, None)
 
 
 def _histograms(axes: Axes, pictures: Pictures, centers: Array) -> None:

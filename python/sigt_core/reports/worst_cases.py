@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sigt_core.analysis.analysis import Analysis
-from sigt_core.reports.style import colour, colour_codes, picture_uri
+from sigt_core.kernels.arrays import Array, Mask
+from sigt_core.reports.style import LEFT_OUT, UNMATCHED, colour, map_uri, picture_uri
 from sigt_core.reports.text import class_text, score_text
+from sigt_core.store.records import Trial
 
 
 @dataclass
@@ -23,23 +26,47 @@ class WorstPicture:
 def worst_pictures(analysis: Analysis) -> Iterator[WorstPicture]:
     """A class has one colour throughout."""
     methods, names, score = analysis.by_class, analysis.plan.class_names, analysis.score
-    labels = sorted({label for own in methods.values() for label in own.confusion.labels})
-    places = {label: place for place, label in enumerate(labels)}
-    for method, own in methods.items() if analysis.plan.of_maps else ():
-        for row, trial, label in own.worst:
-            if (kept := analysis.experiment.kept_map(trial)) is None or kept.place is None:
-                continue
-            (truth, found), (axis, index) = kept.labels, kept.place.tolist()
-            value = score_text(row.by_number[trial.trial], score)
-            words = [f"{score.title} {value}"]
-            words += [] if label is None else [f"worst in class {class_text(label, names)}"]
-            words += [f"slice {index} along axis {axis}, counting from 0"] * (axis >= 0)
-            counted = np.isin(truth, labels)
-            pictures = {
-                "Reference": picture_uri(colour_codes(truth, places, counted), is_coded=True),
-                "Result": picture_uri(colour_codes(found, places, counted), is_coded=True),
-                "Errors, in white": picture_uri(truth != found),
-            }
-            shown = [n for n in np.unique(kept.labels).tolist() if n in places]
-            legend = [(colour(places[n]), class_text(n, names)) for n in shown]
-            yield WorstPicture(f"{method} on {row.label}", "; ".join(words), pictures, legend)
+    cases = [
+        (method, case, _layers(kept.labels, case.trial), kept.place.tolist())
+        for method, classes in (methods.items() if analysis.plan.of_maps else ())
+        for case in classes.worst
+        if (kept := analysis.experiment.kept_map(case.trial)) and kept.place is not None
+    ]
+    labels = {label for classes in methods.values() for label in classes.confusion.labels}
+    labels.update(*(layers.classes() for _, _, layers, _ in cases))
+    places = {label: place for place, label in enumerate(sorted(labels))}
+    for method, (row, trial, label), layers, (axis, index) in cases:
+        words = [f"{score.title} {score_text(row.by_number[trial.trial], score)}"]
+        words += [] if label is None else [f"worst in class {class_text(label, names)}"]
+        words += [f"slice {index} along axis {axis}, counting from 0"] * (axis >= 0)
+        (reference, result, scored, has_class), shown = layers, layers.classes()
+        colours = {n: places[n] for n in shown}
+        pictures = {
+            "Reference": map_uri(reference, colours, scored),
+            "Result": map_uri(result, colours, scored),
+            "Errors, in white": picture_uri((reference != result) & scored),
+        }
+        legend = [(colour(places[n]), class_text(n, names)) for n in shown]
+        legend += [(UNMATCHED, "no class")] * bool((scored & ~has_class).any())
+        legend += [(LEFT_OUT, "left out")] * (not scored.all())
+        yield WorstPicture(f"{method} on {row.label}", "; ".join(words), pictures, legend)
+
+
+class _Layers(NamedTuple):
+    """Where a mask is false, a map's label may be that of a class in another image."""
+
+    reference: Array
+    result: Array
+    scored: Mask
+    has_class: Mask
+
+    def classes(self) -> list[int]:
+        given = self.result[self.scored & self.has_class]
+        return [int(label) for label in np.union1d(self.reference[self.scored], given)]
+
+
+def _layers(stored: Array, trial: Trial) -> _Layers:
+    reference, result, *masks = stored
+    # Earlier runs stored only the maps.
+    masks = masks or [np.isin(stored[side], trial.confusion[:, side]) for side in (0, 1)]
+    return _Layers(reference, result, masks[0] > 0, masks[1] > 0)

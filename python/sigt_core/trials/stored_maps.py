@@ -95,8 +95,9 @@ class MapScorer:
         return facts
 
     def picture(self, pair: StoredPair, label: int | None) -> KeptMap | None:
-        """The reference above the result: of a volume, the slice in which the most pixels of that
-        class are wrong. `None` if the files are no longer what they were, or too large to hold.
+        """The reference, the result, where they are scored, and where the result has a class: of
+        a volume, the slice in which the most pixels of that class are wrong. `None` if the files
+        are no longer what they were, or too large to hold.
         """
         try:
             if isinstance(reference := self._reference(pair.reference), Windows):
@@ -105,13 +106,14 @@ class MapScorer:
         except SigtError:
             return None
         (truth, found), geometry, place = score.in_classes(), score.geometry, [-1, -1]
+        scored = score.scored
         if truth.ndim == 3:
             axis, wrong = geometry.slice_axis, truth != found
             own = wrong & ((truth == label) | (found == label))
             others = tuple(each for each in range(3) if each != axis)
             shown = next((m for m in (own, wrong) if m.any()), truth != truth.flat[0])
             place = [axis, int(np.count_nonzero(shown, axis=others).argmax())]
-            truth, found = (each.take(place[1], axis) for each in (truth, found))
+            truth, found, scored = (each.take(place[1], axis) for each in (truth, found, scored))
         if truth.ndim != 2:
             return None
         # Sampled to square pixels, so that it has the shape of the thing itself.
@@ -120,4 +122,5 @@ class MapScorer:
         picks = np.ix_(
             *(np.arange(n) * old // n for n, old in zip(sides, truth.shape, strict=True))
         )
-        return KeptMap(np.stack([truth[picks], found[picks]]), False, np.array(place))
+        layers = truth[picks], found[picks], scored[picks], np.isin(found[picks], score.classes)
+        return KeptMap(np.stack(layers), False, np.array(place))
