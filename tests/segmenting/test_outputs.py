@@ -225,3 +225,43 @@ def test_the_user_picks_a_models_bands_from_an_image_that_has_others(fields):
     found = sigt.segment(pixels[..., 2:], 4, use_bands="1-3", channel_axis=-1)
     again = sigt.segment(pixels, clusterer=found.model, use_bands="3-5", channel_axis=-1)
     assert np.array_equal(again.labels, found.labels)
+
+
+FUNCTIONS = """
+import numpy as np
+import sigt_core as sigt
+def halves(image, k, seed):
+    return np.indices(image.shape)[1] < 40
+def one_spot(image, k, seed):
+    return (image > 100) & (np.indices(image.shape)[1] < 40)
+def bright(image, k, seed):
+    return image > 100
+class Odd(sigt.SpectralClusterer):
+    def fit(self, points, k, rng):
+        return sigt.Fit(labels=points.values[:, 0].astype(int) % 2)
+"""
+
+
+@pytest.fixture
+def spots(rng):
+    with open("mine.py", "w") as file:
+        file.write(FUNCTIONS)
+    image = rng.integers(0, 30, (60, 80), "u1")
+    image[5:9, 5:9] = image[5:9, 70:74] = 200
+    sigt.write_image("a.png", image)
+
+
+@pytest.mark.parametrize("name", ["halves", "one_spot", "Odd"])
+def test_labels_that_centres_would_not_repeat_leave_no_model(cli, spots, name):
+    said = cli("segment", "a.png", "-k", 2, "-c", f"mine.py:{name}", "--centers", "m.json")
+    said.refuses("leaves no model", "--centers")
+
+
+@pytest.mark.parametrize(
+    "clusterer",
+    ["mine.py:bright", "kmeans", "kmeans:max_iter=1", "pso", "optimal-1d", "flicm", "frfcm"],
+)
+def test_a_saved_model_repeats_its_labels(cli, spots, clusterer):
+    cli("segment", "a.png", "-k", 2, "-c", clusterer, "--centers", "m.json", "-o", "fit.png")
+    assert cli("segment", "a.png", "--apply", "m.json", "-o", "again.png").status == 0
+    assert np.array_equal(sigt.read_labels("again.png"), sigt.read_labels("fit.png"))

@@ -73,7 +73,7 @@ def test_worst_cases_leave_ignored_pixels_out_and_repeat_no_colour(cli, classes,
 
 
 def test_a_spare_cluster_does_not_borrow_a_class_of_another_image(cli):
-    maps = {"a": ([0, 0, 1, 1, 1], [0, 0, 1, 1, 2]), "b": ([0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 4])}
+    maps = {"a": ([0, 0, 1, 1, 1], [7, 7, 8, 8, 9]), "b": ([0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 4])}
     for name, (truth, result) in maps.items():
         sigt.write_image(f"truth/{name}.png", np.uint8([truth] * 5))
         sigt.write_image(f"ours/{name}.png", np.uint8([result] * 5))

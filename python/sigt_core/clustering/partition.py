@@ -12,8 +12,11 @@ from sigt_core.images.roles import check_not_continuous, gap_labels, with_gaps_m
 from sigt_core.kernels.arrays import Array, Floats, Labels, Mask, native
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.api import Fit
-from sigt_core.support.errors import ClustererError, DataError
+from sigt_core.support.errors import ClustererError, DataError, OptionError
 from sigt_core.support.limits import MAX_CLUSTERS, shape_text
+
+# A model stands for its fit if it moves at most these shares of all pixels, and of a cluster.
+MOST_MOVED, _MOST_MOVED_OF_ONE = 0.01, 0.1
 
 
 @dataclass
@@ -42,6 +45,26 @@ class Partition:
         if self.has_noise:
             keys = np.vstack([keys, np.arange(len(colors)) > 0])
         return np.argsort(np.lexsort(keys)) + (not self.has_noise)
+
+    def check_follows_centers(self, points: kernels.Points) -> None:
+        """Refuses to make a model of centres alone, if the nearest would not give these labels."""
+        if self.is_by_distance:
+            return
+        k, first = len(self.centers), int(self.has_noise)
+        nearest = kernels.nearest(points, self.centers[first:]) + first
+        moved, weights = nearest != self.labels, points.weights
+        sizes = np.bincount(self.labels, weights, k)
+        lost, gained = (
+            np.bincount(labels[moved], None if weights is None else weights[moved], k)
+            for labels in (self.labels, nearest)
+        )
+        share = lost.sum() / sizes.sum()
+        if share > MOST_MOVED or (np.maximum(lost, gained) > _MOST_MOVED_OF_ONE * sizes).any():
+            raise OptionError(
+                f"this clusterer leaves no model: its centres would label {share:.2%} of the "
+                "pixels otherwise than it did; leave --centers out and run it on each image, or "
+                "give it an `apply_model`"
+            )
 
 
 def checked(fit: Fit) -> Fit:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sigt_core.clustering.fitting import apply, fit
 from sigt_core.clustering.model import Model, Reading
+from sigt_core.clustering.partition import MOST_MOVED
 from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.space import PLAIN, SpaceChoice
@@ -24,9 +25,6 @@ from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.support.errors import ClustererError, DataError, OptionError, about
 from sigt_core.support.limits import MAX_PIXELS, MAX_TRIALS, check_seed, whole_number
 from sigt_core.support.parse import Bands, means_grey
-
-# A model that labels more of its own points otherwise than their fit did is worth a warning.
-_DIFFERING = 0.01
 
 
 class Opened(NamedTuple):
@@ -146,7 +144,7 @@ class Recipe:
         model, again = fitted.model, pool.prepared()
         again.space = model.space
         differing = np.average(apply(again, model).labels != fitted.labels, weights=pool.weights)
-        if differing > _DIFFERING:
+        if differing > MOST_MOVED:
             cause = f"its model labels {differing:.0%} of the pixels otherwise than its fit did"
             fitted.warnings = (*fitted.warnings, f"{cause}, and it is the model that makes the map")
         return fitted, model

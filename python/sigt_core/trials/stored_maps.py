@@ -113,7 +113,9 @@ class MapScorer:
             others = tuple(each for each in range(3) if each != axis)
             shown = next((m for m in (own, wrong) if m.any()), truth != truth.flat[0])
             place = [axis, int(np.count_nonzero(shown, axis=others).argmax())]
-            truth, found, scored = (each.take(place[1], axis) for each in (truth, found, scored))
+            truth, found, scored = (
+                np.moveaxis(m, axis, 0)[place[1]] for m in (truth, found, scored)
+            )
         if truth.ndim != 2:
             return None
         # Sampled to square pixels, so that it has the shape of the thing itself.
