@@ -334,6 +334,12 @@ def test_lists_as_other_programs_save_them(scene, header, line):
     assert (score.accuracy, score.points) == (100, 4)
 
 
+def test_a_map_without_data_is_refused(cli):
+    with rasterio.open(write_map(np.zeros((2, 2)), "EPSG:4326", 0, 2, 1), "r+") as file:
+        file.nodata = 0
+    cli("compare", write("row,column,class", [(0, 0, 1)]), "map.tif").refuses("no data")
+
+
 def test_a_multipoint_is_each_of_its_points():
     path = write_map(np.array([[1, 1, 2, 2]]), "EPSG:4326", 0, 1, 1)
     shapes = [[[0.5, 0.5], [1.5, 0.5, 9]], [[2.5, 0.5]], [[3.5, 0.5]]]

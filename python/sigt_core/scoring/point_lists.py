@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from unicodedata import normalize
 
 import msgspec
@@ -67,7 +67,6 @@ class _MultiPoint(msgspec.Struct, tag="MultiPoint"):
 class _Feature(msgspec.Struct):
     geometry: dict[str, Any] | None
     properties: dict[str, Any] | None = None
-    type: Literal["Feature"] = "Feature"
 
 
 class _Collection(msgspec.Struct):
@@ -172,13 +171,16 @@ def _features(path: Path) -> tuple[list[lists.Row], str]:
         collection = msgspec.convert(json.loads(text), _Collection)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise DataError(f"{path}: this is not a GeoJSON collection of points ({error})") from None
+    if not collection.features:
+        raise DataError(f"{path}: it holds no points")
     rows: list[lists.Row] = []
     for number, feature in enumerate(collection.features, 1):
         cells = {
             lists.column_name(name): "" if value is None else str(value).strip()
             for name, value in (feature.properties or {}).items()
         }
-        cells[".geo"] = json.dumps({"crs": collection.crs, **(feature.geometry or {})})
+        geometry = feature.geometry or {"type": "Point", "coordinates": []}
+        cells[".geo"] = json.dumps({"crs": collection.crs, **geometry})
         rows.append(_FeatureRow(path, number, cells, columns=list(cells)))
     return rows, DEGREES
 

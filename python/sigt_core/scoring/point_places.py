@@ -101,7 +101,10 @@ def _reprojected(xy: Floats, system: str, frame: Frame) -> Floats:
     from rasterio.crs import CRS
 
     if not frame.crs:
-        raise DataError("the image names no coordinate system; give x and y in its own, as CSV")
+        raise DataError(
+            "the image names no coordinate system; assign it one, such as EPSG:4326 for degrees, "
+            "or give x and y in its own, as CSV"
+        )
     # Only a registered code: GDAL would take any other text for a file or an address.
     name = re.sub(r".*(CRS|WGS) ?84$", "4326", system.upper())
     if not (code := re.fullmatch(r"(?:.*EPSG.*[:/])?(\d{4,6})(?:\.0+)?", name)):

@@ -16,6 +16,7 @@ from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Window, Windows, shape_of
 from sigt_core.kernels.arrays import Array, Floats, Mask, native
 from sigt_core.kernels.tables import Table, labels_in
+from sigt_core.support.errors import DataError
 
 Places = tuple[Array, ...]
 
@@ -102,5 +103,7 @@ def _gathered(
             sizes = size.totals(numbers, np.append(0, counts), corner)[1:]
         for label, area in zip(present.tolist(), sizes.tolist(), strict=True):
             areas[label] += area
+    if not labels:
+        raise DataError("the map has no data anywhere")
     total.labels = np.array(sorted(labels))
     return total
