@@ -119,6 +119,9 @@ def test_points_that_cannot_be_a_simple_random_sample_are_refused(cli, olofsson)
         sigt.compare(points, "map.tif")
     score = sigt.compare_points(points, "map.tif", assume_random=True)
     assert score.accuracy == pytest.approx(100 * 587 / 640)
+    assert cli("compare", points, "map.tif", "--assume-random").status == 0
+    cli("verify", "map.tif", points).refuses("no simple random sample", "--assume-random")
+    assert cli("verify", "map.tif", points, "--assume-random", "--trials", 1).status == 0
 
 
 def test_weights_and_strata_that_do_not_fit_the_map_are_refused(cli, olofsson):
@@ -188,6 +191,9 @@ def test_named_classes_take_their_labels_from_the_classes_file(cli):
     for text, accuracy in [("1,water\n2,land", 100), ("2,water\n1,land", 25)]:
         Path("classes.txt").write_text(text)
         assert cli(*words, "--classes", "classes.txt", "--json").json["accuracy"] == accuracy
+        rules = {"match": "none", "classes": "classes.txt"}
+        assert sigt.compare_points("points.csv", "map.tif", **rules).accuracy == accuracy
+        assert sigt.verify("map.tif", "points.csv", trials=1, **rules).mean == accuracy
     Path("classes.txt").write_text("1,water\n2,wood")
     cli(*words, "--classes", "classes.txt").refuses("line 4", "'land'")
 

@@ -39,6 +39,7 @@ _RULES = ("ignore", "unassigned", "threshold", "channel_axis", "background", "sp
 @click.option(
     "--stratified", is_flag=True, help="The points were drawn from each class of the map."
 )
+@options.assume_random_option
 @click.option("--diff", metavar="FILE", help="Write the difference image: white where wrong.")
 @click.option("-o", "--output", "folder", metavar="DIR", help="For many maps: write a report here.")
 @options.summary_options
@@ -67,8 +68,8 @@ def compare(
         rules["mask"] = files.labels(given["mask"])
     if bool(pairs) == bool(reference) or bool(reference) != bool(results):
         raise click.UsageError("give REFERENCE and RESULT, or --pairs LIST.csv")
-    if given["stratified"] and not is_points(reference):
-        raise click.UsageError("--stratified is for points as the reference")
+    if (given["stratified"] or given["assume_random"]) and not is_points(reference):
+        raise click.UsageError("--stratified and --assume-random are for points as the reference")
     if reference and (not os.path.isdir(reference) or is_series(Path(reference))):
         if len(results) > 1:
             raise click.UsageError(
@@ -121,7 +122,7 @@ def _compare_one(
     check_targets([given["diff"]], [file for each in inputs for file in files_behind(each)])
     names, limits = {}, given["limit"] or {}
     if given["classes"]:
-        from sigt_core.libraries.class_names import class_names
+        from sigt_core.support.class_names import class_names
 
         names = class_names(given["classes"])
     asked = list(dict.fromkeys([*given["metric"], *limits]))

@@ -67,6 +67,7 @@ def _run_on_library(experiment: Callable[..., "Results"], given: options.Given) 
 _library_options = options.group(
     options.run_options,
     options.images_option,
+    options.assume_random_option,
     options.ignore_option,
     options.scoring_options,
     options.mask_option,
@@ -99,6 +100,7 @@ def bench(library: tuple[str, ...], **given: Any) -> int:
 @options.scoring_options
 @options.mask_option
 @options.reference_option
+@options.assume_random_option
 @options.file_options
 @options.space_options
 @options.common

@@ -10,7 +10,7 @@ GROUPS = {
     "What to vary": "--vary --margin",
     "What to show": "--list --experiment",
     "Input": """--pairs --reference --images --mask --stack --resample --use-bands --channel-axis
-        --threshold --stratified -n --strata""",
+        --threshold --stratified --assume-random -n --strata""",
     "Before and after clustering": "--space --standardize --pca --min-size",
     "Scores": "--metric --match --ignore --unassigned --background --classes --spacing",
     "Statistics": "--control --interval",

@@ -239,6 +239,9 @@ summary_options = group(
     ),
     click.option("--classes", metavar="FILE", help="The classes' names: lines such as 1,liver."),
 )
+assume_random_option = click.option(
+    "--assume-random", is_flag=True, help="Do not test that the points are a random sample."
+)
 jobs_option = click.option(
     "-j",
     "--jobs",

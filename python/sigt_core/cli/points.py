@@ -48,7 +48,6 @@ def sample(image: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 
 def compare_points(points: str, result: Any, rules: options.Given, given: options.Given) -> int:
-    from sigt_core.libraries.class_names import class_names
     from sigt_core.reports.table import Table
 
     if name := next((name for name in _OF_MAPS if given[name]), None):
@@ -56,8 +55,8 @@ def compare_points(points: str, result: Any, rules: options.Given, given: option
             f"--{name.replace('more', 'reference')} needs a whole map as the reference"
         )
     own = {name: value for name, value in rules.items() if name not in _OF_MAPS}
-    own |= {name: given.get(name, False) for name in ("stratified", "assume_random")}
-    score = sigt.compare_points(points, result, classes=class_names(given["classes"]), **own)
+    own |= {name: given[name] for name in ("stratified", "assume_random", "classes")}
+    score = sigt.compare_points(points, result, **own)
     if not given["match"]:
         literal = score.accuracy_as_numbered
         output.check_gate_is_settled(points, score.accuracy, literal, given["fail_under"])

@@ -19,6 +19,7 @@ from sigt_core.libraries.library import LibraryLike, Source, library_title, open
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
+from sigt_core.support.class_names import class_names
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of
 from sigt_core.support.limits import MAX_IMAGES, MAX_TRIALS, check_seed, k_or_auto, whole_number
@@ -51,6 +52,8 @@ class ImageOptions(RunOptions, total=False):
     """Classes that means over classes leave out."""
     spacing: SpacingLike
     """A pixel's side along each axis, in place of the files' own."""
+    assume_random: bool
+    """Takes points for a simple random sample, untested."""
 
 
 def rules_of(options: ImageOptions) -> Rules:
@@ -73,6 +76,8 @@ def rules_of(options: ImageOptions) -> Rules:
         space_choice(
             options.pop("space", None), options.pop("standardize", None), options.pop("pca", None)
         ),
+        class_names(options.get("classes")),
+        options.pop("assume_random", False),
     )
 
 
@@ -158,6 +163,8 @@ def bench(
         The classes' names, by label.
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.
+    assume_random : bool, optional
+        Says that points are a simple random sample, so that this is not tested.
     control : str, optional
         The method that each other one is tested against, instead of all pairs.
     interval : {"t", "normal"}, optional

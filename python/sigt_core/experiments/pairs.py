@@ -19,7 +19,6 @@ from sigt_core.images.formats import is_raw
 from sigt_core.images.formats.raw import RawLayout, not_raw
 from sigt_core.images.labels import as_labels
 from sigt_core.kernels.threads import thread_count
-from sigt_core.libraries.class_names import ClassesLike, class_names
 from sigt_core.libraries.pair_lists import (
     FoldersLike,
     StoredPair,
@@ -35,6 +34,7 @@ from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial
+from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Progress

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import INTERVALS, Row, interval_of
 from sigt_core.experiments.gates import GateOptions, Gates
-from sigt_core.libraries.class_names import ClassesLike, class_names
 from sigt_core.reports import tables
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.text import plain
 from sigt_core.reports.verdict import cautions
 from sigt_core.scoring.metrics import MetricLike, as_metric
 from sigt_core.store.records import image_label
+from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import OptionError, check_keywords, import_extra, one_of
 from sigt_core.support.files import PathLike

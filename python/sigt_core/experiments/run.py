@@ -17,12 +17,12 @@ from sigt_core.experiments.gates import GateOptions, Gates
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
-from sigt_core.libraries.class_names import ClassesLike, class_names
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.memory import MemoryStore, Store
 from sigt_core.store.records import Part, Plan, Sweep
+from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Execution, Progress, Task

@@ -44,6 +44,8 @@ class Rules:
     stack: bool = False
     resample: bool = False
     space: SpaceChoice = PLAIN
+    class_names: Mapping[int, str] = field(default_factory=dict)
+    assume_random: bool = False
 
     def __str__(self) -> str:
         """Tells one command's rules from another's."""
@@ -96,16 +98,20 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
 
 def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> LibraryImage:
     from sigt_core.scoring.point_score import check_match, usable
+    from sigt_core.scoring.sample_design import check_against_image
     from sigt_core.scoring.sample_points import read_points
 
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
     ignore = label_set("ignore", rules.ignore)
-    points = read_points(path, ready.grid, ready.frame)
-    points = points.only(usable(points, ready.mask()[points.places], ignore))
+    points = read_points(path, ready.grid, ready.frame, rules.class_names)
+    points = points.only(usable(points, ready.mask()[points.places]))
     check_match(points, rules.match)
     if points.is_stratified:
         remedy = "give it to compare with one map, or draw the points without strata"
         raise DataError(f"{path}: experiments take only a simple random sample; {remedy}")
+    if not rules.assume_random:
+        check_against_image(points, ready)
+    points = points.only(~np.isin(points.classes, ignore))
     scorer = _scorer(ready, points.as_map(ready.grid), rules)
     return LibraryImage(name, ready, scorer, None, _files(ready, path, rules), points, rules.space)
 

@@ -1,7 +1,6 @@
 """A map against labelled points: its accuracy, each class's, and the classes' areas."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +20,7 @@ from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
+from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import OptionError, SigtWarning, one_of
 from sigt_core.support.files import PathLike
 
@@ -70,14 +70,12 @@ class PointScore:
         return msgspec.to_builtins(self)  # type: ignore[no-any-return]
 
 
-def usable(points: SamplePoints, inside: Mask, ignore: tuple[int, ...]) -> Mask:
+def usable(points: SamplePoints, inside: Mask) -> Mask:
     """Which points count, given for each whether it is `inside` the mask."""
-    kept = ~np.isin(points.classes, ignore)
-    if masked := np.count_nonzero(kept & ~inside):
+    if masked := np.count_nonzero(~inside):
         message = f"{points.source}: {masked} point(s) lie on masked pixels, and are not used"
         warnings.warn(message, SigtWarning, stacklevel=1)
-        kept &= inside
-    return kept
+    return inside
 
 
 def check_match(points: SamplePoints, match: str) -> None:
@@ -117,7 +115,7 @@ def compare_points(
     *,
     stratified: bool = False,
     assume_random: bool = False,
-    classes: Mapping[int, str] | None = None,
+    classes: ClassesLike = None,
     mask: LabelsLike | None = None,
     unassigned: LabelSet = None,
     threshold: float | None = None,
@@ -141,7 +139,7 @@ def compare_points(
     assume_random : bool, optional
         Says that they are a random sample, with their weights if they have any, so that this is
         not tested.
-    classes : dict, optional
+    classes : path or dict, optional
         The classes' names, by the map's label. Points that have names get these labels.
     mask : array_like or path, optional
         Only the pixels where this map is not zero are used.
@@ -167,20 +165,21 @@ def compare_points(
     75.0
     """
     reader, match = Reader(channel_axis=channel_axis), one_of("match", match, MATCHES)
+    names = class_names(classes)
     if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):
         grid, frame = given.grid, given.head.frame
         windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
-        listed = read_points(points, grid, frame, classes)
+        listed = read_points(points, grid, frame, names)
         seen = survey_windows(given, windows, listed.places, threshold)
     else:
         found = as_labels(given, None, channel_axis, threshold)
         valid = None if mask is None else as_mask(mask, found.shape, found.frame)
-        listed = read_points(points, found.shape, found.frame, classes)
+        listed = read_points(points, found.shape, found.frame, names)
         seen = survey(found, valid, listed.places)
     check_match(listed, match)
     ignored = label_set("ignore", ignore)
     # Ignored points are part of the sample: without them, their area would go to other classes.
-    kept = usable(listed, seen.inside, ())
+    kept = usable(listed, seen.inside)
     listed, seen = listed.only(kept), seen.only(kept)
     listed = weighted(listed, seen, stratified=stratified, assume_random=assume_random)
     return _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
