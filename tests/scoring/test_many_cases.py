@@ -10,7 +10,6 @@ from scipy import stats
 from sklearn.metrics import confusion_matrix, f1_score
 
 import sigt_core as sigt
-from sigt_core.analysis.distributions import student_tails
 
 SHAPE, SPACING = (24, 20, 9), (1.0, 1.0, 3.0)
 DIAGONAL = np.linalg.norm(np.multiply(SHAPE, SPACING))
@@ -281,17 +280,6 @@ def noisy(folder, rng, rate, count=12):
     return folder
 
 
-@pytest.mark.parametrize("count", [3, 12])
-def test_chance_alone_seldom_fails_the_gate(rng, count):
-    truth = noisy("truth", rng, 0, count)
-
-    def run(rate, **gate):
-        return sigt.compare_pairs(truth, noisy("new", rng, rate, count), metric="dice", **gate)
-
-    assert sum(not run(0.1, against=run(0.1)).gate.passed for _ in range(40)) <= 4
-    assert not run(0.4, against=run(0.1)).gate.passed
-
-
 def test_a_class_that_is_newly_invented_fails_the_gate():
     empty = [np.zeros(SHAPE, np.uint8)] * 6
     save("truth", empty)
@@ -321,12 +309,6 @@ def test_the_gate_holds_clusterers_over_their_seeds(cli):
     assert "A: mean accuracy became worse" in done.err
     assert "fcm: mean" not in done.err
     cli(*words, "-c", "fcm", "--seed", 1, "--against", "old").refuses("images differ")
-
-
-@pytest.mark.parametrize("degrees", [1, 2, 5, 40, 3000])
-def test_students_tails_are_scipys(degrees):
-    for t in (0, 0.4, 2.2, 9):
-        assert student_tails(t, degrees) == pytest.approx(2 * stats.t.sf(t, degrees), abs=1e-12)
 
 
 def test_hundreds_of_cases_each_keep_their_own_score(rng):

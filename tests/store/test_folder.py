@@ -214,7 +214,7 @@ def test_other_peoples_folders_and_second_writers(cli):
 def test_a_newer_or_damaged_store_is_refused(cli, spec):
     run(spec(), "kmeans")
     with closing(sqlite3.connect("run/run.sqlite")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     cli("report", "run").refuses("newer SIGT")
     Path("run/run.sqlite").write_bytes(b"nonsense" * 100)
     cli("report", "run").refuses("run.sqlite")

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from sigt_core.analysis.breaking import BreakingPoint, breaking_points
 from sigt_core.analysis.classes import ByClass, Glance, by_class, glance
-from sigt_core.analysis.gate import Gate
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
 from sigt_core.analysis.summary import INTERVALS, Figures, Row, group, overall, summarize
 from sigt_core.analysis.traits import Band, bands_of
+from sigt_core.scoring.gate import Gate
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Plan, Trial
@@ -24,9 +24,6 @@ from sigt_core.support.errors import OptionError, one_of, unknown
 
 class Analysis:
     """On the first of its scores; `by_metric` has the same for each of them."""
-
-    gate: Gate | None = None
-    """What `against` and `limit` found, if either was given."""
 
     def __init__(
         self,
@@ -48,6 +45,11 @@ class Analysis:
         if not self.plan.class_names and len({part.image for part in self.plan.parts}) == 1:
             self.plan.class_names = next((f.class_names for f in experiment.facts.values()), {})
         self.rows: list[Row] = summarize(experiment, self.score, self.interval)
+
+    @property
+    def gate(self) -> Gate | None:
+        """Whether it `passed`, if `fail_under`, `limit` or `against` was given."""
+        return self.experiment.gate
 
     @property
     def metric(self) -> str:
@@ -241,7 +243,7 @@ class Analysis:
         if self.by_class:
             found |= self._of_classes()
         if self.gate:
-            found["gate"] = {"passed": self.gate.passed, **asdict(self.gate)}
+            found["gate"] = self.gate.scalars()
         if plan.sweep:
             found["sweep"] = {
                 "parameter": plan.sweep.parameter,
@@ -278,7 +280,7 @@ def stored_score(plan: Plan, text: str) -> MetricRecord:
 
 
 def find_control(plan: Plan, control: str | None) -> str | None:
-    names = list(dict.fromkeys(method.text for part in plan.parts for method in part.methods))
+    names = plan.methods
     if control is None or control in names:
         return control
     if len(alike := [name for name in names if name.lower() == str(control).strip().lower()]) != 1:

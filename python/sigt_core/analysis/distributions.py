@@ -28,11 +28,6 @@ def student_quantile(degrees: int) -> float:
     return math.sqrt(degrees) * math.tan(low)
 
 
-def student_tails(t: float, degrees: int) -> float:
-    """The chance of a value further from zero."""
-    return max(0.0, 1 - _within(math.atan(abs(t) / math.sqrt(degrees)), degrees))
-
-
 def _within(angle: float, degrees: int) -> float:
     """The chance that |t| is under sqrt(degrees) tan(angle): a finite series in the cosine."""
     is_odd, cosine = degrees % 2, math.cos(angle)

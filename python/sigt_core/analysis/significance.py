@@ -172,7 +172,7 @@ def _test(samples: Mapping[str, Mapping[Any, float]], sign: int, unit: str) -> P
     with np.errstate(invalid="ignore"):
         differences: Floats = (shared[:, 0] - shared[:, 1]).round(10)
         # The last digits of a large sum differ with the order in which it was added.
-        differences[np.isclose(*shared.T, rtol=1e-12, atol=0)] = 0
+        differences[np.isclose(shared[:, 0], shared[:, 1], rtol=1e-12, atol=0)] = 0
         mean = float(differences.mean()) if np.isfinite(shared).all() else math.nan
     gains = sign * differences
     p, effect = signed_rank(gains)

@@ -275,7 +275,8 @@ def _row(
 ) -> Row:
     records = [trial for trial in every if not trial.skipped]
     known = {t.trial: value for t in records if (value := t.scores.get(score.key)) is not None}
-    counted = [t for t in records if not t.rightly_lacks(score, facts.background)]
+    # A score of classes that are in neither map has nothing to say.
+    counted = [t for t in records if t.trial in known or not t.has_score(score, facts.background)]
     by_number = {} if worst is None else {t.trial: known.get(t.trial, worst) for t in counted}
     return Row(
         clusterer=method.text,

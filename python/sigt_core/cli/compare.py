@@ -9,10 +9,9 @@ import click
 import sigt_core as sigt
 from sigt_core.cli import options, output, points
 from sigt_core.cli.help import Command
-from sigt_core.reports.text import number, score_text
+from sigt_core.reports.text import number
 
 if TYPE_CHECKING:
-    from sigt_core.experiments.results import Results
     from sigt_core.images.opening import Reader
 
 # In a difference image: grey, between right and wrong, even where a format declares nothing.
@@ -43,7 +42,7 @@ _RULES = ("ignore", "unassigned", "threshold", "channel_axis", "background", "sp
 @click.option("--diff", metavar="FILE", help="Write the difference image: white where wrong.")
 @click.option("-o", "--output", "folder", metavar="DIR", help="For many maps: write a report here.")
 @options.summary_options
-@options.jobs_option
+@options.worker_options
 @options.scheduler_option
 @options.map_file_options
 @options.force_option
@@ -60,7 +59,6 @@ def compare(
     from sigt_core.images.formats import is_raw, is_series
     from sigt_core.support.files import is_points
 
-    options.check_gate(given["fail_under"], given["metric"])
     files = options.reader_of(given, [reference, *results, given["mask"], *given["more"]])
     rules = {name: given[name] for name in _RULES}
     rules["match"] = given["match"] or "optimal"
@@ -84,7 +82,8 @@ def compare(
         return _compare_one(reference, results[0], files, rules, given)
     if given["diff"] or given["more"]:
         raise click.UsageError("--diff and --reference are for a single result")
-    of_many = (*_OF_MANY, "metric", "limit", "classes")
+    of_many = (*_OF_MANY, "metric", "fail_under", "limit", "classes", "worker")
+    rules["match"] = given["match"]
     rules |= {name: given[name] for name in of_many if given[name] not in (None, ())}
     with output.quiet_stdout(), output.progress("maps") as show:
         found = sigt.compare_pairs(
@@ -95,20 +94,10 @@ def compare(
             **rules,
             **files.layout.keywords,
         )
-    if not given["match"]:
-        _check_matching(found, given["fail_under"])
-    status = output.show_results(found, given["as_json"], given["fail_under"])
+    status = output.show_results(found, given["as_json"])
     if given["folder"]:
         output.note(f"Report: {Path(given['folder'], 'report.html')}")
     return status
-
-
-def _check_matching(found: "Results", fail_under: float | None) -> None:
-    for row in found.accuracy_rows:
-        subject, literal = f"{row.clusterer} on {row.label}", row.accuracy_as_numbered
-        output.check_gate_is_settled(subject, row.mean, literal, fail_under)
-        if found.gate and found.gate.passed and literal is not None:
-            raise output.unsettled(subject, row.mean, literal)
 
 
 def _compare_one(
@@ -135,12 +124,12 @@ def _compare_one(
         score = sigt.compare(truth, found, metric=asked or None, progress=show, **rules)
     if given["ignore"] and not score.left_out:
         output.note(output.NOTHING_IGNORED)
-    if not given["match"]:
-        literal = score.accuracy_as_numbered
-        output.check_gate_is_settled(result, score.accuracy, literal, given["fail_under"])
-    past = [text for name, limit in limits.items() if (text := _past(score, name, limit))]
-    if limits and not (past or given["match"]) and score.accuracy_as_numbered is not None:
-        raise output.unsettled(result, score.accuracy, score.accuracy_as_numbered)
+    gate = None
+    if limits or given["fail_under"] is not None:
+        from sigt_core.scoring.map_gate import MapGate
+
+        asks = given["fail_under"], limits, given["metric"]
+        gate = MapGate(*asks, is_match_assumed=not given["match"]).of_map(score)
     for note in score.notes:
         output.note(f"note: {note}")
     if score.accuracy_as_numbered is not None:
@@ -155,11 +144,7 @@ def _compare_one(
         view = OneMap(score, asked, names)
         shown: Any = view.to_dict() if given["as_json"] else view.tables()
     (output.print_json if given["as_json"] else output.print_tables)(shown)
-    if score.accuracy < (given["fail_under"] or 0):
-        past.append(f"{number(score.accuracy)} is under {given['fail_under']:g}")
-    for text in past:
-        output.note(text)
-    return output.UNDER_THRESHOLD if past else 0
+    return output.show_gate(gate, names)
 
 
 def _write_difference(score: "sigt.Score", path: Path, *, force: bool) -> None:
@@ -172,13 +157,3 @@ def _write_difference(score: "sigt.Score", path: Path, *, force: bool) -> None:
         picture = score.maps.difference_picture(score.matching, _NOT_SCORED, show)
         written = array_output(path, picture, result_mark("difference"), frame=frame, nodata=nodata)
         write_files({path: written}, force=force)
-
-
-def _past(score: "sigt.Score", text: str, limit: float) -> str | None:
-    from sigt_core.scoring.metrics import as_metric
-
-    record, value = as_metric(text).record(), score.metrics[text]
-    record.check_limit(limit, has_value=value == value)
-    if record.loss(limit, value) <= 0:
-        return None
-    return f"{record.title} is {score_text(value, record)}, which is past the limit of {limit:g}"

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 def _run(
     experiment: Callable[..., "Results"], given: options.Given, default: tuple[str, ...]
 ) -> int:
-    as_json, fail_under, folder = given.pop("as_json"), given.pop("fail_under"), given["output"]
-    options.check_gate(fail_under, given["metric"])
+    as_json, folder = given.pop("as_json"), given["output"]
     kept = 0
     with output.quiet_stdout(), output.progress("trials stored" if folder else "trials") as show:
 
@@ -49,7 +48,7 @@ def _run(
         output.note(f"{results.reused:,} of {results.plan.size:,} trials were reused from {folder}")
     if given.get("ignore") and not any(row.facts.left_out for row in results.rows):
         output.note(output.NOTHING_IGNORED)
-    status = output.show_results(results, as_json, fail_under)
+    status = output.show_results(results, as_json)
     if folder and given["report"]:
         output.note(f"Report: {Path(folder, 'report.html')}")
     return status
@@ -165,7 +164,6 @@ def report(
     as_list: bool,
     target: str | None,
     maps: bool,
-    fail_under: float | None,
     as_json: bool,
     **view: Any,
 ) -> int:
@@ -175,8 +173,7 @@ def report(
     """
     if as_list:
         return _list(folder, as_json)
-    results = sigt.load_run(folder, **view)
-    options.check_gate(fail_under, results.scores)
+    results = sigt.load_run(folder, **view | {"metric": view["metric"] or None})
     home = Path(target or (Path(folder).parent if Path(folder).is_file() else folder))
     try:
         results.export(home, maps=maps, force=target is None)
@@ -185,7 +182,7 @@ def report(
         if target or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise
         where = f"{home} may not be written to; -o DIR writes the report elsewhere"
-    status = output.show_results(results, as_json, fail_under)
+    status = output.show_results(results, as_json)
     output.note(where)
     return status
 
@@ -207,7 +204,9 @@ def _list(folder: str, as_json: bool) -> int:
             ", ".join(each.methods),
             f"{each.trials:,}",
             ", ".join(
-                [f"{each.missing:,} to go"] * bool(each.missing) + ["latest"] * each.is_latest
+                [f"{each.missing:,} to go"] * bool(each.missing)
+                + [f"gate {'passed' if each.passed else 'not passed'}"] * (each.passed is not None)
+                + ["latest"] * each.is_latest
             ),
         ]
         for each in listed

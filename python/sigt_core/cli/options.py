@@ -43,19 +43,6 @@ def _parsed(parser: str) -> Callable[[click.Context, click.Parameter, Any], Any]
     return parse
 
 
-def _percentage(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
-    if text is None:
-        return None
-    digits: Any = text.strip().removesuffix("%")
-    number = click.FloatRange(0, 100).convert(digits, parameter, context)
-    if number != number or (0 < number <= 1 and "%" not in text):
-        raise click.UsageError(
-            f"--fail-under is in percent; write {100 * number:g} if you mean {number:g} of the "
-            f"pixels, or else {number:g}%. For another score, use --limit, as in --limit dice=0.8"
-        )
-    return number
-
-
 def _by_score(context: click.Context, parameter: click.Parameter, texts: Iterable[str]) -> Any:
     """Each is SCORE=VALUE, where the score may have options; a tolerance may be a bare VALUE."""
     values: dict[str | None, float] = {}
@@ -216,7 +203,6 @@ summary_options = group(
     ),
     click.option(
         "--fail-under",
-        callback=_percentage,
         metavar="PERCENT",
         help="Exit with status 3 if a mean accuracy is below this.",
     ),
@@ -297,15 +283,6 @@ run_options = group(
     worker_options,
     scheduler_option,
 )
-
-
-def check_gate(fail_under: float | None, metrics: Iterable[str]) -> None:
-    named = [text.strip().lower() for text in metrics]
-    if fail_under is not None and named and defaults.ACCURACY not in named:
-        raise click.UsageError(
-            "--fail-under is a percentage of accuracy; add --metric accuracy, or use "
-            f"--limit {named[0]}=VALUE"
-        )
 
 
 def clusterers_of(given: Given, default: tuple[str, ...], timeout: float | None) -> dict[str, Any]:

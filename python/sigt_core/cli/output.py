@@ -3,19 +3,20 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from sigt_core.reports.text import number, plain
+from sigt_core.reports.text import plain
 
 if TYPE_CHECKING:
     from sigt_core.analysis.analysis import Analysis
     from sigt_core.reports.table import Table
+    from sigt_core.scoring.gate import Gate
 
-UNDER_THRESHOLD = 3
+GATE_FAILED = 3
 NOTHING_IGNORED = "warning: no pixel has the ignored label; greys and palettes go by number"
 _MOST_ROWS = 200
 
@@ -103,23 +104,19 @@ def progress(noun: str) -> Iterator[Callable[[int, int], None]]:
     yield log
 
 
-def check_gate_is_settled(
-    subject: str, accuracy: float | None, as_numbered: float | None, fail_under: float | None
-) -> None:
-    """For a gate without `--match`: a model that swaps two classes must not pass by default."""
-    if as_numbered is not None and as_numbered < (fail_under or 0) <= (accuracy or 0):
-        raise unsettled(subject, accuracy, as_numbered)
+def show_gate(gate: "Gate | None", names: Mapping[int, str]) -> int:
+    """Of one map. Returns the exit status."""
+    if gate is None:
+        return 0
+    from sigt_core.reports.gate_text import sentences
+    from sigt_core.scoring.metrics import as_metric
+
+    for sentence in sentences(gate, lambda key: as_metric(key).record(), names):
+        note(sentence)
+    return 0 if gate.passed else GATE_FAILED
 
 
-def unsettled(subject: str, accuracy: float | None, as_numbered: float) -> click.UsageError:
-    return click.UsageError(
-        f"{subject}: the accuracy is {number(as_numbered)} as numbered, but {number(accuracy)} "
-        "with its labels renumbered; add --match none if they name the reference's classes, "
-        "or --match optimal if they are clusters"
-    )
-
-
-def show_results(results: "Analysis", as_json: bool, fail_under: float | None) -> int:
+def show_results(results: "Analysis", as_json: bool) -> int:
     """Returns the exit status."""
     from sigt_core.reports import tables
     from sigt_core.reports.gate_text import gate_sentences
@@ -134,13 +131,6 @@ def show_results(results: "Analysis", as_json: bool, fail_under: float | None) -
             click.echo("\n" + plain(" ".join(sentences)))
     for failure in tables.failures(results.rows):
         note(failure)
-    if fail_under is not None and not results.accuracy_rows:
-        raise click.UsageError("--fail-under is a percentage of accuracy, which needs references")
-    rows = results.accuracy_rows if fail_under else []
-    below = [row for row in rows if row.standing is not None and row.standing < (fail_under or 0)]
-    for row in below[:10]:
-        note(f"{row.clusterer} on {row.label}: {number(row.standing)} is under {fail_under:g}")
     for sentence in gate_sentences(results):
         note(sentence)
-    is_stopped = below or (results.gate and not results.gate.passed)
-    return UNDER_THRESHOLD if is_stopped else int(results.failed > 0)
+    return GATE_FAILED if results.gate and not results.gate.passed else int(results.failed > 0)

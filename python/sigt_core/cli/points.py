@@ -13,7 +13,8 @@ from sigt_core.support import defaults
 if TYPE_CHECKING:
     from sigt_core.scoring.estimates import Estimate
 
-_OF_MAPS = ("metric", "limit", "diff", "more", "background", "spacing")
+_OF_MAPS = ("metric", "diff", "more", "background", "spacing")
+_OF_POINTS = ("stratified", "assume_random", "classes", "match", "fail_under", "limit")
 
 
 @click.command(cls=Command)
@@ -55,11 +56,8 @@ def compare_points(points: str, result: Any, rules: options.Given, given: option
             f"--{name.replace('more', 'reference')} needs a whole map as the reference"
         )
     own = {name: value for name, value in rules.items() if name not in _OF_MAPS}
-    own |= {name: given[name] for name in ("stratified", "assume_random", "classes")}
+    own |= {name: given[name] for name in _OF_POINTS}
     score = sigt.compare_points(points, result, **own)
-    if not given["match"]:
-        literal = score.accuracy_as_numbered
-        output.check_gate_is_settled(points, score.accuracy, literal, given["fail_under"])
     if score.accuracy_as_numbered is not None:
         output.note(
             "note: the map's labels were renumbered; as numbered, its accuracy is "
@@ -86,10 +84,7 @@ def compare_points(points: str, result: Any, rules: options.Given, given: option
     else:
         headers.append(f"Area ({score.area_unit})")
         output.print_tables([Table("By class", headers, rows, frozenset(["Class"]), notes)])
-    if score.accuracy < (given["fail_under"] or 0):
-        output.note(f"{number(score.accuracy)} is under {given['fail_under']:g}")
-        return output.UNDER_THRESHOLD
-    return 0
+    return output.show_gate(score.gate, {})
 
 
 def _shown(estimate: "Estimate | None", form: str) -> str:

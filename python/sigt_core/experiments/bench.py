@@ -169,6 +169,8 @@ def bench(
         The method that each other one is tested against, instead of all pairs.
     interval : {"t", "normal"}, optional
         Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
+    fail_under : float, optional
+        The worst mean accuracy on any image that passes the gate, in percent.
     against : path or Results, optional
         An earlier run that no method may be worse than. The verdict is in `Results.gate`.
     tolerance : float or dict, optional

@@ -1,97 +1,155 @@
-"""What `against`, `tolerance` and `limit` ask of an experiment."""
+"""Puts an experiment before the gate."""
 
-import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import TypedDict
 
-from sigt_core.analysis import gate
+from sigt_core.analysis import baseline
 from sigt_core.analysis.analysis import Analysis, stored_score
+from sigt_core.analysis.evidence import measurements
+from sigt_core.analysis.regression import regressions
+from sigt_core.analysis.summary import Row, group
+from sigt_core.plugins.registry import registry
+from sigt_core.scoring.gate import Change, Gate, Limit, finite_number, gaps_in, judge, limits_of
 from sigt_core.store.experiment import Experiment
+from sigt_core.store.memory import Store
 from sigt_core.store.records import Plan
-from sigt_core.support.errors import OptionError, about
+from sigt_core.support.errors import DataError, OptionError, about
 from sigt_core.support.files import PathLike
 
 
 class GateOptions(TypedDict, total=False):
+    fail_under: float | str | None
+    """The worst mean accuracy that passes on any image, in percent."""
+    limit: Mapping[str, float] | None
+    """By score, the worst mean over the images that passes."""
     against: PathLike | Analysis | None
     """An earlier run folder, or earlier results, that no method may be worse than."""
     tolerance: float | Mapping[str | None, float] | None
     """The loss that is allowed: for every score, or by score with `None` for the rest."""
-    limit: Mapping[str, float] | None
-    """By score, the worst mean over the images that passes."""
 
 
-class Gates:
-    """Made before any trial, so that a mistake costs no time, and the old run is read before
-    the new one can be written over it.
+class ExperimentGate:
+    """Made before any trial, so that a mistake costs no time, and the baseline is read before
+    the new run can be written beside it. `itself` is the folder and number of a stored run.
     """
 
-    def __init__(self, plan: Plan, texts: Sequence[str], options: GateOptions) -> None:
+    def __init__(self, options: GateOptions, itself: tuple[Path, int | None] | None = None) -> None:
+        self._fail_under, self._limit = options.get("fail_under"), options.get("limit")
         against, tolerance = options.get("against"), options.get("tolerance")
-        self._limits = dict(options.get("limit") or {})
-        for text, limit in self._limits.items():
-            stored_score(plan, text).check_limit(_number("limit", limit))
         if against is None and tolerance is not None:
             raise OptionError("--tolerance is for --against; name the earlier run")
-        self._keys = [stored_score(plan, text).key for text in texts]
-        self._tolerances = _tolerances(plan, self._keys, tolerance)
-        self._old = None if against is None else _experiment(against)
+        self._tolerance: Mapping[str | None, float] = (
+            tolerance if isinstance(tolerance, Mapping) else {None: tolerance or 0}
+        )
+        self._old = None if against is None else _baseline(against, itself)
         self._name = "the earlier run" if isinstance(against, Analysis) else str(against)
+        self._limits: list[Limit] = []
+        self._tolerances: dict[str, float] = {}
+
+    def baseline_scores(self) -> list[str]:
+        """What is checked if the user names no score: the baseline's, and any with a tolerance."""
+        stored = self._old.plan.asked.values() if self._old else ()
+        return list(dict.fromkeys([*stored, *filter(None, self._tolerance)]))
+
+    def default_scores(self) -> list[str] | None:
+        """`baseline_scores`, for a run that has yet to take them."""
+        if self._old is None:
+            return None
+        for key in self._old.plan.asked.values():
+            # A run folder is data, and must not choose a file of code to run.
+            if ".py" in key.lower() or key.partition(":")[0] not in registry().installed("score"):
+                raise OptionError(
+                    f"{self._name} was scored by {key}; name the scores to check, with --metric"
+                )
+        return self.baseline_scores()
+
+    def prepare(self, plan: Plan, checked: Sequence[str], *, are_named: bool) -> str:
+        """`checked` are the scores for `against`. Returns what the gate asks, if anything."""
+        keys = list(dict.fromkeys(stored_score(plan, text).key for text in checked))
+        shown = keys if are_named or not self._old else []
+        self._limits = limits_of(
+            self._fail_under, self._limit, lambda text: stored_score(plan, text), shown
+        )
+        asked = [
+            f"{score.key} {value:g}{' on each image' * on_each}"
+            for score, value, on_each in self._limits
+        ]
         if self._old:
+            self._tolerances = _tolerances(plan, keys, self._tolerance)
             with about(self._name):
-                gate.check_plans(self._old, plan, self._keys)
+                baseline.check_plans(self._old, plan, keys)
+            asked.append(f"against {self._name} {self._tolerances}")
+        return "; ".join(asked)
 
-    def judge(self, results: Analysis) -> gate.Gate | None:
+    def settle(self, results: Analysis, store: Store) -> None:
+        """Gives new results their verdict, and stores it."""
+        results.experiment.gate = gate = self.judge(results)
+        if gate:
+            store.keep_verdict(gate)
+
+    def judge(self, results: Analysis) -> Gate | None:
         """`None` if nothing was asked."""
-        found = gate.Gate()
-        if old := self._old:
-            methods = gate.counterparts(old.plan, results.plan)
-            before = [Analysis(old, key).rows for key in self._keys]
-            after = [results.on(key).rows for key in self._keys]
-            with about(self._name):
-                gate.check_images(old, results.experiment)
-                found.changes = gate.regressions(before, after, methods, self._tolerances)
-            found.new_failures = gate.new_failures(old, results.experiment, methods)
-            new = {row.clusterer for row in results.rows} - methods.keys()
-            gone = {row.clusterer for row in before[0]} - set(methods.values())
-            found.remarks += [
-                f"{n} is not in {self._name}, so it is not checked." for n in sorted(new)
-            ]
-            found.remarks += [f"{n} is only in {self._name}." for n in sorted(gone)]
-        for text, limit in self._limits.items():
-            found.changes += gate.past_limit(results.on(text).rows, limit)
-        return found if old or self._limits else None
+        keys = dict.fromkeys([*self._tolerances, *(limit.score.key for limit in self._limits)])
+        if not keys:
+            return None
+        baseline.check_finished(results.experiment)
+        views = {key: results.on(key) for key in keys}
+        measured = [m for v in views.values() for m in measurements(v.plan, v.rows, v.score)]
+        if self._old is None:
+            return judge(measured, self._limits)
+        methods = baseline.counterparts(self._old.plan, results.plan)
+        lacking = {gap.clusterer for gap in gaps_in(measured)}
+        with about(self._name):
+            baseline.check_images(self._old, results.experiment)
+            before = [self._old_rows(self._old, key, methods) for key in self._tolerances]
+            after = [group(views[key].rows, "clusterer") for key in self._tolerances]
+            changes: list[Change] = []
+            for name, old_name in methods.items():
+                if name not in lacking:
+                    rows = [own[old_name] for own in before], [own[name] for own in after]
+                    changes += regressions(*rows, list(self._tolerances.values()))
+        gate = judge(measured, self._limits, changes)
+        gone = (name for name in self._old.plan.methods if name not in methods.values())
+        gate.remarks = [f"{name} is only in {self._name}." for name in gone]
+        return gate
+
+    @staticmethod
+    def _old_rows(old: Experiment, key: str, methods: Mapping[str, str]) -> dict[str, list[Row]]:
+        """A baseline's gaps would lower the bar. Its maps that had no reference do not."""
+        view, strays = Analysis(old, key), {p.label for p in old.plan.parts if not p.is_asked}
+        rows = [row for row in view.rows if row.label not in strays]
+        for gap in gaps_in(measurements(old.plan, rows, view.score)):
+            if gap.clusterer in methods.values():
+                raise DataError(
+                    f"{gap.clusterer} on {gap.images[0]}: {gap.cause} there, and a baseline must "
+                    "be whole; make that run again"
+                )
+        return group(rows, "clusterer")
 
 
-def _experiment(against: PathLike | Analysis) -> Experiment:
+def _baseline(against: PathLike | Analysis, itself: tuple[Path, int | None] | None) -> Experiment:
     from sigt_core.store.reading import Reader
 
-    return (
-        against.experiment if isinstance(against, Analysis) else Reader(Path(against)).experiment()
-    )
-
-
-def _number(name: str, value: object) -> float:
-    if not (isinstance(value, Real) and math.isfinite(value)):
-        raise OptionError(f"a {name} must be a finite number, not {value!r}")
-    return float(value)
+    if isinstance(against, Analysis):
+        return against.experiment
+    reader = Reader(Path(against))
+    return reader.baseline(itself[1] if itself and reader.path.samefile(itself[0]) else None)
 
 
 def _tolerances(
-    plan: Plan, keys: Sequence[str], given: float | Mapping[str | None, float] | None
-) -> list[float]:
+    plan: Plan, keys: Sequence[str], given: Mapping[str | None, float]
+) -> dict[str, float]:
     by_key: dict[str | None, float] = {}
-    for text, value in (given if isinstance(given, Mapping) else {None: given or 0}).items():
+    for text, value in given.items():
         key = None if text is None else stored_score(plan, text).key
         if key is not None and key not in keys:
             raise OptionError(f"{text} has a tolerance, but is not checked; add --metric {text}")
-        by_key[key] = _number("tolerance", value)
+        by_key[key] = finite_number("tolerance", value)
         if by_key[key] < 0:
             raise OptionError(f"a tolerance is the loss that is allowed, so not {value:g}")
-    tolerances = [by_key.get(key, by_key.get(None, 0.0)) for key in keys]
-    for key, tolerance in zip(keys, tolerances, strict=True):
+    tolerances = {key: by_key.get(key, by_key.get(None, 0.0)) for key in keys}
+    for key, tolerance in tolerances.items():
         low, high = stored_score(plan, key).range
         if tolerance >= high - low:
             raise OptionError(

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from sigt_core.analysis.analysis import Analysis, find_control
 from sigt_core.analysis.summary import INTERVALS
-from sigt_core.experiments.gates import GateOptions, Gates
+from sigt_core.experiments.gates import ExperimentGate, GateOptions
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import open_store, versions
 from sigt_core.experiments.scores import choose_scores
@@ -52,7 +52,7 @@ def compare_pairs(
     results: FoldersLike | None = None,
     *,
     ignore: LabelSet = None,
-    match: str = "optimal",
+    match: str | None = None,
     mask: Any = None,
     unassigned: LabelSet = None,
     threshold: float | None = None,
@@ -66,6 +66,7 @@ def compare_pairs(
     output: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
+    worker: bool = False,
     progress: Progress | None = None,
     size: Sequence[int] | None = None,
     bits: int | None = None,
@@ -87,7 +88,7 @@ def compare_pairs(
     ignore : int or sequence of int, optional
         Labels of the reference that are left out of the score.
     match : {"optimal", "none", "majority"}, optional
-        How clusters meet classes: one to one, as they are numbered, or many to one.
+        How clusters meet classes: one to one (the default), as they are numbered, or many to one.
     mask : array_like or path, optional
         Only the pixels where this map is not zero are used.
     unassigned : int or sequence of int, optional
@@ -114,6 +115,8 @@ def compare_pairs(
         The number of worker processes; 0 is one per core. Without it, none is started.
     scheduler : str or distributed.Client, optional
         The Dask cluster to run on.
+    worker : bool, optional
+        Runs your own scores in a worker process, where a crash costs only one trial.
     progress : callable, optional
         Is called as `progress(done, total)` as the work goes on.
     size : sequence of int, optional
@@ -127,6 +130,8 @@ def compare_pairs(
 
     Other Parameters
     ----------------
+    fail_under : float, optional
+        The worst mean accuracy on any image that passes the gate, in percent.
     against : path or Results, optional
         An earlier run that no method may be worse than. The verdict is in `Results.gate`.
     tolerance : float or dict, optional
@@ -152,8 +157,10 @@ def compare_pairs(
     0.733
     """
     check_keywords(gate, GateOptions)
-    match = one_of("match", match, MATCHES)
-    scores = choose_scores(metric, [True], [], gate.get("limit"), by_class=True)
+    is_match_assumed, match = match is None, one_of("match", match or "optimal", MATCHES)
+    asked = ExperimentGate(gate)
+    chosen = asked.default_scores() if metric is None else metric
+    scores = choose_scores(chosen, [True], [], gate.get("limit"), by_class=True)
     interval = one_of("interval", interval, INTERVALS)
     listed = (
         pairs_in_list(Path(pairs)) if results is None else pairs_in_folders(Path(pairs), results)
@@ -185,13 +192,14 @@ def compare_pairs(
     plan.of_maps, plan.class_names = True, class_names(classes)
     # Stored maps are scored afresh each time, so no key may match an earlier one.
     plan.rules = os.urandom(16).hex()
-    gates = Gates(plan, scores.shown, gate)
+    plan.is_match_assumed = is_match_assumed
+    plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
-        experiment = _score_all(plan, rows, scorer, jobs, scheduler, progress)
+        experiment = _score_all(plan, rows, scorer, jobs, scheduler, worker, progress)
         if output is not None:
             experiment = _stored(experiment, store)
         found = Results(experiment)
-        found.gate = gates.judge(found)
+        asked.settle(found, store)
         if output is not None:
             found.export(output, force=True)
     return found
@@ -233,15 +241,19 @@ def _score_all(
     scorer: MapScorer,
     jobs: int | None,
     scheduler: Any,
+    worker: bool,
     progress: Progress | None,
 ) -> Experiment:
-    # A user's score may not be safe on several threads, and a crash must cost only its own image.
-    is_ours = all(is_standard(each.metric) for each in scorer.metrics)
-    batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH) * is_ours))
     trials, facts = list[Trial](), {(part.label, 0): Facts() for part in plan.parts}
-    threads = thread_count() if is_ours else 1
-    if is_ours and jobs is None and scheduler is None and len(rows) >= _MANY_PAIRS:
-        jobs = spare_jobs()
+    is_here = jobs is None and scheduler is None
+    if all(is_standard(each.metric) for each in scorer.metrics):
+        batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH)))
+        threads = thread_count()
+        jobs = spare_jobs() if is_here and len(rows) >= _MANY_PAIRS else jobs
+    else:
+        # A user's score may not be safe on several threads, and a crash must cost only its own map.
+        batches = [[row] for own in _by_image(rows).values() for row in own]
+        threads, jobs = 1, 1 if is_here and worker else jobs
     with closing(mapped(scorer, batches, threads, jobs, scheduler)) as answers:
         for batch, answer in zip(batches, answers, strict=True):
             scored, own = answer or scorer.crashed(batch)

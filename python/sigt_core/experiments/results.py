@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import INTERVALS, Row, interval_of
-from sigt_core.experiments.gates import GateOptions, Gates
+from sigt_core.experiments.gates import ExperimentGate, GateOptions
 from sigt_core.reports import tables
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.text import plain
@@ -15,7 +15,7 @@ from sigt_core.scoring.metrics import MetricLike, as_metric
 from sigt_core.store.records import image_label
 from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.defaults import ACCURACY
-from sigt_core.support.errors import OptionError, check_keywords, import_extra, one_of
+from sigt_core.support.errors import OptionError, about, check_keywords, import_extra, one_of
 from sigt_core.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -125,7 +125,8 @@ def load_run(
 ) -> Results:
     """Opens an experiment of a run folder, finished or not.
 
-    It needs neither the images nor the plugins, and never changes the folder.
+    It needs neither the images nor the plugins, and never changes the folder. Unless a gate is
+    given, `gate` is the verdict of the one that it was run with.
 
     Parameters
     ----------
@@ -146,6 +147,8 @@ def load_run(
 
     Other Parameters
     ----------------
+    fail_under : float, optional
+        The worst mean accuracy on any image that passes the gate, in percent.
     against : path or Results, optional
         An earlier run that no method may be worse than. The verdict is in `Results.gate`.
     tolerance : float or dict, optional
@@ -168,10 +171,18 @@ def load_run(
     from sigt_core.store.reading import Reader
 
     check_keywords(gate, GateOptions)
-    stored = Reader(Path(folder)).experiment(experiment)
+    reader = Reader(Path(folder))
+    stored = reader.experiment(experiment)
     stored.plan.class_names = class_names(classes) or stored.plan.class_names
     results = Results(stored, metric, interval, control)
-    results.gate = Gates(stored.plan, list(results.scores), gate).judge(results)
+    asked = ExperimentGate(gate, (reader.path, stored.number))
+    checked = [*results.scores, *(asked.baseline_scores() if metric is None else ())]
+    with about(folder):
+        asked.prepare(stored.plan, checked, are_named=True)
+        verdict = asked.judge(results)
+    if verdict and stored.gate and not stored.gate.passed:
+        verdict.remarks.append("The gate that it was run with was not passed.")
+    stored.gate = verdict or stored.gate
     return results
 
 
@@ -186,8 +197,8 @@ def list_experiments(folder: PathLike) -> list["Listing"]:
     Returns
     -------
     list
-        Each has its number as `experiment`, and `title`, `methods`, `trials`, `missing`, `started`
-        and `is_latest`.
+        Each has its number as `experiment`, and `title`, `methods`, `trials`, `missing`, `started`,
+        `is_latest` and, of its gate, `passed`.
 
     Examples
     --------

@@ -13,7 +13,7 @@ import numpy as np
 from sigt_core.analysis.analysis import find_control
 from sigt_core.analysis.summary import INTERVALS
 from sigt_core.experiments.drawer import start_drawer
-from sigt_core.experiments.gates import GateOptions, Gates
+from sigt_core.experiments.gates import ExperimentGate, GateOptions
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
@@ -107,19 +107,19 @@ def run_experiment(
     if not methods:
         raise OptionError("name at least one clusterer")
     has_reference = [each.source.has_reference for each in series]
-    names, metric, limit = (
-        class_names(options.get("classes")),
-        options.get("metric"),
-        options.get("limit"),
+    names, metric = class_names(options.get("classes")), options.get("metric")
+    gate = ExperimentGate(options)
+    chosen = gate.default_scores() if metric is None else metric
+    scores = choose_scores(
+        chosen, has_reference, methods, options.get("limit"), by_class=bool(names)
     )
-    scores = choose_scores(metric, has_reference, methods, limit, by_class=bool(names))
     parts = _parts(series, methods, scores, is_stored=output is not None)
     interval = one_of("interval", options.get("interval", "t"), INTERVALS)
     plan = Plan(title, parts, scores.records, scores.asked, seed, rules.match, interval)
     plan.sweep, plan.versions, plan.size, plan.rules = sweep, versions(), size, str(rules)
     plan.control = find_control(plan, options.get("control"))
     plan.class_names = names
-    gates = Gates(plan, scores.shown, options)
+    plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
     tasks = [Task(each.source, each.k, [works[m] for m in each.methods]) for each in series]
     where = options.get("jobs"), options.get("scheduler"), options.get("timeout")
@@ -139,7 +139,7 @@ def run_experiment(
         if not results.trials:
             reasons = (f"{row.clusterer}: {row.skipped}" for row in results.rows[:3])
             raise AllSkippedError("; ".join(reasons))
-        results.gate = gates.judge(results)
+        gate.settle(results, store)
         if output is not None and has_report:
             from sigt_core.reports.export import export
 

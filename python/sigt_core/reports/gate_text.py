@@ -1,36 +1,55 @@
 """What a gate found, in sentences."""
 
-from sigt_core.analysis.analysis import Analysis, stored_score
-from sigt_core.analysis.gate import Change
-from sigt_core.reports.text import class_text, counted, p_value, score_text, some
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
 
-_MOST_CHANGES, _MOST_IMAGES = 20, 10
+from sigt_core.reports.text import class_text, p_value, score_text, some
+from sigt_core.scoring.gate import Change, Gap, Gate
+from sigt_core.scoring.record import MetricRecord
+
+if TYPE_CHECKING:
+    from sigt_core.analysis.analysis import Analysis
+
+_MOST_LINES, _MOST_IMAGES = 20, 10
 
 
-def gate_sentences(analysis: Analysis) -> list[str]:
-    if (gate := analysis.gate) is None:
-        return []
-    changes = sorted(gate.changes, key=lambda change: not change.fails)
-    lines = [_sentence(analysis, change) for change in changes[:_MOST_CHANGES]]
-    rest = len(changes) - len(lines)
+def gate_sentences(analysis: "Analysis") -> list[str]:
+    from sigt_core.analysis.analysis import stored_score
+
+    plan, gate = analysis.plan, analysis.gate
+    return sentences(gate, partial(stored_score, plan), plan.class_names) if gate else []
+
+
+def sentences(
+    gate: Gate, score_of: Callable[[str], MetricRecord], names: Mapping[int, str]
+) -> list[str]:
+    changes = sorted(gate.changes, key=lambda change: not change.fails)[:_MOST_LINES]
+    lines = [*map(_of_gap, gate.gaps[:_MOST_LINES])]
+    lines += [_of_change(change, score_of(change.metric), names) for change in changes]
+    rest = len(gate.gaps) + len(gate.changes) - len(lines)
     lines += [f"The JSON results hold {rest:,} more like these."] * bool(rest)
-    if gate.new_failures:
-        lines.append(f"{counted(gate.new_failures, 'trial')} failed that did not fail before.")
     return [*lines, *gate.remarks, f"The gate is {'passed' if gate.passed else 'not passed'}."]
 
 
-def _sentence(analysis: Analysis, change: Change) -> str:
-    score, names = stored_score(analysis.plan, change.metric), analysis.plan.class_names
+def _of_gap(gap: Gap) -> str:
+    where = " on ".join(filter(None, [gap.clusterer, some(gap.images, _MOST_IMAGES)]))
+    return f"{where}: {gap.cause}." if where else f"{gap.cause}."
+
+
+def _of_change(change: Change, score: MetricRecord, names: Mapping[int, str]) -> str:
     before, after = (score_text(value, score) for value in (change.before, change.after))
-    subject = f"{change.clusterer}: mean {score.title}"
+    subject = f"{change.clusterer}: {'mean ' * bool(change.images)}{score.title}"
     subject += "" if change.label is None else f" of class {class_text(change.label, names)}"
     images = some(change.images, _MOST_IMAGES)
     if change.is_limit:
-        side = "under" if score.higher_is_better else "over"
-        return f"{subject} is {after}, {side} the limit of {change.before:g}; worst on {images}."
-    chance = "one pair cannot be tested"
-    if change.p is not None:
-        chance = f"p {'= ' * (change.p >= 0.001)}{p_value(change.p)}"
+        past = f"{'under' if score.higher_is_better else 'over'} the limit of {change.before:g}"
+        if change.is_of_worst_image and change.images:
+            others = f"; so it is on {some(change.images[1:], _MOST_IMAGES)}"
+            past += others * (len(change.images) > 1)
+            return f"{subject} on {change.images[0]} is {after}, {past}."
+        return f"{subject} is {after}, {past}{f'; worst on {images}' * bool(images)}."
+    p = "" if change.p is None else f" (p {'= ' * (change.p >= 0.001)}{p_value(change.p)})"
     if change.fails:
-        return f"{subject} became worse, from {before} to {after} ({chance}), on {images}."
-    return f"{subject} went from {before} to {after} on {images}; chance may explain it ({chance})."
+        return f"{subject} became worse, from {before} to {after}{p}, on {images}."
+    return f"{subject} went from {before} to {after} on {images}; seeds may explain it{p}."

@@ -1,6 +1,7 @@
 """A map against labelled points: its accuracy, each class's, and the classes' areas."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
 from sigt_core.scoring.estimates import Estimate, matched, share_of
+from sigt_core.scoring.gate import Gate
+from sigt_core.scoring.map_gate import MapGate
 from sigt_core.scoring.sample_design import weighted
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
@@ -64,10 +67,14 @@ class PointScore:
     Those are `users_accuracy`, `producers_accuracy` and `share`, in percent, and `area`. An
     estimate has a `value`, a `ci` and a `standard_error`.
     """
+    gate: Gate | None = None
+    """Whether it `passed`, if `fail_under` or `limit` was given."""
 
     def scalars(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return msgspec.to_builtins(self)  # type: ignore[no-any-return]
+        scalars: dict[str, Any] = msgspec.to_builtins(self)
+        del scalars["gate"]
+        return scalars | ({"gate": self.gate.scalars()} if self.gate else {})
 
 
 def usable(points: SamplePoints, inside: Mask) -> Mask:
@@ -111,7 +118,7 @@ def compare_points(
     points: PathLike,
     result: LabelsLike,
     ignore: LabelSet = None,
-    match: str = "optimal",
+    match: str | None = None,
     *,
     stratified: bool = False,
     assume_random: bool = False,
@@ -120,6 +127,8 @@ def compare_points(
     unassigned: LabelSet = None,
     threshold: float | None = None,
     channel_axis: ChannelAxis = "auto",
+    fail_under: float | str | None = None,
+    limit: Mapping[str, float] | None = None,
 ) -> PointScore:
     """Estimates a map's accuracy, and its classes' areas, from labelled points.
 
@@ -133,7 +142,7 @@ def compare_points(
     ignore : int or sequence of int, optional
         Labels of the reference that are left out of the score.
     match : {"optimal", "none"}, optional
-        How clusters meet classes: one to one, or as they are numbered.
+        How clusters meet classes: one to one (the default), or as they are numbered.
     stratified : bool, optional
         Says that the points were drawn from each of the map's classes.
     assume_random : bool, optional
@@ -149,6 +158,10 @@ def compare_points(
         Takes a result of probabilities as 1 above this, and 0 elsewhere.
     channel_axis : int, None or "auto", optional
         The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
+    fail_under : float, optional
+        The worst accuracy that passes the gate, in percent. The verdict is in `PointScore.gate`.
+    limit : dict, optional
+        The same, as `{"accuracy": 90}`.
 
     Returns
     -------
@@ -164,7 +177,8 @@ def compare_points(
     >>> sigt.compare_points("points.csv", [[1, 1, 2, 2]]).accuracy
     75.0
     """
-    reader, match = Reader(channel_axis=channel_axis), one_of("match", match, MATCHES)
+    gate = MapGate(fail_under, limit, is_match_assumed=match is None)
+    reader, match = Reader(channel_axis=channel_axis), one_of("match", match or "optimal", MATCHES)
     names = class_names(classes)
     if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):
         grid, frame = given.grid, given.head.frame
@@ -182,7 +196,9 @@ def compare_points(
     kept = usable(listed, seen.inside)
     listed, seen = listed.only(kept), seen.only(kept)
     listed = weighted(listed, seen, stratified=stratified, assume_random=assume_random)
-    return _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
+    score = _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
+    score.gate = gate.of_points(score.accuracy, score.accuracy_as_numbered)
+    return score
 
 
 def _score(

@@ -1,11 +1,9 @@
 """What is stored of a score: a change here is a change of the run folder's format."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
-
-from sigt_core.support.errors import OptionError
 
 
 def defined(value: float | None) -> float | None:
@@ -55,12 +53,20 @@ class MetricRecord(Struct, frozen=True):
         is_same = math.isclose(before, after, rel_tol=1e-11)
         return 0.0 if is_same else round(self.sign * (before - after), 10)
 
-    def check_limit(self, limit: float, *, has_value: bool = True) -> None:
-        """Refuses one that nothing could fail, or nothing pass."""
-        (low, high), key = self.range, self.key
-        if not (math.isfinite(limit) and low <= limit <= high):
-            raise OptionError(f"{key} lies in {low:g}..{high:g}, so {limit:g} is no limit for it")
-        if self.unit == "%" and 0 < limit <= 1:
-            raise OptionError(f"{key} is in percent; write {100 * limit:g} for {limit:g} of it")
-        if not has_value:
-            raise OptionError(f"{key} has no value here to hold to a limit; check its label")
+    def covers(self, classes: Iterable[int], background: Collection[int]) -> set[int]:
+        """Those of the two maps' classes that it is of."""
+        return set(classes) - set(background) if self.label is None else {self.label} & set(classes)
+
+    def is_complete(
+        self, value: float | None, by_class: Collection[int], covered: set[int] | None
+    ) -> bool:
+        """Whether a result has the score wherever it should: a class in neither map needs none.
+
+        `by_class` are the classes that have a value. `covered` is `None` if it is not known.
+        """
+        if not self.may_be_absent:
+            return value is not None
+        if covered is None:
+            return value is not None or self.label is not None
+        lacking = covered - set(by_class) if self.is_per_class else set()
+        return not covered or (value is not None and not lacking)

@@ -13,14 +13,15 @@ from sigt_core.support.errors import DataError
 from sigt_core.support.limits import check_values
 
 FILE_NAME = "run.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"SIGT", "big")
 
 TABLES = (
     # `key` is a hash of the plan, and `turn` rises with each command, so the highest is the latest.
+    # `gate` is the verdict, once there is one.
     """CREATE TABLE experiments (
         number INTEGER PRIMARY KEY, key TEXT NOT NULL, plan TEXT NOT NULL,
-        is_finished INTEGER NOT NULL, turn INTEGER NOT NULL, started TEXT
+        is_finished INTEGER NOT NULL, turn INTEGER NOT NULL, started TEXT, gate TEXT
     )""",
     """CREATE TABLE images (
         experiment INTEGER, label TEXT, first INTEGER, key TEXT NOT NULL, facts TEXT NOT NULL,

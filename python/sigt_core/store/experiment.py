@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sigt_core.kernels.arrays import Array, Mask, look_up
+from sigt_core.scoring.gate import Gate
 from sigt_core.store.records import Facts, KeptMap, Plan, Trial
 
 # Reports show this many images, and an experiment without a folder keeps maps for no more.
@@ -48,7 +49,10 @@ class Experiment:
     trials: list[Trial]
     pictures: Callable[[str], Pictures | None] = _nothing
     kept_map: Callable[[Trial], KeptMap | None] = _nothing
+    gate: Gate | None = None
+    number: int | None = None
+    """In its run folder."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled, it keeps its figures but not its pictures."""
-        return Experiment, (self.plan, self.facts, self.trials)
+        return Experiment, (self.plan, self.facts, self.trials, _nothing, _nothing, self.gate)

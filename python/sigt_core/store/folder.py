@@ -11,9 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from sigt_core.store import format_1
-from sigt_core.store.database import FILE_NAME, connect, create_tables, format_of, pack, to_json
+from sigt_core.scoring.gate import Gate
+from sigt_core.store.database import FILE_NAME, connect, format_of, pack, to_json
 from sigt_core.store.experiment import Experiment, Pictures
+from sigt_core.store.migration import migrate
 from sigt_core.store.reading import Reader, decoded
 from sigt_core.store.records import Facts, MethodRecord, Outcome, Part, Plan, Trial
 from sigt_core.support.errors import OutputError, SigtWarning
@@ -56,10 +57,7 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
     database.execute("PRAGMA journal_mode = DELETE")
     database.execute("PRAGMA synchronous = NORMAL")
     database.execute("BEGIN")
-    if version == 0:
-        create_tables(database)
-    elif version == 1:
-        format_1.migrate(database)
+    migrate(database, version)
     database.execute("COMMIT")
 
 
@@ -113,7 +111,7 @@ class FolderStore:
         turn = "(SELECT coalesce(max(turn), 0) + 1 FROM experiments)"
         if number is None:
             started = time.strftime("%Y-%m-%d %H:%M")
-            row = f"NULL, ?, ?, 0, {turn}, ?"
+            row = f"NULL, ?, ?, 0, {turn}, ?, NULL"
             values = self._key, to_json(self._plan), started
             number = self._write(f"INSERT INTO experiments VALUES ({row})", *values).lastrowid
         else:
@@ -217,3 +215,7 @@ class FolderStore:
         self._write("UPDATE experiments SET is_finished = 1 WHERE number = ?", self._number)
         self.commit()
         return Reader(self._folder).experiment(self._number)
+
+    def keep_verdict(self, gate: Gate) -> None:
+        self._write("UPDATE experiments SET gate = ? WHERE number = ?", to_json(gate), self._number)
+        self.commit()

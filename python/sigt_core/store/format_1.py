@@ -42,7 +42,7 @@ def migrate(database: sqlite3.Connection) -> None:
         rows = _trials(database, found)
         is_finished = len(rows) >= found.plan.size
         entry = number, "format 1", to_json(found.plan), is_finished, number
-        database.execute("INSERT INTO experiments VALUES (?, ?, ?, ?, ?, NULL)", entry)
+        database.execute("INSERT INTO experiments VALUES (?, ?, ?, ?, ?, NULL, NULL)", entry)
         images = ((number, *place, *image) for place, image in found.images.items())
         database.executemany("INSERT INTO images VALUES (?, ?, ?, ?, ?)", images)
         columns = "?, ?, ?, number, '', json, map"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from sigt_core.scoring.gate import Gate
 from sigt_core.store.experiment import GALLERY_SIZE, Experiment, Pictures
 from sigt_core.store.records import (
     Facts,
@@ -39,6 +40,8 @@ class Store(Protocol):
         """Says whether all that was kept is now safe."""
 
     def finish(self) -> Experiment: ...
+
+    def keep_verdict(self, gate: Gate) -> None: ...
 
 
 class MemoryStore:
@@ -77,6 +80,9 @@ class MemoryStore:
 
     def commit(self, *, if_due: bool = False) -> bool:
         return True
+
+    def keep_verdict(self, gate: Gate) -> None:
+        """The results hold it."""
 
     def finish(self) -> Experiment:
         pictures, maps = self._pictures, self._maps

@@ -12,9 +12,10 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from sigt_core.kernels.arrays import Array
-from sigt_core.store import format_1
+from sigt_core.scoring.gate import Gap, Gate
 from sigt_core.store.database import FILE_NAME, FORMAT_VERSION, connect, format_of, unpack
 from sigt_core.store.experiment import Experiment, Pictures
+from sigt_core.store.migration import migrate
 from sigt_core.store.records import Facts, KeptMap, Plan, Trial, image_label
 from sigt_core.support.errors import DataError, OptionError
 
@@ -32,12 +33,14 @@ class Listing:
     missing: int
     started: str | None
     is_latest: bool
+    passed: bool | None
+    """Whether it passed its gate, if it has one."""
 
 
 class Reader:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._path = self._source = (folder / FILE_NAME if folder.is_dir() else folder).absolute()
+        self._path = self.path = (folder / FILE_NAME if folder.is_dir() else folder).absolute()
         if self._path.name != FILE_NAME or not self._path.is_file():
             raise DataError(f"{folder}: there is no {FILE_NAME} here; give a folder made with -o")
         if self._needs_copy():
@@ -59,14 +62,13 @@ class Reader:
         self._path = Path(self._scratch.name, FILE_NAME)
         for ending in ("", "-wal", "-journal"):
             with suppress(FileNotFoundError):
-                shutil.copyfile(f"{self._source}{ending}", f"{self._path}{ending}")
+                shutil.copyfile(f"{self.path}{ending}", f"{self._path}{ending}")
         with self._opened() as database:
-            version = format_of(database, self._source)
+            version = format_of(database, self.path)
             if not version:
                 raise self._never_started()
-            if version == 1:
-                format_1.migrate(database)
-                database.execute("COMMIT")
+            migrate(database, version)
+            database.execute("COMMIT")
 
     def _never_started(self) -> DataError:
         return DataError(f"{self._folder}: this run never started; give its command again")
@@ -82,24 +84,35 @@ class Reader:
             raise
         except (sqlite3.Error, ValueError, TypeError, LookupError, RuntimeError) as error:
             cause = f"the run cannot be read ({error}); restore a copy"
-            raise DataError(f"{self._source}: {cause}") from error
+            raise DataError(f"{self.path}: {cause}") from error
 
     def listings(self) -> list[Listing]:
+        """The oldest first."""
+        return sorted(self._in_turn(), key=lambda listing: listing.experiment)
+
+    def _in_turn(self) -> list[Listing]:
+        """The one that was last run comes last."""
         count = "SELECT count(*) FROM trials WHERE experiment = experiments.number"
-        query = f"SELECT number, plan, ({count}), started, turn FROM experiments ORDER BY number"
+        query = f"SELECT number, plan, ({count}), started, gate FROM experiments ORDER BY turn"
         with self._opened() as database:
             rows, listings = database.execute(query).fetchall(), []
-            for number, text, trials, started, turn in rows:
-                plan, is_latest = (
-                    msgspec.json.decode(text, type=Plan),
-                    turn == max(r[4] for r in rows),
-                )
-                methods = list(dict.fromkeys(m.text for part in plan.parts for m in part.methods))
-                missing = max(plan.size - trials, 0)
-                listings.append(
-                    Listing(number, plan.title, methods, trials, missing, started, is_latest)
-                )
+            for number, text, trials, started, verdict in rows:
+                plan = msgspec.json.decode(text, type=Plan)
+                gate, missing = _verdict(plan, verdict), max(plan.size - trials, 0)
+                state = started, number == rows[-1][0], gate.passed if gate else None
+                listings.append(Listing(number, plan.title, plan.methods, trials, missing, *state))
         return listings
+
+    def baseline(self, but: int | None = None) -> Experiment:
+        """The latest that did not fail a gate: else trying again in its folder would pass."""
+        for listing in reversed(self._in_turn()):
+            if listing.passed is not False and listing.experiment != but:
+                return self.experiment(listing.experiment)
+        which = "no experiment" if but is None else "no other experiment"
+        raise DataError(
+            f"{self._folder}: {which} here can be a baseline, which must not have failed its own "
+            "gate; to accept one, give its command again without the gate"
+        )
 
     def experiment(self, number: int | None = None) -> Experiment:
         """The latest, unless a number is given."""
@@ -111,18 +124,19 @@ class Reader:
                 raise OptionError(
                     f"{self._folder}: its experiments are 1 to {len(known)}, not {number}"
                 )
-            (text,), images, rows = (
+            ((text, verdict),), images, rows = (
                 database.execute(f"SELECT {query} = ?", [number]).fetchall()
                 for query in (
-                    "plan FROM experiments WHERE number",
+                    "plan, gate FROM experiments WHERE number",
                     "label, first, key, facts FROM images WHERE experiment",
                     "method, json FROM trials WHERE experiment",
                 )
             )
             # A running experiment waits for readers, so let go before decoding.
             database.execute("COMMIT")
-            plan, trials = msgspec.json.decode(text[0], type=Plan), list(map(decoded, rows))
+            plan, trials = msgspec.json.decode(text, type=Plan), list(map(decoded, rows))
             facts = {(i[0], i[1]): msgspec.json.decode(i[3], type=Facts) for i in images}
+            gate = _verdict(plan, verdict)
         keys = {label: key for label, first, key, _ in images if first == 0}
 
         def pictures(label: str) -> Pictures | None:
@@ -136,12 +150,19 @@ class Reader:
             place = arrays.pop("place", None)
             return next((KeptMap(v, name == "points", place) for name, v in arrays.items()), None)
 
-        return Experiment(plan, facts, trials, pictures, kept_map)
+        return Experiment(plan, facts, trials, pictures, kept_map, gate, number)
 
     def _arrays(self, query: str, *values: object) -> dict[str, Array]:
         with self._opened() as database:
             row = database.execute(f"SELECT {query}", values).fetchone()
             return unpack(row[0]) if row and row[0] else {}
+
+
+def _verdict(plan: Plan, stored: str | None) -> Gate | None:
+    if stored:
+        return msgspec.json.decode(stored, type=Gate)
+    cause = "The run was stopped or refused before its gate was judged"
+    return Gate(gaps=[Gap("", cause, [])]) if plan.gate else None
 
 
 def decoded(row: tuple[str, str]) -> Trial:

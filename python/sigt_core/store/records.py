@@ -58,19 +58,14 @@ class Trial(Struct, omit_defaults=True):
             self.scores[key] = None
             self.arrays.pop(f"classes {key}", None)
 
-    def classes_of(self, score: MetricRecord, background: Collection[int]) -> set[int] | None:
-        """The classes that a score covers and that either map has; `None` if too many to list."""
-        if not len(cells := self.confusion):
-            return None
-        labels = {int(label) for label in cells[:, :2].ravel().tolist() if label == label}
-        return labels - set(background) if score.label is None else labels & {score.label}
-
-    def rightly_lacks(self, score: MetricRecord, background: Collection[int]) -> bool:
-        """Whether the score is of classes that are in neither map, and so has nothing to say."""
-        if not (score.may_be_absent and self.is_finished) or self.scores.get(score.key) is not None:
-            return False
-        classes = self.classes_of(score, background)
-        return score.label is not None if classes is None else not classes
+    def has_score(self, score: MetricRecord, background: Collection[int]) -> bool:
+        """Whether it has the score, for each class that either map has."""
+        value, covered = self.scores.get(score.key), None
+        if score.may_be_absent and len(cells := self.confusion):
+            labels = (int(label) for label in cells[:, :2].ravel().tolist() if label == label)
+            covered = score.covers(labels, background)
+        by_class = self.by_class(score.key) if covered else {}
+        return self.is_finished and score.is_complete(value, by_class, covered)
 
     def by_class(self, key: str) -> dict[int, float]:
         """A score's value for each label, if it is a score of classes."""
@@ -233,6 +228,14 @@ class Plan(Struct):
     of_maps: bool = False
     """Whether it scores maps that were computed elsewhere."""
     class_names: dict[int, str] = {}
+    is_match_assumed: bool = False
+    """Whether stored maps were matched by the default rule, which the user did not name."""
+    gate: str = ""
+    """What its gate asks, if it has one."""
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(method.text for part in self.parts for method in part.methods))
 
     def class_scores(self, keys: dict[str, str]) -> dict[str, MetricRecord]:
         """Of these keys by text, and Dice: the scores that have a value for each class."""

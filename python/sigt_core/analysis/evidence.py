@@ -1,0 +1,35 @@
+"""What a gate sees of an experiment: each method's score on each image, or why it has none."""
+
+from collections.abc import Iterator, Sequence
+
+from sigt_core.analysis.summary import Row, group
+from sigt_core.scoring.gate import Measurement, undefined
+from sigt_core.scoring.record import MetricRecord
+from sigt_core.store.records import Plan
+
+
+def measurements(plan: Plan, rows: Sequence[Row], score: MetricRecord) -> Iterator[Measurement]:
+    """It goes by the plan, so that a result which is not there at all shows too."""
+    by_method = group(rows, "clusterer")
+    asked = dict.fromkeys(part.label for part in plan.parts if part.is_asked)
+    for method in plan.methods:
+        own = {row.label: row for row in by_method.get(method, ())}
+        most = max((row.trials for row in own.values()), default=0)
+        for label in asked | own:
+            if (row := own.get(label)) is None:
+                yield Measurement(method, label, score, None, "it has no result")
+                continue
+            as_numbered = row.accuracy_as_numbered if plan.is_match_assumed else None
+            yield Measurement(method, label, score, row.standing, _gap(row, most), as_numbered)
+
+
+def _gap(row: Row, most_trials: int) -> str | None:
+    if row.skipped:
+        return f"it was skipped, as {row.skipped}"
+    if row.failed:
+        return "it failed"
+    if row.trials < most_trials:
+        return f"it has fewer than its usual {most_trials} results"
+    if not all(trial.has_score(row.score, row.facts.background) for trial in row.records):
+        return undefined(row.score)
+    return None

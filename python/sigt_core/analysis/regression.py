@@ -1,0 +1,134 @@
+"""Where a method became worse than it was in an earlier experiment.
+
+The images are fixed, so only the noise of seeds can excuse a loss. That noise is measured in the
+earlier run alone: if the new run's spread counted, ruining a trial could turn a loss into chance.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist, fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from sigt_core.analysis.significance import ALPHA
+from sigt_core.analysis.summary import Row
+from sigt_core.scoring.gate import Change
+from sigt_core.scoring.record import MetricRecord
+from sigt_core.support.errors import DataError
+
+_Values = dict[int, float]
+"""By the trial's number."""
+
+
+class _Image(NamedTuple):
+    """One score or class on one image, in both runs."""
+
+    name: str
+    trials: int
+    before: float
+    after: float
+    variance: float
+    """That seeds give the difference of those two means."""
+    worse: int
+    better: int
+    """Of the trials that share a seed."""
+
+
+class _Check(NamedTuple):
+    score: MetricRecord
+    label: int | None
+    tolerance: float
+    images: Sequence[_Image]
+
+
+def regressions(
+    old: Sequence[Sequence[Row]], new: Sequence[Sequence[Row]], tolerances: Sequence[float]
+) -> list[Change]:
+    """`old` and `new` have one method's rows for each score, without gaps."""
+    checks = [check for runs in zip(old, new, tolerances, strict=True) for check in _checks(*runs)]
+    noisy = sum(any(image.variance for image in check.images) for check in checks)
+    changes = []
+    for score, label, tolerance, images in checks:
+        before, after = fmean(i.before for i in images), fmean(i.after for i in images)
+        if (loss := score.loss(before, after)) > tolerance:
+            losses = {image.name: score.loss(image.before, image.after) for image in images}
+            worse = sorted((n for n in losses if losses[n] > tolerance), key=lambda n: -losses[n])
+            change = Change(new[0][0].clusterer, score.key, label, before, after, worse)
+            if (chance := _chance(loss, images)) is not None:
+                change.p = min(1.0, noisy * chance)
+                change.fails = change.p < ALPHA
+            changes.append(change)
+    return changes
+
+
+def _checks(old: Sequence[Row], new: Sequence[Row], tolerance: float) -> Iterator[_Check]:
+    """The score and each class: on each image that has several trials, and across the images."""
+    score, earlier = new[0].score, {row.label: row for row in old}
+    views: dict[int | None, list[_Image]] = defaultdict(list)
+    for row in new:
+        _check_trials(earlier[row.label], row)
+        before, after = _values(earlier[row.label]), _values(row)
+        for label in before | after:
+            views[label] += _image(earlier[row.label], row, before[label], after[label])
+    # The mean over one class is that class.
+    classes = sorted(label for label in views if label is not None)
+    for label in [None, *classes] if len(classes) > 1 else [None]:
+        images = views[label]
+        repeated = [image for image in images if image.trials > 1]
+        yield from (_Check(score, label, tolerance, [image]) for image in repeated)
+        if len(images) > 1 or (images and not repeated):
+            yield _Check(score, label, tolerance, images)
+
+
+def _check_trials(old: Row, new: Row) -> None:
+    if lacking := {t.trial for t in old.records} - {t.trial for t in new.records}:
+        raise DataError(
+            f"{new.clusterer} lacks {len(lacking)} of that run's {old.trials} trials on "
+            f"{new.label}; make both runs with the same images and trials"
+        )
+
+
+def _values(row: Row) -> dict[int | None, _Values]:
+    """Of the score as a whole, under `None`, and of each class."""
+    values: dict[int | None, _Values] = defaultdict(dict)
+    for trial in row.records:
+        if (value := trial.scores.get(row.metric)) is not None:
+            values[None][trial.trial] = value
+        for label, value in trial.by_class(row.metric).items():
+            values[label][trial.trial] = value
+    return values
+
+
+def _image(old: Row, new: Row, was: _Values, now: _Values) -> list[_Image]:
+    score = new.score
+    before, after = _filled(old, was), _filled(new, now)
+    if not (before and after):
+        return []
+    losses = [score.loss(value, after[trial]) for trial, value in before.items() if trial in after]
+    variance, earlier = 0.0, list(before.values())
+    # In a sweep, each trial is on another image.
+    if old.unit == "seeds" and score.loss(min(earlier), max(earlier)):
+        variance = float(np.var(earlier, ddof=1)) * (1 / len(before) + 1 / len(after))
+    counts = sum(loss > 0 for loss in losses), sum(loss < 0 for loss in losses)
+    return [_Image(new.label, old.trials, fmean(earlier), fmean(after.values()), variance, *counts)]
+
+
+def _filled(row: Row, values: _Values) -> Mapping[int, float]:
+    """A class that is rightly in neither map has no score. Beside a trial that invents the class,
+    that counts as the best.
+    """
+    best = row.score.bounds[row.score.higher_is_better]
+    return values if best is None else {t.trial: values.get(t.trial, best) for t in row.records}
+
+
+def _chance(loss: float, images: Sequence[_Image]) -> float | None:
+    """Two one-sided tests share the level: one sees a few large losses, the sign test many small
+    ones. Each only grows more certain as results get worse.
+    """
+    if not (error := math.sqrt(sum(image.variance for image in images)) / len(images)):
+        return None
+    worse, better = sum(i.worse for i in images), sum(i.better for i in images)
+    by_signs = (worse - better - 1) / math.sqrt(worse + better or 1)
+    return 2 * NormalDist().cdf(-max(loss / error, by_signs))
