@@ -13,7 +13,7 @@ import sigt_core as sigt
     "shape",
     [
         *[(3, 71, 79), (1, 30, 40), (13, 64, 50), (200, 45, 45), (1, 3, 32, 32), (4, 20, 30, 25)],
-        *[(204, 83, 86), (204, 86, 83), (83, 86, 204), (103, 61, 34), (30, 30, 30), (8, 40, 12)],
+        *[(204, 83, 86), (204, 86, 83), (103, 610, 340), (224, 50, 60), (30, 30, 30), (8, 40, 12)],
     ],
 )
 def test_an_array_that_may_have_its_bands_first_is_asked_about(rng, shape):
@@ -28,9 +28,9 @@ def test_an_array_that_may_have_its_bands_first_is_asked_about(rng, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [(71, 79, 3), (2, 50, 4), (80, 90, 20), (17, 20, 16), (61, 34, 10)]
+    "shape", [(71, 79, 3), (2, 50, 4), (83, 86, 204), (33, 36, 104), (17, 20, 16), (122, 68, 21)]
 )
-def test_a_short_last_axis_holds_the_bands(rng, shape):
+def test_a_last_axis_that_is_short_or_the_odd_one_holds_the_bands(rng, shape):
     assert sigt.segment(rng.random(shape), 2).labels.shape == shape[:-1]
 
 

@@ -86,17 +86,19 @@ def likely_axis(shape: Shape, grid: Shape | None, *, is_file: bool) -> int | Non
         return None
     if shape[-1] == 1 or shape[-1] <= _FEW_BANDS < min(shape[:-1]):
         return -1
-    if is_file or looks_bands_first(shape):
+    if is_file or has_unclear_axes(shape):
         raise unknown_axes(shape)
     return -1
 
 
-def looks_bands_first(shape: Shape) -> bool:
-    """Whether the last axis is too long, beside the others, to be taken for bands unasked."""
-    if len(shape) < 3 or shape[-1] <= _FEW_BANDS or 0 in shape:
+def has_unclear_axes(shape: Shape) -> bool:
+    """An array's last axis is taken for bands if it is short, or the odd one out in length."""
+    *sides, last = shape or (1,)
+    if len(sides) < 2 or last <= _FEW_BANDS or 0 in shape:
         return False
-    last, shortest = shape[-1], min(shape[:-1])
-    return not (last < shortest and (last <= _SEVERAL_BANDS or 4 * last <= shortest))
+    shortest, longest = min(sides), max(sides)
+    is_odd_one = max(last / longest, shortest / last) > longest / shortest
+    return not (is_odd_one or last < min(shortest, _SEVERAL_BANDS + 1))
 
 
 def unknown_axes(shape: Shape) -> DataError:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigt_core.images.axes import ChannelAxis, looks_bands_first, unknown_axes, with_axis
+from sigt_core.images.axes import ChannelAxis, has_unclear_axes, unknown_axes, with_axis
 from sigt_core.images.formats import FORMATS, side_files, suffix_of
 from sigt_core.images.frame import Frame
 from sigt_core.images.image import Image, to_raster
@@ -121,7 +121,7 @@ def write_image(
     values, valid = raster.values, raster.has_data()
     values = values if raster.scaling is None else raster.scaled()
     is_bare = raster.axes == "unknown" and not isinstance(image, Image)
-    if is_bare and FORMATS.get(suffix_of(target)) == "tiff" and looks_bands_first(values.shape):
+    if is_bare and FORMATS.get(suffix_of(target)) == "tiff" and has_unclear_axes(values.shape):
         with about(target):
             raise unknown_axes(values.shape)
     has_bands = raster.axes == "bands" or (is_bare and values.ndim > 2)
