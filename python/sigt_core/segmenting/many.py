@@ -173,9 +173,13 @@ def segment_many(
 
 def _set_aside_earlier(failed: ImageResult, folders: Mapping[str, Path], *, force: bool) -> None:
     """Among the new results, an old one would pass for new."""
-    for role, folder in folders.items():
-        for path in files.set_aside_earlier(role, folder / failed.name, force=force):
-            failed.failure = f"{failed.failure}; its earlier result is now {path}"
+    renamed = [
+        str(path)
+        for role, folder in folders.items()
+        for path in files.set_aside_earlier(role, folder / failed.name, force=force)
+    ]
+    if renamed:
+        failed.failure = f"{failed.failure}; what an earlier run wrote is now {', '.join(renamed)}"
 
 
 def _left_over(

@@ -237,7 +237,7 @@ def check_free(target: Path, mark: str) -> None:
 def _taken(file: Path, mark: str | None) -> OutputError:
     cause, sides = "a different file has this name", with_side_files(file)[1:]
     if mark and bears_mark(file, mark):
-        cause = "this result has been edited, or was written elsewhere"
+        cause = "this result has been edited, or was written elsewhere or by an older SIGT"
     if sides:
         cause = f"it or its side file ({', '.join(side.name for side in sides)}) is not SIGT's own"
     return OutputError(f"{file}: {cause}; choose another name, or add --force")
