@@ -28,7 +28,7 @@ def everything(seed=0):
             "fcm:max_iter=2,m=1.2",
             "pso:particles=3,generations=1",
         ):
-            found = sigt.segment(image, 5, clusterer, seed=seed)
+            found = sigt.segment(image, 5, clusterer, seed=seed, channel_axis=-1)
             ari = sigt.compare(image[..., 0] > image[..., 1], found.labels).ari
             digest.update(
                 found.labels.tobytes()
