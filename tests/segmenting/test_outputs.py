@@ -255,6 +255,8 @@ def spots(rng):
 def test_labels_that_centres_would_not_repeat_leave_no_model(cli, spots, name):
     said = cli("segment", "a.png", "-k", 2, "-c", f"mine.py:{name}", "--centers", "m.json")
     said.refuses("leaves no model", "--centers")
+    with pytest.raises(sigt.OptionError, match="leaves no model"):
+        _ = sigt.segment("a.png", 2, f"mine.py:{name}").model
 
 
 @pytest.mark.parametrize(

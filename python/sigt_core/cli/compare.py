@@ -105,10 +105,12 @@ def _compare_one(
 ) -> int:
     from sigt_core.cli.one_map import OneMap
     from sigt_core.images.formats import files_behind
-    from sigt_core.support.files import check_targets
+    from sigt_core.support.files import check_free, check_targets, result_mark
 
     inputs = filter(None, [reference, result, given["mask"], *given["more"]])
     check_targets([given["diff"]], [file for each in inputs for file in files_behind(each)])
+    if given["diff"] and not given["force"]:
+        check_free(Path(given["diff"]), result_mark("difference"))
     names, limits = {}, given["limit"] or {}
     if given["classes"]:
         from sigt_core.support.class_names import class_names

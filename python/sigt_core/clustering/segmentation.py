@@ -247,7 +247,13 @@ class Segmentation:
 
     @property
     def model(self) -> Model:
-        """What labels other images in the same way."""
+        """What labels other images in the same way. It is refused if it would not repeat these."""
+        if self.fit.parameters is None and self.thresholds is None:
+            self.partition.check_follows_centers(self.points)
+        return self.unchecked_model()
+
+    def unchecked_model(self) -> Model:
+        """Internal: for a pool, whose images are labelled by the model and not by the fit."""
         stored = self._view.reduction.points
         low, high = stored.bounds
         model = Model(

@@ -105,7 +105,7 @@ def write_image(
     channel_axis : int, None or "auto", optional
         The axis of the bands, or `None` for a volume. By default, a 3-D array has its bands last.
     force : bool, optional
-        Without it, only a picture that this function wrote is replaced.
+        Without it, only a file that this function wrote, and that nobody has edited, is replaced.
 
     Examples
     --------

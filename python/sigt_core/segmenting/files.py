@@ -129,9 +129,6 @@ def write(
         outputs |= _memberships(found, path)
         left_over = _earlier_memberships(path, len(found.centers))
     if path := paths.get("centers"):
-        is_plain = found.fit.parameters is None and found.thresholds is None
-        if is_plain and not isinstance(found, LargeSegmentation):
-            found.partition.check_follows_centers(found.points)
         outputs[path] = found.model.output()
     # These two are made in their turn, when a large image's labels have been counted.
     if path := paths.get("sizes"):

@@ -141,7 +141,7 @@ class Recipe:
         fitted = self.fitted(pool.prepared(), reading)
         if isinstance(self.method, Model):
             return fitted, self.method
-        model, again = fitted.model, pool.prepared()
+        model, again = fitted.unchecked_model(), pool.prepared()
         again.space = model.space
         differing = np.average(apply(again, model).labels != fitted.labels, weights=pool.weights)
         if differing > MOST_MOVED:

@@ -1,6 +1,5 @@
 """Writes an experiment into a run folder, and decides which stored trials it may take."""
 
-import shutil
 import sqlite3
 import time
 import warnings
@@ -18,7 +17,7 @@ from sigt_core.store.migration import migrate
 from sigt_core.store.reading import Reader, decoded
 from sigt_core.store.records import Facts, MethodRecord, Outcome, Part, Plan, Trial
 from sigt_core.support.errors import OutputError, SigtWarning
-from sigt_core.support.files import PARTIAL_PREFIX
+from sigt_core.support.scratch import clear_abandoned
 
 _LOCK = ".lock"
 _HARMLESS = {_LOCK, f"{_LOCK}-journal", ".DS_Store", "Thumbs.db", "lost+found"}
@@ -46,8 +45,7 @@ def open_folder(folder: Path, plan: Plan, *, reuse: bool = False) -> Iterator["F
         lock.execute("BEGIN EXCLUSIVE")
         with closing(connect(path)) as database:
             _prepare(database, path)
-            for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
-                shutil.rmtree(partial, ignore_errors=True)
+            clear_abandoned(folder)
             yield FolderStore(folder, database, plan, reuse)
 
 

@@ -17,7 +17,6 @@ from sigt_core.support.limits import MAX_TEXT_BYTES
 PathLike = str | os.PathLike[str]
 
 GEOJSON = (".geojson", ".json")
-PARTIAL_PREFIX = ".sigt-partial-"
 RESULT_MARK = "SIGT result"
 # A TIFF's mark follows the list of its strips, and a PDF's stands at its end.
 _HEAD, _TAIL = 2**22, 2**16
