@@ -254,3 +254,14 @@ def test_a_continent_in_degrees_has_no_one_spacing(cli):
     assert cli("compare", "a.tif", "a.tif").status == 0
     cli("compare", "a.tif", "a.tif", "--metric", "hd").refuses("reproject", "--spacing")
     assert cli("compare", "a.tif", "a.tif", "--metric", "hd", "--spacing", "111,72").status == 0
+
+
+def test_a_large_picture_keeps_its_size(monkeypatch):
+    monkeypatch.setattr("sigt_core.images.windows.Windows.is_large", True)
+    monkeypatch.setattr("sigt_core.images.formats.tiff.is_large", lambda *_: True)
+    as_imagej("a.tif", values := np.tri(1100, 300, dtype="u1"), [0.002, 0.001])
+    found = sigt.segment("a.tif", 2)
+    found.save("b.tif")
+    assert found.areas[1] == pytest.approx(values.sum() * 2e-12)
+    assert sigt.compare("b.tif", "a.tif").geometry.spacing == pytest.approx((0.002, 0.001))
+    assert np.array_equal(sigt.read_image("b.tif"), values + 1)

@@ -60,7 +60,7 @@ def _number(text: Any) -> float:
 def calibration(frame: Frame, grid: tuple[int, ...]) -> dict[str, Any]:
     """tifffile's arguments that say it in ImageJ's way, for slices, rows and columns."""
     said: dict[str, object] = {"ImageJ": "1.11a"}
-    said |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {}
+    said |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {"images": 1}
     options: dict[str, Any] = {}
     if spacing := frame.spacing(len(grid)):
         *depth, height, width = (side / MILLIMETRES[frame.unit] for side in spacing)
