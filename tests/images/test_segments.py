@@ -124,3 +124,11 @@ def test_a_result_beyond_its_reference_is_counted(monkeypatch, kind):
     assert sigt.verify(*names[::-1], background=0, metric="dice", trials=1).mean == pytest.approx(
         2 / 3
     )
+
+
+def test_an_empty_segmentation_is_background_anywhere():
+    header = {"space": "left-posterior-superior", "space directions": np.eye(3)}
+    nrrd.write("empty.seg.nrrd", np.zeros((1, 1, 1), "u1"), header | {"Segment0_Name": "liver"})
+    save("a.nrrd", LIVER, is_cropped=False)
+    for pair in (("a.nrrd", "empty.seg.nrrd"), ("empty.seg.nrrd", "a.nrrd")):
+        assert sigt.compare(*pair).accuracy == pytest.approx(100 - 100 * LIVER.mean())

@@ -69,6 +69,8 @@ class LabelMap:
 
     def on_grid(self, role: str, grid: Shape, frame: Frame | None, other: str) -> Self:
         """Internal: this map on another's grid. Beyond its edges is `outside`, or no data."""
+        if is_blank(self):
+            return replace(self, labels=np.zeros(grid, np.uint8), frame=frame)
         if self.frame and frame:
             with about(f"{self.named(role)} and {other}"):
                 is_crop = self.outside is not None
@@ -111,8 +113,15 @@ def _placed(labels: M, place: Placement, frame: Frame) -> M:
     return moved if moved.valid is None else replace(moved, valid=moved.valid | ~covered)
 
 
+def is_blank(labels: LabelMap) -> bool:
+    """An empty segmentation is cropped to one voxel, which need not lie on its scan's grid."""
+    return labels.outside == 0 and labels.labels.size == 1 and not labels.labels.any()
+
+
 def widened(labels: LabelMap, grid: Shape, frame: Frame | None) -> LabelMap:
     """A map whose `outside` is known, on the least grid that holds another one too."""
+    if is_blank(labels):
+        return labels.on_grid("the map", grid, frame, "the other")
     if labels.outside is None or not (frame and labels.frame):
         return labels
     place = placement(frame, grid, labels.frame, labels.shape, is_crop=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame, most_telling, placement
-from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, widened
+from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, is_blank, widened
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster, both
 from sigt_core.images.regrid import on_lattice
@@ -209,7 +209,7 @@ def _compare_whole(
     found = as_labels(result, truth.shape, channel_axis, threshold)
     if found.is_drawing and truth.is_drawing:
         found = as_references(found, ignored)
-    if found.frame and truth.frame and not beyond:
+    if found.frame and truth.frame and not (beyond or is_blank(found)):
         with about(f"{found.named('the result')} and {named}"):
             truth, beyond = _covering(truth, found.shape, found.frame, rules.background)
     found = found.on_grid("the result", truth.shape, truth.frame, named)
