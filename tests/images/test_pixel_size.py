@@ -265,3 +265,24 @@ def test_a_large_picture_keeps_its_size(monkeypatch):
     assert found.areas[1] == pytest.approx(values.sum() * 2e-12)
     assert sigt.compare("b.tif", "a.tif").geometry.spacing == pytest.approx((0.002, 0.001))
     assert np.array_equal(sigt.read_image("b.tif"), values + 1)
+
+
+@pytest.mark.parametrize("shape", [(6, 6, 6), (5, 6, 7)])
+def test_a_plain_stacks_pages_are_the_slices_of_its_mask(rng, shape):
+    values = rng.integers(0, 2, shape, np.uint8)
+    first, *pages = map(Image.fromarray, values)
+    first.save("pillow.tif", save_all=True, append_images=pages)
+    tifffile.imwrite("array.tif", values)
+    with_itk("mask.nrrd", values, [1, 1, 1])
+    for name in ("pillow.tif", "array.tif"):
+        assert sigt.verify(name, "mask.nrrd", trials=1).mean == 100
+        sigt.segment(name, 2, channel_axis=None).save("out.nrrd", force=True)
+        assert np.array_equal(nrrd.read("out.nrrd", index_order="C")[0], values + 1)
+        assert sigt.compare(name, "out.nrrd").accuracy == 100
+
+
+def test_a_volume_of_channels_is_a_picture_with_rows(rng):
+    labels = rng.integers(0, 3, (8, 8), np.uint8)
+    with_itk("a.nii", np.eye(3, dtype="f4")[:, labels], [1, 2, 3])
+    assert sigt.compare(labels, "a.nii", match="none").accuracy == 100
+    assert sigt.read_image("a.nii", channel_axis=-1).spacing == (2, 3)

@@ -46,7 +46,7 @@ class Frame:
             return "georeferenced"
         if self.affine is not None:
             return "with an affine"
-        return f"with {'a' if self.sides else 'no'} pixel size"
+        return "with a pixel size" if self.sides else "with no pixel size" * self.is_scan
 
     @property
     def is_map(self) -> bool:
@@ -89,13 +89,22 @@ def most_telling(*frames: Frame | None) -> Frame | None:
     return min(filter(None, frames), key=lambda frame: not frame.spacing(1), default=None)
 
 
-def axis_order(own: Frame, other: Frame) -> list[int] | None:
-    """How to transpose a volume so that its rows and slices are another's, if no place says."""
-    if own.is_array or other.is_array or (own.affine is not None and other.affine is not None):
+def axis_order(
+    own: Frame, shape: tuple[int, ...], other: Frame, grid: tuple[int, ...]
+) -> list[int] | None:
+    """How to transpose a volume so that its rows and slices are another's, if no place says.
+
+    An array in a TIFF has its slices first, as ITK's have; nibabel's have them last.
+    """
+    frames = own, other
+    if not len(shape) == len(grid) == len(own.file_axes) == len(other.file_axes) == 3:
         return None
-    if own.file_axes == other.file_axes or not len(own.file_axes) == len(other.file_axes) == 3:
+    if own.file_axes == other.file_axes or all(each.affine is not None for each in frames):
         return None
-    return [own.file_axes.index(axis) for axis in other.file_axes]
+    if any(a.is_array and (a.is_scan or not b.is_itk) for a, b in (frames, frames[::-1])):
+        return None
+    order = [own.file_axes.index(axis) for axis in other.file_axes]
+    return order if tuple(shape[axis] for axis in order) == grid else None
 
 
 @dataclass(frozen=True)

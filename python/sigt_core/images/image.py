@@ -17,6 +17,7 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import check_resample, open_stack
 from sigt_core.images.raster import Axes, Raster, all_bands, both
 from sigt_core.images.roles import as_mask
+from sigt_core.images.scans import with_rows_first
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, as_samples, native, to_array
@@ -117,7 +118,7 @@ class Image:
         bands = "1 band" if self.bands == 1 else f"{self.bands} bands"
         facts = [f"{shape_text(grid)} {kind}", f"{bands} of {self.pixels.dtype.name}"]
         facts += [f"stacked as {' '.join(band_names(self.files))}"] if self.files else []
-        facts += [str(fact) for fact in (self.colours, *self.notes, self.frame) if fact]
+        facts += filter(None, (self.colours, *self.notes, str(self.frame or "")))
         facts += [f"{self.masked:,} pixels masked"] if self.valid is not None else []
         return ", ".join(facts)
 
@@ -284,7 +285,7 @@ def to_raster(source: ImageLike) -> Raster:
 def _from_raster(raster: Raster, use_bands: Bands) -> Image:
     if raster.others:
         raise DataError("it holds reference maps, not an image")
-    raster, notes = raster.in_colour(), list(raster.notes)
+    raster, notes = with_rows_first(raster).in_colour(), list(raster.notes)
     files, chosen = raster.files, []
     if means_grey(use_bands):
         raster, notes = _in_grey(raster), notes + ["made grey"] * (raster.axes == "bands")

@@ -13,6 +13,7 @@ from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame, Placement, axis_order, placement
 from sigt_core.images.raster import Raster, both
+from sigt_core.images.scans import with_rows_first
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, native
@@ -138,7 +139,7 @@ def _in_order_of(labels: M, grid: Shape, frame: Frame | None) -> M:
     """With its rows, columns and slices along the same axes as another's."""
     own, order = labels.frame, None
     if own and frame and len(labels.shape) == len(grid) == 3:
-        order = axis_order(own, frame)
+        order = axis_order(own, labels.shape, frame, grid)
     elif _is_nifti_slice(frame, grid, labels.shape) and not own:
         order = list(frame.file_axes) if frame else None
     elif own and not frame and _is_nifti_slice(own, labels.shape, grid):
@@ -226,7 +227,8 @@ def as_labels(
         check_size(source.shape)
         return LabelMap(native(source))
     if isinstance(source, LabelMap):
-        has_channels = grid is not None and not source.frame and axes_beside(source.shape, grid)
+        is_bare = not (source.frame and (source.frame.is_scan or source.frame.spacing(1)))
+        has_channels = grid is not None and is_bare and axes_beside(source.shape, grid)
         if threshold is None and not has_channels:
             return source
         values = source.labels if source.fractions is None else source.fractions
@@ -238,7 +240,7 @@ def as_labels(
             raise DataError(
                 f"{raster.lossy} is lossy and blurs labels into new ones; save the map as PNG"
             )
-        return _from_raster(_channels_last(raster, grid, channel_axis), threshold)
+        return _from_raster(with_rows_first(_channels_last(raster, grid, channel_axis)), threshold)
 
 
 def _channels_last(raster: Raster, grid: Shape | None, axis: ChannelAxis) -> Raster:

@@ -70,7 +70,7 @@ def _coarseness(first: Windows, part: Windows) -> float:
 
 def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
     own, frame = part.head.frame, target.head.frame
-    if own and frame and len(part.grid) == 3 and (order := axis_order(own, frame)):
+    if own and frame and (order := axis_order(own, part.grid, frame, target.grid)):
         turned = part.whole().moved(partial(transposed, order=order))
         part = Held(replace(turned, frame=(own := own.reordered(order))))
     try:

@@ -102,7 +102,7 @@ def write(path: Path, raster: Raster, software: str) -> None:
     _place(image, LPS @ affine / MILLIMETRES[unit])
     image.SetMetaData("software", software)
     if not (is_sized := frame.spacing(axes) is not None):
-        image.SetMetaData(_GRID, _ARRAY if frame.is_array else NO_SIZE)
+        image.SetMetaData(_GRID, _ARRAY if frame.is_array and frame.file_axes[0] == 0 else NO_SIZE)
     try:
         simple_itk().WriteImage(image, str(path), useCompression=True)
     except RuntimeError as error:

@@ -15,7 +15,7 @@ _Lengths = dict[str, tuple[float, str]]
 
 def frame_of(file: TiffFile, series: TiffPageSeries, axes: str) -> Frame | None:
     """`axes` are those of the grid. A stack has a frame even without a size, to say that its pages
-    are slices; but what tifffile saved from an array is only that array.
+    are slices, unless we saved it from an array.
     """
     lengths = _of_ome(file, series) if file.is_ome else _of_imagej(file) if file.is_imagej else {}
     if series.keyframe.tags.valueof(_ORIENTATION, 1) > 4:
@@ -25,8 +25,10 @@ def frame_of(file: TiffFile, series: TiffPageSeries, axes: str) -> Frame | None:
     if len(axes) <= 3 and all(0 < side < math.inf for side in sides):
         unit = length_unit(lengths["X"][1]) or "mm"
         return Frame(None, sides=sides, unit=unit, file_axes=file_axes)
-    is_stack = len(axes) == 3 and series.kind != "shaped" and "Q" not in axes
-    return Frame(None, file_axes=file_axes) if is_stack else None
+    is_array = series.kind == "shaped"
+    if len(axes) != 3 or (is_array and series.keyframe.software.startswith("SIGT")):
+        return None
+    return Frame(None, file_axes=file_axes, is_array=is_array)
 
 
 def _of_imagej(file: TiffFile) -> _Lengths:

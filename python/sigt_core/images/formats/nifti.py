@@ -69,7 +69,7 @@ def _frame(file: Any) -> Frame:
 
 def write(path: Path, raster: Raster, software: str) -> None:
     frame, values, affine = raster.frame, raster.values, np.eye(4)
-    if frame:
+    if frame and (frame.is_scan or not frame.is_array):
         values, affine = to_file_order(raster, frame)
     if raster.axes == "bands":
         values = values.reshape(*(*values.shape[:-1], 1, 1)[:3], -1)
