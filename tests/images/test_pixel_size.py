@@ -256,7 +256,7 @@ def test_a_continent_in_degrees_has_no_one_spacing(cli):
     assert cli("compare", "a.tif", "a.tif", "--metric", "hd", "--spacing", "111,72").status == 0
 
 
-def test_a_large_picture_keeps_its_size(monkeypatch):
+def test_a_large_picture_keeps_its_size(cli, monkeypatch):
     monkeypatch.setattr("sigt_core.images.windows.Windows.is_large", True)
     monkeypatch.setattr("sigt_core.images.formats.tiff.is_large", lambda *_: True)
     as_imagej("a.tif", values := np.tri(1100, 300, dtype="u1"), [0.002, 0.001])
@@ -264,7 +264,10 @@ def test_a_large_picture_keeps_its_size(monkeypatch):
     found.save("b.tif")
     assert found.areas[1] == pytest.approx(values.sum() * 2e-12)
     assert sigt.compare("b.tif", "a.tif").geometry.spacing == pytest.approx((0.002, 0.001))
-    assert np.array_equal(sigt.read_image("b.tif"), values + 1)
+    assert np.array_equal(sigt.read_labels("b.tif"), values + 1)
+    for _ in range(2):
+        assert cli("segment", "a.tif", "-k", 2, "-c", "fcm", "--memberships", "c.tif").status == 0
+    assert sigt.read_image("c.tif").spacing == pytest.approx((0.002, 0.001))
 
 
 @pytest.mark.parametrize("shape", [(6, 6, 6), (5, 6, 7)])
@@ -275,7 +278,7 @@ def test_a_plain_stacks_pages_are_the_slices_of_its_mask(rng, shape):
     tifffile.imwrite("array.tif", values)
     with_itk("mask.nrrd", values, [1, 1, 1])
     for name in ("pillow.tif", "array.tif"):
-        assert sigt.verify(name, "mask.nrrd", trials=1).mean == 100
+        assert sigt.verify(name, "mask.nrrd", trials=1, channel_axis=None).mean == 100
         sigt.segment(name, 2, channel_axis=None).save("out.nrrd", force=True)
         assert np.array_equal(nrrd.read("out.nrrd", index_order="C")[0], values + 1)
         assert sigt.compare(name, "out.nrrd").accuracy == 100

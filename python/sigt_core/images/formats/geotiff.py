@@ -44,7 +44,7 @@ def write(path: Path, raster: Raster, software: str) -> None:
     common = {**appearance(raster), "tile": (TILE, TILE), "compression": "zlib"}
     own = {"software": software, "extratags": _place_tags(path, raster.frame) + common["extratags"]}
     if raster.frame and not raster.frame.is_map:
-        own |= microscopy.calibration(raster.frame, shape[:2])
+        own |= microscopy.tiled_calibration(raster.frame, shape, dtype)
     # Tiles of many bands are large, and each thread has a few under way.
     threads = min(thread_count(), 1 + 2**22 // (TILE**2 * math.prod(shape[2:]) * dtype.itemsize))
     is_big = math.prod(shape) * dtype.itemsize > 2**31

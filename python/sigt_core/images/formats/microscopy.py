@@ -2,8 +2,9 @@
 
 import math
 from typing import Any
+from uuid import UUID
 
-from tifffile import TiffFile, TiffPageSeries
+from tifffile import OmeXml, TiffFile, TiffPageSeries
 
 from sigt_core.images.frame import Frame
 from sigt_core.images.units import MILLIMETRES, length_unit, millimetres
@@ -62,10 +63,23 @@ def _number(text: Any) -> float:
 def calibration(frame: Frame, grid: tuple[int, ...]) -> dict[str, Any]:
     """tifffile's arguments that say it in ImageJ's way, for slices, rows and columns."""
     said: dict[str, object] = {"ImageJ": "1.11a"}
-    said |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {"images": 1}
+    said |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {}
     options: dict[str, Any] = {}
     if spacing := frame.spacing(len(grid)):
         *depth, height, width = (side / MILLIMETRES[frame.unit] for side in spacing)
         said |= {"unit": frame.unit} | ({"spacing": f"{depth[0]:.12g}"} if depth else {})
         options = {"resolution": (1 / width, 1 / height), "resolutionunit": "NONE"}
     return options | {"description": "".join(f"{key}={value}\n" for key, value in said.items())}
+
+
+def tiled_calibration(frame: Frame, shape: tuple[int, ...], dtype: Any) -> dict[str, str]:
+    """The same in OME's way, for a picture: ImageJ's knows neither tiles nor overviews."""
+    if not (spacing := frame.spacing(2)):
+        return {}
+    height, width = (side / MILLIMETRES["um"] for side in spacing)
+    # A random identifier would give the same result other bytes.
+    said = OmeXml(UUID=str(UUID(int=0)))
+    stored = (1, 1, 1, *shape[:2], math.prod(shape[2:]))
+    sizes: dict[str, Any] = {"PhysicalSizeX": width, "PhysicalSizeY": height}
+    said.addimage(dtype, shape, stored, axes="YXS"[: len(shape)], **sizes)
+    return {"description": said.tostring(declaration=True)}
