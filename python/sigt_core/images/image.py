@@ -17,7 +17,6 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import check_resample, open_stack
 from sigt_core.images.raster import Axes, Raster, all_bands, both
 from sigt_core.images.roles import as_mask
-from sigt_core.images.scans import with_rows_first
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, as_samples, native, to_array
@@ -285,7 +284,7 @@ def to_raster(source: ImageLike) -> Raster:
 def _from_raster(raster: Raster, use_bands: Bands) -> Image:
     if raster.others:
         raise DataError("it holds reference maps, not an image")
-    raster, notes = with_rows_first(raster).in_colour(), list(raster.notes)
+    raster, notes = raster.with_rows_first().in_colour(), list(raster.notes)
     files, chosen = raster.files, []
     if means_grey(use_bands):
         raster, notes = _in_grey(raster), notes + ["made grey"] * (raster.axes == "bands")

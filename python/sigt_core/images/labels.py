@@ -13,7 +13,6 @@ from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame, Placement, axis_order, placement
 from sigt_core.images.raster import Raster, both
-from sigt_core.images.scans import with_rows_first
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, native
@@ -77,7 +76,7 @@ class LabelMap:
                 is_crop = self.outside is not None
                 if place := placement(self.frame, self.shape, frame, grid, is_crop=is_crop):
                     return _placed(self, place, frame)
-        turned = _in_order_of(self, grid, frame)
+        turned = _in_order_of(self, grid, frame) if self.frame or frame else self
         if turned.shape == grid:
             return turned
         if squeezed(turned.shape) != squeezed(grid):
@@ -240,7 +239,7 @@ def as_labels(
             raise DataError(
                 f"{raster.lossy} is lossy and blurs labels into new ones; save the map as PNG"
             )
-        return _from_raster(with_rows_first(_channels_last(raster, grid, channel_axis)), threshold)
+        return _from_raster(_channels_last(raster, grid, channel_axis).with_rows_first(), threshold)
 
 
 def _channels_last(raster: Raster, grid: Shape | None, axis: ChannelAxis) -> Raster:

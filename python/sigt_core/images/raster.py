@@ -91,6 +91,18 @@ class Raster:
         colours, valid = palette.take(self.values, axis=0), self.has_data()
         return Raster(colours, "bands", 8, valid, frame=self.frame, source=self.source)
 
+    def with_rows_first(self) -> Self:
+        """For a picture that was a volume until one of its axes turned out to hold the bands."""
+        frame = self.frame
+        if frame is None or frame.is_map or len(self.grid) != 2:
+            return self
+        if not (frame.is_scan or frame.sides):
+            return replace(self, frame=None)
+        if frame.is_array or frame.file_axes[0] > frame.file_axes[1]:
+            return self
+        turned = self.moved(lambda array: array.swapaxes(0, 1))
+        return replace(turned, frame=frame.reordered([1, 0, 2]))
+
     def split_alpha(self) -> None:
         """Takes the last band as opacity: it is no data, but says where there is none."""
         self.opacity, rest = self.values[..., -1], self.values[..., :-1]

@@ -15,6 +15,7 @@ from sigt_core.images.soft_edges import hardened
 from sigt_core.images.thematic import thematic_levels
 from sigt_core.images.windows import Held, Windows
 from sigt_core.kernels.arrays import Array, Mask, look_up
+from sigt_core.kernels.tables import Table
 from sigt_core.support.errors import DataError, about
 
 NO_LABEL = -(2**31)
@@ -109,10 +110,12 @@ def check_not_continuous(found: LabelMap, classes: int) -> None:
         )
 
 
-def check_not_levels(result: LabelMap, levels: Array) -> None:
-    """Refuses probabilities that were saved in 8 or 16 bits, given their rising distinct values."""
+def check_not_levels(result: LabelMap, table: Table) -> None:
+    """Refuses probabilities that were saved in 8 or 16 bits, by their table against a reference."""
+    if len(levels := table.columns()) <= _FEW_LEVELS or len(table.rows()) > 2:
+        return
     levels, dtype = levels[levels != NO_LABEL], result.labels.dtype
-    if dtype not in ("u1", "u2") or result.palette is not None or len(levels) <= _FEW_LEVELS:
+    if dtype not in ("u1", "u2") or result.palette is not None:
         return
     top, full, k = int(levels[-1]), np.iinfo(dtype).max, int(np.count_nonzero(levels))
     if top <= (_LOW_LEVEL if dtype == "u1" else full // 4) or result.names:
@@ -123,6 +126,7 @@ def check_not_levels(result: LabelMap, levels: Array) -> None:
         is_labels = k <= _LOW_LEVEL and np.array_equal(levels[-k:], thematic_levels(k)[1:])
     if not is_labels:
         raise DataError(
+            f"{result.source or 'the result'}: "
             f"it holds {len(levels):,} levels from {levels[0]} to {top} for two classes, as "
             f"probabilities do; add --threshold {full // 2} (threshold={full // 2} in Python) or, "
             "if they are clusters, --match majority"

@@ -26,19 +26,6 @@ def from_file_order(raster: Raster, frame: Frame) -> Raster:
     return replace(turned.at(np.s_[:, :, 0]) if flat else turned, frame=frame.reordered(order))
 
 
-def with_rows_first(raster: Raster) -> Raster:
-    """For a picture that was a volume until one of its axes turned out to hold the bands."""
-    frame = raster.frame
-    if frame is None or frame.is_map or len(raster.grid) != 2:
-        return raster
-    if not (frame.is_scan or frame.sides):
-        return replace(raster, frame=None)
-    if frame.is_array or frame.file_axes[0] > frame.file_axes[1]:
-        return raster
-    turned = raster.moved(lambda array: array.swapaxes(0, 1))
-    return replace(turned, frame=frame.reordered([1, 0, 2]))
-
-
 def to_file_order(raster: Raster, frame: Frame) -> tuple[Array, Floats]:
     """The values, and their affine. Without a place, they lie where ITK would put them."""
     grid = padded(raster.grid, len(frame.file_axes))

@@ -230,7 +230,6 @@ def _compare_whole(
             check_not_continuous(truth, MOST_FRACTIONS)
         with about(found.source or "the result"):
             check_not_continuous(found, len(score.table.rows()) + len(ignored))
-    if len(score.table.rows()) <= 2 and rules.match != "majority":
-        with about(found.source or "the result"):
-            check_not_levels(found, score.table.columns())
+    if rules.match != "majority":
+        check_not_levels(found, score.table)
     return _with_left_out(score, beyond)

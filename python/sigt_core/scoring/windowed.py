@@ -106,9 +106,8 @@ class WindowedMaps:
         truth = replace(richest, labels=np.array(sorted(labels)), valid=None)
         scorer = replace(self.rules, truth=truth)
         counts = scorer.checked(scored, fitted if scorer.match == "majority" else None)
-        if len(counts.scored.rows()) <= 2 and scorer.match != "majority":
-            with about(part.found.source or "the result"):
-                check_not_levels(part.found, counts.scored.columns())
+        if scorer.match != "majority":
+            check_not_levels(part.found, counts.scored)
         found = replace(part.found, labels=np.empty(0, np.uint8), valid=None)
         return scorer.judge(counts, self, found, ())  # type: ignore[arg-type]
 

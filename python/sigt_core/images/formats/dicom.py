@@ -59,16 +59,16 @@ def _series_in(folder: Path) -> list[Path]:
 
 def _slices(reader: Any, files: list[Path]) -> tuple[Array, Mask | None, list[list[float]]]:
     """Read one by one, as ITK would cast them all to the type that suits the first."""
-    parts, masks, positions = list[Array](), list[Mask | None](), []
+    images, parts, masks = [], list[Array](), list[Mask | None]()
     for file in files:
         reader.SetFileName(str(file))
-        image = reader.Execute()
-        parts.append(simple_itk().GetArrayFromImage(image))
+        # A view is valid only while its image lives.
+        images.append(image := reader.Execute())
+        parts.append(simple_itk().GetArrayViewFromImage(image))
         if parts[-1].shape != parts[0].shape or (len(files) > 1 and len(parts[0]) > 1):
             raise DataError(f"{file.name} is no slice like the others; give one of the files")
         masks.append(_unpadded(image, parts[-1]))
-        positions.append(_numbers(image, _POSITION))
-    values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    values, positions = np.concatenate(parts), [_numbers(each, _POSITION) for each in images]
     if all(mask is None for mask in masks):
         return values, None, positions
     whole = np.ones(parts[0].shape, bool)
