@@ -79,7 +79,7 @@ def tiled_calibration(frame: Frame, shape: tuple[int, ...], dtype: Any) -> dict[
     height, width = (side / MILLIMETRES["um"] for side in spacing)
     # A random identifier would give the same result other bytes.
     said = OmeXml(UUID=str(UUID(int=0)))
-    stored = (1, 1, 1, *shape[:2], math.prod(shape[2:]))
+    stored = (1, 1, 1, shape[0], shape[1], math.prod(shape[2:]))
     sizes: dict[str, Any] = {"PhysicalSizeX": width, "PhysicalSizeY": height}
     said.addimage(dtype, shape, stored, axes="YXS"[: len(shape)], **sizes)
     return {"description": said.tostring(declaration=True)}
