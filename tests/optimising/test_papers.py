@@ -136,7 +136,8 @@ def test_a_search_cannot_gain_by_failing_when_it_does_badly(photos):
         sigt.bench("photos/a.png", optimizer=[f, "de"], **given) for f in (weak, choosy)
     )
     assert 0 < failing.rows[0].failed < 20
-    assert failing.rows[0].mean < honest.rows[0].mean
+    assert honest.rows[0].mean is not None
+    assert failing.rows[0].mean is failing.to_dict()["results"][0]["gap"] is None
 
 
 def test_a_failure_never_ties_with_the_optimum(photos):

@@ -1,5 +1,6 @@
 """One card for each image: what it looks like, and what each clusterer made of it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -97,7 +98,8 @@ def cards(analysis: Analysis) -> Iterator[Card]:
 def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
     low, high = row.score.bounds
     ends = () if low is None or high is None else (max(low, 0), high)
-    every = [*ends, *(value for each in rivals for value in each.values)] or [0.0]
+    # A failed trial of an unbounded score has no place on the scale.
+    every = [*ends, *(v for each in rivals for v in each.values if math.isfinite(v))] or [0.0]
     low, span = min(every), max(every) - min(every) or 1
     marks = {"mean": row.mean}
     if row.metric == ACCURACY:
@@ -109,12 +111,12 @@ def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
             **marks,
         }
     stride = 1 + len(row.values) // _MOST_DOTS
-    dots = [(value - low) / span for value in row.values[::stride]]
+    dots = [(value - low) / span for value in row.values[::stride] if math.isfinite(value)]
     lines = {name: (value - low) / span for name, value in marks.items() if value is not None}
     correlation, scatter = objective_correlation(row), []
     if correlation is not None:
         pairs = np.array([(t.objective, row.by_number.get(t.trial)) for t in row.records], float)
-        pairs = pairs[~np.isnan(pairs).any(axis=1)]
+        pairs = pairs[np.isfinite(pairs).all(axis=1)]
         scatter = ((pairs - pairs.min(axis=0)) / np.ptp(pairs, axis=0))[::stride].tolist()
     return Panel(row, (low, low + span), dots, lines, correlation, scatter)
 
