@@ -351,8 +351,8 @@ def test_many_numbered_clusters_are_no_probabilities(rng):
 def test_a_spare_cluster_never_wraps_into_a_class(dtype, void):
     truth = np.zeros((20, 20), np.int64)
     truth[5:15, 5:15] = 1
-    result = truth.copy()
-    truth[0], result[8:11, 8:11], result[17:19, 3:6] = void, 2, 3
+    result = truth + 2
+    truth[0], result[8:11, 8:11], result[17:19, 3:6] = void, 0, 1
     narrow, wide = (sigt.compare(truth.astype(t), result.astype(t), void) for t in (dtype, "i8"))
     assert narrow["assd"] == wide["assd"]
     assert np.array_equal(narrow.matched()[1], wide.matched()[1])
