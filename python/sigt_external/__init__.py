@@ -97,10 +97,10 @@ def _write_inputs(command: Command, image: sigt.Image, scratch: Path) -> int:
     elif pixels.dtype not in (np.float32, np.float64):
         # Raw files have no signed integers, and a float holds the same value.
         pixels = pixels.astype(np.float32 if pixels.itemsize <= 2 else np.float64)
+    # With its frame, a scan would be turned into a TIFF's axes, and its map come back so.
+    frame = image.frame if image.frame and image.frame.is_map else None
     for suffix in command.files.get("image", ()):
-        sigt.write_image(
-            scratch / f"image.{suffix}", sigt.Image(pixels, image.axes, frame=image.frame)
-        )
+        sigt.write_image(scratch / f"image.{suffix}", sigt.Image(pixels, image.axes, frame=frame))
     for suffix in command.files.get("mask", ()):
         sigt.write_image(
             scratch / f"mask.{suffix}", sigt.Image(image.mask() * np.uint8(255), "grey")

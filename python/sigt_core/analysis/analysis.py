@@ -42,8 +42,10 @@ class Analysis:
         """The kind of the intervals: "t" or "normal"."""
         self.control = find_control(self.plan, control or self.plan.control)
         """The method that the others are tested against, if there is one."""
-        if not self.plan.class_names and len({part.image for part in self.plan.parts}) == 1:
-            self.plan.class_names = next((f.class_names for f in experiment.facts.values()), {})
+        named = {pair for facts in experiment.facts.values() for pair in facts.class_names.items()}
+        # The files' own names serve only if all the images agree on each label's.
+        if not self.plan.class_names and len(dict(named)) == len(named):
+            self.plan.class_names = dict(sorted(named))
         self.rows: list[Row] = summarize(experiment, self.score, self.interval)
 
     @property

@@ -32,8 +32,10 @@ def with_axis(raster: Raster, axis: ChannelAxis) -> Raster:
         axis = whole_number("the channel axis", axis, -values.ndim, values.ndim - 1)
         if values.ndim < 2 or (raster.axes == "grey" and values.ndim == 2):
             return replace(raster, axes="grey")
-        if raster.frame and axis % values.ndim != values.ndim - 1:
-            raster = replace(raster, frame=None)
+        if (frame := raster.frame) and (axis := axis % values.ndim) != values.ndim - 1:
+            is_stack = not frame.is_map and values.ndim == 3
+            order = [*(other for other in range(3) if other != axis), axis]
+            raster = replace(raster, frame=frame.reordered(order) if is_stack else None)
         values = np.moveaxis(values, axis, -1)
         valid = None if valid is None else all_bands(np.moveaxis(valid, axis, -1))
     if values.shape[-1] == 1:
@@ -49,7 +51,7 @@ def _is_overruled(raster: Raster, axis: int | None) -> bool:
     stored = raster.values if raster.stored is None else raster.stored
     side = stored.shape[whole_number("the channel axis", axis, -stored.ndim, stored.ndim - 1)]
     # The rows and columns of a map are places, in whatever order its library hands them out.
-    is_map = raster.frame is not None and not raster.frame.is_scan
+    is_map = raster.frame is not None and raster.frame.is_map
     return not is_map and side != raster.values.shape[-1] + (raster.opacity is not None)
 
 

@@ -64,7 +64,7 @@ def score_text(value: float | None, score: "MetricRecord") -> str:
     """Very large and very small values, as objectives have, keep their leading digits."""
     is_unbounded = score.bounds[1] is None and math.isfinite(value or 0)
     if value and is_unbounded and not 10 ** (1 - score.digits) <= abs(value) < 1e5:
-        return f"{value:.{score.digits + 1 if abs(value) > 1 else 1}e}"
+        return f"{value:.{score.digits + 1 if abs(value) > 1 else 1 + 2 * score.is_distance}e}"
     return number(value, score.digits)
 
 
