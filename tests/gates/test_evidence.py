@@ -249,6 +249,18 @@ def test_a_score_that_crashes_costs_one_trial(cli):
     failed = [(row["image"], row["clusterer"]) for row in said.json["results"] if row["failed"]]
     assert failed == [("00", "bad")]
     assert "crashed" in said.err
+    alone = cli("compare", "truth/00.npy", "bad/00.npy", "--metric", "scores.py:crashes")
+    assert (alone.status, "scores.py:crashes" in alone.err) == (1, True)
+
+
+def test_one_map_has_the_gate_in_python_too():
+    two = case(0), np.roll(case(0), 1, axis=0)
+    assert sigt.compare(*two).gate is None
+    assert sigt.compare(*two, fail_under=90, limit={"hd": 1}).gate.passed
+    assert not sigt.compare(*two, fail_under=99).gate.passed
+    assert not sigt.compare(*two, limit={"dice:label=2": 0.6}).gate.passed
+    with pytest.raises(sigt.OptionError, match="percent"):
+        sigt.compare(*two, fail_under=0.9)
 
 
 def test_points_go_through_the_same_gate(cli, rng):

@@ -153,7 +153,8 @@ def test_a_failure_never_ties_with_the_optimum(photos):
     ][1]
     assert (row["failed"], row["gap"], row["success"]) == (2, None, 0)
     results = sigt.bench(photos, ["threshold", flaky], 8, k=2, metric="davies_bouldin")
-    assert results.rows[0].mean == pytest.approx(results.rows[1].mean)
+    assert results.rows[0].mean == pytest.approx(results.rows[1].mean_finished)
+    assert results.rows[1].mean is None
     assert results.ranking.mean_ranks == {"threshold": 1, "flaky": 2}
 
 

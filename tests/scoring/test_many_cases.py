@@ -333,3 +333,11 @@ def test_a_missing_map_does_not_pass_the_gate(cli, rng):
     Path("model/3.png").unlink()
     said = cli("compare", "truth", "model", "--against", "base")
     assert (said.status, said.err.splitlines()[-1]) == (3, "The gate is not passed.")
+
+
+def test_distances_in_millimetres_and_in_pixels_have_no_mean(cli, scans):
+    for folder in ("truth", "good"):
+        np.save(f"{folder}/bare.npy", scan(0))
+    cli("compare", "truth", "good", *WORDS).refuses("bare", "pixels", "--spacing")
+    assert cli("compare", "truth", "good", *WORDS, "--spacing", "1,1,3").status == 0
+    assert cli("compare", "truth", "good", *WORDS[:-2]).status == 0

@@ -163,12 +163,12 @@ def test_the_limit_of_pixels_holds_only_for_what_is_held(cli, scene, monkeypatch
     cli("segment", "scene.tif", "-k", 4, "-c", "flicm").refuses("scene.tif", "limit")
 
 
-def test_a_model_that_cannot_repeat_its_fit_says_so(scene):
+def test_a_model_that_cannot_repeat_its_fit_is_refused(scene):
     class Stripes(sigt.SpectralClusterer):
         def fit(self, points, k, rng):
             return points.values[:, 0].astype(int) % k
 
-    with pytest.warns(sigt.SigtWarning, match="otherwise than its fit"):
+    with pytest.raises(sigt.OptionError, match="--sample all"):
         sigt.segment("scene.tif", 2, Stripes())
 
 

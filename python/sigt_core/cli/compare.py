@@ -1,6 +1,7 @@
 """`sigt compare`."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,11 @@ import sigt_core as sigt
 from sigt_core.cli import options, output, points
 from sigt_core.cli.help import Command
 from sigt_core.reports.text import number
+from sigt_core.support.errors import about
 
 if TYPE_CHECKING:
     from sigt_core.images.opening import Reader
+    from sigt_core.scoring.gate import Gate
 
 # In a difference image: grey, between right and wrong, even where a format declares nothing.
 _NOT_SCORED = 128
@@ -61,7 +64,7 @@ def compare(
 
     files = options.reader_of(given, [reference, *results, given["mask"], *given["more"]])
     rules = {name: given[name] for name in _RULES}
-    rules["match"] = given["match"] or "optimal"
+    rules["match"] = given["match"]
     if given["mask"] and is_raw(given["mask"]):
         rules["mask"] = files.labels(given["mask"])
     if bool(pairs) == bool(reference) or bool(reference) != bool(results):
@@ -83,7 +86,6 @@ def compare(
     if given["diff"] or given["more"]:
         raise click.UsageError("--diff and --reference are for a single result")
     of_many = (*_OF_MANY, "metric", "fail_under", "limit", "classes", "worker")
-    rules["match"] = given["match"]
     rules |= {name: given[name] for name in of_many if given[name] not in (None, ())}
     with output.quiet_stdout(), output.progress("maps") as show:
         found = sigt.compare_pairs(
@@ -103,7 +105,6 @@ def compare(
 def _compare_one(
     reference: str, result: str, files: "Reader", rules: options.Given, given: options.Given
 ) -> int:
-    from sigt_core.cli.one_map import OneMap
     from sigt_core.images.formats import files_behind
     from sigt_core.support.files import check_free, check_targets, result_mark
 
@@ -111,27 +112,54 @@ def _compare_one(
     check_targets([given["diff"]], [file for each in inputs for file in files_behind(each)])
     if given["diff"] and not given["force"]:
         check_free(Path(given["diff"]), result_mark("difference"))
-    names, limits = {}, given["limit"] or {}
+    names = {}
     if given["classes"]:
         from sigt_core.support.class_names import class_names
 
         names = class_names(given["classes"])
-    asked = list(dict.fromkeys([*given["metric"], *limits]))
-    references, found = (
-        [files.labels(path) for path in (reference, *given["more"])],
-        files.labels(result),
-    )
-    with output.quiet_stdout(), output.progress("windows compared") as show:
-        truth = references if given["more"] else references[0]
-        score = sigt.compare(truth, found, metric=asked or None, progress=show, **rules)
+    asked = list(dict.fromkeys([*given["metric"], *(given["limit"] or ())]))
+    scored = partial(_scored, reference, result, files, rules, given, asked, names)
+    with output.quiet_stdout():
+        if given["worker"] and not _are_standard(asked):
+            from sigt_core.trials.workers import within
+
+            with about(f"scoring {result} by {', '.join(asked)}"):
+                shown, gate = within(None, scored)
+        else:
+            shown, gate = scored()
+    (output.print_json if given["as_json"] else output.print_tables)(shown)
+    return output.show_gate(gate, names)
+
+
+def _are_standard(metrics: list[str]) -> bool:
+    if not metrics:
+        return True
+    from sigt_core.plugins.guard import is_standard
+    from sigt_core.scoring.metrics import as_metric
+
+    return all(is_standard(as_metric(text).metric) for text in metrics)
+
+
+def _scored(
+    reference: str,
+    result: str,
+    files: "Reader",
+    rules: options.Given,
+    given: options.Given,
+    asked: list[str],
+    names: dict[int, str],
+) -> tuple[Any, "Gate | None"]:
+    """What there is to print, and the gate's verdict."""
+    from sigt_core.cli.one_map import OneMap
+
+    references = [files.labels(path) for path in (reference, *given["more"])]
+    truth, found = references if given["more"] else references[0], files.labels(result)
+    gate = {name: given[name] for name in ("fail_under", "limit")}
+    with output.progress("windows compared") as show:
+        metric = given["metric"] or None
+        score = sigt.compare(truth, found, metric=metric, progress=show, **rules, **gate)
     if given["ignore"] and not score.left_out:
         output.note(output.NOTHING_IGNORED)
-    gate = None
-    if limits or given["fail_under"] is not None:
-        from sigt_core.scoring.map_gate import MapGate
-
-        asks = given["fail_under"], limits, given["metric"]
-        gate = MapGate(*asks, is_match_assumed=not given["match"]).of_map(score)
     for note in score.notes:
         output.note(f"note: {note}")
     if score.accuracy_as_numbered is not None:
@@ -142,11 +170,8 @@ def _compare_one(
         )
     if given["diff"]:
         _write_difference(score, Path(given["diff"]), force=given["force"])
-    with output.quiet_stdout():
-        view = OneMap(score, asked, names)
-        shown: Any = view.to_dict() if given["as_json"] else view.tables()
-    (output.print_json if given["as_json"] else output.print_tables)(shown)
-    return output.show_gate(gate, names)
+    view = OneMap(score, asked, names)
+    return view.to_dict() if given["as_json"] else view.tables(), score.gate
 
 
 def _write_difference(score: "sigt.Score", path: Path, *, force: bool) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sigt_core.scoring.estimates import Estimate
 
 _OF_MAPS = ("metric", "diff", "more", "background", "spacing")
-_OF_POINTS = ("stratified", "assume_random", "classes", "match", "fail_under", "limit")
+_OF_POINTS = ("stratified", "assume_random", "classes", "fail_under", "limit")
 
 
 @click.command(cls=Command)

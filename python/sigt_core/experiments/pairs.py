@@ -35,7 +35,7 @@ from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial
 from sigt_core.support.class_names import ClassesLike, class_names
-from sigt_core.support.errors import check_keywords, one_of
+from sigt_core.support.errors import DataError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Progress
 from sigt_core.trials.stored_maps import MapScorer, Rows
@@ -196,6 +196,7 @@ def compare_pairs(
     plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
         experiment = _score_all(plan, rows, scorer, jobs, scheduler, worker, progress)
+        _check_units(experiment)
         if output is not None:
             experiment = _stored(experiment, store)
         found = Results(experiment)
@@ -203,6 +204,14 @@ def compare_pairs(
         if output is not None:
             found.export(output, force=True)
     return found
+
+
+def _check_units(experiment: Experiment) -> None:
+    """A mean of millimetres and pixels is no distance."""
+    images = {facts.unit: image for (image, _), facts in experiment.facts.items() if facts.unit}
+    if len(images) > 1 and any(score.is_distance for score in experiment.plan.metrics):
+        units = " but ".join(f"{image} is measured in {unit}" for unit, image in images.items())
+        raise DataError(f"{units}; save the size of a pixel in each file, or give --spacing")
 
 
 def _parts(rows: Rows) -> list[Part]:

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -38,7 +38,7 @@ def compare(
     reference: LabelsLike | Sequence[LabelsLike],
     result: LabelsLike,
     ignore: LabelSet = None,
-    match: str = "optimal",
+    match: str | None = None,
     *,
     mask: LabelsLike | None = None,
     unassigned: LabelSet = None,
@@ -47,6 +47,8 @@ def compare(
     metric: "MetricsLike | None" = None,
     background: LabelSet = None,
     spacing: SpacingLike = None,
+    fail_under: float | str | None = None,
+    limit: Mapping[str, float] | None = None,
     progress: Progress | None = None,
 ) -> Score:
     """Scores a label map against its reference.
@@ -64,8 +66,8 @@ def compare(
     ignore : int or sequence of int, optional
         Labels of the reference that are left out of the score.
     match : {"optimal", "none", "majority"}, optional
-        How clusters meet classes: one to one; as they are numbered; or many to one, learnt on half
-        of the pixels and scored on the other half.
+        How clusters meet classes: one to one (the default); as they are numbered; or many to one,
+        learnt on half of the pixels and scored on the other half.
     mask : array_like or path, optional
         Only the pixels where this map is not zero are used.
     unassigned : int or sequence of int, optional
@@ -80,6 +82,10 @@ def compare(
         Classes that means over classes leave out. Their pixels still count.
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.
+    fail_under : float, optional
+        The worst accuracy that passes the gate, in percent. The verdict is in `Score.gate`.
+    limit : dict, optional
+        By score, the worst value that passes the gate.
     progress : callable, optional
         Is called as `progress(done, total)` as the work goes on.
 
@@ -105,9 +111,15 @@ def compare(
         if metric or background is not None or spacing is not None:
             raise OptionError("metric, background and spacing need a whole map as the reference")
         more: Any = {"unassigned": unassigned, "threshold": threshold, "channel_axis": channel_axis}
+        more |= {"fail_under": fail_under, "limit": limit}
         return compare_points(str(reference), result, ignore, match, mask=mask, **more)  # type: ignore[return-value]
+    gate = None
+    if fail_under is not None or limit:
+        from sigt_core.scoring.map_gate import MapGate
+
+        gate = MapGate(fail_under, limit, metric, is_match_assumed=match is None)
     labels = label_set("unassigned", unassigned), label_set("background", background)
-    ignored, match = label_set("ignore", ignore), one_of("match", match, MATCHES)
+    ignored, match = label_set("ignore", ignore), one_of("match", match or "optimal", MATCHES)
     rules = Scorer(_NO_MAP, None, ignored, match, *labels, as_spacing(spacing))
     if any(map(is_path, (reference, result, mask))):
         reference, result, mask = map(
@@ -123,6 +135,8 @@ def compare(
 
         listed: Any = metric if isinstance(metric, list | tuple) else [metric]
         score.metrics = {label_of(each): score[each] for each in listed}
+    if gate:
+        score.gate = gate.of_map(score)
     return score
 
 

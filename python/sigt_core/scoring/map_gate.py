@@ -39,6 +39,7 @@ class MapGate:
 
         def measure(named: NamedMetric) -> tuple[float | None, bool]:
             record, (value, by_class) = named.record(), named.measure_classes(score)
+            score.metrics.setdefault(named.text, value)
             classes = record.covers(score.classes.tolist(), score.background)
             return defined(value), record.is_complete(defined(value), by_class, classes)
 

@@ -17,6 +17,7 @@ from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError, OptionError
 
 if TYPE_CHECKING:
+    from sigt_core.scoring.gate import Gate
     from sigt_core.scoring.metrics import MetricLike
 
 
@@ -117,6 +118,8 @@ class Score:
     """The score against each reference, if there are several."""
     metrics: dict[str, float] = field(default_factory=dict, repr=False)
     """The scores that `compare` was asked for, by the text given."""
+    gate: "Gate | None" = field(default=None, repr=False)
+    """Whether it `passed`, if `fail_under` or `limit` was given."""
 
     def __getitem__(self, metric: "MetricLike") -> float:
         """Any score against a reference, such as `"ari"` or `"mine.py:f"`."""
@@ -326,6 +329,7 @@ class Score:
             "references": len(scores),
             "accuracy_as_numbered": self.accuracy_as_numbered,
             "notes": self.notes,
+            **({"gate": self.gate.scalars()} if self.gate else {}),
         }
 
 

@@ -145,8 +145,11 @@ class Recipe:
         again.space = model.space
         differing = np.average(apply(again, model).labels != fitted.labels, weights=pool.weights)
         if differing > MOST_MOVED:
-            cause = f"its model labels {differing:.0%} of the pixels otherwise than its fit did"
-            fitted.warnings = (*fitted.warnings, f"{cause}, and it is the model that makes the map")
+            raise OptionError(
+                f"this clusterer leaves no model to label with: its centres give {differing:.0%} "
+                "of the pixels another label than it did; use --sample all and no --joint, or give "
+                "it an `apply_model`"
+            )
         return fitted, model
 
     def fitted(self, prepared: Prepared, reading: Reading) -> Segmentation:
