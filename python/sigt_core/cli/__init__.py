@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from sigt_core.cli import compare, experiments, generate, plugins, points, segment, worst_case
+from sigt_core.cli import compare, experiments, generate, plugins, sample, segment, worst_case
 from sigt_core.cli.help import Group
 from sigt_core.cli.options import threads_option
 from sigt_core.cli.output import note
@@ -51,7 +51,7 @@ def completion(shell: str) -> None:
 for command in (
     *(experiments.bench, experiments.verify, experiments.sweep, experiments.report),
     *(generate.generate, segment.segment, compare.compare, plugins.plugins),
-    *(worst_case.worst_case, points.sample),
+    *(worst_case.worst_case, sample.sample),
 ):
     sigt.add_command(command)
 

@@ -1,4 +1,4 @@
-"""`sigt sample`, and `sigt compare` with points as the reference."""
+"""`sigt compare` with points as the reference."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,46 +6,13 @@ import click
 
 import sigt_core as sigt
 from sigt_core.cli import options, output
-from sigt_core.cli.help import Command
 from sigt_core.reports.text import number
-from sigt_core.support import defaults
 
 if TYPE_CHECKING:
     from sigt_core.scoring.estimates import Estimate
 
 _OF_MAPS = ("metric", "diff", "more", "background", "spacing")
 _OF_POINTS = ("stratified", "assume_random", "classes", "fail_under", "limit")
-
-
-@click.command(cls=Command)
-@click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
-@click.option("-n", type=int, default=defaults.POINTS, show_default=True, help="How many points.")
-@click.option("-o", "--output", required=True, metavar="FILE.csv", help="The page goes beside it.")
-@click.option("--strata", metavar="MAP", help="Draw equally many from each label of this map.")
-@options.seed_option
-@options.mask_option
-@options.file_options
-@options.force_option
-@options.common
-def sample(image: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Draw pixels to label, and write a page to label them in.
-
-    The labelled list is a reference for verify and compare.
-    """
-    from sigt_core.libraries.sample import outputs_of
-
-    listed, page = outputs_of(given["output"])
-    files = options.reader_of(given, [*image, given["mask"], given["strata"]])
-    pixels = options.one_image(files, image)
-    given |= {
-        name: given[name] and files.labels(given[name], pixels) for name in ("mask", "strata")
-    }
-    drawn = sigt.sample(pixels, **given)
-    output.note(f"{drawn.image.source}: {drawn.image.describe()}")
-    if as_json:
-        output.print_json({"points": len(drawn.places), "list": str(listed), "page": str(page)})
-    else:
-        click.echo(f"Open {page}, label its {len(drawn.places)} points, and save them as {listed}.")
 
 
 def compare_points(points: str, result: Any, rules: options.Given, given: options.Given) -> int:
