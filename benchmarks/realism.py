@@ -93,8 +93,8 @@ def two_modes(rows: Array) -> float:
 def properties_of(library: str) -> Iterator[dict[str, float]]:
     for source in open_library(library, 0, Rules()):
         entry = source.load()
-        for labels in entry.scorer.references if entry.scorer else ():
-            yield properties(entry.image.pixels, labels, entry.scorer.counted(labels))  # type: ignore[union-attr]
+        for labels in entry.truth.arrays if entry.truth else ():
+            yield properties(entry.image.pixels, labels, entry.truth.counted(labels))  # type: ignore[union-attr]
 
 
 def print_table(columns: dict[str, dict[str, str]]) -> None:

@@ -18,7 +18,7 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.libraries.library import LibraryLike, Source, library_title, open_library
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
-from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
+from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
 from sigt_core.support.class_names import class_names
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of

@@ -29,8 +29,8 @@ from sigt_core.libraries.pair_lists import (
 from sigt_core.plugins.guard import is_standard
 from sigt_core.scoring.compare import compare
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
+from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
 from sigt_core.scoring.metrics import MetricsLike
-from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial

@@ -18,8 +18,8 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Labels, checksum
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.libraries.traits import traits_of
+from sigt_core.scoring.ground_truth import Counts, GroundTruth
 from sigt_core.scoring.score import Maps, Score
-from sigt_core.scoring.scorer import Counts, Scorer
 from sigt_core.store.records import Facts
 from sigt_core.support.errors import about
 from sigt_core.support.files import hash_file, split_variable
@@ -40,7 +40,7 @@ _MOST_KEPT_POINTS = 2**16
 class LibraryImage:
     name: str
     image: Image
-    scorer: Scorer | None
+    truth: GroundTruth | None
     scene: Scene | None = None
     files: tuple[str, ...] = ()
     sample: "SamplePoints | None" = None
@@ -71,27 +71,27 @@ class LibraryImage:
     @cached_property
     def classes(self) -> int | None:
         """The true K: with several references, their median."""
-        if (scorer := self.scorer) is None:
+        if (truth := self.truth) is None:
             return None
-        if self.scene and not scorer.ignore:
+        if self.scene and not truth.ignore:
             return self.scene.spec.k
-        counts = [len(scorer.table(r, r, scorer.valid).rows()) for r in scorer.references]
+        counts = [len(truth.table(r, r, truth.valid).rows()) for r in truth.arrays]
         return sorted(counts)[(len(counts) - 1) // 2]
 
     @cached_property
     def _by_value(self) -> list[Counts]:
-        return self.scorer.count(self.point_of_pixel) if self.scorer else []
+        return self.truth.count(self.point_of_pixel) if self.truth else []
 
     def label_map(self, labels: Array) -> Array:
         """From a label for each point."""
         return self.reduction.spread(labels).reshape(self.image.grid)
 
-    def score_points(self, scorer: Scorer, labels: Labels) -> Score:
+    def score_points(self, truth: GroundTruth, labels: Labels) -> Score:
         """Label 0 is no cluster. Where values repeat, this never visits a pixel."""
         if not self.reduction.is_distinct:
-            return scorer.compare(LabelMap(self.label_map(labels)), unassigned=(0,))
+            return truth.compare(LabelMap(self.label_map(labels)), unassigned=(0,))
         grouped = [counts.grouped(labels) for counts in self._by_value]
-        return scorer.score(grouped, partial(self.label_map, labels), unassigned=(0,))
+        return truth.score(grouped, partial(self.label_map, labels), unassigned=(0,))
 
     def lacks_values(self, k: int | None) -> bool:
         return (k or 1) > len(self.reduction.points)
@@ -112,11 +112,11 @@ class LibraryImage:
             scene_seed=self.scene.seed if self.scene else None,
             files=self._file_hashes if hash_files else {},
         )
-        if scorer := self.scorer:
-            plain = self.score_points(scorer, np.ones(len(self.reduction.points), np.uint16))
+        if truth := self.truth:
+            plain = self.score_points(truth, np.ones(len(self.reduction.points), np.uint16))
             facts.understood = "; ".join([facts.understood, *plain.notes])
             note_reference(facts, plain)
-            facts.ceiling, facts.optimal = self._ceiling(scorer), self._optimal(scorer, k)
+            facts.ceiling, facts.optimal = self._ceiling(truth), self._optimal(truth, k)
         facts.digest = checksum((self.image.pixels, self.image.valid), facts.digest)
         if self.scene and self.scene.spec.variant:
             facts.traits = traits_of(self.image.pixels, self.scene.labels, facts.ceiling)
@@ -126,7 +126,7 @@ class LibraryImage:
     def _file_hashes(self) -> dict[str, str]:
         return {name: hash_file(split_variable(name)[0]) for name in self.files}
 
-    def _ceiling(self, scorer: Scorer) -> float | None:
+    def _ceiling(self, truth: GroundTruth) -> float | None:
         spec = self.scene.spec if self.scene else None
         # An exact histogram is the distribution itself, however rare its levels are.
         is_exact = bool(
@@ -143,17 +143,17 @@ class LibraryImage:
                     ceilings.append(100 * int(each.scored.majorities()[:, 2].sum()) / seen.sum())
             if len(ceilings) == len(self._by_value):
                 return float(np.mean(ceilings))
-        is_whole = scorer.valid is None and not scorer.ignore
+        is_whole = truth.valid is None and not truth.ignore
         return bayes_accuracy(self.scene) if self.scene and is_whole else None
 
-    def _optimal(self, scorer: Scorer, k: int | None) -> float | None:
+    def _optimal(self, truth: GroundTruth, k: int | None) -> float | None:
         points = self.reduction.points
         if k is None or self.lacks_values(k) or points.bands > 1:
             return None
         if len(points) * max(k, 4) > _MOST_OPTIMAL_CELLS:
             return None
         labels = kernels.nearest(points, kernels.optimal_centers(points, k))
-        return self.score_points(scorer, labels + np.uint16(1)).accuracy
+        return self.score_points(truth, labels + np.uint16(1)).accuracy
 
     def key(self, k: int | None) -> str:
         """A hash of all that a trial can see of this image."""
@@ -161,17 +161,17 @@ class LibraryImage:
 
     @cached_property
     def _digest(self) -> str:
-        image, scorer = self.image, self.scorer
-        rules = scorer and (scorer.ignore, scorer.match, scorer.truth.is_colours)
-        frame = scorer and scorer.truth.frame
-        means = scorer and (
-            scorer.background,
-            scorer.spacing,
+        image, truth = self.image, self.truth
+        rules = truth and (truth.ignore, truth.match, truth.map.is_colours)
+        frame = truth and truth.map.frame
+        means = truth and (
+            truth.background,
+            truth.spacing,
             frame and frame.spacing(len(image.grid)),
         )
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
         digest.update(b"" if self.space == PLAIN else repr(tuple(self.space)).encode())
-        maps = (scorer.valid, scorer.truth.palette, *scorer.references) if scorer else ()
+        maps = (truth.valid, truth.map.palette, *truth.arrays) if truth else ()
         for array in (image.pixels, image.valid, *maps):
             digest.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)

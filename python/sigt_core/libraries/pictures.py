@@ -14,13 +14,13 @@ _BINS, _SAMPLE = 256, 2**18
 
 
 def pictures_of(entry: LibraryImage) -> Pictures:
-    image, scorer = entry.image, entry.scorer
+    image, truth = entry.image, entry.truth
     return Pictures(
         preview(image, PREVIEW_SIDE),
         *_histogram(entry),
-        ignore=np.array(scorer.ignore if scorer else (), np.int64),
-        reference=scorer.truth.labels if scorer else None,
-        valid=scorer.valid if scorer else None,
+        ignore=np.array(truth.ignore if truth else (), np.int64),
+        reference=truth.map.labels if truth else None,
+        valid=truth.valid if truth else None,
         clustered=image.valid,
         point_of_pixel=entry.point_of_pixel if entry.keeps_points else None,
     )
@@ -28,9 +28,9 @@ def pictures_of(entry: LibraryImage) -> Pictures:
 
 def _samples(entry: LibraryImage) -> tuple[Array, Array, Array]:
     """Classes, values and counts. Without a reference, all pixels are of one class."""
-    image, scorer = entry.image, entry.scorer
-    reference = scorer.truth.labels if scorer else np.zeros(image.grid, np.uint8)
-    counted = scorer.counted(reference) if scorer else image.mask()
+    image, truth = entry.image, entry.truth
+    reference = truth.map.labels if truth else np.zeros(image.grid, np.uint8)
+    counted = truth.counted(reference) if truth else image.mask()
     if entry.reduction.is_distinct:
         table = Table(reference, entry.point_of_pixel, None if counted.all() else counted)
         rows, columns, counts = table.cells().T

@@ -23,7 +23,7 @@ from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_cont
 from sigt_core.images.soft_edges import hardened
 from sigt_core.images.sources import as_raster
 from sigt_core.libraries.image import LibraryImage
-from sigt_core.scoring.scorer import LabelSet, Scorer, label_set
+from sigt_core.scoring.ground_truth import GroundTruth, LabelSet, label_set
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points
 from sigt_core.support.parse import Bands
@@ -64,7 +64,7 @@ def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
     )
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
     return LibraryImage(
-        name, ready, _scorer(ready, LabelMap(scene.labels), rules), scene, space=rules.space
+        name, ready, _ground_truth(ready, LabelMap(scene.labels), rules), scene, space=rules.space
     )
 
 
@@ -90,7 +90,7 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
         truth = truth or as_references(reference, ignore, ready.grid)
         with about(truth.source or "the reference"):
             check_not_continuous(truth := hardened(truth), MOST_FRACTIONS)
-        scorer = _scorer(ready, truth, rules)
+        scorer = _ground_truth(ready, truth, rules)
     return LibraryImage(
         name, ready, scorer, None, _files(ready, truth and truth.source, rules), space=rules.space
     )
@@ -112,7 +112,7 @@ def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> L
     if not rules.assume_random:
         check_against_image(points, ready)
     points = points.only(~np.isin(points.classes, ignore))
-    scorer = _scorer(ready, points.as_map(ready.grid), rules)
+    scorer = _ground_truth(ready, points.as_map(ready.grid), rules)
     return LibraryImage(name, ready, scorer, None, _files(ready, path, rules), points, rules.space)
 
 
@@ -137,7 +137,7 @@ def degraded(entry: LibraryImage, harm: Degrade, seed: int) -> LibraryImage:
     return replace(entry, image=replace(image, pixels=pixels, bits=bits), scene=None)
 
 
-def _scorer(image: Image, truth: LabelMap, rules: Rules) -> Scorer:
+def _ground_truth(image: Image, truth: LabelMap, rules: Rules) -> GroundTruth:
     other = f"the image {image.source}" if image.source else "the image"
     if rules.background and truth.outside is None and truth.frame and image.frame:
         with about(f"{truth.named('the reference')} and {other}"):
@@ -147,4 +147,4 @@ def _scorer(image: Image, truth: LabelMap, rules: Rules) -> Scorer:
     valid = both(image.valid, truth.valid)
     truth = replace(truth, frame=most_telling(truth.frame, image.frame))
     ignore = label_set("ignore", rules.ignore)
-    return Scorer(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)
+    return GroundTruth(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)

@@ -16,8 +16,8 @@ from sigt_core.images.preview import PREVIEW_SIDE, thumbnail
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.reports.style import colour, map_uri, picture_uri
 from sigt_core.reports.text import class_text
+from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.score import Score
-from sigt_core.scoring.scorer import Scorer
 from sigt_core.store.experiment import GALLERY_SIZE, Experiment, Pictures
 from sigt_core.store.records import Trial
 from sigt_core.support.defaults import ACCURACY
@@ -63,11 +63,11 @@ class Card:
     """The colour and the name of each class, if the classes have names."""
 
 
-def _scorer(experiment: Experiment, pictures: Pictures) -> Scorer | None:
+def _ground_truth(experiment: Experiment, pictures: Pictures) -> GroundTruth | None:
     if pictures.reference is None:
         return None
     ignore = tuple(pictures.ignore.tolist())
-    return Scorer(LabelMap(pictures.reference), pictures.valid, ignore, experiment.plan.match)
+    return GroundTruth(LabelMap(pictures.reference), pictures.valid, ignore, experiment.plan.match)
 
 
 def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str, ShownMap]:
@@ -75,14 +75,14 @@ def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str
     scored, by = [trial for trial in row.records if trial.is_finished], experiment.plan.best_by()
     scored = scored[:1] if experiment.plan.sweep else scored
     best = max(scored, key=lambda trial: by.merit(trial.scores), default=None)
-    scorer, shown = _scorer(experiment, pictures), dict[str, ShownMap]()
+    truth, shown = _ground_truth(experiment, pictures), dict[str, ShownMap]()
     for role, trial in (("sample", next(iter(scored), None)), ("best", best)):
         if "sample" in shown and shown["sample"].trial is trial:
             shown[role] = shown["sample"]
         elif trial and (kept := experiment.kept_map(trial)):
             labels = pictures.label_map(kept)
             gaps = (0,) if kept.is_per_point else ()
-            score = scorer.compare(LabelMap(labels), gaps) if scorer else None
+            score = truth.compare(LabelMap(labels), gaps) if truth else None
             shown[role] = ShownMap(trial, labels, score)
     return shown
 
@@ -126,12 +126,12 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         return thumbnail(array, array.shape, PREVIEW_SIDE)
 
     card.picture, places = picture_uri(pictures.preview), {0: 0}
-    if scorer := _scorer(experiment, pictures):
-        scored = scorer.counted(scorer.truth.labels)
+    if truth := _ground_truth(experiment, pictures):
+        scored = truth.counted(truth.map.labels)
         of_scored = (
             partial(_as_dots, scored) if card.rows[0].is_on_points and scored.ndim == 2 else small
         )
-        reference, counted = of_scored(scorer.truth.labels), of_scored(scored)
+        reference, counted = of_scored(truth.map.labels), of_scored(scored)
         classes = np.union1d(pictures.histogram[:, 0], reference[counted])
         places = {label: place for place, label in enumerate(classes.tolist())}
         card.reference = map_uri(reference, places, counted)

@@ -23,8 +23,8 @@ from sigt_core.images.roles import (
 from sigt_core.images.soft_edges import hardened
 from sigt_core.images.windows import Held, Progress, Windows
 from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
+from sigt_core.scoring.ground_truth import MATCHES, GroundTruth, LabelSet, label_set
 from sigt_core.scoring.score import Score
-from sigt_core.scoring.scorer import MATCHES, LabelSet, Scorer, label_set
 from sigt_core.support.errors import OptionError, about, one_of
 from sigt_core.support.files import is_path, is_points
 
@@ -120,7 +120,7 @@ def compare(
         gate = MapGate(fail_under, limit, metric, is_match_assumed=match is None)
     labels = label_set("unassigned", unassigned), label_set("background", background)
     ignored, match = label_set("ignore", ignore), one_of("match", match or "optimal", MATCHES)
-    rules = Scorer(_NO_MAP, None, ignored, match, *labels, as_spacing(spacing))
+    rules = GroundTruth(_NO_MAP, None, ignored, match, *labels, as_spacing(spacing))
     if any(map(is_path, (reference, result, mask))):
         reference, result, mask = map(
             Reader(channel_axis=channel_axis).labels, (reference, result, mask)
@@ -144,7 +144,7 @@ def _by_windows(
     reference: Windows,
     result: Any,
     mask: Any,
-    rules: Scorer,
+    rules: GroundTruth,
     threshold: float | None,
     whole: Callable[[], Score],
     progress: Progress | None,
@@ -168,7 +168,7 @@ def _by_windows(
     return _with_left_out(score, beyond) if isinstance(score.maps, WindowedMaps) else score
 
 
-def _spacing(rules: Scorer, grid: Shape, *frames: Frame | None) -> tuple[float, ...] | None:
+def _spacing(rules: GroundTruth, grid: Shape, *frames: Frame | None) -> tuple[float, ...] | None:
     return rules.spacing and geometry_of(grid, rules.spacing, frames).spacing
 
 
@@ -208,7 +208,7 @@ def _compare_whole(
     reference: Any,
     result: Any,
     mask: Any,
-    rules: Scorer,
+    rules: GroundTruth,
     threshold: float | None,
     channel_axis: ChannelAxis,
 ) -> Score:
@@ -232,13 +232,13 @@ def _compare_whole(
     inside = None if mask is None else as_mask(mask, truth.shape, truth.frame or found.frame)
     labels = rules.unassigned, rules.background
     valid, sides = both(truth.valid, inside), _spacing(rules, truth.shape, truth.frame, found.frame)
-    scorer = Scorer(truth, valid, ignored, rules.match, *labels, sides)
+    scorer = GroundTruth(truth, valid, ignored, rules.match, *labels, sides)
     score = scorer.compare(found)
     # The table lists the reference's labels, which is enough to clear most of suspicion.
     if (hard := hardened(truth, None if truth.others else score.table.rows())) is not truth:
         # Beside a sharp reference, thin clusters along the borders are the result's own doing.
         truth, found = hard, found if found.fractions is not None else hardened(found)
-        score = replace(scorer, truth=truth).compare(found)
+        score = replace(scorer, map=truth).compare(found)
     if truth.fractions is not None or found.fractions is not None:
         with about(truth.source or "the reference"):
             check_not_continuous(truth, MOST_FRACTIONS)

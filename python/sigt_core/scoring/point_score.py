@@ -17,10 +17,10 @@ from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
 from sigt_core.scoring.estimates import Estimate, matched, share_of
 from sigt_core.scoring.gate import Gate
+from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
 from sigt_core.scoring.map_gate import MapGate
 from sigt_core.scoring.sample_design import weighted
 from sigt_core.scoring.sample_points import SamplePoints, read_points
-from sigt_core.scoring.scorer import MATCHES, LabelSet, label_set
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
 from sigt_core.support.class_names import ClassesLike, class_names

@@ -22,8 +22,8 @@ from sigt_core.images.soft_edges import hardened
 from sigt_core.images.windows import Block, Blocks, Progress, Window, Windows, shape_of
 from sigt_core.kernels.arrays import Array, native
 from sigt_core.kernels.tables import Table, labels_in
+from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.score import Maps, Score
-from sigt_core.scoring.scorer import Scorer
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import about
 
@@ -36,7 +36,7 @@ def is_plain(head: Raster) -> bool:
 
 
 class _Part(NamedTuple):
-    scorer: Scorer
+    scorer: GroundTruth
     found: LabelMap
 
 
@@ -47,7 +47,7 @@ class WindowedMaps:
     references: Windows
     results: Windows
     mask: Windows | None
-    rules: Scorer
+    rules: GroundTruth
     threshold: float | None
     whole: Callable[[], Score]
 
@@ -71,7 +71,7 @@ class WindowedMaps:
         truth = as_labels(self.references.read(window), shape)
         found = as_labels(self.results.read(window), shape, threshold=self.threshold)
         inside = None if self.mask is None else native(inside_of(self.mask.read(window)))
-        return _Part(replace(self.rules, truth=truth, valid=both(truth.valid, inside)), found)
+        return _Part(replace(self.rules, map=truth, valid=both(truth.valid, inside)), found)
 
     def _each(
         self, work: Callable[[_Part], R], progress: Progress | None
@@ -86,7 +86,7 @@ class WindowedMaps:
         totals, labels = [Counter[tuple[int, int]]() for _ in range(2)], set[int]()
         richest, most = None, (0, False)
         for _, (part, tables, own) in self._each(_count, progress):
-            truth = part.scorer.truth
+            truth = part.scorer.map
             for each in (truth, part.found):
                 if each.fractions is not None:
                     with about(each.source):
@@ -104,7 +104,7 @@ class WindowedMaps:
         if hardened(richest) is not richest:
             return self.whole()
         truth = replace(richest, labels=np.array(sorted(labels)), valid=None)
-        scorer = replace(self.rules, truth=truth)
+        scorer = replace(self.rules, map=truth)
         counts = scorer.checked(scored, fitted if scorer.match == "majority" else None)
         if scorer.match != "majority":
             check_not_levels(part.found, counts.scored)
@@ -117,7 +117,7 @@ class WindowedMaps:
         def draw(part: _Part) -> Array:
             scorer = part.scorer
             maps = Maps(
-                scorer.truth.labels, with_gaps_marked(part.found), scorer.valid, scorer.ignore
+                scorer.map.labels, with_gaps_marked(part.found), scorer.valid, scorer.ignore
             )
             return maps.difference_picture(matching, outside)
 
@@ -133,7 +133,7 @@ class WindowedMaps:
 def _count(part: _Part) -> tuple[_Part, tuple[Table, Table | None], Array]:
     tables = part.scorer.tables(with_gaps_marked(part.found))[0]
     is_all = part.scorer.valid is None and tables[1] is None
-    return part, tables, tables[0].rows() if is_all else labels_in(part.scorer.truth.labels)
+    return part, tables, tables[0].rows() if is_all else labels_in(part.scorer.map.labels)
 
 
 def _cells(table: Table) -> dict[tuple[int, int], int]:

@@ -18,9 +18,9 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.plugins.guard import guarded, is_standard, seeded
+from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
-from sigt_core.scoring.scorer import Scorer
 from sigt_core.store.records import KeptMap, Outcome, Trial
 from sigt_core.support.errors import OptionError, SigtError, UnsuitedError, about, printable
 from sigt_core.support.seeds import derive_seed
@@ -116,29 +116,33 @@ def _run(
     with guarded():
         _note_fit(trial, found)
     if k is not None:
-        _drop_inflated_scores(trial, work.metrics, found, k, entry.scorer)
+        _drop_inflated_scores(trial, work.metrics, found, k, entry.truth)
     return labels, found.own_labels is None
 
 
 def _score(
     entry: LibraryImage, work: Work, trial: Trial, found: Segmentation, labels: Array
 ) -> None:
-    scorer, score, is_own = entry.scorer, None, found.own_labels is not None
-    if scorer:
-        score = scorer.compare(LabelMap(labels)) if is_own else entry.score_points(scorer, labels)
+    truth, score, is_own = entry.truth, None, found.own_labels is not None
+    if truth:
+        score = truth.compare(LabelMap(labels)) if is_own else entry.score_points(truth, labels)
     with nullcontext() if work.is_standard else seeded(trial.seed or 0):
         measure(trial, work.metrics, score, found)
-    if entry.sample and scorer:
+    if entry.sample and truth:
         from sigt_core.scoring.point_score import held_out
 
         whole = labels if is_own else entry.label_map(labels)
-        trial.keep("held_out", held_out(entry.sample, whole, () if is_own else (0,), scorer.match))
+        trial.keep("held_out", held_out(entry.sample, whole, () if is_own else (0,), truth.match))
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]
 
 
 def _drop_inflated_scores(
-    trial: Trial, metrics: Sequence[NamedMetric], found: Segmentation, k: int, scorer: Scorer | None
+    trial: Trial,
+    metrics: Sequence[NamedMetric],
+    found: Segmentation,
+    k: int,
+    truth: GroundTruth | None,
 ) -> None:
     """More clusters than were asked for must not win by a score that rewards them."""
 
@@ -146,7 +150,7 @@ def _drop_inflated_scores(
         if not named.metric.needs_reference:
             # These scores take the pixels that are in no cluster for one more.
             return found.k > k or (found.k == k and found.partition.has_noise)
-        is_many_to_one = scorer is not None and scorer.match == "majority"
+        is_many_to_one = truth is not None and truth.match == "majority"
         return found.k > k and (is_many_to_one or named.trait("rewards_splitting"))
 
     if inflated := list(filter(is_inflated, metrics)):

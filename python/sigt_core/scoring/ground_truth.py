@@ -48,8 +48,8 @@ class Counts(NamedTuple):
 
 
 @dataclass(eq=False)
-class Scorer:
-    truth: LabelMap
+class GroundTruth:
+    map: LabelMap
     valid: Mask | None = None
     ignore: tuple[int, ...] = ()
     match: str = "optimal"
@@ -58,8 +58,8 @@ class Scorer:
     spacing: tuple[float, ...] | None = None
 
     @property
-    def references(self) -> tuple[Array, ...]:
-        return self.truth.labels, *self.truth.others
+    def arrays(self) -> tuple[Array, ...]:
+        return self.map.labels, *self.map.others
 
     def counted(self, reference: Array) -> Mask:
         """The pixels that have data and a class that is not ignored."""
@@ -78,7 +78,7 @@ class Scorer:
     def _halves(self) -> list[tuple[Mask, Mask]]:
         """For each reference, a fixed random split of the counted pixels."""
         halves = []
-        for reference in self.references:
+        for reference in self.arrays:
             counted = self.counted(reference)
             size = int(np.count_nonzero(counted))
             side, scored = np.empty(size, np.uint8), np.zeros_like(counted)
@@ -91,10 +91,10 @@ class Scorer:
     def tables(self, result: Array) -> list[tuple[Table, Table | None]]:
         """For each reference: of the pixels that are scored, and of those that teach a mapping."""
         if self.match != "majority":
-            return [(Table(reference, result, self.valid), None) for reference in self.references]
+            return [(Table(reference, result, self.valid), None) for reference in self.arrays]
         return [
             (Table(reference, result, scored), Table(reference, result, fitted))
-            for reference, (scored, fitted) in zip(self.references, self._halves, strict=True)
+            for reference, (scored, fitted) in zip(self.arrays, self._halves, strict=True)
         ]
 
     def checked(self, scored: Table, fitted: Table | None) -> Counts:
@@ -114,7 +114,7 @@ class Scorer:
         rules = self.valid, self.ignore, self.background, self.spacing
         scores = [
             self.judge(counts, Maps(reference, result, *rules), found, unassigned)
-            for counts, reference in zip(all_counts, self.references, strict=True)
+            for counts, reference in zip(all_counts, self.arrays, strict=True)
         ]
         if len(scores) == 1:
             return scores[0]
@@ -132,7 +132,7 @@ class Scorer:
         if len(classes := table.rows()) > 1:
             return 0 in self.ignore and not table.columns().any()
         is_empty = not (classes.any() and table.columns().any())
-        return is_empty or any(each.min() != each.max() for each in self.references)
+        return is_empty or any(each.min() != each.max() for each in self.arrays)
 
     def judge(
         self, counts: Counts, maps: Maps, found: LabelMap, unassigned: tuple[int, ...]
@@ -141,7 +141,7 @@ class Scorer:
         gaps = [gap for gap in gap_labels(table.columns()) if gap not in counts.labels]
         match = "none" if self._leaves_nothing_to_match(table) else self.match
         unassigned = (*self.unassigned, *unassigned, *gaps)
-        pairing = Pairing(self.truth, counts.labels, found, table, unassigned, match, self.match)
+        pairing = Pairing(self.map, counts.labels, found, table, unassigned, match, self.match)
         given = None
         if match == "none":
             given = pairing.rows_of(pairing.literal)
