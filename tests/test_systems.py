@@ -115,11 +115,12 @@ def test_a_time_limit_ends_what_a_program_started(wait_until):
 
 def test_a_request_to_a_dead_worker_is_a_crash(monkeypatch):
     from sigt_core.support.errors import WorkerLostError
-    from sigt_core.trials.workers import process
+    from sigt_core.trials.runner import Runner
+    from sigt_core.trials.workers import worker
 
-    monkeypatch.setattr(process, "_START", "pass")
+    monkeypatch.setattr(worker, "_START", "pass")
     with pytest.raises(WorkerLostError, match="crashed"):
-        process.Process(1).call(len, (bytes(2**22),), None)
+        Runner(worker=True).call(bytes(2**22).upper, is_trusted=False)
 
 
 @on_windows

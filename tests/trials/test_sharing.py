@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import signal
 import threading
@@ -10,8 +11,8 @@ from msgspec.structs import replace
 
 import sigt_core as sigt
 from sigt_core.trials import trial
-from sigt_core.trials.workers import sharing
-from sigt_core.trials.workers.local import Worker
+from sigt_core.trials.workers import in_process
+from sigt_core.trials.workers.worker import Worker
 
 CLUSTERERS = ["kmeans:init=random", "fcm", "pso:generations=5"]
 
@@ -21,24 +22,25 @@ def helped(monkeypatch, wait_until):
     """A helper starts at once and is waited for, and every trial counts as small. Lists the
     method of each batch that the helper takes, and the helper.
     """
-    taken, hire, run_whole = [], sharing.Sharing._hire, Worker.run_whole
+    taken, start_helpers, ask = [], in_process.InProcess._start_helpers, Worker.ask
 
-    def hired(self, left):
+    def start_and_wait(self, left):
         before = len(self._helpers)
-        hire(self, left)
+        start_helpers(self, left)
         if len(self._helpers) > before:
             wait_until(lambda: self._ready)
 
-    def noted(self, entry, parcel, batch):
-        taken.append((parcel.method, self.process._child))
-        return run_whole(self, entry, parcel, batch)
+    def note_and_ask(self, request, image=None):
+        if image:
+            taken.append((pickle.loads(request.function).args[0].method.text, self._child))
+        return ask(self, request, image)
 
     sigt.set_threads(2)
-    monkeypatch.setattr(sharing.Sharing, "_hire", hired)
-    monkeypatch.setattr(Worker, "run_whole", noted)
-    monkeypatch.setattr(sharing, "process_time", lambda: 0)
+    monkeypatch.setattr(in_process.InProcess, "_start_helpers", start_and_wait)
+    monkeypatch.setattr(Worker, "ask", note_and_ask)
+    monkeypatch.setattr(in_process, "process_time", lambda: 0)
     for name in ("_SECONDS_A_HELPER", "_LEAST_EVIDENCE", "_SECONDS_A_BATCH", "_SECONDS_A_VALUE"):
-        monkeypatch.setattr(sharing, name, 1e-12)
+        monkeypatch.setattr(in_process, name, 1e-12)
     return taken
 
 
@@ -74,7 +76,7 @@ def test_users_code_stays_here(spec, helped):
 
 
 def test_trials_that_use_several_threads_stay_here(spec, helped, monkeypatch):
-    monkeypatch.setattr(sharing, "process_time", count(step=999).__next__)
+    monkeypatch.setattr(in_process, "process_time", count(step=999).__next__)
     assert len(sigt.bench([spec(name=name) for name in "abc"], CLUSTERERS, 60).trials) == 540
     assert not helped
 

@@ -27,7 +27,7 @@ from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of
 from sigt_core.scoring.compare import compare
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError, SigtError, UnsuitedError, about, one_of
-from sigt_core.trials.workers import within
+from sigt_core.trials.runner import Runner
 
 _SHAPE, _SEEDS, _FOUND = (48, 72), range(5), 90.0
 _OPTIONAL = "colour images"
@@ -68,12 +68,10 @@ def check_plugin(
     {'passed'}
     """
     checks, kind = [], one_of("kind", kind or kind_of(plugin), _KINDS)
+    runner = Runner(timeout=timeout)
     for name, check in _KINDS[kind](plugin).items():
         try:
-            if timeout is None:
-                check()
-            else:
-                within(timeout, check)
+            runner.call(check, is_trusted=False)
             checks.append(Check(name, "passed"))
         except SigtError as error:
             is_excused = name == _OPTIONAL or isinstance(error, UnsuitedError)

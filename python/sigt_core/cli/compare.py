@@ -121,10 +121,10 @@ def _compare_one(
     scored = partial(_scored, reference, result, files, rules, given, asked, names)
     with output.quiet_stdout():
         if given["worker"] and not _are_standard(asked):
-            from sigt_core.trials.workers import within
+            from sigt_core.trials.runner import Runner
 
             with about(f"scoring {result} by {', '.join(asked)}"):
-                shown, gate = within(None, scored)
+                shown, gate = Runner(worker=True).call(scored, is_trusted=False)
         else:
             shown, gate = scored()
     (output.print_json if given["as_json"] else output.print_tables)(shown)

@@ -9,7 +9,6 @@ import pickle
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from importlib import import_module
 from typing import NamedTuple
@@ -17,8 +16,7 @@ from typing import NamedTuple
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.pending import Drawer, Pending, Rendered, draw_here
-from sigt_core.support.errors import ClustererError
-from sigt_core.trials.workers.sharing import spare_jobs
+from sigt_core.trials.workers.pool import Processes, plain_routine, spare_jobs
 
 _SLOW_TO_LOAD = (
     *("sigt_core.reports.figures", "sigt_core.experiments.results", "fontTools.subset"),
@@ -28,7 +26,7 @@ _SLOW_TO_LOAD = (
 
 class Drawing(NamedTuple):
     draw: Drawer = draw_here
-    cores: Callable[[], int] = int
+    busy_cores: Callable[[], int] = lambda: 0
     """How many it is using just now."""
 
 
@@ -38,23 +36,21 @@ def start_drawer(*, is_wanted: bool) -> Iterator[Drawing]:
     if not is_wanted or "matplotlib" in sys.modules or not spare_jobs():
         yield Drawing()
         return
-    from sigt_core.trials.workers.process import Process
-
-    with ThreadPoolExecutor(1) as thread, closing(Process(1)) as process:
-        loading = thread.submit(process.call, _load, (), None)
+    with closing(Processes(1, threads=1)) as pool:
+        loading = pool.submit(plain_routine(_load, is_trusted=True), _SLOW_TO_LOAD)
 
         def draw(analysis: Analysis) -> Pending:
             if has_searches(analysis):
                 # Their figures show images, which stay in the store.
                 return draw_here(analysis)
             # Pickled at once, as the tables are about to add to what it has worked out.
-            drawn = thread.submit(process.call, _draw, (pickle.dumps(analysis),), None)
+            drawn = pool.submit(plain_routine(_draw, is_trusted=True), pickle.dumps(analysis))
 
             def figures() -> Rendered:
-                try:
-                    rendered, cautions = drawn.result()
-                except (ClustererError, OSError):
+                if drawn.exception() or drawn.result().error:
                     return draw_here(analysis)()
+                rendered: Rendered
+                ((rendered, cautions),) = drawn.result().results
                 for caution in cautions:
                     warnings.warn(caution, stacklevel=1)
                 return rendered
@@ -64,12 +60,12 @@ def start_drawer(*, is_wanted: bool) -> Iterator[Drawing]:
         yield Drawing(draw, lambda: int(not loading.done()))
 
 
-def _load() -> None:
+def _load(modules: tuple[str, ...]) -> None:
     gc.disable()
-    for module in _SLOW_TO_LOAD:
+    for module in modules:
         import_module(module)
 
 
 def _draw(analysis: bytes) -> tuple[Rendered, list[Warning]]:
     with warnings.catch_warnings(record=True) as caught:
-        return draw_here(pickle.loads(analysis))(), [each.message for each in caught]  # type: ignore[misc]
+        return draw_here(pickle.loads(analysis))(), [warning.message for warning in caught]  # type: ignore[misc]

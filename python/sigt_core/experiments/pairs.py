@@ -35,12 +35,10 @@ from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial
 from sigt_core.support.class_names import ClassesLike, class_names
-from sigt_core.support.errors import DataError, check_keywords, one_of
+from sigt_core.support.errors import DataError, WorkerLostError, check_keywords, one_of
 from sigt_core.support.files import PathLike
-from sigt_core.trials.execute import Progress
+from sigt_core.trials.runner import Progress, Runner
 from sigt_core.trials.stored_maps import MapScorer, Rows
-from sigt_core.trials.workers.calls import mapped
-from sigt_core.trials.workers.sharing import spare_jobs
 
 _LARGEST_BATCH, _FEWEST_BATCHES = 16, 64
 # Threads wait for Python's lock between small maps. With so many, processes repay their start.
@@ -195,7 +193,7 @@ def compare_pairs(
     plan.is_match_assumed = is_match_assumed
     plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
-        experiment = _score_all(plan, rows, scorer, jobs, scheduler, worker, progress)
+        experiment = _score_all(plan, rows, scorer, Runner(jobs, scheduler, None, worker, progress))
         _check_units(experiment)
         if output is not None:
             experiment = _stored(experiment, store)
@@ -244,32 +242,23 @@ def _batches(rows: Rows, least: int) -> Iterator[Rows]:
         yield batch
 
 
-def _score_all(
-    plan: Plan,
-    rows: Rows,
-    scorer: MapScorer,
-    jobs: int | None,
-    scheduler: Any,
-    worker: bool,
-    progress: Progress | None,
-) -> Experiment:
+def _score_all(plan: Plan, rows: Rows, scorer: MapScorer, runner: Runner) -> Experiment:
     trials, facts = list[Trial](), {(part.label, 0): Facts() for part in plan.parts}
-    is_here = jobs is None and scheduler is None
-    if all(is_standard(each.metric) for each in scorer.metrics):
+    is_trusted = all(is_standard(each.metric) for each in scorer.metrics)
+    if is_trusted:
         batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH)))
         threads = thread_count()
-        jobs = spare_jobs() if is_here and len(rows) >= _MANY_PAIRS else jobs
+        runner = runner.on_all_cores() if len(rows) >= _MANY_PAIRS else runner
     else:
         # A user's score may not be safe on several threads, and a crash must cost only its own map.
         batches = [[row] for own in _by_image(rows).values() for row in own]
-        threads, jobs = 1, 1 if is_here and worker else jobs
-    with closing(mapped(scorer, batches, threads, jobs, scheduler)) as answers:
+        threads = 1
+    answers = runner.map(scorer, batches, is_trusted=is_trusted, threads=threads, weight=len)
+    with closing(answers):
         for batch, answer in zip(batches, answers, strict=True):
-            scored, own = answer or scorer.crashed(batch)
+            scored, own = scorer.crashed(batch) if isinstance(answer, WorkerLostError) else answer
             trials += scored
             facts |= {(image, 0): each for image, each in own.items()}
-            if progress:
-                progress(len(trials), len(rows))
     return Experiment(plan, facts, trials, kept_map=_pictures(rows, scorer, plan))
 
 

@@ -4,9 +4,8 @@ import platform
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -25,10 +24,11 @@ from sigt_core.store.records import Part, Plan, Sweep
 from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
-from sigt_core.trials.execute import Execution, Progress, Task
+from sigt_core.trials.execute import Execution, Task
 from sigt_core.trials.method import Method, SearchOptions
+from sigt_core.trials.runner import Runner, RunnerOptions
 from sigt_core.trials.trial import Work
-from sigt_core.trials.workers import Workers, start_workers
+from sigt_core.trials.workers.pool import Pool
 
 MOST_TRIALS_IN_ALL = 10_000_000
 
@@ -37,7 +37,7 @@ class AllSkippedError(OptionError):
     """Each method declined each image."""
 
 
-class RunOptions(SearchOptions, GateOptions, total=False):
+class RunOptions(SearchOptions, GateOptions, RunnerOptions, total=False):
     metric: MetricsLike | None
     """One score or several. The first one ranks."""
     classes: ClassesLike
@@ -53,15 +53,6 @@ class RunOptions(SearchOptions, GateOptions, total=False):
     """The same as `reuse`."""
     report: bool
     """False leaves the folder without its report and exports, until `Results.export`."""
-    jobs: int | None
-    """Worker processes; 0 is one per core. Without it, only small standard trials use any."""
-    timeout: float | None
-    """The seconds after which a trial fails. Trials then run in a worker."""
-    worker: bool
-    """Runs users' code in a worker even without `jobs` or `timeout`."""
-    scheduler: Any
-    """The address of a Dask scheduler, or a client."""
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -94,9 +85,9 @@ def run_experiment(
     rules: Rules,
     options: RunOptions,
     sweep: Sweep | None = None,
-    workers: Workers | None = None,
+    pool: Pool | None = None,
 ) -> Results:
-    """`workers` that are running already are used, and left running."""
+    """A `pool` that is running already is used, and left running."""
     check_keywords(options, RunOptions)
     output, reuse = options.get("output"), bool(options.get("reuse") or options.get("retry_failed"))
     if reuse and output is None:
@@ -122,17 +113,14 @@ def run_experiment(
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
     tasks = [Task(each.source, each.k, [works[m] for m in each.methods]) for each in series]
-    where = options.get("jobs"), options.get("scheduler"), options.get("timeout")
+    runner = Runner.of(options)
     has_report = output is not None and options.get("report", True)
     with (
         open_store(plan, output, reuse=reuse) as store,
         start_drawer(is_wanted=has_report) as drawing,
     ):
-        own = partial(
-            start_workers, *where, isolate=options.get("worker", False), taken=drawing.cores
-        )
-        with nullcontext(workers) if workers else own() as running:
-            execution = Execution(plan, running, store, options.get("progress"))
+        with nullcontext(pool) if pool else runner.start(drawing.busy_cores) as running:
+            execution = Execution(plan, store, runner, running)
             execution.run(tasks)
         results = Results(store.finish())
         results.reused = execution.reused

@@ -23,7 +23,7 @@ from sigt_core.libraries.rules import Rules, realise
 from sigt_core.plugins.guard import is_standard
 from sigt_core.plugins.resolve import ClustererLike
 from sigt_core.support.defaults import CLUSTERER, FAMILY, SEARCH_TRIALS
-from sigt_core.support.errors import OptionError, SpecError
+from sigt_core.support.errors import OptionError, SpecError, WorkerLostError
 from sigt_core.support.files import (
     PathLike,
     check_free,
@@ -35,10 +35,9 @@ from sigt_core.support.files import (
 )
 from sigt_core.support.limits import MAX_TRIALS, check_seed, whole_number
 from sigt_core.support.seeds import derive_seed
-from sigt_core.trials.execute import Progress
 from sigt_core.trials.method import ClusterersLike, Method, as_methods
-from sigt_core.trials.workers import Workers, start_workers
-from sigt_core.trials.workers.sharing import spare_jobs
+from sigt_core.trials.runner import Progress, Runner
+from sigt_core.trials.workers.pool import Pool
 
 LEAST_GAP = 1.0
 """The points that the whole interval of a gap must pass for it to be a finding."""
@@ -183,11 +182,13 @@ def worst_case(
         if not force:
             check_free(outputs_of(output)[0], SPEC_MARK)
             check_free(outputs_of(output)[1], result_mark("figure"))
-    is_ours = timeout is None and all(is_standard(method.clusterer) for method in methods)
-    jobs = spare_jobs() if jobs is None and is_ours else jobs
-    with start_workers(jobs, None, timeout, isolate=worker) as workers:
-        is_sent = is_ours and jobs is not None
-        gauge = _Gauge(methods, workers, check_seed(seed), budget, progress, is_sent)
+    runner = Runner(jobs, None, timeout, worker, progress)
+    is_trusted = timeout is None and all(is_standard(method.clusterer) for method in methods)
+    if is_trusted:
+        runner = runner.on_all_cores()
+    with runner.start() as pool:
+        is_sent = is_trusted and runner.jobs is not None
+        gauge = _Gauge(methods, runner, pool, check_seed(seed), budget, is_sent)
         confirmations = min(30, gauge.left // 8)
         gauge.left -= confirmations
         spec, searched = _search(gauge, families)
@@ -213,10 +214,10 @@ class _Gauge:
     """Measures gaps, and counts the trials."""
 
     methods: Sequence[Method]
-    workers: Workers
+    runner: Runner
+    pool: Pool
     seed: int
     budget: int
-    progress: Progress | None
     sends_realisations: bool
     """Whether workers make the images too, which takes longer than a standard method's trial."""
     spent: int = 0
@@ -226,15 +227,21 @@ class _Gauge:
         """The realisations that the budget still allows."""
 
     def run(self, specs: Sequence[Spec], seeds: int, purpose: str) -> Results:
-        results = _run(self._series(specs, seeds, purpose), self._base(purpose), self.workers)
+        series, timeout = self._series(specs, seeds, purpose), self.runner.timeout
+        results = run_experiment(
+            "", series, self._base(purpose), Rules(), {"timeout": timeout}, pool=self.pool
+        )
         self._count(len(specs) * seeds)
         return results
 
     def gaps(self, specs: Sequence[Spec], seeds: int, purpose: str) -> list[float]:
         """Each spec's mean; minus infinity if it has none."""
         series = self._series(specs, seeds, purpose) if self.sends_realisations else []
-        sent = [self.workers.call(_gap_of, one, self._base(purpose)) for one in series]
-        found = [future.result() for future in sent]
+        found: list[float | None] = []
+        for gap in self.pool.map(partial(_gap_of, self._base(purpose)), series, is_trusted=True):
+            if isinstance(gap, WorkerLostError):
+                raise gap
+            found.append(gap)
         if any(gap is not None for gap in found):
             self._count(len(series))
         else:
@@ -256,18 +263,13 @@ class _Gauge:
     def _count(self, realisations: int) -> None:
         self.spent += realisations * len(self.methods)
         self.left -= realisations
-        if self.progress:
-            self.progress(self.spent, self.budget)
+        self.runner.report(self.spent, self.budget)
 
 
-def _run(series: Sequence[Series], seed: int, workers: Workers | None = None) -> Results:
-    return run_experiment("", series, seed, Rules(), {}, workers=workers)
-
-
-def _gap_of(series: Series, seed: int) -> float | None:
+def _gap_of(seed: int, series: Series) -> float | None:
     """In a worker. An image that the methods decline has none."""
     with suppress(AllSkippedError):
-        return next(iter(_gaps(_run([series], seed))))
+        return next(iter(_gaps(run_experiment("", [series], seed, Rules(), {}))))
     return None
 
 

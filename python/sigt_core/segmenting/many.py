@@ -21,7 +21,14 @@ from sigt_core.segmenting import files
 from sigt_core.segmenting import pool as pools
 from sigt_core.segmenting.large_image import LargeImage
 from sigt_core.segmenting.recipe import Opened, Recipe
-from sigt_core.support.errors import DataError, OptionError, OutputError, SigtError, printable
+from sigt_core.support.errors import (
+    DataError,
+    OptionError,
+    OutputError,
+    SigtError,
+    WorkerLostError,
+    printable,
+)
 from sigt_core.support.files import Output, write_files
 
 # In a joint sample, no image has fewer pixels than this.
@@ -245,25 +252,20 @@ def _mapped(
     items: Sequence[_Item],
 ) -> Any:
     """Each item's result in order, or the text of its failure."""
-    threads = thread_count() if suits_threads(recipe.clusterer) else 1
-    if jobs is None and scheduler is None:
-        from sigt_core.support.threads import on_threads
+    from sigt_core.trials.runner import Runner
 
-        results: Any = on_threads(
-            partial(_guarded, function),
-            [replace(item, is_on_thread=True) for item in items],
-            threads,
-        )
-    else:
-        from sigt_core.trials.workers.calls import mapped
-
-        results = mapped(partial(_guarded, function), items, threads, jobs, scheduler)
+    runner, is_trusted = Runner(jobs, scheduler, progress=progress), suits_threads(recipe.clusterer)
+    is_here = runner.runs_here(is_trusted=is_trusted)
+    results = runner.map(
+        partial(_guarded, function),
+        [replace(item, is_on_thread=is_here) for item in items],
+        is_trusted=is_trusted,
+        threads=thread_count() if is_trusted else 1,
+    )
     with closing(results):
-        for done, (item, result) in enumerate(zip(items, results, strict=True), 1):
+        for item, result in zip(items, results, strict=True):
             result = _guarded(function, item) if result is _LargeError else result
-            if progress:
-                progress(done, len(items))
-            yield f"{item.shown}: it crashed its worker process" if result is None else result
+            yield f"{item.shown}: {result}" if isinstance(result, WorkerLostError) else result
 
 
 def _guarded(function: Callable[[_Item], Any], item: _Item) -> Any:

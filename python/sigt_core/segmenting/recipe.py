@@ -165,9 +165,10 @@ class Recipe:
                 _fit, prepared, method, self.label, self.k, self.space, self.seed, self.restarts
             )
             if self.is_apart:
-                from sigt_core.trials.workers import within
+                from sigt_core.trials.runner import Runner
 
-                call = partial(within, self.timeout, call)
+                runner = Runner(timeout=self.timeout, worker=True)
+                call = partial(runner.call, call, is_trusted=False)
             found = call()
         found.reading = reading
         return found

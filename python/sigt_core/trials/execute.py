@@ -1,8 +1,9 @@
-"""Shares a plan's trials out among workers, and hands each finished batch to the store."""
+"""Shares a plan's trials out in batches, and hands each finished batch to the store."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from heapq import heappop, heappush
 from typing import Literal
 
@@ -12,15 +13,16 @@ from sigt_core.libraries.pictures import pictures_of
 from sigt_core.store.experiment import Pictures
 from sigt_core.store.memory import Store
 from sigt_core.store.records import MethodRecord, Outcome, Part, Plan, Trial
-from sigt_core.support.errors import OptionError, about
+from sigt_core.support.errors import ClustererError, OptionError, PluginError, about, printable
 from sigt_core.support.limits import check_k
-from sigt_core.trials.trial import Batch, Work, blank, is_repeat
-from sigt_core.trials.workers import Pending, Workers
-
-Progress = Callable[[int, int], object]
-"""Called with the trials that are safe so far, and the trials in all."""
+from sigt_core.trials.runner import Runner
+from sigt_core.trials.trial import Batch, Work, blank, is_repeat, run_batch
+from sigt_core.trials.workers.job import Answer, Routine
+from sigt_core.trials.workers.pool import Pending, Pool
 
 _LARGEST_BATCH = 256
+# A program ends itself at the time limit, and has more to say of it than its worker would.
+_SLACK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -40,41 +42,81 @@ class _Queue:
     part: Part
     method: MethodRecord
     work: Work
+    routine: Routine
     entry: LibraryImage
     k: int | None
     wants_maps: bool
     todo: list[int] = field(default_factory=list)
     """A heap, so that the lowest number goes first."""
-    records: list[tuple[int, float]] = field(default_factory=list)
+    bests: list[tuple[int, float]] = field(default_factory=list)
+    """The number and merit of each trial that beat all before it."""
     has_crashed: bool = False
 
-    def note(self, trials: Sequence[Trial]) -> None:
-        for trial in (trial for trial in trials if trial.is_finished):
-            if (value := self.work.best_by.merit(trial.scores)) > self._record_before(trial.trial):
-                self.records.append((trial.trial, value))
+    def note_bests(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            if trial.is_finished:
+                merit = self.work.best_by.merit(trial.scores)
+                if merit > self._best_before(trial.trial):
+                    self.bests.append((trial.trial, merit))
 
-    def _record_before(self, number: int) -> float:
-        return max((best for at, best in self.records if at < number), default=-math.inf)
+    def _best_before(self, number: int) -> float:
+        return max((merit for at, merit in self.bests if at < number), default=-math.inf)
 
-    def take(self, workers: Workers, left_in_all: int) -> Batch:
-        portion = workers.portion(self.entry, self.work, self.k, len(self.todo), left_in_all)
+    def next_batch(self, pool: Pool, left_in_plan: int) -> Batch:
+        size = pool.batch_size(self.routine, self.entry, self.k, len(self.todo), left_in_plan)
         # After a crash, trials go one by one, so that the next is blamed on the right one.
-        size = 1 if self.has_crashed else min(portion, _LARGEST_BATCH)
+        size = 1 if self.has_crashed else min(size, _LARGEST_BATCH)
         numbers = [heappop(self.todo) for _ in range(size)]
-        record = self._record_before(numbers[0]) if self.wants_maps else math.inf
-        return Batch(numbers, self.k, record)
+        best_merit = self._best_before(numbers[0]) if self.wants_maps else math.inf
+        return Batch(numbers, self.k, best_merit)
+
+    def outcomes(self, batch: Batch, answer: Answer) -> list[Outcome]:
+        """Those of the batch's first trials. A crash or a time-out is one failed trial."""
+        outcomes, error, is_watched = answer
+        if error and not isinstance(error, ClustererError | PluginError | MemoryError):
+            raise error
+        if error and not is_watched and len(batch.numbers) > 1:
+            self.has_crashed = True
+        elif error and len(outcomes) < len(batch.numbers):
+            number = batch.numbers[len(outcomes)]
+            trial = blank(self.entry.name, self.method.text, self.work.base_seed, number)
+            trial.failure = printable(str(error) or "it ran out of memory")
+            outcomes.append(Outcome(trial))
+        for outcome in outcomes:
+            outcome.trial.k = self.part.k
+        return outcomes
 
 
 class Execution:
-    def __init__(
-        self, plan: Plan, workers: Workers, store: Store, progress: Progress | None
-    ) -> None:
-        self._plan, self._workers, self._store, self._progress = plan, workers, store, progress
-        self._done = self._told = self.reused = 0
+    def __init__(self, plan: Plan, store: Store, runner: Runner, pool: Pool) -> None:
+        self._plan = plan
+        self._store = store
+        self._runner = runner
+        self._pool = pool
+        self._routines: dict[Work, Routine] = {}
+        self._done = self._reported = self.reused = 0
 
     def run(self, tasks: Sequence[Task]) -> None:
+        pool = self._pool
+        upcoming = self._queues(tasks)
+        begun: list[_Queue] = []
+        pending: dict[Pending, tuple[_Queue, Batch]] = {}
         try:
-            self._share_out(self._queues(tasks))
+            while True:
+                begun = [queue for queue in begun if queue.todo]
+                has_room = len(pending) < pool.capacity
+                if has_room and (queue := next(iter(begun or upcoming), None)):
+                    batch = queue.next_batch(pool, self._plan.size - self._done)
+                    pending[pool.submit(queue.routine, batch, queue.entry)] = queue, batch
+                    begun = begun or [queue]
+                    continue
+                if not pending:
+                    break
+                for future, answer in pool.wait(pending).items():
+                    queue, batch = pending.pop(future)
+                    self._keep(queue, batch, answer)
+                    if queue not in begun:
+                        begun.insert(0, queue)
         except KeyboardInterrupt:
             self._store.commit()
             raise
@@ -85,36 +127,22 @@ class Execution:
             raise
         self._count(0, if_due=False)
 
-    def _count(self, trials: int, *, if_due: bool = True) -> None:
-        self._done += trials
-        if self._done > self._told and self._store.commit(if_due=if_due):
-            self._told = self._done
-            if self._progress:
-                self._progress(self._done, self._plan.size)
+    def _keep(self, queue: _Queue, batch: Batch, answer: Answer) -> None:
+        """Stores the trials that ran, and puts the others back."""
+        outcomes = queue.outcomes(batch, answer)
+        self._store.keep(queue.part, queue.method, outcomes)
+        # Users' code may hang or be killed in its next trial, however quick this one was.
+        self._count(len(outcomes), if_due=queue.method.is_standard)
+        queue.note_bests([outcome.trial for outcome in outcomes])
+        for number in batch.numbers[len(outcomes) :]:
+            heappush(queue.todo, number)
 
-    def _share_out(self, upcoming: Iterator[_Queue]) -> None:
-        workers, waiting = self._workers, list[_Queue]()
-        pending: dict[Pending, tuple[_Queue, Batch]] = {}
-        while True:
-            waiting = [queue for queue in waiting if queue.todo]
-            if len(pending) < workers.capacity and (queue := next(iter(waiting or upcoming), None)):
-                batch = queue.take(workers, self._plan.size - self._done)
-                pending[workers.submit(queue.entry, queue.work, batch)] = queue, batch
-                waiting = waiting or [queue]
-                continue
-            if not pending:
-                return
-            for future in workers.wait(pending):
-                queue, batch = pending.pop(future)
-                outcomes = self._collect(future, queue, batch)
-                self._store.keep(queue.part, queue.method, outcomes)
-                # Users' code may hang or be killed in its next trial, however quick this one was.
-                self._count(len(outcomes), if_due=queue.method.is_standard)
-                queue.note([outcome.trial for outcome in outcomes])
-                for number in batch.numbers[len(outcomes) :]:
-                    heappush(queue.todo, number)
-                if queue not in waiting:
-                    waiting.insert(0, queue)
+    def _count(self, trials: int, *, if_due: bool = True) -> None:
+        """Progress counts only trials that are committed."""
+        self._done += trials
+        if self._done > self._reported and self._store.commit(if_due=if_due):
+            self._reported = self._done
+            self._runner.report(self._done, self._plan.size)
 
     def _queues(self, tasks: Sequence[Task]) -> Iterator[_Queue]:
         store, loaded = self._store, dict[Source, LibraryImage]()
@@ -125,19 +153,17 @@ class Execution:
             entry = loaded[task.source]
             with about(entry.image.source or entry.name):
                 k = _k_of(task, entry)
-                for each in task.works[0].metrics if entry.sample else ():
-                    if each.metric.needs_whole_maps:
-                        raise OptionError(f"{each.text} needs a whole map as the reference")
+                for named in task.works[0].metrics if entry.sample else ():
+                    if named.metric.needs_whole_maps:
+                        raise OptionError(f"{named.text} needs a whole map as the reference")
                 # Among several images or K, the methods skip it instead.
                 if len(tasks) == 1:
                     entry.prepared.check_k(k or 1)
-                key, facts = (
-                    entry.key(k) if store.is_lasting else "",
-                    entry.facts(k, hash_files=store.is_lasting),
-                )
+                key = entry.key(k) if store.is_lasting else ""
+                facts = entry.facts(k, hash_files=store.is_lasting)
                 wants_maps = store.enter(part, key, facts, _pictures(task.source, entry, store))
             for method, work in zip(part.methods, task.works, strict=True):
-                queue = _Queue(part, method, work, entry, k, wants_maps)
+                queue = _Queue(part, method, work, self._routine(work), entry, k, wants_maps)
                 if stored := store.to_repeat(part, method):
                     store.settle(method, is_same=self._repeats(queue, stored))
                 reused = store.reuse(part, method)
@@ -145,25 +171,23 @@ class Execution:
                 self._count(len(reused))
                 queue.todo = sorted(set(range(part.first, part.stop)) - {t.trial for t in reused})
                 if queue.todo:
-                    queue.note(reused)
+                    queue.note_bests(reused)
                     yield queue
+
+    def _routine(self, work: Work) -> Routine:
+        if work not in self._routines:
+            timeout = self._runner.timeout
+            if timeout and getattr(work.method.clusterer, "timeout", None) == timeout:
+                timeout += _SLACK_SECONDS
+            function = partial(run_batch, work)
+            self._routines[work] = Routine(function, work.is_standard, timeout, work.method.text)
+        return self._routines[work]
 
     def _repeats(self, queue: _Queue, stored: Trial) -> bool:
         batch = Batch([stored.trial], queue.k, math.inf)
-        (future,) = self._workers.wait([self._workers.submit(queue.entry, queue.work, batch)])
-        return is_repeat(stored, self._collect(future, queue, batch)[0].trial)
-
-    def _collect(self, future: Pending, queue: _Queue, batch: Batch) -> list[Outcome]:
-        if (error := future.exception()) is None or not self._workers.is_crash(error):
-            outcomes = future.result()
-        else:
-            queue.has_crashed = True
-            trial = blank(queue.entry.name, queue.method.text, self._plan.seed, batch.numbers[0])
-            trial.failure = "it crashed its worker process"
-            outcomes = [Outcome(trial)] if len(batch.numbers) == 1 else []
-        for outcome in outcomes:
-            outcome.trial.k = queue.part.k
-        return outcomes
+        future = self._pool.submit(queue.routine, batch, queue.entry)
+        (outcome,) = queue.outcomes(batch, self._pool.wait([future])[future])
+        return is_repeat(stored, outcome.trial)
 
 
 def _k_of(task: Task, entry: LibraryImage) -> int | None:

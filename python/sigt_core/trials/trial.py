@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from hashlib import sha256
 from time import perf_counter
 from weakref import WeakKeyDictionary
@@ -30,8 +30,8 @@ from sigt_core.trials.method import Method
 # A batch reports back after this long, so that little is lost and work can be shared out again.
 _BATCH_SECONDS = 0.1
 # For as long as its experiment holds an image: the first trial that ended on each of some maps.
-_SEEN = WeakKeyDictionary[LibraryImage, dict[bytes, Trial]]()
-_MOST_SEEN = 128
+_FIRST_TRIALS = WeakKeyDictionary[LibraryImage, dict[bytes, Trial]]()
+_MOST_MAPS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Work:
     def scores_maps_alone(self) -> bool:
         """Whether the same map is sure to get the same scores."""
         return all(
-            is_standard(each.metric) and each.metric.needs_reference for each in self.metrics
+            is_standard(named.metric) and named.metric.needs_reference for named in self.metrics
         )
 
 
@@ -60,7 +60,7 @@ class Work:
 class Batch:
     numbers: list[int]
     k: int | None
-    record: float
+    best_merit: float
     """A map is kept only if its merit beats this: so the first and the best always are."""
 
 
@@ -68,71 +68,87 @@ def blank(image: str, method: str, base_seed: int, number: int) -> Trial:
     return Trial(image, method, number, derive_seed(base_seed, image, number))
 
 
-def run_batch(entry: LibraryImage, work: Work, batch: Batch) -> Iterator[Outcome]:
+def run_batch(work: Work, entry: LibraryImage, batch: Batch) -> Iterator[Outcome]:
     """Runs the first of the batch's trials, and as many more as fit in a moment."""
-    record, deadline = batch.record, perf_counter() + _BATCH_SECONDS
-    new = partial(blank, entry.name, work.method.text, work.base_seed)
-    seen = _SEEN.setdefault(entry, {})
+    best_merit = batch.best_merit
+    deadline = perf_counter() + _BATCH_SECONDS
     for number in batch.numbers:
-        trial, kept, started = new(number), None, perf_counter()
-        try:
-            labels = _run(entry, work, batch.k, trial, seen)
-            if (value := work.best_by.merit(trial.scores)) > record:
-                record, kept = value, _kept(entry, *labels)
-        except UnsuitedError as error:
-            trial.skipped = printable(str(error))
-        except SigtError as error:
-            if isinstance(error, OptionError) and work.is_standard:
-                with about(work.method.text):
-                    raise
-            trial = new(number)
-            trial.seconds, trial.failure = perf_counter() - started, printable(str(error))
-        yield Outcome(trial, kept)
+        outcome = run_trial(work, entry, batch.k, number, best_merit)
+        if outcome.kept is not None:
+            best_merit = work.best_by.merit(outcome.trial.scores)
+        yield outcome
         if perf_counter() > deadline:
             return
 
 
-def _run(
-    entry: LibraryImage, work: Work, k: int | None, trial: Trial, seen: dict[bytes, Trial]
-) -> tuple[Array, bool]:
-    """Fills in `trial`. Returns its labels, and whether they are those of points.
+def run_trial(
+    work: Work, entry: LibraryImage, k: int | None, number: int, best_merit: float
+) -> Outcome:
+    """Fits the method and scores its map, which is kept if it beats `best_merit`."""
+    trial = blank(entry.name, work.method.text, work.base_seed, number)
+    started = perf_counter()
+    try:
+        if entry.lacks_values(k):
+            raise UnsuitedError("the image has fewer distinct values than K")
+        segmentation = fit(entry.prepared, work.method.clusterer, k, trial.seed or 0)
+        labels = _score_once(entry, work, trial, segmentation)
+        with guarded():
+            _note_fit(trial, segmentation)
+        if k is not None:
+            _drop_inflated_scores(trial, work.metrics, segmentation, k, entry.truth)
+        if work.best_by.merit(trial.scores) > best_merit:
+            return Outcome(trial, _copy_of_map(entry, labels, segmentation.own_labels is None))
+    except UnsuitedError as error:
+        trial.skipped = printable(str(error))
+    except SigtError as error:
+        if isinstance(error, OptionError) and work.is_standard:
+            with about(work.method.text):
+                raise
+        trial = blank(entry.name, work.method.text, work.base_seed, number)
+        trial.seconds = perf_counter() - started
+        trial.failure = printable(str(error))
+    return Outcome(trial)
 
-    Many seeds end on one map, so the trial that was first `seen` with it lends its scores.
+
+def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation) -> Array:
+    """Many seeds end on one map, so the first trial with that map lends its scores to the rest.
+
+    Returns the labels: of the pixels if the clusterer gave those, and else of the points.
     """
-    if entry.lacks_values(k):
-        raise UnsuitedError("the image has fewer distinct values than K")
-    found, key = fit(entry.prepared, work.method.clusterer, k, trial.seed or 0), None
-    if (labels := found.own_labels) is None:
-        labels = look_up(found.partition.labels, found.numbers.astype(np.uint16))
+    labels, key = segmentation.own_labels, None
+    if labels is None:
+        labels = look_up(segmentation.partition.labels, segmentation.numbers.astype(np.uint16))
         key = labels.tobytes() if work.scores_maps_alone and entry.keeps_points else None
-    if key in seen:
-        first = seen[key]
+    first_trials = _FIRST_TRIALS.setdefault(entry, {})
+    if key in first_trials:
+        first = first_trials[key]
         trial.scores, trial.arrays = first.scores.copy(), first.arrays.copy()
         trial.map_hash = first.map_hash
     else:
-        _score(entry, work, trial, found, labels)
-        if key and len(seen) < _MOST_SEEN:
-            seen[key] = replace(trial, scores=trial.scores.copy(), arrays=trial.arrays.copy())
-    with guarded():
-        _note_fit(trial, found)
-    if k is not None:
-        _drop_inflated_scores(trial, work.metrics, found, k, entry.truth)
-    return labels, found.own_labels is None
+        _score(entry, work, trial, segmentation, labels)
+        if key and len(first_trials) < _MOST_MAPS:
+            copy = replace(trial, scores=trial.scores.copy(), arrays=trial.arrays.copy())
+            first_trials[key] = copy
+    return labels
 
 
 def _score(
-    entry: LibraryImage, work: Work, trial: Trial, found: Segmentation, labels: Array
+    entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation, labels: Array
 ) -> None:
-    truth, score, is_own = entry.truth, None, found.own_labels is not None
+    truth, score, is_per_pixel = entry.truth, None, segmentation.own_labels is not None
     if truth:
-        score = truth.compare(LabelMap(labels)) if is_own else entry.score_points(truth, labels)
+        score = (
+            truth.compare(LabelMap(labels)) if is_per_pixel else entry.score_points(truth, labels)
+        )
     with nullcontext() if work.is_standard else seeded(trial.seed or 0):
-        measure(trial, work.metrics, score, found)
+        measure(trial, work.metrics, score, segmentation)
     if entry.sample and truth:
         from sigt_core.scoring.point_score import held_out
 
-        whole = labels if is_own else entry.label_map(labels)
-        trial.keep("held_out", held_out(entry.sample, whole, () if is_own else (0,), truth.match))
+        whole = labels if is_per_pixel else entry.label_map(labels)
+        trial.keep(
+            "held_out", held_out(entry.sample, whole, () if is_per_pixel else (0,), truth.match)
+        )
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]
 
@@ -140,7 +156,7 @@ def _score(
 def _drop_inflated_scores(
     trial: Trial,
     metrics: Sequence[NamedMetric],
-    found: Segmentation,
+    segmentation: Segmentation,
     k: int,
     truth: GroundTruth | None,
 ) -> None:
@@ -149,31 +165,35 @@ def _drop_inflated_scores(
     def is_inflated(named: NamedMetric) -> bool:
         if not named.metric.needs_reference:
             # These scores take the pixels that are in no cluster for one more.
-            return found.k > k or (found.k == k and found.partition.has_noise)
+            return segmentation.k > k or (segmentation.k == k and segmentation.partition.has_noise)
         is_many_to_one = truth is not None and truth.match == "majority"
-        return found.k > k and (is_many_to_one or named.trait("rewards_splitting"))
+        return segmentation.k > k and (is_many_to_one or named.trait("rewards_splitting"))
 
     if inflated := list(filter(is_inflated, metrics)):
         trial.drop(named.key for named in inflated)
-        titles = "any score" if len(inflated) > 3 else ", ".join(each.title for each in inflated)
+        titles = "any score" if len(inflated) > 3 else ", ".join(named.title for named in inflated)
         trial.warnings += (f"it made more than {k} clusters, and so is not given {titles}",)
 
 
-def _note_fit(trial: Trial, found: Segmentation) -> None:
-    given = found.fit
-    trial.seconds, trial.k_found, trial.warnings = found.seconds, found.k, found.warnings
-    trial.objective, trial.iterations = defined(given.objective), given.iterations
-    trial.details = {n: v if isinstance(v, str) else defined(v) for n, v in given.details.items()}
-    trial.optimum, trial.evaluations = defined(given.optimum), given.evaluations
-    trial.keep("history", found.history)
-    trial.keep("evaluations", np.asarray(given.history_evaluations))
-    if found.thresholds is not None:
-        trial.keep("thresholds", found.thresholds)
-    if given.centers is not None:
-        trial.keep("centers", found.centers)
+def _note_fit(trial: Trial, segmentation: Segmentation) -> None:
+    result = segmentation.fit
+    trial.seconds, trial.k_found, trial.warnings = (
+        segmentation.seconds,
+        segmentation.k,
+        segmentation.warnings,
+    )
+    trial.objective, trial.iterations = defined(result.objective), result.iterations
+    trial.details = {n: v if isinstance(v, str) else defined(v) for n, v in result.details.items()}
+    trial.optimum, trial.evaluations = defined(result.optimum), result.evaluations
+    trial.keep("history", segmentation.history)
+    trial.keep("evaluations", np.asarray(result.history_evaluations))
+    if segmentation.thresholds is not None:
+        trial.keep("thresholds", segmentation.thresholds)
+    if result.centers is not None:
+        trial.keep("centers", segmentation.centers)
 
 
-def _kept(entry: LibraryImage, labels: Array, is_per_point: bool) -> KeptMap:
+def _copy_of_map(entry: LibraryImage, labels: Array, is_per_point: bool) -> KeptMap:
     if is_per_point and entry.keeps_points:
         return KeptMap(labels, True)
     # A copy of our own, as the clusterer may use its array again.

@@ -1,112 +1,102 @@
-"""Trials on a Dask cluster, whose workers need SIGT and the same plugins installed."""
+"""Jobs on a Dask cluster, whose workers need SIGT and the same plugins installed."""
 
 import os
 import pickle
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from concurrent import futures
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from sigt_core.kernels.threads import set_threads, thread_count
-from sigt_core.libraries.image import LibraryImage
-from sigt_core.store.records import Outcome
-from sigt_core.support.errors import OptionError, import_extra
-from sigt_core.trials.trial import Batch, Work, run_batch
-from sigt_core.trials.workers.local import EvenPortions, Parcel, Parcels, Pending, Worker
+from sigt_core.support.errors import OptionError, WorkerLostError, import_extra
+from sigt_core.trials.workers.job import CRASHED, Answer, Request, Routine
+from sigt_core.trials.workers.pool import Pending, Pool
+from sigt_core.trials.workers.worker import Worker
 
-T = TypeVar("T")
-
-_CONNECT_SECONDS, _PATIENCE_SECONDS = 10, 120
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 120
 
 
-@contextmanager
-def connect(scheduler: Any, timeout: float | None) -> Iterator["Cluster"]:
-    """`scheduler` is an address, or a client, which is left open."""
-    distributed = import_extra("distributed", "dask", "a Dask scheduler")
-    client = scheduler
-    if not isinstance(scheduler, distributed.Client):
-        try:
-            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
-            raise OptionError(f"{scheduler}: no scheduler answers there ({error})") from error
-    executor = client.get_executor(pure=False)
-    try:
-        yield Cluster(client, executor, distributed.KilledWorker, timeout)
-    finally:
-        executor.shutdown(wait=False)
-        if client is not scheduler:
-            client.close()
+class Cluster(Pool):
+    def __init__(self, scheduler: Any) -> None:
+        """`scheduler` is an address, or a client, which is left open."""
+        self._dask = import_extra("distributed", "dask", "a Dask scheduler")
+        self._client = scheduler
+        self._owns_client = not isinstance(scheduler, self._dask.Client)
+        if self._owns_client:
+            try:
+                self._client = self._dask.Client(
+                    scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+                )
+            except (OSError, ValueError, TypeError) as error:
+                raise OptionError(f"{scheduler}: no scheduler answers there ({error})") from error
+        self._executor = self._client.get_executor(pure=False)
+        self._images: dict[object, object] = {}
+        """Dask's futures for the images that were used last, oldest first."""
+        self._token = os.urandom(8).hex()
+        self._count_threads()
 
-
-class Cluster(EvenPortions):
-    def __init__(
-        self, client: Any, executor: Any, killed: type[Exception], timeout: float | None
-    ) -> None:
-        self._client, self._executor, self._killed = client, executor, killed
-        self._sent: dict[LibraryImage, Any] = {}
-        self._timeout, self._parcels, self._token = timeout, Parcels(timeout), os.urandom(8).hex()
-        self.capacity = 1
-        self._count_workers()
-
-    def _count_workers(self) -> int:
+    def _count_threads(self) -> int:
         threads = sum(self._client.nthreads().values())
         self.capacity = max(threads, 1)
         return int(threads)
 
-    def submit(self, entry: LibraryImage, work: Work, batch: Batch) -> Pending:
-        if entry not in self._sent:
-            # As a task's result, an image reaches each worker once, and outlives any that die.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                self._sent[entry] = self._client.submit(
-                    pickle.loads, pickle.dumps(entry), pure=False
-                )
-            self._count_workers()
-        sent = self._sent[entry] = self._sent.pop(entry)
-        while len(self._sent) > self.capacity + 1:
-            del self._sent[next(iter(self._sent))]
-        apart = self._token if self._timeout or not work.is_standard else None
-        return self.call(_run, sent, self._parcels[work], batch, apart)
-
-    def call(self, function: Callable[..., T], *arguments: Any) -> futures.Future[T]:
-        pending: futures.Future[T] = self._executor.submit(
-            _capped, os.getpid(), function, *arguments
-        )
+    def submit(self, routine: Routine, item: Any, image: Any = None) -> Pending:
+        arguments = routine.request(item), image and self._shared(image), os.getpid(), self._token
+        pending: Pending = self._executor.submit(_answer_on_cluster, *arguments)
         return pending
 
-    def wait(self, pending: Collection[futures.Future[T]]) -> Collection[futures.Future[T]]:
-        seen = time.monotonic()
-        while not (done := futures.wait(pending, 1, futures.FIRST_COMPLETED).done):
-            seen = time.monotonic() if self._count_workers() else seen
-            if time.monotonic() - seen > _PATIENCE_SECONDS:
+    def _shared(self, image: object) -> object:
+        """As a task's result, an image reaches each worker once, and outlives any that die."""
+        future = self._images.pop(image, None)
+        if future is None:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                future = self._client.submit(pickle.loads, pickle.dumps(image), pure=False)
+            self._count_threads()
+        self._images[image] = future
+        while len(self._images) > self.capacity + 1:
+            del self._images[next(iter(self._images))]
+        return future
+
+    def wait(self, pending: Collection[Pending]) -> dict[Pending, Answer]:
+        had_workers = time.monotonic()
+        while not (finished := futures.wait(pending, 1, futures.FIRST_COMPLETED).done):
+            if self._count_threads():
+                had_workers = time.monotonic()
+            if time.monotonic() - had_workers > _PATIENCE_SECONDS:
                 raise ConnectionError(f"the cluster has had no workers for {_PATIENCE_SECONDS} s")
-        if any(each.cancelled() for each in done):
+        return {future: self._answer_of(future) for future in finished}
+
+    def _answer_of(self, future: Pending) -> Answer:
+        if future.cancelled():
             raise ConnectionError("the Dask scheduler went away; give the command again to resume")
-        return done
+        if isinstance(future.exception(), self._dask.KilledWorker):
+            return Answer([], WorkerLostError(CRASHED))
+        return future.result()
 
-    def is_crash(self, error: BaseException) -> bool:
-        return isinstance(error, self._killed)
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        if self._owns_client:
+            self._client.close()
 
 
-_local = threading.local()
+_this_thread = threading.local()
 
 
-def _capped(client_pid: int, function: Callable[..., T], *arguments: Any) -> T:
+def _answer_on_cluster(request: Request, image: object, client_pid: int, token: str) -> Answer:
+    """Code that may crash or hang runs in a child, so that it spares Dask's other tasks."""
     if os.getpid() != client_pid and not os.environ.get("SIGT_THREADS"):
         # Dask runs a task on each of its threads already.
         set_threads(1)
-    return function(*arguments)
-
-
-def _run(entry: LibraryImage, parcel: Parcel, batch: Batch, apart: str | None) -> list[Outcome]:
-    """`apart` names the experiment, if its trials need a process of their own."""
-    if apart is None:
-        return list(run_batch(entry, parcel.opened(), batch))
-    if getattr(_local, "experiment", None) != apart:
+    if request.is_safe:
+        return Answer(list(request.results(image)))
+    if getattr(_this_thread, "token", None) != token:
         # A new experiment must not meet the modules that an earlier one imported.
-        if hasattr(_local, "worker"):
-            _local.worker.process.close()
-        _local.experiment, _local.worker = apart, Worker(thread_count())
-    return _local.worker.run(entry, parcel, batch)  # type: ignore[no-any-return]
+        if hasattr(_this_thread, "worker"):
+            _this_thread.worker.close()
+        _this_thread.token = token
+        _this_thread.worker = Worker(thread_count())
+    worker: Worker = _this_thread.worker
+    return worker.ask(request, image)

@@ -30,9 +30,10 @@ def serve() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    image: object = None
     try:
         while True:
-            _answer(waiting.get(), answers)
+            image = _answer(waiting.get(), image, answers)
     except (KeyboardInterrupt, OSError):
         sys.stderr.flush()
         os._exit(1)
@@ -49,19 +50,27 @@ def _listen(requests: IO[bytes], waiting: "queue.SimpleQueue[bytes]") -> None:
         os._exit(1)
 
 
-def _answer(request: bytes, answers: IO[bytes]) -> None:
-    def send(kind: str, value: Any = None) -> None:
-        answers.write(pickled((kind, value)))
+def _answer(message: bytes, image: object, answers: IO[bytes]) -> object:
+    """Sends lists of results, and then `None` or the error. Returns the image that it now holds."""
+
+    def send(reply: list[Any] | BaseException | None) -> None:
+        answers.write(pickled(reply))
         answers.flush()
 
     try:
-        function, arguments = pickle.loads(request)
-        items = function(*arguments)
-        send("loaded")
-        for item in items:
-            send("item", item)
-        send("done")
+        request, new_image = pickle.loads(message)
+        image = image if new_image is None else new_image
+        results = request.results(image)
+        if request.is_safe:
+            send(list(results))
+        else:
+            # The code is loaded, so the parent starts its clock.
+            send([])
+            for result in results:
+                send([result])
+        send(None)
     except (SigtError, MemoryError) as error:
-        send("error", error)
+        send(error)
     except Exception as error:
-        send("error", ClustererError(f"its worker failed ({type(error).__name__}: {error})"))
+        send(ClustererError(f"its worker failed ({type(error).__name__}: {error})"))
+    return image
