@@ -51,6 +51,18 @@ def test_more_clusters_keep_the_scores_that_count_them_as_wrong():
     assert sigt.bench(IMAGE, every_level, 1, k="auto", metric="psnr").mean == 100
 
 
+def test_having_no_score_on_the_hard_images_improves_no_mean():
+    def honest(image, k, seed):
+        return sigt.segment(image, k, "optimal-1d").labels
+
+    def evasive(image, k, seed):
+        return image if image.std() > 10 else honest(image, k, seed)
+
+    images = [np.arange(400, dtype=np.uint8).reshape(20, 20) // step for step in (1, 20)]
+    fair, unfair = (sigt.bench(images, f, 1, k=3, metric="psnr") for f in (honest, evasive))
+    assert unfair.overall[0].mean < fair.overall[0].mean
+
+
 def test_a_report_is_written_where_a_method_has_no_mean(cli):
     Path("mine.py").write_text(
         "def shy(image, k, seed):\n    assert seed % 2\n    return image > image.mean()\n"

@@ -208,6 +208,14 @@ def test_a_retry_never_turns_green(cli, good, bad):
     assert [cli(*bad, "-o", "run").status, cli(*bad, *gate).status] == [0, 0]
 
 
+def test_a_command_that_once_passed_does_not_become_the_baseline_again(cli):
+    words = "bench", IMAGE, "--no-report", "--against", "run", "-o", "run", "--trials"
+    poor, good = ("-c", "m=kmeans:init=random,max_iter=0"), ("-c", "m=optimal-1d")
+    cli("bench", IMAGE, "--no-report", "-o", "run", "--trials", 3, *poor)
+    assert [cli(*words, 3, *poor).status, cli(*words, 4, *good).status] == [0, 0]
+    assert [cli(*words, 3, *poor).status for _ in range(2)] == [2, 2]
+
+
 def test_a_refused_run_is_no_baseline_either(cli, base):
     save("truth", [case(1)])
     for _ in range(2):

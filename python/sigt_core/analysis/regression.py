@@ -48,7 +48,9 @@ def regressions(
 ) -> list[Change]:
     """`old` and `new` have one method's rows for each score, without gaps."""
     checks = [check for runs in zip(old, new, tolerances, strict=True) for check in _checks(*runs)]
-    noisy = sum(any(image.variance for image in check.images) for check in checks)
+    # Counted by the baseline alone, or a class that the new run invents would loosen every test.
+    noises = {(c.score.key, *(i.variance for i in c.images if i.variance)) for c in checks}
+    noisy = sum(len(noise) > 1 for noise in noises)
     changes = []
     for score, label, tolerance, images in checks:
         before, after = fmean(i.before for i in images), fmean(i.after for i in images)

@@ -218,10 +218,9 @@ def worst_value(score: MetricRecord, facts: Facts) -> float:
     return facts.diagonal if score.is_distance and facts.diagonal else score.worst
 
 
-def _applies(score: MetricRecord, trials: Iterable[Trial]) -> bool:
-    """A score that no finished trial has, as K-means has no memberships, is nobody's fault."""
+def _is_lacked_by_all(score: MetricRecord, trials: Iterable[Trial]) -> bool:
     values = [trial.scores.get(score.key) for trial in trials if trial.is_finished]
-    return score.may_be_absent or not values or any(value is not None for value in values)
+    return bool(values) and not score.may_be_absent and all(value is None for value in values)
 
 
 def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> list[Row]:
@@ -240,10 +239,14 @@ def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> lis
     by_method: dict[str, list[Trial]] = defaultdict(list)
     for trial in experiment.trials:
         by_method[trial.clusterer].append(trial)
-    scored = {text for text, own in by_method.items() if _applies(score, own)}
+    # A score that a method never has, as K-means has no memberships, is not the method's fault.
+    scored = {text for text, own in by_method.items() if not _is_lacked_by_all(score, own)}
     for label in (label for label in methods if label in trials):
         facts = _mean_facts(realisations[label])
-        applies = _applies(score, (trial for own in trials[label].values() for trial in own))
+        # Nor is one that the reference rules out, by its absence or by having a single class.
+        is_bare = score.needs_reference and (facts.compared is None or facts.classes == 1)
+        on_image = (trial for own in trials[label].values() for trial in own)
+        applies = not (is_bare and _is_lacked_by_all(score, on_image))
         for text, method in methods[label].items():
             if every := trials[label].get(text):
                 worst = worst_value(score, facts) if applies and text in scored else None

@@ -54,6 +54,8 @@ def choose_scores(
     records = {key: each.record() for key, each in metrics.items()}
     if OBJECTIVE in records:
         (goal,) = goals
-        records[OBJECTIVE] = MetricRecord(OBJECTIVE, goal.name, goal.higher_is_better)
+        records[OBJECTIVE] = MetricRecord(
+            OBJECTIVE, goal.name, goal.higher_is_better, needs_reference=False
+        )
     keys, shown = {each.text: each.key for each in asked}, [each.text for each in named]
     return Scores(list(metrics.values()), list(records.values()), keys, shown)

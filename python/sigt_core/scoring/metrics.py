@@ -71,7 +71,8 @@ class NamedMetric:
         higher, unit, digits = map(self.trait, ("higher_is_better", "unit", "digits"))
         shown = self.key, self.title, bool(higher), (low, high), str(unit), int(digits)
         is_per_class = isinstance(self.metric, ClassMetric)
-        return MetricRecord(*shown, is_per_class, self.label, bool(self.trait("is_distance")))
+        kind = is_per_class, self.label, bool(self.trait("is_distance"))
+        return MetricRecord(*shown, *kind, self.metric.needs_reference)
 
     def measure(self, found: Any) -> float:
         """Against several references, the mean. NaN where it is undefined."""

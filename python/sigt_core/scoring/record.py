@@ -24,6 +24,7 @@ class MetricRecord(Struct, frozen=True):
     label: int | None = None
     """The one class that it is of, if it is."""
     is_distance: bool = False
+    needs_reference: bool = True
 
     @property
     def sign(self) -> int:

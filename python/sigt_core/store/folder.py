@@ -89,8 +89,10 @@ class FolderStore:
     def __init__(self, folder: Path, database: sqlite3.Connection, plan: Plan, reuse: bool) -> None:
         self._folder, self._database, self._plan, self._may_reuse = folder, database, plan, reuse
         self._key = sha256(to_json(msgspec.structs.replace(plan, versions={})).encode()).hexdigest()
-        query = "SELECT number, is_finished FROM experiments WHERE key = ? ORDER BY turn DESC"
-        number, is_finished = database.execute(query, [self._key]).fetchone() or (None, False)
+        # One that has had its verdict may be the baseline, so it stays as it is.
+        query = "SELECT number, is_finished FROM experiments WHERE key = ? AND gate IS NULL"
+        latest = database.execute(f"{query} ORDER BY turn DESC", [self._key]).fetchone()
+        number, is_finished = latest or (None, False)
         is_trusted = reuse or all(m.is_standard for part in plan.parts for m in part.methods)
         self._resumed = number if is_trusted or not is_finished else None
         self._number: int | None = None
