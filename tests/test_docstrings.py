@@ -22,7 +22,7 @@ PUBLIC = [
 STANDARD = {
     f"{kind} {name}": entry.cls
     for kind in KINDS
-    for name, entry in registry().standard(kind).items()
+    for name, entry in registry().in_group(kind).items()
 }
 WITH_EXAMPLES = sorted(
     ".".join(path.relative_to(ROOT / "python").with_suffix("").parts).removesuffix(".__init__")

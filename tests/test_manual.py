@@ -14,7 +14,6 @@ PAGES = [
     ROOT / "README.md",
     *sorted(ROOT.glob("docs/*.md")),
     *sorted(ROOT.glob("plugins/*/README.md")),
-    *sorted(ROOT.glob("python/**/README.md")),
 ]
 
 

@@ -87,7 +87,7 @@ def test_thresholds_of_a_photograph(data, objective, expected):
 def test_published_boundary_f(data):
     from scipy.io import loadmat
 
-    from sigt_standard.surfaces.boundaries import BoundaryF
+    from sigt_surfaces.boundaries import BoundaryF
 
     counts = np.zeros((5, 4))
     for path in (data / "bsds500_bench/segs").iterdir():

@@ -49,7 +49,7 @@ def relinked(text: str, folder: Path) -> str:
             return f"[{words}]({target.relative_to(DOCS).as_posix()}{anchor})"
         if target.name == "CHANGELOG.md":
             return f"[{words}](changes.md{anchor})"
-        if target.name == "README.md" and target.parents[1].name == "sigt_standard":
+        if target.name == "README.md" and not target.with_name("pyproject.toml").exists():
             return f"[{words}](built-ins.md#{target.parent.name.replace('_', '-')})"
         return f"{words} (`{target.relative_to(DOCS.parent).as_posix()}`)"
 
@@ -94,7 +94,7 @@ def commands(parent: click.Context | None = None) -> Iterator[str]:
 
 
 def built_ins(kind: str) -> Iterator[str]:
-    entries = registry().standard(kind)
+    entries = registry().in_group(kind)
     for name in sorted(entries) if kind == "clusterer" else entries:
         yield f"### {name} {{#{name if kind == 'clusterer' else f'{kind}-{name}'}}}"
         yield from _plugin(entries[name], with_readme=kind == "clusterer")
@@ -104,7 +104,7 @@ def _plugin(entry: Entry, *, with_readme: bool) -> Iterator[str]:
     parsed = griffe.Docstring(entry.cls.__doc__).parse("numpy", warnings=False)
     sections = {section.kind.value: section.value for section in parsed}
     if with_readme:
-        readme = Path(str(sys.modules[entry.cls.__module__].__file__)).with_name("README.md")
+        readme = Path(str(sys.modules[entry.cls.__module__].__file__)).parents[1] / "README.md"
         text, *notes = _below_title(readme).split("\n## ")
     else:
         text, notes = sections["text"], []

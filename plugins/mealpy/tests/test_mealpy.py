@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from sigt_mealpy import Mealpy
 
 import sigt_core as sigt
+from sigt_mealpy import Mealpy
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8)
 

@@ -120,7 +120,7 @@ def _compare_one(
     asked = list(dict.fromkeys([*given["metric"], *(given["limit"] or ())]))
     scored = partial(_scored, reference, result, files, rules, given, asked, names)
     with output.quiet_stdout():
-        if given["worker"] and not _are_standard(asked):
+        if given["worker"] and not _run_in_process(asked):
             from sigt_core.trials.runner import Runner
 
             with about(f"scoring {result} by {', '.join(asked)}"):
@@ -131,13 +131,13 @@ def _compare_one(
     return output.show_gate(gate, names)
 
 
-def _are_standard(metrics: list[str]) -> bool:
+def _run_in_process(metrics: list[str]) -> bool:
     if not metrics:
         return True
-    from sigt_core.plugins.guard import is_standard
+    from sigt_core.plugins.guard import runs_in_process
     from sigt_core.scoring.metrics import as_metric
 
-    return all(is_standard(as_metric(text).metric) for text in metrics)
+    return all(runs_in_process(as_metric(text).metric) for text in metrics)
 
 
 def _scored(

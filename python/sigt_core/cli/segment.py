@@ -113,7 +113,7 @@ def _recipe(
     source: Any, images: tuple[str, ...], ks: list[int | None], given: options.Given
 ) -> "Recipe":
     from sigt_core.clustering.space import space_choice
-    from sigt_core.plugins.guard import is_standard
+    from sigt_core.plugins.guard import runs_in_process
     from sigt_core.segmenting.recipe import Recipe
     from sigt_core.segmenting.segment import as_model_read
 
@@ -126,7 +126,7 @@ def _recipe(
     if others:
         raise click.UsageError("segment takes one clusterer; `sigt verify` compares several")
     # A program has a process of its own already.
-    is_theirs = not is_standard(method) and getattr(method, "name", "") != defaults.EXECUTABLE
+    is_theirs = not runs_in_process(method) and getattr(method, "name", "") != defaults.EXECUTABLE
     if saved:
         method = sigt.Model.load(saved, method if is_named else None)
         if ks not in ([], [len(method.centers)]):

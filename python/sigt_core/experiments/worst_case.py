@@ -20,7 +20,7 @@ from sigt_core.generation.simplify import simpler
 from sigt_core.generation.spec import SPEC_MARK, Spec
 from sigt_core.libraries.library import LibraryLike, Source, open_families
 from sigt_core.libraries.rules import Rules, realise
-from sigt_core.plugins.guard import is_standard
+from sigt_core.plugins.guard import runs_in_process
 from sigt_core.plugins.resolve import ClustererLike
 from sigt_core.support.defaults import CLUSTERER, FAMILY, SEARCH_TRIALS
 from sigt_core.support.errors import OptionError, SpecError, WorkerLostError
@@ -183,7 +183,7 @@ def worst_case(
             check_free(outputs_of(output)[0], SPEC_MARK)
             check_free(outputs_of(output)[1], result_mark("figure"))
     runner = Runner(jobs, None, timeout, worker, progress)
-    is_trusted = timeout is None and all(is_standard(method.clusterer) for method in methods)
+    is_trusted = timeout is None and all(runs_in_process(method.clusterer) for method in methods)
     if is_trusted:
         runner = runner.on_all_cores()
     with runner.start() as pool:

@@ -38,7 +38,8 @@ class FunctionOptimizer(Optimizer):
 
 
 class Search(SpectralClusterer, dict=True):
-    is_glue = True
+    named_after = "optimizer"
+    is_thread_safe = is_reproducible = runs_in_process = True
 
     optimizer: Any
     objective: Any

@@ -76,6 +76,24 @@ class Plugin(msgspec.Struct):
     """The plugin API that the class was written for."""
     first_option: ClassVar[str | None] = None
     """The option that may be given without its name, as in `mealpy:GWO`."""
+    named_after: ClassVar[str | None] = None
+    """The option that holds another plugin, if results are to bear that one's name."""
+    is_thread_safe: ClassVar[bool] = False
+    """A promise that several threads may call it at once, and that it uses no global generator."""
+    is_reproducible: ClassVar[bool] = False
+    """A promise that its input, seed, options, source file and package version decide its result.
+    Stored trials are then reused without a check.
+    """
+    runs_in_process: ClassVar[bool] = False
+    """A promise that it neither crashes, hangs nor prints, and so needs no worker process."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """A promise covers only code that its author saw, so it ends with the module."""
+        super().__init_subclass__(**keywords)
+        if any(base.__module__ != cls.__module__ for base in cls.__bases__):
+            for promise in ("is_thread_safe", "is_reproducible", "runs_in_process"):
+                if promise not in vars(cls):
+                    setattr(cls, promise, False)
 
 
 class Goal(NamedTuple):
@@ -331,7 +349,7 @@ class Metric(Plugin):
     needs_reference: ClassVar[bool] = True
     """If false, it judges a fit by the image alone."""
     is_always_kept: ClassVar[bool] = False
-    """For the standard scores that every trial holds, asked for or not."""
+    """Whether every trial holds it, asked for or not. Only for the group `sigt.scores`."""
     needs_whole_maps: ClassVar[bool] = False
     """If so, it is refused where the reference is only some points."""
     is_distance: ClassVar[bool] = False

@@ -3,26 +3,41 @@
 import os
 import random
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
+from msgspec.structs import astuple
 
-from sigt_core.support.defaults import STANDARD_PLUGINS
+from sigt_core.plugins.api import Plugin
 from sigt_core.support.errors import ClustererError, SigtError
 
 
-def is_standard(plugin: object) -> bool:
-    """Whether it is our own code throughout, and so depends on nothing that we cannot see."""
-    is_ours = type(plugin).__module__.startswith(f"{STANDARD_PLUGINS}.")
-    parts = (getattr(plugin, name) for name in getattr(plugin, "__struct_fields__", ()))
-    are_parts_ours = all(is_standard(part) for part in parts if hasattr(part, "api_version"))
-    return (is_ours or getattr(plugin, "is_glue", False)) and are_parts_ours
+def suits_threads(*plugins: object) -> bool:
+    return _all_declare("is_thread_safe", plugins)
 
 
-def suits_threads(plugin: object | None) -> bool:
-    """Other people's code may not expect several threads. `None` stands for no plugin at all."""
-    return plugin is None or is_standard(plugin)
+def is_reproducible(*plugins: object) -> bool:
+    return _all_declare("is_reproducible", plugins)
+
+
+def runs_in_process(*plugins: object) -> bool:
+    return _all_declare("runs_in_process", plugins)
+
+
+def _all_declare(promise: str, plugins: Iterable[object]) -> bool:
+    """The plugins and functions among their options must declare it too. `None` is no plugin."""
+    for plugin in plugins:
+        if plugin is None:
+            continue
+        if not (isinstance(plugin, Plugin) and getattr(plugin, promise)):
+            return False
+        for option in astuple(plugin):
+            for part in option if isinstance(option, tuple | list) else (option,):
+                is_code = isinstance(part, Plugin) or callable(part)
+                if is_code and not _all_declare(promise, (part,)):
+                    return False
+    return True
 
 
 @contextmanager
@@ -44,8 +59,8 @@ def _is_plumbing(file: str) -> bool:
 
 
 def seeded(seed: int, plugin: object = None) -> AbstractContextManager[None]:
-    """Seeds Python's and NumPy's global generators for a while. Our own plugins use neither."""
-    return nullcontext() if is_standard(plugin) else _seeded(seed)
+    """Seeds Python's and NumPy's global generators for a while. Thread-safe code uses neither."""
+    return nullcontext() if plugin is not None and suits_threads(plugin) else _seeded(seed)
 
 
 @contextmanager

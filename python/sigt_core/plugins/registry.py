@@ -2,17 +2,14 @@
 
 import re
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache, partial
-from importlib import import_module
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pluggy
 
-from sigt_core.kernels.build import __version__
 from sigt_core.plugins import api, generating, hooks, optimising
-from sigt_core.support.defaults import STANDARD_PLUGINS
+from sigt_core.plugins.entry_points import EntryPoint, entry_points
 from sigt_core.support.errors import OptionError, PluginError, unknown
 
 KINDS: dict[str, tuple[type[api.Plugin], ...]] = {
@@ -24,7 +21,8 @@ KINDS: dict[str, tuple[type[api.Plugin], ...]] = {
     "layout": (generating.Layout,),
 }
 NAME_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9_+-]*")
-_CORE = "sigt-core"
+CORE_PACKAGE = "sigt-core"
+_GROUP = "sigt"
 _LOCK = threading.RLock()
 
 
@@ -33,64 +31,50 @@ class Entry:
     cls: Any
     package: str
     version: str
-
-    @property
-    def is_standard(self) -> bool:
-        return self.package == _CORE
+    group: str
 
 
-@dataclass
+def group_of(kind: str) -> str:
+    """The entry-point group for plugins of one kind. The group `sigt` is for any."""
+    return f"{_GROUP}.{kind}s"
+
+
 class Registry:
-    """Looks for installed plugins only when the standard ones lack a name: that search is slow."""
+    """Imports a plugin only when it may have what is asked for."""
 
-    problems: list[str] = field(default_factory=list)
-    _entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: {k: {} for k in KINDS})
-    _standard: dict[str, dict[str, Entry]] = field(default_factory=dict)
-    _loaded: set[str] = field(default_factory=set)
-    _has_searched: bool = False
-
-    def standard(self, kind: str) -> dict[str, Entry]:
-        with _LOCK:
-            if kind not in self._standard:
-                for module, kinds in import_module(STANDARD_PLUGINS).PLUGINS.items():
-                    if kind in kinds.split():
-                        self._load_standard(module)
-                self._standard[kind] = {
-                    n: e for n, e in self._entries[kind].items() if e.is_standard
-                }
-            return self._standard[kind]
-
-    def _load_standard(self, module: str) -> None:
-        if module not in self._loaded:
-            self._loaded.add(module)
-            self.load(module, partial(import_module, module), _CORE, __version__)
-
-    def _entry(self, kind: str, name: str) -> Entry | None:
-        """Loads no more than it must: the folder of that name, the standard plugins, or all."""
-        with _LOCK:
-            module = f"{STANDARD_PLUGINS}.{name.replace('-', '_')}"
-            if module in import_module(STANDARD_PLUGINS).PLUGINS:
-                self._load_standard(module)
-            known = self._entries[kind].get(name)
-        return known or self.standard(kind).get(name) or self.installed(kind).get(name)
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+        self._entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
+        # The first to offer a name keeps it, so installing a package never changes a built-in.
+        points = sorted(entry_points(_GROUP), key=_precedence)
+        self._unloaded = {
+            kind: [point for point in points if point.group in (_GROUP, group_of(kind))]
+            for kind in KINDS
+        }
 
     def installed(self, kind: str) -> dict[str, Entry]:
         with _LOCK:
-            if not self._has_searched:
-                self._search()
+            while self._unloaded[kind]:
+                self._load(kind, self._unloaded[kind][0])
             return self._entries[kind]
 
-    def _search(self) -> None:
-        from importlib import metadata
+    def in_group(self, kind: str) -> dict[str, Entry]:
+        """Those in the kind's own entry-point group, which spares importing the group `sigt`."""
+        group = group_of(kind)
+        with _LOCK:
+            while self._unloaded[kind] and self._unloaded[kind][0].group == group:
+                self._load(kind, self._unloaded[kind][0])
+            return {name: e for name, e in self._entries[kind].items() if e.group == group}
 
-        # The standard plugins go first, so that no stranger can take their names.
-        for kind in KINDS:
-            self.standard(kind)
-        self._has_searched = True
-        points = metadata.entry_points(group="sigt")
-        owned = [(p.dist.name, p.dist.version, p.name, p) for p in points if p.dist]
-        for package, version, name, point in sorted(owned, key=lambda each: each[:3]):
-            self.load(name, point.load, package, version)
+    def _entry(self, kind: str, name: str) -> Entry | None:
+        """Loads one package after another, and in each first the entry point of that name."""
+        with _LOCK:
+            while name not in self._entries[kind] and self._unloaded[kind]:
+                first = self._unloaded[kind][0]
+                wanted = first.package, first.group, name
+                named = (p for p in self._unloaded[kind] if (p.package, p.group, p.name) == wanted)
+                self._load(kind, next(named, first))
+            return self._entries[kind].get(name)
 
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._entry(kind, name.strip().lower()):
@@ -102,34 +86,35 @@ class Registry:
 
     def origin(self, cls: type) -> Entry | None:
         """Where a class is registered, if it is."""
-        kind = next(kind for kind, bases in KINDS.items() if issubclass(cls, bases))
+        kind = next((kind for kind, bases in KINDS.items() if issubclass(cls, bases)), None)
         name = str(getattr(cls, "name", "")).lower()
-        entry = name and self._entry(kind, name)
+        entry = self._entry(kind, name) if kind and name else None
         return entry if entry and entry.cls is cls else None
 
-    def load(self, name: str, module: Callable[[], Any], package: str, version: str) -> None:
-        plugin = f"plugin {name!r} of {package}"
+    def _load(self, kind: str, point: EntryPoint) -> None:
+        self._unloaded[kind].remove(point)
+        plugin = f"plugin {point.name!r} of {point.package}"
         # Pluggy's own loader stops at the first failure, and skips repeated names in silence.
         manager = pluggy.PluginManager("sigt")
         manager.add_hookspecs(hooks)
         try:
-            manager.register(module())
+            manager.register(point.load())
             manager.check_pending()
-            offered = [
-                (kind, cls)
-                for kind in KINDS
-                for classes in getattr(manager.hook, f"sigt_{kind}s")()
-                for cls in classes
-            ]
+            answers = getattr(manager.hook, f"sigt_{kind}s")()
+            classes = [cls for answer in answers for cls in answer]
         except (Exception, SystemExit) as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             self.problems.append(f"{plugin} failed to load ({cause})")
+            self._unloaded = {k: [p for p in ps if p != point] for k, ps in self._unloaded.items()}
             return
-        for kind, cls in offered:
+        if not answers and point.group != _GROUP:
+            self.problems.append(f"{plugin} is in the group {point.group}, but has no sigt_{kind}s")
+        for cls in classes:
             if problem := self._objection(kind, cls):
                 self.problems.append(f"{plugin}: {problem}")
             else:
-                self._entries[kind][cls.name.lower()] = Entry(cls, package, version)
+                entry = Entry(cls, point.package, point.version, point.group)
+                self._entries[kind][cls.name.lower()] = entry
 
     def _objection(self, kind: str, cls: Any) -> str | None:
         if not (isinstance(cls, type) and issubclass(cls, KINDS[kind])):
@@ -143,6 +128,10 @@ class Registry:
         if taken := self._entries[kind].get(name.lower()):
             return f"the {kind} name {name!r} is already used by {taken.package}; rename it"
         return None
+
+
+def _precedence(point: EntryPoint) -> tuple[bool, bool, str, str]:
+    return point.package != CORE_PACKAGE, point.group == _GROUP, point.package, point.name
 
 
 @cache

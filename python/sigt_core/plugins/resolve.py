@@ -44,10 +44,10 @@ def label_of(plugin: Any) -> str:
         return split_label(plugin)[0]
     if isinstance(plugin, Plugin) and hasattr(plugin, "function") and not hasattr(plugin, "name"):
         return label_of(plugin.function)
-    if getattr(plugin, "is_glue", False):
-        return label_of(plugin.optimizer)
     if isinstance(plugin, Plugin):
-        return spelt(plugin)
+        return (
+            label_of(getattr(plugin, plugin.named_after)) if plugin.named_after else spelt(plugin)
+        )
     function = getattr(plugin, "func", plugin)
     return str(getattr(function, "name", getattr(function, "__name__", type(function).__name__)))
 

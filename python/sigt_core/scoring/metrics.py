@@ -10,7 +10,7 @@ from typing import Any
 
 from sigt_core.plugins.api import ClassMetric, Metric, mean_of
 from sigt_core.plugins.functions import check_arguments
-from sigt_core.plugins.guard import guarded, is_standard
+from sigt_core.plugins.guard import guarded, is_reproducible
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import configure, label_of
 from sigt_core.scoring.record import MetricRecord
@@ -42,8 +42,9 @@ class NamedMetric:
 
     @cached_property
     def key(self) -> str:
-        """The same for every spelling of a standard score."""
-        return label_of(self.metric) if is_standard(self.metric) else self.text
+        """The same for every spelling of an installed, reproducible score."""
+        is_known = is_reproducible(self.metric) and registry().origin(type(self.metric))
+        return label_of(self.metric) if is_known else self.text
 
     def trait(self, name: str) -> Any:
         function = getattr(self.metric, "function", None)
@@ -120,13 +121,13 @@ def as_metrics(given: MetricsLike) -> list[NamedMetric]:
 
 def always_kept() -> list[NamedMetric]:
     """The standard scores that cost nothing, so that any report can turn to them later."""
-    classes = (entry.cls for entry in registry().standard("score").values())
+    classes = (entry.cls for entry in registry().in_group("score").values())
     return [NamedMetric(cls.name, cls()) for cls in classes if cls.is_always_kept]
 
 
 def quality_indices(among: Container[str]) -> dict[str, type[Metric]]:
     """The standard scores behind those names of `Segmentation.quality`."""
-    entries = registry().standard("score").items()
+    entries = registry().in_group("score").items()
     return {
         n: e.cls for n, e in entries if n in among and n != OBJECTIVE and not e.cls.needs_reference
     }

@@ -1,6 +1,5 @@
 """What runs when the user names nothing. Only here does the core mention a plugin."""
 
-STANDARD_PLUGINS = "sigt_standard"
 LIBRARY = "omran2004"
 CLUSTERER = "kmeans"
 CLUSTERERS = ("kmeans:init=random", "kmeans", "fcm", "pso")

@@ -180,7 +180,9 @@ class Execution:
             if timeout and getattr(work.method.clusterer, "timeout", None) == timeout:
                 timeout += _SLACK_SECONDS
             function = partial(run_batch, work)
-            self._routines[work] = Routine(function, work.is_standard, timeout, work.method.text)
+            self._routines[work] = Routine(
+                function, work.runs_in_process, timeout, work.method.text
+            )
         return self._routines[work]
 
     def _repeats(self, queue: _Queue, stored: Trial) -> bool:

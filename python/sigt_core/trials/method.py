@@ -8,9 +8,9 @@ import msgspec
 
 from sigt_core.optimising.landscape import ObjectiveLike
 from sigt_core.optimising.search import OptimizerLike, searches
-from sigt_core.plugins.guard import is_standard
+from sigt_core.plugins.guard import is_reproducible
 from sigt_core.plugins.options import fields_of, options_of
-from sigt_core.plugins.registry import registry
+from sigt_core.plugins.registry import CORE_PACKAGE, registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of, resolve
 from sigt_core.plugins.user_files import FromFile
 from sigt_core.scoring.metrics import NamedMetric
@@ -39,22 +39,29 @@ class Method:
     def record(self, metrics: Sequence[NamedMetric], *, is_stored: bool) -> MethodRecord:
         clusterer, origin = self.clusterer, registry().origin(type(self.clusterer))
         version = f"{origin.package} {origin.version}" if origin else ""
-        theirs = [each.metric for each in metrics if not is_standard(each.metric)]
+        theirs = [each.metric for each in metrics if not _is_built_in(each.metric)]
         goal = clusterer.goal()
         return MethodRecord(
             self.text,
             fingerprint(version, clusterer, *theirs) if is_stored else "",
             msgspec.to_builtins(_shown_options(clusterer), enc_hook=label_of, str_keys=True),
-            version or ("" if is_standard(clusterer) else _place_of(clusterer)),
+            version or _place_of(clusterer),
             goal.name,
             goal.higher_is_better,
             clusterer.takes_mask(),
-            is_standard(clusterer) and not theirs,
+            is_reproducible(clusterer, *theirs),
         )
+
+
+def _is_built_in(metric: Any) -> bool:
+    origin = registry().origin(type(metric))
+    return origin is not None and origin.package == CORE_PACKAGE
 
 
 def _place_of(clusterer: Any) -> str:
     """Where a user's code came from, which a label would hide."""
+    if clusterer.named_after and is_reproducible(clusterer):
+        return ""
     function = getattr(clusterer, "function", None)
     return (
         f"{function.path.name}:{function.name}"
@@ -67,8 +74,8 @@ def _shown_options(plugin: Any) -> dict[str, Any]:
     options = options_of(plugin)
     if options.keys() == {"function", "options"}:
         return dict(options["options"])
-    if "optimizer" in options and getattr(plugin, "is_glue", False):
-        options |= _shown_options(options["optimizer"])
+    if plugin.named_after:
+        options |= _shown_options(options[plugin.named_after])
     return {n: label_of(v) if hasattr(v, "api_version") else v for n, v in options.items()}
 
 

@@ -17,7 +17,7 @@ from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
-from sigt_core.plugins.guard import guarded, is_standard, seeded
+from sigt_core.plugins.guard import guarded, is_reproducible, runs_in_process, seeded, suits_threads
 from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
@@ -45,14 +45,18 @@ class Work:
     hashes_maps: bool
 
     @cached_property
-    def is_standard(self) -> bool:
-        return all(map(is_standard, [self.method.clusterer, *(m.metric for m in self.metrics)]))
+    def runs_in_process(self) -> bool:
+        return runs_in_process(self.method.clusterer, *(named.metric for named in self.metrics))
+
+    @cached_property
+    def suits_threads(self) -> bool:
+        return suits_threads(self.method.clusterer, *(named.metric for named in self.metrics))
 
     @cached_property
     def scores_maps_alone(self) -> bool:
         """Whether the same map is sure to get the same scores."""
         return all(
-            is_standard(named.metric) and named.metric.needs_reference for named in self.metrics
+            is_reproducible(named.metric) and named.metric.needs_reference for named in self.metrics
         )
 
 
@@ -101,7 +105,7 @@ def run_trial(
     except UnsuitedError as error:
         trial.skipped = printable(str(error))
     except SigtError as error:
-        if isinstance(error, OptionError) and work.is_standard:
+        if isinstance(error, OptionError) and work.runs_in_process:
             with about(work.method.text):
                 raise
         trial = blank(entry.name, work.method.text, work.base_seed, number)
@@ -140,7 +144,7 @@ def _score(
         score = (
             truth.compare(LabelMap(labels)) if is_per_pixel else entry.score_points(truth, labels)
         )
-    with nullcontext() if work.is_standard else seeded(trial.seed or 0):
+    with nullcontext() if work.suits_threads else seeded(trial.seed or 0):
         measure(trial, work.metrics, score, segmentation)
     if entry.sample and truth:
         from sigt_core.scoring.point_score import held_out

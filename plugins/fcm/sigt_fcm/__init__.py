@@ -1,0 +1,138 @@
+"""Fuzzy C-means."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from msgspec import Meta, structs
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+Centers = NDArray[np.float64]
+
+LADDER = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05)
+# With m = 2, the mean of the data attracts all centres only from four bands on.
+SAFE_BANDS = 3
+# Two centres count as one when they are this much closer than a typical point is to its own.
+COLLAPSED = 0.05
+
+
+class FuzzyCMeans(sigt.SpectralClusterer):
+    """Fuzzy C-means. Without m: 2, or less where that would collapse the centres.
+
+    Parameters
+    ----------
+    m : float or None
+        The fuzzifier.
+    init : str or list
+        `k-means++`; `random`; `memberships`, the textbook's random matrix with a row for each
+        distinct value; or K x bands centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the objective's relative change is below this, and no centre moves over this share
+        of the centres' range.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "fcm:m=3").memberships[0, 0].round(2).tolist()
+    [0.92, 0.08]
+    """
+
+    name = "fcm"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    minimises = "fuzzy squared error"
+
+    m: Annotated[float, Meta(gt=1, le=30)] | None = None
+    init: Literal["k-means++", "random", "memberships"] | list[float | list[float]] = "k-means++"
+    max_iter: Annotated[int, Meta(ge=0)] = 300
+    tol: Annotated[float, Meta(ge=0)] = 1e-5
+
+    def goal(self) -> sigt.Goal:
+        """As the objective `fcm` names it. Without `m`, that depends on the image."""
+        return sigt.Goal(
+            self.minimises + ("" if self.m == LADDER[0] else f" (m={self.m or 'its own'})")
+        )
+
+    def tune(self, points: kernels.Points, k: int) -> Self:
+        if self.m is not None or points.bands <= SAFE_BANDS:
+            return self
+        for m in LADDER:
+            centers, _ = self._iterate(points, k, np.random.default_rng(0), m)
+            if not has_collapsed(points, centers):
+                break
+        return structs.replace(self, m=m)
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        m = self.m or LADDER[0]
+        centers, history = self._iterate(points, k, rng, m)
+        may_collapse = points.bands > SAFE_BANDS or m > LADDER[0]
+        collapse = f"with m = {m:g}, centres collapsed onto each other; lower m or K"
+        return sigt.Fit(
+            centers,
+            objective=history[-1],
+            iterations=len(history) - 1,
+            history=history,
+            memberships=partial(kernels.memberships, points, centers, m),
+            details={"m": m},
+            parameters={"m": m},
+            warnings=[collapse] if may_collapse and has_collapsed(points, centers) else [],
+        )
+
+    def apply_model(
+        self, points: kernels.Points, centers: Centers, parameters: Mapping[str, NDArray[Any]]
+    ) -> sigt.Fit:
+        shares = partial(kernels.memberships, points, centers, float(parameters["m"]))
+        return sigt.Fit(centers, memberships=shares)
+
+    def _iterate(
+        self, points: kernels.Points, k: int, rng: np.random.Generator, m: float
+    ) -> tuple[Centers, list[float]]:
+        if self.init == "memberships":
+            centers = centers_of_random_memberships(points, k, rng, m)
+        else:
+            centers = kernels.starting_centers(points, k, rng, self.init)
+        step = kernels.fuzzy_step(points, centers, m)
+        history = [step.objective]
+        for _ in range(self.max_iter):
+            centers, shift = step.centers, step.shift
+            step = kernels.fuzzy_step(points, centers, m)
+            history.append(step.objective)
+            # Centres that start together hardly change the objective while they drift apart,
+            # so their move is measured against their own spread.
+            is_flat = abs(history[-2] - history[-1]) <= self.tol * history[-2]
+            if is_flat and shift <= self.tol * (centers.max(axis=0) - centers.min(axis=0)).max():
+                break
+        return centers, history
+
+
+def centers_of_random_memberships(
+    points: kernels.Points, k: int, rng: np.random.Generator, m: float
+) -> Centers:
+    sums, totals = np.zeros((k, points.bands)), np.zeros((k, 1))
+    for block in points.blocks(k):
+        shares = 1 - rng.random((k, block.stop - block.start))
+        pulls = (shares / shares.sum(axis=0)) ** m * points.weights[block]
+        sums += np.einsum("kn,nb->kb", pulls, points.take(block))
+        totals += pulls.sum(axis=1, keepdims=True)
+    return sums / totals
+
+
+def has_collapsed(points: kernels.Points, centers: Centers) -> bool:
+    spreads = kernels.spreads(points, kernels.nearest(points, centers), centers)
+    typical = spreads.distances.sum() / spreads.weights.sum()
+    gaps = (
+        np.linalg.norm(centers[:at] - centers[at], axis=1).min() for at in range(1, len(centers))
+    )
+    return any(gap <= COLLAPSED * typical for gap in gaps)
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[FuzzyCMeans]]:
+    return [FuzzyCMeans]

@@ -1,0 +1,100 @@
+"""A Gaussian mixture, fitted by expectation-maximisation."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+from sigt_kmeans import KMeans
+
+
+class GaussianMixture(sigt.SpectralClusterer):
+    """A Gaussian mixture by EM, with full, diagonal or tied covariances.
+
+    Parameters
+    ----------
+    covariance : str
+        Each class's own matrix, independent bands, or one matrix for all classes.
+    init : str or list
+        K-means' result; `k-means++`; `random`; or K x bands centres. The classes start as the
+        pixels nearest to those.
+    ridge : float or None
+        Is added to each variance, as scikit-learn's `reg_covar` is. Without it, a millionth of the
+        band's variance.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the log-likelihood changes by less than this for each pixel.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/04-spread")
+    >>> found = sigt.segment(scene.image, 3, "gmm")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    100
+    """
+
+    name = "gmm"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    minimises = "negative log-likelihood"
+
+    covariance: kernels.Covariance = "full"
+    init: Literal["kmeans", "k-means++", "random"] | list[float | list[float]] = "kmeans"
+    ridge: Annotated[float, Meta(ge=0)] | None = None
+    max_iter: Annotated[int, Meta(ge=0)] = 100
+    tol: Annotated[float, Meta(ge=0)] = 1e-4
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        em = kernels.MixtureSteps(points, self.covariance, self.ridge)
+        mixture, settled = em.start(self._start(points, k, rng)), self.tol * points.weights.sum()
+        step = em.step(mixture)
+        history = [step.objective]
+        for _ in range(self.max_iter):
+            mixture = step.mixture
+            step = em.step(mixture)
+            history.append(step.objective)
+            if abs(history[-2] - history[-1]) < settled:
+                break
+        return sigt.Fit(
+            mixture.centers,
+            mixture.labels(points),
+            objective=history[-1],
+            iterations=len(history) - 1,
+            history=history,
+            memberships=partial(mixture.memberships, points),
+            parameters={"shares": mixture.shares, "covariances": mixture.covariances},
+        )
+
+    def apply_model(
+        self,
+        points: kernels.Points,
+        centers: NDArray[np.float64],
+        parameters: Mapping[str, NDArray[Any]],
+    ) -> sigt.Fit:
+        mixture = kernels.Mixture(parameters["shares"], centers, parameters["covariances"])
+        shares = partial(mixture.memberships, points)
+        return sigt.Fit(centers, mixture.labels(points), memberships=shares)
+
+    def index_of_k(self, points: kernels.Points, k: int, fit: sigt.Fit) -> tuple[str, float]:
+        assert fit.objective is not None
+        bands, pairs = points.bands, math.comb(points.bands + 1, 2)
+        spreads = {"full": k * pairs, "diag": k * bands, "tied": pairs}[self.covariance]
+        free = (k - 1) + k * bands + spreads
+        return "BIC", 2 * fit.objective + free * math.log(points.weights.sum())
+
+    def _start(self, points: kernels.Points, k: int, rng: np.random.Generator) -> Any:
+        if self.init == "kmeans":
+            return KMeans(tol=0.01).fit(points, k, rng).centers
+        return kernels.starting_centers(points, k, rng, self.init)
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[GaussianMixture]]:
+    return [GaussianMixture]

@@ -1,0 +1,142 @@
+"""A hidden Markov random field, fitted by EM (Zhang, Brady and Smith, 2001)."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+from sigt_hmrf.bias import BiasField
+from sigt_kmeans import KMeans
+
+# Up to this many grey levels, the best thresholds take no longer to find than K-means does.
+FEW_LEVELS = 2**16
+
+
+class HiddenMarkovField(sigt.SpatialClusterer):
+    """Gaussian classes with a Potts prior of weight beta, and optionally a bias field.
+
+    Parameters
+    ----------
+    beta : float
+        The prior's weight. The default was chosen on generated images.
+    diagonals : bool
+        8 or 26 neighbours in place of 4 or 6; lower `beta` with them.
+    covariance : str
+        Each class's own matrix, independent bands, or one matrix for all classes.
+    bias : bool
+        Also fits a smooth gain that multiplies all bands.
+    bias_degree : int
+        The gain is a polynomial of the position of this degree, with mean 1, held between 0.2 and
+        5.
+    init : str or list
+        `kmeans` is the best thresholds for grey, and else K-means' result. Or `k-means++`,
+        `random`, or K x bands centres.
+    ridge : float or None
+        Is added to each variance, as scikit-learn's `reg_covar` is. Without it, a millionth of the
+        band's variance.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once the objective changes by less than this for each pixel.
+
+    References
+    ----------
+    Zhang, Brady and Smith (2001).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> scene = sigt.generate("regions/07-gaussian-noise")
+    >>> found = sigt.segment(scene.image, 3, "hmrf")
+    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    96
+    """
+
+    name = "hmrf"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    minimises = "free energy"
+
+    beta: Annotated[float, Meta(ge=0, le=1000)] = 0.75
+    diagonals: bool = False
+    covariance: kernels.Covariance = "full"
+    bias: bool = False
+    bias_degree: Annotated[int, Meta(ge=1, le=6)] = 3
+    init: Literal["kmeans", "k-means++", "random"] | list[float | list[float]] = "kmeans"
+    ridge: Annotated[float, Meta(ge=0)] | None = None
+    max_iter: Annotated[int, Meta(ge=0)] = 100
+    tol: Annotated[float, Meta(ge=0)] = 1e-4
+
+    def goal(self) -> sigt.Goal:
+        return sigt.Goal(f"{self.minimises} (beta={self.beta:g}, diagonals={self.diagonals})")
+
+    def fit_image(self, image: sigt.Image, k: int, seed: int) -> sigt.Fit:
+        points, rng = image.reduce().points, np.random.default_rng(seed)
+        if self.init != "kmeans":
+            centers = kernels.starting_centers(points, k, rng, self.init)
+        elif points.bands == 1 and len(points) <= FEW_LEVELS:
+            centers = kernels.optimal_centers(points, k)
+        else:
+            centers = np.asarray(KMeans(tol=0.01).fit(points, k, rng).centers)
+        em = kernels.MixtureSteps(points, self.covariance, self.ridge)
+        found = self._iterate(image, em, em.start(centers), learns=True)
+        if found.iterations == self.max_iter:
+            return found
+        # A field remembers the classes that it began with, which a saved model does not know. So
+        # once the classes have settled, they label the pixels afresh.
+        classes, history = _classes(found.centers, found.parameters), np.asarray(found.history)[:-1]
+        del found
+        fresh = self._iterate(image, em, classes, learns=False)
+        history = np.append(history, np.asarray(fresh.history)[-1])
+        return replace(fresh, iterations=len(history) - 1, history=history)
+
+    def apply_model(
+        self,
+        image: sigt.Image,
+        centers: NDArray[np.float64],
+        parameters: Mapping[str, NDArray[Any]],
+    ) -> sigt.Fit:
+        em = kernels.MixtureSteps(image.reduce().points, self.covariance, self.ridge)
+        return self._iterate(image, em, _classes(centers, parameters), learns=False)
+
+    def _iterate(
+        self, image: sigt.Image, em: kernels.MixtureSteps, classes: kernels.Mixture, *, learns: bool
+    ) -> sigt.Fit:
+        near = kernels.Neighbours(image.mask(), spacing=image.spacing, diagonals=self.diagonals)
+        potts = kernels.PottsSteps(em, near, self.beta / near.distances, len(classes.centers))
+        pixels = image.reduce(distinct=False).points
+        bias = None
+        if self.bias:
+            bias = BiasField(near.field(image.pixels).T, near.mask, self.bias_degree)
+        step = potts.step(pixels, classes)
+        history = [step.objective]
+        for _ in range(self.max_iter):
+            classes = step.mixture if learns else classes
+            if bias:
+                pixels = bias.corrected(classes, potts.memberships)
+            step = potts.step(pixels, classes)
+            history.append(step.objective + (bias.log_volume if bias else 0))
+            if abs(history[-2] - history[-1]) < self.tol * len(pixels):
+                break
+        return sigt.Fit(
+            classes.centers,
+            near.label_map(potts.memberships),
+            objective=history[-1],
+            iterations=len(history) - 1,
+            history=history,
+            memberships=potts.memberships.T,
+            parameters={"covariances": classes.covariances},
+        )
+
+
+def _classes(centers: Any, parameters: Any) -> kernels.Mixture:
+    return kernels.Mixture(np.ones(len(centers)), centers, parameters["covariances"])
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[HiddenMarkovField]]:
+    return [HiddenMarkovField]

@@ -1,0 +1,96 @@
+"""K-harmonic means (Zhang, Hsu and Dayal, 1999)."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+
+class KHarmonicMeans(sigt.SpectralClusterer):
+    """K-harmonic means: the harmonic mean of a pixel's distances, to the power p.
+
+    Parameters
+    ----------
+    p : float
+        The power. With 2, it is FCM with m = 2.
+    init : str or list
+        `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
+        centres.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop once no centre would move over this share of the pixels' deviation.
+
+    References
+    ----------
+    Zhang, Hsu and Dayal (1999).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "khm:p=2.5").labels.tolist()
+    [[1, 1, 2, 2]]
+    """
+
+    name = "khm"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    minimises = "harmonic error"
+
+    p: Annotated[float, Meta(ge=2, le=10)] = 3.5
+    init: Literal["k-means++", "random"] | list[float | list[float]] = "k-means++"
+    max_iter: Annotated[int, Meta(ge=0)] = 300
+    tol: Annotated[float, Meta(ge=0)] = 1e-5
+
+    def goal(self) -> sigt.Goal:
+        """As the objective `khm` names it."""
+        return sigt.Goal(self.minimises + ("" if self.p == 3.5 else f" (p={self.p})"))
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        centers = kernels.starting_centers(points, k, rng, self.init)
+        settled = self.tol * kernels.deviation(points)
+        step = kernels.harmonic_step(points, centers, self.p)
+        history, stride = [step.objective], 1.0
+        while len(history) <= self.max_iter and stride * step.shift > settled:
+            moved = centers + stride * (step.centers - centers)
+            after = kernels.harmonic_step(points, moved, self.p)
+            # For p above 3 the paper's update can overshoot, and then swings ever wider.
+            if after.objective > step.objective:
+                stride /= 2
+                continue
+            centers, step = moved, after
+            history.append(step.objective)
+        return sigt.Fit(
+            centers,
+            objective=history[-1],
+            iterations=len(history) - 1,
+            history=history,
+            memberships=partial(kernels.memberships, points, centers, _fuzzifier(self.p)),
+            parameters={"p": self.p},
+        )
+
+    def apply_model(
+        self,
+        points: kernels.Points,
+        centers: NDArray[np.float64],
+        parameters: Mapping[str, NDArray[Any]],
+    ) -> sigt.Fit:
+        m = _fuzzifier(float(parameters["p"]))
+        return sigt.Fit(centers, memberships=partial(kernels.memberships, points, centers, m))
+
+
+def _fuzzifier(p: float) -> float:
+    """The m for which FCM's memberships are the paper's, in proportion to d^(-p-2)."""
+    return 1 + 2 / (p + 2)
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[KHarmonicMeans]]:
+    return [KHarmonicMeans]

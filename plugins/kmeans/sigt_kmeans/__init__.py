@@ -1,0 +1,100 @@
+"""K-means by Lloyd's iteration."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+Centers = NDArray[np.float64]
+
+# Ten times this stops some runs on a plateau, far from their end.
+TOLERANCE = 1e-4
+# On so few points a step costs next to nothing, so they run to a fixed point.
+FEW_POINTS = 4096
+# On a sketch, starts are cheap enough to try a few, and that spares most poor optima.
+STARTS = 3
+
+
+class KMeans(sigt.SpectralClusterer):
+    """K-means (hard C-means) by Lloyd's iteration.
+
+    Parameters
+    ----------
+    init : str or list
+        `k-means++`; `random`, for pixels of distinct values drawn by frequency; or K x bands
+        centres. `auto` is k-means++ or, on over 8,192 distinct values, the best of three such
+        runs on a weighted sample of them.
+    max_iter : int
+        The most iterations.
+    tol : float or None
+        Stop once no centre moves over this share of the data's RMS spread. At 0, it runs to a fixed
+        point. By default it is 0.0001, or 0 for up to 4,096 distinct values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> image = np.array([[0, 2, 10, 12]], np.uint8)
+    >>> sigt.segment(image, 2, "kmeans:init=random").centers.tolist()
+    [[1.0], [11.0]]
+    """
+
+    name = "kmeans"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    minimises = "squared error"
+
+    init: Literal["auto", "k-means++", "random"] | list[float | list[float]] = "auto"
+    max_iter: Annotated[int, Meta(ge=0)] = 300
+    tol: Annotated[float, Meta(ge=0)] | None = None
+
+    def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
+        tol = TOLERANCE * (len(points) > FEW_POINTS) if self.tol is None else self.tol
+        levels = sketches(points, k, rng) if self.init == "auto" else [points]
+        smallest, init = levels.pop(), "k-means++" if self.init == "auto" else self.init
+        settled = tol * kernels.deviation(smallest) if tol else 0.0
+        tries = range(STARTS if levels else 1)
+        starts = (kernels.starting_centers(smallest, k, rng, init) for _ in tries)
+        found = min((self._descend(smallest, each, settled) for each in starts), key=_objective)
+        for larger in reversed(levels):
+            found = self._descend(larger, np.asarray(found.centers), settled)
+        return found
+
+    def _descend(self, points: kernels.Points, centers: Centers, settled: float) -> sigt.Fit:
+        lloyd = kernels.KMeansSteps(points)
+        step = lloyd.step(centers)
+        history, iterations = [step.objective], 0
+        while iterations < self.max_iter:
+            centers, shift, iterations = step.centers, step.shift, iterations + 1
+            # Even the last centres need this step, for their labels.
+            step = lloyd.step(centers) if shift else step
+            history.append(step.objective)
+            if shift <= settled:
+                break
+        labels = lloyd.labels()
+        objective = kernels.squared_error(points, labels, centers)
+        # A step knows its objective only up to a constant, which the final one supplies.
+        history = [objective + (each - step.objective) for each in history]
+        return sigt.Fit(centers, labels, objective, iterations, history)
+
+
+def sketches(points: kernels.Points, k: int, rng: np.random.Generator) -> list[kernels.Points]:
+    """The points, and then ever smaller sketches of them."""
+    levels, least = [points], max(2048, 128 * k)
+    while True:
+        size = max(least, len(levels[-1]) // 16)
+        if (smaller := kernels.sketch(levels[-1], size, k, rng)) is levels[-1]:
+            return levels
+        levels.append(smaller)
+
+
+def _objective(fit: sigt.Fit) -> float:
+    return fit.objective or 0.0
+
+
+@sigt.hookimpl
+def sigt_clusterers() -> list[type[KMeans]]:
+    return [KMeans]

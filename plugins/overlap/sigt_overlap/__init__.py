@@ -1,0 +1,115 @@
+"""The scores of how far each class overlaps its reference."""
+
+from __future__ import annotations
+
+from numpy.typing import ArrayLike
+
+import sigt_core as sigt
+
+
+class _OfOverlap(sigt.ClassMetric):
+    is_thread_safe = is_reproducible = runs_in_process = True
+    bounds = (0.0, 1.0)
+
+    def per_class(self, found: sigt.Score) -> ArrayLike:
+        return getattr(found.overlap, self.name.replace("-", "_"))  # type: ignore[no-any-return]
+
+
+class Dice(_OfOverlap):
+    """Twice the shared pixels, over the sum of the class's sizes in the two maps.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["dice"], 2)
+    0.83
+    """
+
+    name = "dice"
+    title = "Dice"
+
+
+class IntersectionOverUnion(_OfOverlap):
+    """The pixels that have the class in both maps, over those that have it in either.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["iou"], 2)
+    0.71
+    """
+
+    name = "iou"
+    title = "IoU"
+
+
+class Precision(_OfOverlap):
+    """The share of the pixels given a class that belong to it.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["precision"], 2)
+    0.88
+    """
+
+    name = "precision"
+    rewards_splitting = True
+
+
+class Recall(_OfOverlap):
+    """The share of a class's pixels that are found.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["recall"], 2)
+    0.83
+    """
+
+    name = "recall"
+
+
+class VolumeError(_OfOverlap):
+    """The difference of a class's two sizes over its true size, and at most 1.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["volume-error"], 2)
+    0.33
+    """
+
+    name = "volume-error"
+    title = "volume error"
+    higher_is_better = False
+
+
+@sigt.hookimpl
+def sigt_scores() -> list[type[sigt.Metric]]:
+    return list(_OfOverlap.__subclasses__())

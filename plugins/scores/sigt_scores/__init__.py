@@ -1,0 +1,272 @@
+"""The scores of a contingency table, and the indices of a fit that need no reference."""
+
+from __future__ import annotations
+
+import math
+
+import sigt_core as sigt
+from sigt_scores.fidelity import PeakSignalToNoise, StructuralSimilarity
+
+
+class _OfTable(sigt.Metric):
+    is_thread_safe = is_reproducible = runs_in_process = True
+    is_always_kept = True
+    bounds = (0.0, 1.0)
+
+    def measure(self, found: sigt.Score) -> float:
+        return float(getattr(found, self.name))
+
+
+class Accuracy(_OfTable):
+    """100 x matching pixels / pixels compared.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["accuracy"], 2)
+    83.33
+    """
+
+    name = "accuracy"
+    bounds = (0, 100)
+    unit = "%"
+    digits = 2
+
+
+class AdjustedRand(_OfTable):
+    """The Rand index, less what chance gives.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["ari"], 2)
+    0.32
+    """
+
+    name = "ari"
+    title = "adjusted Rand index"
+    bounds = (-1, 1)
+
+
+class MutualInformation(_OfTable):
+    """Mutual information over the arithmetic mean of the two entropies.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["nmi"], 2)
+    0.48
+    """
+
+    name = "nmi"
+    title = "normalised mutual information"
+
+
+class Kappa(_OfTable):
+    """Cohen's kappa, after matching.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["kappa"], 2)
+    0.67
+    """
+
+    name = "kappa"
+    title = "Cohen's kappa"
+    bounds = (-1, 1)
+
+
+class ClusteringAccuracy(_OfTable):
+    """Gagolewski's: (the best one-to-one sum of recalls - 1) / (K - 1).
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["nca"], 2)
+    0.67
+    """
+
+    name = "nca"
+    title = "normalised clustering accuracy"
+    bounds = (-1, 1)
+
+
+class Rand(_OfTable):
+    """The share of pairs of pixels on which the maps agree.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["rand"], 2)
+    0.67
+    """
+
+    name = "rand"
+    title = "Rand index"
+
+
+class VariationOfInformation(_OfTable):
+    """The information that the two maps do not share, in bits.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["vi"], 2)
+    1.0
+    """
+
+    name = "vi"
+    title = "variation of information"
+    higher_is_better = False
+    bounds = (0, math.inf)
+
+
+class Covering(_OfTable):
+    """Each class's best intersection over union with any cluster, averaged by class size.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["covering"], 2)
+    0.71
+    """
+
+    name = "covering"
+    title = "segmentation covering"
+
+
+class _Index(sigt.Metric):
+    is_thread_safe = is_reproducible = runs_in_process = True
+    needs_reference = False
+    higher_is_better = False
+    bounds = (0.0, math.inf)
+
+    def measure(self, found: sigt.Segmentation) -> float:
+        return found.quality.get(self.name, math.nan)
+
+
+class QuantisationError(_Index):
+    """The mean of the clusters' mean distances to their centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["je"], 2)
+    1.0
+    """
+
+    name = "je"
+    title = "Je"
+
+
+class LargestRadius(_Index):
+    """The largest of the clusters' mean distances to their centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["dmax"], 2)
+    1.0
+    """
+
+    name = "dmax"
+
+
+class LeastGap(_Index):
+    """The least distance between two centres.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["dmin"], 2)
+    10.0
+    """
+
+    name = "dmin"
+    higher_is_better = True
+
+
+class DaviesBouldin(_Index):
+    """Spread over separation, as in scikit-learn, about the clusters' means.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["davies_bouldin"], 2)
+    0.2
+    """
+
+    name = "davies_bouldin"
+    title = "Davies-Bouldin"
+
+
+class CalinskiHarabasz(_Index):
+    """The variance between the clusters over that within them, as in scikit-learn.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["calinski_harabasz"], 2)
+    50.0
+    """
+
+    name = "calinski_harabasz"
+    title = "Calinski-Harabasz"
+    higher_is_better = True
+    digits = 1
+
+
+class PartitionCoefficient(_Index):
+    """The mean of each pixel's squared memberships' sum.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2, "fcm")["partition_coefficient"], 2)
+    0.98
+    """
+
+    name = "partition_coefficient"
+    title = "partition coefficient"
+    higher_is_better = True
+    bounds = (0, 1)
+
+
+class PartitionEntropy(_Index):
+    """The mean entropy of each pixel's memberships, in nats.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2, "fcm")["partition_entropy"], 2)
+    0.06
+    """
+
+    name = "partition_entropy"
+    title = "partition entropy"
+
+
+class OwnObjective(sigt.Metric):
+    """What the methods optimise, if they all optimise the same.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.segment([[0, 2, 10, 12]], 2)["objective"], 2)
+    4.0
+    """
+
+    name = "objective"
+    is_thread_safe = is_reproducible = runs_in_process = True
+    needs_reference = False
+    higher_is_better = False
+
+    def measure(self, found: sigt.Segmentation) -> float:
+        return found.objective
+
+
+@sigt.hookimpl
+def sigt_scores() -> list[type[sigt.Metric]]:
+    fidelity = (PeakSignalToNoise, StructuralSimilarity)
+    return [*_OfTable.__subclasses__(), OwnObjective, *fidelity, *_Index.__subclasses__()]

@@ -1,0 +1,178 @@
+"""Distances between a class's two surfaces, as in MONAI and Metrics Reloaded."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import ArrayLike, NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+
+Distances = NDArray[np.float64]
+# Files hold their spacing in single precision: three voxels of 0.1 must still lie within 0.3.
+_SLACK = 1e-6
+# In mm. With finer pixels than this, a tolerance of 1 mm would forgive nearly anything.
+_MICROSCOPIC = 0.05
+
+
+class _Gaps(dict[int, tuple[Distances, Distances] | None]):
+    """For each class, from each surface to the other; `None` if a map lacks it."""
+
+    def __init__(self, found: sigt.Score) -> None:
+        found.geometry.check_even()
+        shape, spacing, *_ = found.geometry.flat
+        self._grid = shape, spacing
+        if len(shape) > 3:
+            raise sigt.DataError("surfaces need pictures or volumes; give maps of 2 or 3 axes")
+        self._surfaces = [kernels.surfaces(each.reshape(shape)) for each in found.in_classes()]
+
+    def __missing__(self, label: int) -> tuple[Distances, Distances] | None:
+        first, second = (each.get(label) for each in self._surfaces)
+        if first is None or second is None:
+            return None
+        there = kernels.nearest_distances(first, second, *self._grid)
+        self[label] = there, kernels.nearest_distances(second, first, *self._grid)
+        return self[label]
+
+
+# The four scores share one comparison's distances, for as long as that lives.
+_SHARED: WeakKeyDictionary[sigt.Score, _Gaps] = WeakKeyDictionary()
+
+
+class _OfSurfaces(sigt.ClassMetric):
+    is_thread_safe = is_reproducible = runs_in_process = True
+    higher_is_better = False
+    bounds = (0.0, math.inf)
+    digits = 3
+    needs_whole_maps = True
+    is_distance = True
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        raise NotImplementedError
+
+    def per_class(self, found: sigt.Score) -> ArrayLike:
+        if (gaps := _SHARED.get(found)) is None:
+            gaps = _SHARED[found] = _Gaps(found)
+        values = np.full(len(found.classes), np.nan)
+        worst = found.geometry.diagonal if self.is_distance else 0.0
+        for place in np.flatnonzero(self.chosen(found)):
+            both = gaps[int(found.classes[place])]
+            values[place] = worst if both is None else self.of_gaps(*both, found)
+        return values
+
+
+class Hausdorff(_OfSurfaces):
+    """The largest distance from either surface to the other.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["hd"], 2)
+    1.0
+    """
+
+    name = "hd"
+    title = "Hausdorff distance"
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        return float(max(there.max(), back.max()))
+
+
+class Hausdorff95(_OfSurfaces):
+    """The larger of the two directions' 95th percentiles of the surface distances.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["hd95"], 2)
+    0.87
+    """
+
+    name = "hd95"
+    title = "HD95"
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        return float(max(np.percentile(there, 95), np.percentile(back, 95)))
+
+
+class MeanDistance(_OfSurfaces):
+    """The average symmetric surface distance: the mean over both surfaces together.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["assd"], 2)
+    0.17
+    """
+
+    name = "assd"
+    title = "ASSD"
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        return float((there.sum() + back.sum()) / (len(there) + len(back)))
+
+
+class SurfaceDice(_OfSurfaces):
+    """The normalised surface distance: the share of both surfaces within the tolerance.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+    tolerance : float or None
+        In the unit of distances. By default 1, but one pixel where that is under 0.05 mm.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> score = sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])
+    >>> round(score["nsd:tolerance=0.5"], 2)
+    0.83
+    """
+
+    name = "nsd"
+    title = "NSD"
+    higher_is_better = True
+    bounds = (0.0, 1.0)
+    digits = 4
+    is_distance = False
+
+    tolerance: Annotated[float, Meta(ge=0)] | None = None
+
+    def _reach(self, found: sigt.Score) -> float:
+        geometry = found.geometry.flat
+        pixel = min(geometry.spacing)
+        is_microscopic = geometry.unit == "mm" and pixel < _MICROSCOPIC
+        if self.tolerance is None:
+            return pixel if is_microscopic else 1.0
+        if is_microscopic and self.tolerance >= geometry.diagonal:
+            raise sigt.OptionError(
+                f"a tolerance of {self.tolerance:g} mm spans the whole image; for as many "
+                f"micrometres, write nsd:tolerance={self.tolerance / 1000:g}"
+            )
+        return self.tolerance
+
+    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+        reach = self._reach(found) * (1 + _SLACK)
+        near = np.count_nonzero(there <= reach) + np.count_nonzero(back <= reach)
+        return float(near / (len(there) + len(back)))
