@@ -1,8 +1,8 @@
 //! The criteria that population methods minimise, for many sets of centres in one pass.
 
-use super::contest::contest;
-use super::lanes::{self, Lanes, TILE, vectors};
+use super::fitness_f32::contest;
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use super::{reach, squared_distance};
 use crate::points::{Line, Points};
 use crate::{Error, Result, parallel, vectorized};
@@ -97,7 +97,7 @@ fn accumulate<S: Simd>(
     let mut totals = vec![[zero; 2]; positions.len() / points.bands];
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        let weights = lanes::weights(points, range);
+        let weights = tile_array::weights(points, range);
         let sets = positions.chunks_exact(k * points.bands).zip(totals.chunks_exact_mut(k));
         for (centers, totals) in sets {
             tile.measure(simd, centers);

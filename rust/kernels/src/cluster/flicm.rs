@@ -3,8 +3,8 @@
 //! As in `fuzzy`, `q` is a pixel's least cost over this one, and `r` is `q^(1/(m-1))`.
 
 use super::Step;
-use super::lanes::{self, Lanes, TILE, vectors};
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::lattice::{Lattice, Patch};
 use crate::points::Points;
 use crate::power::power;
@@ -86,7 +86,7 @@ impl Fuzzifier for f64 {
     fn raise<S: Simd>(self, simd: S, mut values: Lanes<f32>) -> Lanes<f32> {
         let mut wide = Lanes::<f64>::zero();
         for index in vectors::<S, f64>() {
-            let base = lanes::converted::<S, f64, f32>(simd, &values[index * S::f64s::LEN..]);
+            let base = tile_array::converted::<S, f64, f32>(simd, &values[index * S::f64s::LEN..]);
             wide.set(index, power(simd, base, self));
         }
         values.iter_mut().zip(*wide).for_each(|(out, value)| *out = value as f32);
@@ -135,7 +135,7 @@ fn terms<S: Simd, M: Fuzzifier>(
         tile.measure(simd, &problem.centers);
         for (row, squares) in rows.iter_mut().zip(&tile.distances) {
             crate::prefetch(row, here.start + 8 * TILE, 4);
-            let mut rest = lanes::padded(&row[here.clone()]);
+            let mut rest = tile_array::padded(&row[here.clone()]);
             for index in vectors::<S, f32>() {
                 rest.set(index, (-rest.get(simd, index) + 1.0).max(0.0));
             }
@@ -169,7 +169,7 @@ fn update<S: Simd, M: Fuzzifier>(
         let (mut least, mut total, mut loss) =
             (Lanes([f32::MAX; TILE]), Lanes::<f32>::zero(), zero);
         for ((costs, squares), factors) in costs.iter_mut().zip(&tile.distances).zip(rows.iter()) {
-            let factors = lanes::padded(&factors[here.clone()]);
+            let factors = tile_array::padded(&factors[here.clone()]);
             for index in vectors::<S, f32>() {
                 let cost = squares.get(simd, index) + factors.get(simd, index) + LEAST_COST;
                 costs.set(index, cost);
@@ -187,7 +187,7 @@ fn update<S: Simd, M: Fuzzifier>(
             }
         }
         // Zero in the unused lanes.
-        let mut inverse = lanes::padded(&[1f32; TILE][..here.len()]);
+        let mut inverse = tile_array::padded(&[1f32; TILE][..here.len()]);
         for index in vectors::<S, f32>() {
             inverse.set(index, inverse.get(simd, index) / total.get(simd, index));
         }

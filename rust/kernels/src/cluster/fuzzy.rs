@@ -4,10 +4,10 @@
 //! `r / sum(r)`, and its m-th power is `r q / sum(r)^m`. As `q` is at most 1, nothing overflows.
 
 use super::Step;
-use super::lanes::{self, Lanes, TILE, vectors};
-use super::rows::pull_rows;
-use super::ruler::Ruler;
+use super::distance_kernel::Ruler;
+use super::row_sums::pull_rows;
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::points::Points;
 use crate::power::power;
 use crate::{Error, Result, parallel, vectorized};
@@ -162,7 +162,7 @@ fn accumulate<S: Simd, I: Influence>(
             }
         };
         let tile = &mut ruler.tile;
-        let mut scale = lanes::weights(points, range.clone());
+        let mut scale = tile_array::weights(points, range.clone());
         for index in vectors::<S, f64>() {
             let inverse = inverse.get(simd, index);
             let factor = influence.factor(simd, least.get(simd, index), inverse);

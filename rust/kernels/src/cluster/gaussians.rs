@@ -1,7 +1,7 @@
 //! Gaussian classes, and their densities at a tile of points. Logarithms are to base 2.
 
-use super::lanes::{Lanes, TILE, vectors};
 use super::tile::Tile;
+use super::tile_array::{Lanes, TILE, vectors};
 use crate::points::Points;
 use crate::power::{FLOOR, exp2, log2};
 use crate::{Error, Result, parallel};

@@ -4,10 +4,10 @@
 //! own centre's move plus the largest move of another (Hamerly's bound), so until those moves add
 //! up to it, the label stands. The cluster sums follow the points that change sides.
 
-use super::lanes::{Lanes, TILE, WIDEST, consecutive, padded, vectors};
 use super::nearest::{Found, Screen};
-use super::rows::RowSums;
+use super::row_sums::RowSums;
 use super::seeding::restart_empty;
+use super::tile_array::{Lanes, TILE, WIDEST, consecutive, padded, vectors};
 use super::{Step, moves};
 use crate::bits::ones;
 use crate::points::{Points, with_samples};

@@ -1,9 +1,9 @@
 //! The passes of EM for a Gaussian mixture, fused so that posteriors never leave the cache.
 
 use super::gaussians::{Gaussians, normalise};
-use super::lanes::{self, Lanes, TILE, vectors};
 use super::moments::{Moments, sums_per_class};
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -55,7 +55,8 @@ fn expect<S: Simd>(simd: S, points: &Points, classes: &Gaussians, range: Range<u
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
         classes.measure(simd, &mut tile, &mut offsets);
-        let (logs, weights) = (normalise(simd, &mut tile.distances), lanes::weights(points, range));
+        let (logs, weights) =
+            (normalise(simd, &mut tile.distances), tile_array::weights(points, range));
         for index in vectors::<S, f64>() {
             likelihood = logs.get(simd, index).mul_add(weights.get(simd, index), likelihood);
         }
@@ -95,7 +96,7 @@ fn count<S: Simd>(
         for (lane, &label) in labels[range.clone()].iter().enumerate() {
             tile.distances[usize::from(label)][lane] = 1.0;
         }
-        moments.add(simd, &tile, &lanes::weights(points, range));
+        moments.add(simd, &tile, &tile_array::weights(points, range));
     }
     moments.finish(0.0)
 }

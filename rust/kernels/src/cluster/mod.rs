@@ -1,12 +1,12 @@
 //! The steps of clustering algorithms. Centres are flat arrays, one row per cluster.
 
-mod contest;
+mod distance_kernel;
 mod fitness;
+mod fitness_f32;
 mod flicm;
 mod fuzzy;
 mod gaussians;
 mod harmonic;
-mod lanes;
 mod lloyd;
 mod mixture;
 mod moments;
@@ -14,14 +14,14 @@ mod nearest;
 mod optimal;
 mod population;
 mod potts;
-mod rows;
-mod ruler;
+mod row_sums;
 mod seeding;
 mod sketch;
 mod statistics;
 mod subsets;
 mod swarm;
 mod tile;
+mod tile_array;
 
 pub use fitness::{Criteria, criteria, criteria_on_line};
 pub use flicm::flicm_step;

@@ -4,8 +4,8 @@
 //! matrix or, for independent bands, its first column and its diagonal.
 
 use super::gaussians::{ROWS, subtract};
-use super::lanes::{Lanes, TILE, vectors};
 use super::tile::Tile;
+use super::tile_array::{Lanes, TILE, vectors};
 use fearless_simd::prelude::*;
 
 pub struct Moments<'a> {

@@ -1,8 +1,8 @@
 //! Finds each point's nearest centre at single-precision speed with the double-precision answer:
 //! a point whose two best distances are within their rounding error is measured again.
 
-use super::lanes::{Lanes, TILE, consecutive, vectors};
-use super::ruler::Ruler;
+use super::distance_kernel::Ruler;
+use super::tile_array::{Lanes, TILE, consecutive, vectors};
 use super::{reach, squared_distance};
 use crate::points::{Points, with_rows};
 use crate::{Error, Result, parallel, vectorized};

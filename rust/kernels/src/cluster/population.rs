@@ -2,8 +2,8 @@
 
 use super::fitness::check;
 use super::fuzzy::share;
-use super::lanes::{self, TILE, vectors};
 use super::tile::Tile;
+use super::tile_array::{self, TILE, vectors};
 use crate::points::Points;
 use crate::power::{FLOOR, exp2, log2};
 use crate::{Error, Result, parallel, vectorized};
@@ -49,7 +49,7 @@ fn accumulate<S: Simd>(
     let mut totals = vec![zero; positions.len() / points.bands / k];
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        let weights = lanes::weights(points, range);
+        let weights = tile_array::weights(points, range);
         for (centers, total) in positions.chunks_exact(k * points.bands).zip(&mut totals) {
             tile.measure(simd, centers);
             let Pooling::Harmonic { inner, outer } = pooling else {

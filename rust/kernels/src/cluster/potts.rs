@@ -1,8 +1,8 @@
 //! One step of EM for Gaussian classes under a Potts prior, in the mean-field approximation.
 
 use super::gaussians::{Gaussians, normalise};
-use super::lanes::{self, Lanes, TILE, vectors};
 use super::moments::Moments;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::lattice::{Lattice, Patch};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
@@ -54,7 +54,7 @@ fn update<S: Simd>(
         tile.load(simd, points, range.clone());
         classes.measure(simd, &mut tile, &mut offsets);
         for ((logs, priors), sums) in tile.distances.iter_mut().zip(&mut priors).zip(rows.iter()) {
-            let sums = lanes::padded(&sums[here.clone()]);
+            let sums = tile_array::padded(&sums[here.clone()]);
             for lane in 0..TILE {
                 priors[lane] = f64::from(sums[lane]) * LOG2_E;
                 logs[lane] += priors[lane];
@@ -70,7 +70,7 @@ fn update<S: Simd>(
             }
             narrow.store(&mut out[here.clone()]);
         }
-        let counts = lanes::weights(points, range);
+        let counts = tile_array::weights(points, range);
         for index in vectors::<S, f64>() {
             energy = logs.get(simd, index).mul_add(counts.get(simd, index), energy);
         }

@@ -1,7 +1,7 @@
 //! Ways to place centres on points.
 
-use super::lanes::{self, TILE, vectors};
-use super::ruler::Ruler;
+use super::distance_kernel::Ruler;
+use super::tile_array::{self, TILE, vectors};
 use crate::points::Points;
 use crate::random::Stream;
 use crate::{Error, Result, parallel, vectorized};
@@ -78,7 +78,7 @@ fn cover<S: Simd>(
     let mut mass = S::f64s::splat(simd, 0.0);
     for (range, closest) in parallel::ranges(range, TILE).zip(closest.chunks_mut(TILE)) {
         let measured = ruler.measure_range(simd, range.clone());
-        let (weights, mut kept) = (lanes::weights(points, range), lanes::padded(closest));
+        let (weights, mut kept) = (tile_array::weights(points, range), tile_array::padded(closest));
         for index in vectors::<S, f64>() {
             let mut least = kept.get(simd, index);
             for distances in measured {
@@ -105,7 +105,7 @@ fn try_out<S: Simd>(
     for range in parallel::ranges(range, TILE) {
         let measured = ruler.measure_range(simd, range.clone());
         let (closest, weights) =
-            (lanes::padded(&closest[range.clone()]), lanes::weights(points, range));
+            (tile_array::padded(&closest[range.clone()]), tile_array::weights(points, range));
         for (mass, distances) in masses.iter_mut().zip(measured) {
             for index in vectors::<S, f64>() {
                 let least = distances.get(simd, index).min(closest.get(simd, index));

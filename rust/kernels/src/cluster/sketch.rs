@@ -2,9 +2,9 @@
 //! Krause, 2018). Half is drawn by weight and half by squared distance from the mean, so that a
 //! small class far from the rest is kept.
 
-use super::lanes::{self, Lanes, TILE, vectors};
-use super::ruler::Ruler;
+use super::distance_kernel::Ruler;
 use super::squared_distance;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::bits::ones;
 use crate::points::Points;
 use crate::random::Stream;
@@ -61,7 +61,7 @@ fn draw<S: Simd>(
     let (mut chosen, mut stand_for) = (Vec::new(), Vec::new());
     for range in parallel::ranges(range, TILE) {
         let squares = &ruler.measure_range(simd, range.clone())[0];
-        let (weights, start) = (lanes::weights(points, range.clone()), stream.uniform());
+        let (weights, start) = (tile_array::weights(points, range.clone()), stream.uniform());
         let (mut odds, mut taken) = (Lanes::<f64>::zero(), 0u64);
         for index in vectors::<S, f64>() {
             let rate = squares.get(simd, index).mul_add(chances.far, chances.flat);

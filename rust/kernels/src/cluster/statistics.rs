@@ -1,8 +1,8 @@
 //! Sums over the clusters of a given labelling.
 
-use super::lanes::{converted, leading};
-use super::rows::RowSums;
+use super::row_sums::RowSums;
 use super::squared_distance;
+use super::tile_array::{converted, leading};
 use crate::points::{Points, with_rows, with_samples};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;

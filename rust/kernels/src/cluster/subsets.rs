@@ -1,7 +1,7 @@
 //! The squared errors of many choices from one pool of centres, which is measured only once.
 
-use super::lanes::{self, Lanes, TILE, vectors};
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, TILE, vectors};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -35,7 +35,7 @@ fn accumulate<S: Simd>(
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
         tile.measure(simd, pool);
-        let weights = lanes::weights(points, range);
+        let weights = tile_array::weights(points, range);
         for (total, subset) in totals.iter_mut().zip(subsets) {
             let mut least: Lanes<f64> = tile.distances[subset[0]];
             for &center in &subset[1..] {

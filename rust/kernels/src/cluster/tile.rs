@@ -1,6 +1,6 @@
 //! The distance kernel for the usual shapes of data: one point in each vector lane.
 
-use super::lanes::{Lanes, Real, TILE, WIDEST, consecutive, converted, fetch_ahead, vectors};
+use super::tile_array::{Lanes, Real, TILE, WIDEST, consecutive, converted, fetch_ahead, vectors};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

@@ -1,21 +1,21 @@
 //! Makes images. The bytes depend on the arguments alone: not on the platform, nor the threads,
 //! so nothing here may fuse a multiplication with an addition or call the system's `libm`.
 
-mod cells;
-mod deal;
 mod degrade;
 mod fields;
 mod gaussian;
+mod regions;
 mod shuffle;
 mod texture;
+mod voronoi_volume;
 
-pub use cells::voronoi_volume;
-pub use deal::{cut_field, deal};
 pub use degrade::{Degradation, degrade};
 pub use fields::{smooth_field, voronoi_field};
 pub use gaussian::{Gaussian, paint_gaussians};
+pub use regions::{cut_field, deal};
 pub use shuffle::{Symbol, multinomial, shuffle};
 pub use texture::{Blur, blur, white_noise};
+pub use voronoi_volume::voronoi_volume;
 
 /// `count` numbers that are uniform on [0, 1).
 pub fn uniforms(seed: u64, count: usize) -> Vec<f64> {

@@ -3,16 +3,16 @@
 mod bounds;
 mod colours;
 mod distinct;
-mod line;
 mod lookup;
 mod neighbourhood;
 mod reduce;
+mod sorted_band;
 
 pub use bounds::bounds;
-pub use line::Line;
 pub use lookup::look_up;
 pub use neighbourhood::blend_neighbours;
 pub use reduce::{Index, Reduction, reduce};
+pub use sorted_band::Line;
 
 use crate::{Error, Result};
 

@@ -1,6 +1,6 @@
 //! Weighted sums of whole rows, with the lanes along the bands.
 
-use super::lanes::{Lanes, TILE, converted, leading};
+use super::tile_array::{Lanes, TILE, converted, leading};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

@@ -4,8 +4,8 @@
 //! Each 128 bits of a vector then hold a few bands of another centre, and the same bands of a
 //! row are read into all of them at once.
 
-use super::lanes::{Lanes, Real, TILE, WIDEST, consecutive};
 use super::tile::Tile;
+use super::tile_array::{Lanes, Real, TILE, WIDEST, consecutive};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

@@ -4,9 +4,9 @@
 //! Neighbouring points are alike, so the box around a tile of them rules out most centres, and
 //! often all but one (the filter of Kanungo and others, 2002).
 
-use super::lanes::{self, Lanes, Real, TILE, consecutive, vectors};
 use super::nearest::Screen;
 use super::tile::Tile;
+use super::tile_array::{self, Lanes, Real, TILE, consecutive, vectors};
 use crate::bits::ones;
 use crate::points::Points;
 use crate::{Result, parallel, vectorized};
@@ -59,7 +59,7 @@ fn claim<S: Simd>(simd: S, points: &Points, sets: &Sets, range: Range<usize>) ->
     let (mut totals, mut rivals) = (vec![[zero; 2]; k * sets.screens.len()], vec![0; k]);
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        let given = lanes::weights(points, range.clone());
+        let given = tile_array::weights(points, range.clone());
         let fits = |all, weight: &f64| all & (1.0 / RANGE..=RANGE).contains(weight);
         given[..range.len()].iter().fold(true, fits).then_some(())?;
         let (mut weights, mut whole) = (Lanes::<f32>::zero(), zero);
