@@ -1,6 +1,6 @@
 //! Borrows NumPy arrays as slices, in whichever type they have.
 
-use crate::errors::{refuse, run};
+use crate::errors::{data_error, run};
 use numpy::{Element, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -11,7 +11,7 @@ pub type Array<'py, T> = Bound<'py, PyArrayDyn<T>>;
 pub fn slice<'a, T: Element>(array: &'a In<T>) -> PyResult<&'a [T]> {
     // `as_slice` alone would also take an array in Fortran order.
     let rows = array.as_slice().ok().filter(|_| array.is_c_contiguous());
-    rows.ok_or_else(|| refuse("a kernel needs aligned, C-contiguous arrays"))
+    rows.ok_or_else(|| data_error("a kernel needs aligned, C-contiguous arrays"))
 }
 
 pub fn optional<'a, T: Element>(array: &'a Option<In<T>>) -> PyResult<Option<&'a [T]>> {
@@ -19,9 +19,9 @@ pub fn optional<'a, T: Element>(array: &'a Option<In<T>>) -> PyResult<Option<&'a
 }
 
 pub fn slice_mut<'a, T: Element>(array: &'a mut Out<T>) -> PyResult<&'a mut [T]> {
-    let in_rows = array.is_c_contiguous();
-    let rows = array.as_slice_mut().ok().filter(|_| in_rows);
-    rows.ok_or_else(|| refuse("a kernel needs aligned, C-contiguous arrays"))
+    let is_c_order = array.is_c_contiguous();
+    let rows = array.as_slice_mut().ok().filter(|_| is_c_order);
+    rows.ok_or_else(|| data_error("a kernel needs aligned, C-contiguous arrays"))
 }
 
 pub fn shaped<'py, T: Element>(py: Python<'py>, values: Vec<T>, shape: &[usize]) -> Array<'py, T> {
@@ -41,13 +41,13 @@ macro_rules! typed {
             let borrowed = borrowed?;
             let $slice = $($wrap)?($crate::arrays::slice(&borrowed)?);
             $body
-        } else)+ { Err($crate::errors::refuse("a kernel got an array of the wrong type")) }
+        } else)+ { Err($crate::errors::data_error("a kernel got an array of the wrong type")) }
     };
     ($array:expr, [$($type:ty),+], |mut $slice:ident| $body:expr) => {
         $(if let Ok(mut borrowed) = $array.extract::<$crate::arrays::Out<$type>>() {
             let $slice = $crate::arrays::slice_mut(&mut borrowed)?;
             $body
-        } else)+ { Err($crate::errors::refuse("a kernel got an array of the wrong type")) }
+        } else)+ { Err($crate::errors::data_error("a kernel got an array of the wrong type")) }
     };
 }
 pub(crate) use typed;

@@ -1,3 +1,5 @@
+//! Turns the kernels' errors, interrupts and panics into Python's exceptions.
+
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
 use sigt_kernels::{Error, Result};
@@ -11,8 +13,8 @@ pub fn signal_is_pending() -> bool {
         .unwrap_or(false)
 }
 
-pub fn refuse(rule: impl ToString) -> PyErr {
-    DataError::new_err(rule.to_string())
+pub fn data_error(message: impl ToString) -> PyErr {
+    DataError::new_err(message.to_string())
 }
 
 /// Runs a kernel without the GIL.
@@ -22,7 +24,7 @@ pub fn run<T: Send>(py: Python, kernel: impl FnOnce() -> Result<T> + Send) -> Py
         Ok(Err(Error::Interrupted)) => {
             Err(PyErr::take(py).unwrap_or_else(|| PyKeyboardInterrupt::new_err(())))
         }
-        Ok(Err(error)) => Err(refuse(error)),
+        Ok(Err(error)) => Err(data_error(error)),
         Err(_) => Err(PyRuntimeError::new_err("a SIGT kernel failed; please report this fault")),
     }
 }

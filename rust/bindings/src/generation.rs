@@ -4,7 +4,7 @@ use crate::arrays::{In, Out, slice, slice_mut, typed};
 use crate::errors::run;
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use sigt_kernels::generate::{self, Blur, Degradation, Gaussian, Symbol};
+use sigt_kernels::generate::{self, Bin, Blur, Degradation, Gaussian};
 
 /// `symbols` has rows of level, label and count.
 #[pyfunction]
@@ -14,12 +14,9 @@ pub fn shuffle(
     levels: &Bound<PyAny>,
     labels: &Bound<PyAny>,
 ) -> PyResult<()> {
-    let symbol = |&[level, label, count]: &[u32; 3]| Symbol {
-        level: level as u16,
-        label: label as u16,
-        count,
-    };
-    let (py, symbols) = (levels.py(), slice(&symbols)?.as_chunks().0.iter().map(symbol).collect());
+    let to_bin =
+        |&[level, label, count]: &[u32; 3]| Bin { level: level as u16, label: label as u16, count };
+    let (py, symbols) = (levels.py(), slice(&symbols)?.as_chunks().0.iter().map(to_bin).collect());
     typed!(levels, [u8, u16, f32], |mut levels| {
         typed!(labels, [u8, u16], |mut labels| run(py, || generate::shuffle(
             symbols, seed, levels, labels
@@ -99,6 +96,7 @@ pub fn cut_field(py: Python, field: In<u16>, counts: Vec<u64>, out: &Bound<PyAny
     typed!(out, [u8, u16], |mut out| run(py, || generate::cut_field(field, &counts, out)))
 }
 
+/// Gives each pixel the next value from its cluster's pool.
 #[pyfunction]
 pub fn deal(
     labels: &Bound<PyAny>,
@@ -109,7 +107,12 @@ pub fn deal(
     typed!(out, [u8, u16, f32], |mut out| {
         let pools = pools.extract::<In<_>>()?;
         let (py, pools) = (labels.py(), slice(&pools)?);
-        typed!(labels, [u8, u16], |labels| run(py, || generate::deal(labels, k.into(), pools, out)))
+        typed!(labels, [u8, u16], |labels| run(py, || generate::fill_regions(
+            labels,
+            k.into(),
+            pools,
+            out
+        )))
     })
 }
 
@@ -145,7 +148,7 @@ pub fn degrade(
 ) -> PyResult<()> {
     let [speckle, gaussian, rician, salt_and_pepper] = noise;
     let (py, [row_gains, column_gains]) = (image.py(), &gains);
-    let harm = Degradation {
+    let degradation = Degradation {
         row_gains,
         column_gains,
         speckle,
@@ -155,5 +158,9 @@ pub fn degrade(
         salt,
         limits,
     };
-    typed!(image, [u8, u16, f32], |mut image| run(py, || generate::degrade(image, &harm, seed)))
+    typed!(image, [u8, u16, f32], |mut image| run(py, || generate::degrade(
+        image,
+        &degradation,
+        seed
+    )))
 }

@@ -1,4 +1,4 @@
-//! The unmasked pixels of a grid, and the steps that meet their neighbours.
+//! The unmasked pixels of a grid, and the kernels that read their neighbours.
 
 use crate::arrays::{In, Out, slice, slice_mut, typed};
 use crate::errors::run;
@@ -33,7 +33,7 @@ impl Lattice {
     }
 
     fn extent(&self) -> usize {
-        self.0.extent()
+        self.0.padded_len()
     }
 
     fn close_by_reconstruction(&self, field: &Bound<PyAny>, room: &Bound<PyAny>) -> PyResult<()> {
@@ -57,7 +57,7 @@ impl Lattice {
         let (weights, shares) = (slice(&weights)?, slice_mut(&mut shares)?);
         let step = points
             .run(py, |points| cluster::flicm_step(points, &self.0, weights, centers, m, shares))?;
-        Ok((points.rows(py, step.centers), step.objective, step.shift))
+        Ok(points.step(py, step))
     }
 }
 

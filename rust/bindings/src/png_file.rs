@@ -1,7 +1,7 @@
 //! The `png` crate, which gives samples as they are stored: Pillow rescales or cuts some depths.
 
 use crate::arrays::{In, slice};
-use crate::errors::refuse;
+use crate::errors::data_error;
 use numpy::{PyArray1, PyArrayMethods};
 use png::{BitDepth, ColorType};
 use pyo3::prelude::*;
@@ -12,13 +12,14 @@ use std::borrow::Cow;
 type Decoded<'py> = (Bound<'py, PyArray1<u8>>, Chunk, Chunk, Chunk);
 type Chunk = Option<Vec<u8>>;
 
-/// `allocate(rows, columns, channels, bits)` may refuse the size; else it gives the buffer.
+/// `allocate(rows, columns, channels, bits)` returns the buffer, or raises if the size is too
+/// large.
 #[pyfunction]
 pub fn decode_png<'py>(file: &[u8], allocate: &Bound<'py, PyAny>) -> PyResult<Decoded<'py>> {
     let mut decoder = png::Decoder::new(std::io::Cursor::new(file));
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    let mut reader = decoder.read_info().map_err(refuse)?;
+    let mut reader = decoder.read_info().map_err(data_error)?;
     let info = reader.info();
     let palette = info.palette.clone().filter(|_| info.color_type == ColorType::Indexed);
     let transparency = info.trns.clone().map(Cow::into_owned);
@@ -30,8 +31,8 @@ pub fn decode_png<'py>(file: &[u8], allocate: &Bound<'py, PyAny>) -> PyResult<De
         // The crate ORs the samples of an interlaced picture into whatever the buffer holds.
         rows.fill(0);
     }
-    allocate.py().detach(|| reader.next_frame(rows)).map_err(refuse)?;
-    // EXIF may follow the pixels. They are whole, whatever else is wrong back there.
+    allocate.py().detach(|| reader.next_frame(rows)).map_err(data_error)?;
+    // EXIF may follow the pixels. The pixels are complete, so errors after them are ignored.
     let _ = reader.finish();
     let exif = reader.info().exif_metadata.clone().map(Cow::into_owned);
     Ok((buffer, palette.map(Cow::into_owned), transparency, exif))
@@ -74,6 +75,6 @@ pub fn encode_png<'py>(
         writer.write_image_data(rows)?;
         writer.finish()
     })
-    .map_err(refuse)?;
+    .map_err(data_error)?;
     Ok(PyBytes::new(py, &file))
 }

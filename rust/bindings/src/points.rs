@@ -1,16 +1,16 @@
 //! Weighted points and the clustering steps on them.
 
 use crate::arrays::{Array, In, Out, optional, shaped, slice, slice_mut, typed};
-use crate::errors::{refuse, run};
+use crate::errors::{data_error, run};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use sigt_kernels::cluster::Pooling;
-use sigt_kernels::points::{self, Line, Samples};
+use sigt_kernels::cluster::PointLoss;
+use sigt_kernels::points::{self, Samples, SortedBand};
 use sigt_kernels::{Result, cluster};
 use std::sync::OnceLock;
 
 /// Sorting more points than this would take too much memory.
-const LONGEST_LINE: usize = 1 << 24;
+const MAX_SORTED_POINTS: usize = 1 << 24;
 
 pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Reduction<'py> = (Bound<'py, PyArray1<u8>>, Floats<'py>, Index);
@@ -22,7 +22,7 @@ pub struct Points {
     weights: Option<Py<PyAny>>,
     len: usize,
     bands: usize,
-    line: OnceLock<Line>,
+    sorted_band: OnceLock<SortedBand>,
 }
 
 impl Points {
@@ -45,31 +45,35 @@ impl Points {
         )
     }
 
-    fn line(&self, points: points::Points) -> Result<&Line> {
-        if let Some(line) = self.line.get() {
-            return Ok(line);
+    fn sorted_band(&self, points: points::Points) -> Result<&SortedBand> {
+        if let Some(sorted_band) = self.sorted_band.get() {
+            return Ok(sorted_band);
         }
-        let line = Line::new(points)?;
-        Ok(self.line.get_or_init(|| line))
+        let sorted_band = SortedBand::new(points)?;
+        Ok(self.sorted_band.get_or_init(|| sorted_band))
     }
 
-    pub(crate) fn rows<'py>(&self, py: Python<'py>, values: Vec<f64>) -> Array<'py, f64> {
+    fn rows<'py>(&self, py: Python<'py>, values: Vec<f64>) -> Array<'py, f64> {
         let shape = [values.len() / self.bands, self.bands];
         shaped(py, values, &shape)
+    }
+
+    pub(crate) fn step<'py>(&self, py: Python<'py>, step: cluster::Step) -> Step<'py> {
+        (self.rows(py, step.centers), step.objective, step.shift)
     }
 
     /// The centres of many candidates, and K.
     fn population<'a>(&self, positions: &'a In<f64>) -> PyResult<(&'a [f64], usize)> {
         match positions.shape() {
             &[_, k, bands] if bands == self.bands => Ok((slice(positions)?, k)),
-            _ => Err(refuse(format!("positions must be particles x K x {}", self.bands))),
+            _ => Err(data_error(format!("positions must be particles x K x {}", self.bands))),
         }
     }
 
     pub(crate) fn centers<'a>(&self, centers: &'a In<f64>) -> PyResult<&'a [f64]> {
         match centers.shape() {
             &[_, bands] if bands == self.bands => slice(centers),
-            shape => Err(refuse(format!("centres must be K x {}, not {shape:?}", self.bands))),
+            shape => Err(data_error(format!("centres must be K x {}, not {shape:?}", self.bands))),
         }
     }
 }
@@ -78,8 +82,16 @@ impl Points {
 impl Points {
     #[new]
     fn new(values: Bound<PyUntypedArray>, weights: Option<Py<PyAny>>) -> PyResult<Self> {
-        let &[len, bands] = values.shape() else { return Err(refuse("points must be N x bands")) };
-        Ok(Self { values: values.into_any().unbind(), weights, len, bands, line: OnceLock::new() })
+        let &[len, bands] = values.shape() else {
+            return Err(data_error("points must be N x bands"));
+        };
+        Ok(Self {
+            values: values.into_any().unbind(),
+            weights,
+            len,
+            bands,
+            sorted_band: OnceLock::new(),
+        })
     }
 
     fn bounds<'py>(&self, py: Python<'py>) -> PyResult<Option<(Floats<'py>, Floats<'py>)>> {
@@ -93,9 +105,9 @@ impl Points {
         mask: Option<In<bool>>,
     ) -> PyResult<Option<Reduction<'py>>> {
         let mask = optional(&mask)?;
-        Ok(self.run(py, |pixels| points::reduce(pixels, mask))?.map(|found| {
-            let weights = PyArray1::from_vec(py, found.weights);
-            (PyArray1::from_vec(py, found.values), weights, Index(found.index))
+        Ok(self.run(py, |pixels| points::reduce(pixels, mask))?.map(|reduction| {
+            let weights = PyArray1::from_vec(py, reduction.weights);
+            (PyArray1::from_vec(py, reduction.values), weights, Index(reduction.index))
         }))
     }
 
@@ -161,10 +173,13 @@ impl Points {
     }
 
     fn optimal_centers<'py>(&self, py: Python<'py>, k: u16) -> PyResult<Array<'py, f64>> {
-        if self.len > LONGEST_LINE {
-            return Err(refuse("the optimal partition takes 2^24 values at most; round the image"));
+        if self.len > MAX_SORTED_POINTS {
+            return Err(data_error(
+                "the optimal partition takes 2^24 values at most; round the image",
+            ));
         }
-        Ok(self.rows(py, self.run(py, |p| cluster::optimal_centers(self.line(p)?, k.into()))?))
+        Ok(self
+            .rows(py, self.run(py, |p| cluster::optimal_centers(self.sorted_band(p)?, k.into()))?))
     }
 
     fn nearest(&self, py: Python, centers: In<f64>, mut out: Out<u16>) -> PyResult<()> {
@@ -197,7 +212,7 @@ impl Points {
     fn fuzzy_step<'py>(&self, py: Python<'py>, centers: In<f64>, m: f64) -> PyResult<Step<'py>> {
         let centers = self.centers(&centers)?;
         let step = self.run(py, |points| cluster::fuzzy_step(points, centers, m))?;
-        Ok((self.rows(py, step.centers), step.objective, step.shift))
+        Ok(self.step(py, step))
     }
 
     fn memberships(
@@ -212,8 +227,8 @@ impl Points {
         self.run(py, |points| cluster::memberships(points, centers, m, first, out))
     }
 
-    /// For each particle a row of dmax, dmin and Je; NaN with an empty cluster.
-    /// Rows of dmax, dmin and Je or, given their weights and an offset, each row's weighted sum.
+    /// For each particle a row of dmax, dmin and Je; NaN with an empty cluster. With `blend`, three
+    /// weights and an offset, each row's weighted sum instead; infinite with an empty cluster.
     fn swarm_criteria<'py>(
         &self,
         py: Python<'py>,
@@ -222,8 +237,8 @@ impl Points {
     ) -> PyResult<Array<'py, f64>> {
         let (positions, k) = self.population(&positions)?;
         let criteria =
-            self.run(py, |points| match self.bands == 1 && self.len <= LONGEST_LINE {
-                true => cluster::criteria_on_line(self.line(points)?, positions, k),
+            self.run(py, |points| match self.bands == 1 && self.len <= MAX_SORTED_POINTS {
+                true => cluster::criteria_of_sorted(self.sorted_band(points)?, positions, k),
                 false => cluster::criteria(points, positions, k),
             })?;
         if let Some((w1, w2, w3, offset)) = blend {
@@ -248,9 +263,12 @@ impl Points {
         exponents: Option<(f64, f64)>,
     ) -> PyResult<Floats<'py>> {
         let (positions, k) = self.population(&positions)?;
-        let pooling =
-            exponents.map_or(Pooling::Nearest, |(inner, outer)| Pooling::Harmonic { inner, outer });
-        Ok(PyArray1::from_vec(py, self.run(py, |p| cluster::pooled(p, positions, k, pooling))?))
+        let loss = exponents
+            .map_or(PointLoss::Nearest, |(inner, outer)| PointLoss::Harmonic { inner, outer });
+        Ok(PyArray1::from_vec(
+            py,
+            self.run(py, |p| cluster::population_losses(p, positions, k, loss))?,
+        ))
     }
 }
 
@@ -271,7 +289,7 @@ impl Lloyd {
         let (points, state) = (self.0.get(), &mut self.1);
         let centers = points.centers(&centers)?;
         let step = points.run(py, |points| state.step(points, centers))?;
-        Ok((points.rows(py, step.centers), step.objective, step.shift))
+        Ok(points.step(py, step))
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u16>> {
@@ -301,10 +319,12 @@ pub fn move_swarm(
     let ([inertia, cognitive, social], limits) = (pulls, slice(&limits)?);
     let (low, rest) = limits.split_at(limits.len() / 3);
     let (high, speed_limit) = rest.split_at(low.len());
-    let motion = cluster::Motion { inertia, cognitive, social, speed_limit, low, high };
+    let parameters =
+        cluster::SwarmParameters { inertia, cognitive, social, speed_limit, low, high };
     let (positions, velocities) = (slice_mut(&mut positions)?, slice_mut(&mut velocities)?);
     let (own_best, leader, draws) = (slice(&own_best)?, slice(&leader)?, slice(&draws)?);
-    cluster::move_swarm(&motion, positions, velocities, own_best, leader, draws).map_err(refuse)
+    cluster::move_swarm(&parameters, positions, velocities, own_best, leader, draws)
+        .map_err(data_error)
 }
 
 #[pyfunction]
@@ -315,5 +335,6 @@ pub fn keep_bests(
     mut own_losses: Out<f64>,
 ) -> PyResult<usize> {
     let (own_best, own_losses) = (slice_mut(&mut own_best)?, slice_mut(&mut own_losses)?);
-    cluster::keep_bests(slice(&positions)?, slice(&losses)?, own_best, own_losses).map_err(refuse)
+    cluster::keep_bests(slice(&positions)?, slice(&losses)?, own_best, own_losses)
+        .map_err(data_error)
 }

@@ -58,11 +58,11 @@ impl Table {
     }
 
     fn cells<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
-        listed(py, &self.0.cells)
+        cell_array(py, &self.0.cells)
     }
 
     fn majorities<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
-        listed(py, &self.0.majorities())
+        cell_array(py, &self.0.majorities())
     }
 
     fn without_rows(&self, py: Python, labels: Vec<i64>) -> PyResult<Self> {
@@ -82,9 +82,9 @@ impl Table {
         matching: Option<In<i64>>,
         unassigned: Vec<i64>,
     ) -> PyResult<(Integers<'py>, [u64; 3], [f64; 7])> {
-        let given = optional(&matching)?;
+        let requested = optional(&matching)?;
         let (matching, a) = run(py, || {
-            let matching = match given {
+            let matching = match requested {
                 Some(rows) => rows.iter().map(|&row| row.try_into().ok()).collect(),
                 None => self.0.optimal_matching(&unassigned)?,
             };
@@ -96,7 +96,7 @@ impl Table {
     }
 }
 
-fn listed<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {
+fn cell_array<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {
     let values = cells.iter().map(|cell| [cell.row.into(), cell.column.into(), cell.count as i64]);
     shaped(py, values.collect::<Vec<_>>().into_flattened(), &[cells.len(), 3])
 }

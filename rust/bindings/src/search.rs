@@ -1,23 +1,23 @@
 //! The native side of a problem: one call repairs, evaluates and counts a whole population.
 
 use crate::arrays::{Array, In, shaped, slice};
-use crate::errors::{refuse, run};
+use crate::errors::{data_error, run};
 use numpy::{AllowTypeChange, PyArray1, PyArrayLikeDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
-use sigt_kernels::search::{self, ClassValues, Formula, Ledger};
+use sigt_kernels::search::{self, ClassValues, EvaluationLog, Formula};
 use sigt_kernels::{Error, Result};
 use std::borrow::Cow;
 use std::sync::Mutex;
 
 type Numbers<'py> = PyArrayLikeDyn<'py, f64, AllowTypeChange>;
 
-fn formula_of(name: &str) -> PyResult<Formula> {
+fn parse_formula(name: &str) -> PyResult<Formula> {
     match name {
         "square" => Ok(Formula::Square),
         "entropy" => Ok(Formula::Entropy),
         "cross-entropy" => Ok(Formula::CrossEntropy),
-        _ => Err(refuse(format!("there is no formula {name:?}"))),
+        _ => Err(data_error(format!("there is no formula {name:?}"))),
     }
 }
 
@@ -28,8 +28,8 @@ pub fn class_formula<'py>(
     shares: In<f64>,
     moments: In<f64>,
 ) -> PyResult<Array<'py, f64>> {
-    let (formula, pairs) = (formula_of(name)?, slice(&shares)?.iter().zip(slice(&moments)?));
-    let values: Vec<f64> = pairs.map(|(&share, &moment)| formula.of(share, moment)).collect();
+    let (formula, pairs) = (parse_formula(name)?, slice(&shares)?.iter().zip(slice(&moments)?));
+    let values: Vec<f64> = pairs.map(|(&share, &moment)| formula.value(share, moment)).collect();
     let shape = [values.len()];
     Ok(shaped(py, values, &shape))
 }
@@ -42,15 +42,16 @@ pub struct Levels(search::Levels, Option<ClassValues>);
 impl Levels {
     #[new]
     fn new(values: In<f64>, native: Option<(String, f64, In<f64>)>) -> PyResult<Self> {
-        let levels = search::Levels::new(slice(&values)?.into()).map_err(refuse)?;
+        let levels = search::Levels::new(slice(&values)?.into()).map_err(data_error)?;
         let Some((name, sign, totals)) = native else { return Ok(Self(levels, None)) };
         let classes =
-            ClassValues::new(formula_of(&name)?, sign, slice(&totals)?).map_err(refuse)?;
+            ClassValues::new(parse_formula(&name)?, sign, slice(&totals)?).map_err(data_error)?;
         Error::unless(classes.levels() == levels.count(), "each level needs its terms")
-            .map_err(refuse)?;
+            .map_err(data_error)?;
         Ok(Self(levels, Some(classes)))
     }
 
+    /// Whether the optimum takes O(K n log n) rather than O(K n^2).
     #[getter]
     fn is_quick(&self) -> bool {
         self.1.as_ref().is_some_and(ClassValues::is_monotone)
@@ -68,9 +69,11 @@ impl Levels {
             .map_err(|()| Error::Interrupted)
         };
         let edges = run(py, || match &self.1 {
-            Some(of) if of.is_monotone() => search::best_edges_if_monotone(len, k, |c| of.gain(c)),
-            Some(of) => search::best_edges(len, k, |end, out| {
-                of.gains(end, out);
+            Some(classes) if classes.is_monotone() => {
+                search::best_edges_if_monotone(len, k, |c| classes.gain(c))
+            }
+            Some(classes) => search::best_edges(len, k, |end, out| {
+                classes.gains(end, out);
                 Ok(())
             }),
             None => search::best_edges(len, k, from_python),
@@ -83,12 +86,13 @@ fn copy_from(answer: &Bound<PyAny>, out: &mut [f64]) -> PyResult<()> {
     let numbers: Numbers = answer.extract()?;
     if numbers.shape() != [out.len()] {
         let (wanted, shape) = (out.len(), numbers.shape());
-        return Err(refuse(format!("the objective must give {wanted} values, not {shape:?}")));
+        return Err(data_error(format!("the objective must give {wanted} values, not {shape:?}")));
     }
     out.iter_mut().zip(numbers.as_array()).for_each(|(out, &value)| *out = value);
     Ok(())
 }
 
+/// A problem's function: repairs candidates, evaluates them, and counts them against the budget.
 #[pyclass(frozen, module = "sigt_core._native")]
 pub struct Counter {
     bounds: (Vec<f64>, Vec<f64>),
@@ -96,37 +100,39 @@ pub struct Counter {
     levels: Option<Py<Levels>>,
     /// Gives the losses of rows of edges or of centres, unless the levels have a formula.
     losses: Py<PyAny>,
+    /// The objective's constant term, for thresholds.
     offset: f64,
+    /// The exception to raise once the budget is spent.
     spent: Py<PyType>,
-    ledger: Mutex<Ledger>,
+    log: Mutex<EvaluationLog>,
 }
 
 impl Counter {
-    fn ledger(&self) -> std::sync::MutexGuard<'_, Ledger> {
-        self.ledger.lock().expect("nothing panics while it holds the ledger")
+    fn log(&self) -> std::sync::MutexGuard<'_, EvaluationLog> {
+        self.log.lock().expect("nothing panics while it holds the lock")
     }
 
-    fn of_thresholds(
+    fn evaluate_thresholds(
         &self,
         py: Python,
-        of: &Levels,
+        levels: &Levels,
         rows: &[f64],
         out: &mut [f64],
     ) -> PyResult<()> {
         let width = self.bounds.0.len() + 2;
-        let edges = of.0.edges(rows, width - 1);
-        if let Some(classes) = &of.1 {
+        let edges = levels.0.edges(rows, width - 1);
+        if let Some(classes) = &levels.1 {
             classes.losses(&edges, out);
         } else {
             let table = shaped(py, edges.clone(), &[out.len(), width]);
             copy_from(&self.losses.bind(py).call1((table,))?, out)?;
         }
         out.iter_mut().for_each(|loss| *loss += self.offset);
-        self.ledger().note(out, |place| of.0.thresholds(&edges[place * width..][..width]));
+        self.log().record(out, |index| levels.0.thresholds(&edges[index * width..][..width]));
         Ok(())
     }
 
-    fn of_centers(&self, py: Python, rows: &[f64], out: &mut [f64]) -> PyResult<()> {
+    fn evaluate_centers(&self, py: Python, rows: &[f64], out: &mut [f64]) -> PyResult<()> {
         let (lower, upper) = &self.bounds;
         let bounds = lower.iter().zip(upper).cycle();
         // `max` takes the bound for NaN.
@@ -134,7 +140,7 @@ impl Counter {
             rows.iter().zip(bounds).map(|(x, (low, high))| x.max(*low).min(*high)).collect();
         let table = shaped(py, inside.clone(), &[out.len(), lower.len()]);
         copy_from(&self.losses.bind(py).call1((table,))?, out)?;
-        self.ledger().note(out, |place| inside[place * lower.len()..][..lower.len()].into());
+        self.log().record(out, |index| inside[index * lower.len()..][..lower.len()].into());
         Ok(())
     }
 }
@@ -150,29 +156,36 @@ impl Counter {
         budget: u64,
         spent: Py<PyType>,
     ) -> PyResult<Self> {
-        let (size, most) =
+        let (size, level_count) =
             (bounds.0.len(), levels.as_ref().map_or(usize::MAX, |l| l.get().0.count()));
-        let fits = size > 0 && size == bounds.1.len() && size < most;
-        Error::unless(fits, "a problem needs coordinates, and K distinct values")
-            .map_err(refuse)?;
-        Ok(Self { bounds, levels, losses, offset, spent, ledger: Mutex::new(Ledger::new(budget)) })
+        let valid = size > 0 && size == bounds.1.len() && size < level_count;
+        Error::unless(valid, "a problem needs coordinates, and K distinct values")
+            .map_err(data_error)?;
+        Ok(Self {
+            bounds,
+            levels,
+            losses,
+            offset,
+            spent,
+            log: Mutex::new(EvaluationLog::new(budget)),
+        })
     }
 
     fn __call__<'py>(&self, py: Python<'py>, x: Numbers<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (size, shape) = (self.bounds.0.len(), x.shape());
         let wanted = if shape.len() < 2 { 1 } else { shape[0] };
         if wanted * size != x.len() {
-            let rule = format!("give {size} numbers, or a row of as many for each candidate");
-            return Err(refuse(format!("{rule}; not the shape {shape:?}")));
+            let message = format!("give {size} numbers, or a row of as many for each candidate");
+            return Err(data_error(format!("{message}; not the shape {shape:?}")));
         }
         let view = x.as_array();
         let rows = view.as_slice().map_or_else(|| view.iter().copied().collect(), Cow::Borrowed);
-        let mut losses = vec![0.0; self.ledger().admit(wanted)];
+        let mut losses = vec![0.0; self.log().reserve(wanted)];
         let rows = &rows[..losses.len() * size];
         match &self.levels {
             _ if losses.is_empty() => {}
-            Some(levels) => self.of_thresholds(py, levels.get(), rows, &mut losses)?,
-            None => self.of_centers(py, rows, &mut losses)?,
+            Some(levels) => self.evaluate_thresholds(py, levels.get(), rows, &mut losses)?,
+            None => self.evaluate_centers(py, rows, &mut losses)?,
         }
         if losses.len() < wanted {
             return Err(PyErr::from_type(self.spent.bind(py).clone(), "the budget is spent"));
@@ -185,19 +198,19 @@ impl Counter {
 
     #[getter]
     fn evaluations(&self) -> u64 {
-        self.ledger().spent
+        self.log().spent
     }
 
     #[getter]
     fn best(&self) -> f64 {
-        self.ledger().best()
+        self.log().best()
     }
 
     fn solution(&self) -> Vec<f64> {
-        self.ledger().solution.clone()
+        self.log().solution.clone()
     }
 
     fn history(&self) -> Vec<(u64, f64)> {
-        self.ledger().history.clone()
+        self.log().history.clone()
     }
 }

@@ -16,7 +16,7 @@ pub fn harmonic_step<'py>(
 ) -> PyResult<Step<'py>> {
     let centers = points.centers(&centers)?;
     let step = points.run(py, |points| cluster::harmonic_step(points, centers, p, reach))?;
-    Ok((points.rows(py, step.centers), step.objective, step.shift))
+    Ok(points.step(py, step))
 }
 
 #[pyfunction]

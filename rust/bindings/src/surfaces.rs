@@ -16,8 +16,11 @@ pub fn surfaces<'py>(
     shape: Vec<usize>,
 ) -> PyResult<BTreeMap<i64, List<'py, u32>>> {
     let py = labels.py();
-    let found = with_labels(labels, &mut |labels| run(py, || score::surfaces(labels, &shape)))?;
-    Ok(found.into_iter().map(|(label, voxels)| (label, PyArray1::from_vec(py, voxels))).collect())
+    let by_label = with_labels(labels, &mut |labels| run(py, || score::surfaces(labels, &shape)))?;
+    Ok(by_label
+        .into_iter()
+        .map(|(label, voxels)| (label, PyArray1::from_vec(py, voxels)))
+        .collect())
 }
 
 #[pyfunction]
@@ -29,8 +32,8 @@ pub fn nearest_distances<'py>(
     spacing: Vec<f64>,
 ) -> PyResult<List<'py, f64>> {
     let (queries, sites) = (slice(&queries)?, slice(&sites)?);
-    let found = run(py, || score::nearest_distances(queries, sites, &shape, &spacing))?;
-    Ok(PyArray1::from_vec(py, found))
+    let distances = run(py, || score::nearest_distances(queries, sites, &shape, &spacing))?;
+    Ok(PyArray1::from_vec(py, distances))
 }
 
 #[pyfunction]
@@ -55,7 +58,7 @@ pub fn match_boundaries<'py>(
 ) -> PyResult<Vec<List<'py, bool>>> {
     let result = slice(&result)?;
     let references = references.iter().map(slice).collect::<PyResult<Vec<_>>>()?;
-    let found =
+    let matches =
         run(py, || score::match_boundaries(result, &references, width, reach, by_distance))?;
-    Ok(found.into_iter().map(|matched| PyArray1::from_vec(py, matched)).collect())
+    Ok(matches.into_iter().map(|matched| PyArray1::from_vec(py, matched)).collect())
 }

@@ -3,9 +3,9 @@ pub enum Error {
     #[error("interrupted")]
     Interrupted,
     #[error(
-        "{wanted} clusters were asked for, but there are only {found} distinct values; lower K"
+        "{wanted} clusters were asked for, but there are only {distinct} distinct values; lower K"
     )]
-    TooFewValues { wanted: usize, found: usize },
+    TooFewValues { wanted: usize, distinct: usize },
     #[error("{0}")]
     Invalid(&'static str),
 }
@@ -13,8 +13,8 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    /// Refuses a caller's mistake, so that it cannot become a panic further in.
-    pub fn unless(holds: bool, rule: &'static str) -> Result<()> {
-        if holds { Ok(()) } else { Err(Self::Invalid(rule)) }
+    /// An error unless `condition` holds, so that bad arguments cannot cause a panic later.
+    pub fn unless(condition: bool, message: &'static str) -> Result<()> {
+        if condition { Ok(()) } else { Err(Self::Invalid(message)) }
     }
 }

@@ -23,7 +23,7 @@ macro_rules! vectorized {
 }
 use vectorized;
 
-/// Asks for some cache lines from `data[at]` on, which may lie past its end.
+/// Prefetches `lines` cache lines from `data[at]` on. They may lie past the end of `data`.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
 fn prefetch<T>(data: &[T], at: usize, lines: usize) {

@@ -26,16 +26,17 @@ pub fn threads() -> usize {
     THREADS.load(Relaxed)
 }
 
-/// Registers the question "should we stop?", which long kernels ask on the calling thread.
-pub fn on_interrupt(ask: fn() -> bool) {
-    INTERRUPT.get_or_init(|| ask);
+/// Registers the callback that long kernels poll, on the calling thread, to see if they must stop.
+pub fn on_interrupt(should_stop: fn() -> bool) {
+    INTERRUPT.get_or_init(|| should_stop);
 }
 
+/// Polls the interrupt callback, at most once in 100 ms.
 pub fn check_interrupt() -> Result<()> {
-    thread_local!(static ASKED: Cell<Instant> = Cell::new(Instant::now()));
-    if ASKED.get().elapsed() > Duration::from_millis(100) {
-        ASKED.set(Instant::now());
-        if INTERRUPT.get().is_some_and(|ask| ask()) {
+    thread_local!(static LAST_CHECK: Cell<Instant> = Cell::new(Instant::now()));
+    if LAST_CHECK.get().elapsed() > Duration::from_millis(100) {
+        LAST_CHECK.set(Instant::now());
+        if INTERRUPT.get().is_some_and(|should_stop| should_stop()) {
             return Err(Error::Interrupted);
         }
     }
@@ -50,7 +51,7 @@ fn pool() -> Option<Arc<ThreadPool>> {
     let (process, helpers) = (std::process::id(), threads().max(2) - 1);
     match slot.take() {
         Some((owner, inherited)) if owner != process => std::mem::forget(inherited),
-        Some(own) if own.1.current_num_threads() == helpers => *slot = Some(own),
+        Some(current) if current.1.current_num_threads() == helpers => *slot = Some(current),
         _ => {}
     }
     if slot.is_none() {
@@ -62,16 +63,16 @@ fn pool() -> Option<Arc<ThreadPool>> {
 
 /// Calls `work` with each number below `workers`, zero on this thread.
 ///
-/// Falling asleep and waking cost as much as a pass over a photograph, so each side stays awake
-/// for a moment: this one for the helpers to end, and they for the next pass.
-fn share(pool: &ThreadPool, workers: usize, work: &(dyn Fn(usize) + Sync)) {
+/// Sleeping and waking cost as much as a pass over a photograph, so threads spin briefly instead:
+/// this one until the helpers finish, and the helpers until the next pass.
+fn run_on_workers(pool: &ThreadPool, workers: usize, work: &(dyn Fn(usize) + Sync)) {
     let busy = AtomicUsize::new(workers - 1);
     pool.in_place_scope(|scope| {
         for worker in 1..workers {
             let busy = &busy;
             scope.spawn(move |_| {
                 work(worker);
-                rayon::spawn(linger);
+                rayon::spawn(stay_awake);
                 busy.fetch_sub(1, Relaxed);
             });
         }
@@ -80,16 +81,17 @@ fn share(pool: &ThreadPool, workers: usize, work: &(dyn Fn(usize) + Sync)) {
     });
 }
 
-fn linger() {
-    thread_local!(static LINGERS: Cell<bool> = const { Cell::new(false) });
-    // Work that is found here runs on top of this call, and must not pile up more of them.
-    if !LINGERS.replace(true) {
+/// Keeps a helper thread polling for jobs for a moment, so that the next pass need not wake it.
+fn stay_awake() {
+    thread_local!(static IS_WAITING: Cell<bool> = const { Cell::new(false) });
+    // Jobs run nested inside this call, so the flag stops it from recursing without bound.
+    if !IS_WAITING.replace(true) {
         while wait_briefly(|| rayon::yield_now() == Some(rayon::Yield::Executed)) {}
-        LINGERS.set(false);
+        IS_WAITING.set(false);
     }
 }
 
-/// Whether `is_done` came true in time. Any other thread that wants this core gets it.
+/// Spins for up to 200 us, yielding the core, and returns whether `is_done` became true.
 fn wait_briefly(is_done: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while start.elapsed() < Duration::from_micros(200) {
@@ -117,13 +119,13 @@ pub fn fold<Job: Send, State: Send>(
     let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
     let workers = workers.clamp(1, jobs.len().max(1));
     let (states, stopped) = (Mutex::new(Vec::new()), AtomicBool::new(false));
-    let drain = |worker: usize| {
-        // Each begins with its own stretch, which its cache may hold from the last pass, and then
-        // helps the others from the far end of theirs.
+    let run_jobs = |worker: usize| {
+        // Each worker starts on its own range of jobs, which may still be in its cache from the
+        // last pass, and then steals from the far end of the others' ranges.
         let [first, end] = [worker, worker + 1].map(|worker| worker * jobs.len() / workers);
         let order = (first..end).chain((0..first).rev()).chain((end..jobs.len()).rev());
         let mut state = None;
-        for job in order.filter_map(|place| jobs[place].lock().ok()?.take()) {
+        for job in order.filter_map(|index| jobs[index].lock().ok()?.take()) {
             if stopped.load(Relaxed) {
                 break;
             }
@@ -135,8 +137,8 @@ pub fn fold<Job: Send, State: Send>(
         states.lock().expect("no work is done under this lock").extend(state);
     };
     match (workers > 1).then(pool).flatten() {
-        Some(pool) => share(&pool, workers, &drain),
-        None => drain(0),
+        Some(pool) => run_on_workers(&pool, workers, &run_jobs),
+        None => run_jobs(0),
     }
     if stopped.into_inner() {
         return Err(Error::Interrupted);
@@ -150,15 +152,15 @@ pub fn map<Job: Send, Out: Send>(
     cost: usize,
     work: impl Fn(Job) -> Out + Sync,
 ) -> Result<Vec<Out>> {
-    let done = fold(jobs.enumerate(), workers_for(cost), Vec::new, |done, (place, job)| {
-        done.push((place, work(job)));
+    let done = fold(jobs.enumerate(), workers_for(cost), Vec::new, |done, (index, job)| {
+        done.push((index, work(job)));
     })?;
     let mut done: Vec<_> = done.into_iter().flatten().collect();
-    done.sort_unstable_by_key(|&(place, _)| place);
+    done.sort_unstable_by_key(|&(index, _)| index);
     Ok(done.into_iter().map(|(_, out)| out).collect())
 }
 
-/// Fills `out` in pieces of `size`; `work` gets each piece with its place in the whole.
+/// Fills `out` in pieces of `size`; `work` gets each piece with its range within `out`.
 pub fn fill<T: Send, Out: Send>(
     out: &mut [T],
     size: usize,
@@ -174,7 +176,7 @@ pub fn ranges(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
     whole.step_by(size).map(move |start| start..end.min(start + size))
 }
 
-/// An unstable sort in steps that are short enough to stop between.
+/// An unstable sort that can be interrupted: a long slice is first split at its median.
 pub fn sort<T>(items: &mut [T], order: &impl Fn(&T, &T) -> std::cmp::Ordering) -> Result<()> {
     check_interrupt()?;
     if items.len() <= 1 << 21 {
@@ -187,7 +189,7 @@ pub fn sort<T>(items: &mut [T], order: &impl Fn(&T, &T) -> std::cmp::Ordering) -
 }
 
 /// Adds equally long partial sums, in order.
-pub fn add_up<T: Copy + std::ops::AddAssign>(parts: Vec<Vec<T>>) -> Vec<T> {
+pub fn sum_parts<T: Copy + std::ops::AddAssign>(parts: Vec<Vec<T>>) -> Vec<T> {
     let add = |mut total: Vec<T>, part: Vec<T>| {
         total.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
         total

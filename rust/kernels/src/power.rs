@@ -6,8 +6,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 /// Adding this to a small number rounds it and leaves it in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Results below this power of two become zero, so that their products are never subnormal.
-pub const FLOOR: f64 = -480.0;
-/// From 1/11! to 1/0!. A table, as the compiler would work them out again for every vector.
+pub const MIN_LOG2: f64 = -480.0;
+/// The Taylor series of exp, from 1/11! to 1/0!. A table, or it is recomputed for every vector.
 const EXP_SERIES: [f64; 12] = {
     let (mut series, mut coefficient, mut term) = ([1.0; 12], 1.0 / 479_001_600.0, 12);
     while term > 1 {
@@ -22,31 +22,31 @@ const EXP_SERIES: [f64; 12] = {
 #[inline(always)]
 pub fn power<S: Simd>(simd: S, base: S::f64s, exponent: f64) -> S::f64s {
     let log = log2(simd, base) * exponent;
-    (log.simd_gt(FLOOR) & base.simd_gt(0.0)).select(exp2(simd, log), S::f64s::splat(simd, 0.0))
+    (log.simd_gt(MIN_LOG2) & base.simd_gt(0.0)).select(exp2(simd, log), S::f64s::splat(simd, 0.0))
 }
 
 /// For a positive, normal `base`.
 #[inline(always)]
 pub fn log2<S: Simd>(simd: S, base: S::f64s) -> S::f64s {
-    // base = 2^twos * near_one, with near_one in [sqrt(1/2), sqrt(2)).
+    // base = 2^exponent * mantissa, with the mantissa in [sqrt(1/2), sqrt(2)).
     let biased = (base.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
-    let near_one = S::f64s::from_bits(base.to_bits() - (biased << 52) + 1f64.to_bits());
-    let twos = S::f64s::from_bits(biased + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+    let mantissa = S::f64s::from_bits(base.to_bits() - (biased << 52) + 1f64.to_bits());
+    let exponent = S::f64s::from_bits(biased + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
 
     // ln(x) = 2 atanh((x - 1) / (x + 1))
-    let ratio = (near_one - 1.0) / (near_one + 1.0);
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let mut series = S::f64s::splat(simd, 0.0);
     for term in (0..9).rev() {
         series = series.mul_add(ratio * ratio, 2.0 / LN_2 / f64::from(2 * term + 1));
     }
-    series.mul_add(ratio, twos)
+    series.mul_add(ratio, exponent)
 }
 
-/// For `log` up to 1023; below `FLOOR`, as at it.
+/// 2 to the power `log`, for `log` up to 1023. Lower values than `MIN_LOG2` are clamped to it.
 #[inline(always)]
 pub fn exp2<S: Simd>(simd: S, log: S::f64s) -> S::f64s {
-    let rounded = log.max(FLOOR) + ROUNDER;
-    let rest = (log.max(FLOOR) - (rounded - ROUNDER)) * LN_2;
+    let rounded = log.max(MIN_LOG2) + ROUNDER;
+    let rest = (log.max(MIN_LOG2) - (rounded - ROUNDER)) * LN_2;
     let mut series = S::f64s::splat(simd, 0.0);
     for coefficient in EXP_SERIES {
         series = series.mul_add(rest, coefficient);

@@ -7,7 +7,7 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 pub struct Stream(Xoshiro256PlusPlus);
 
 impl Stream {
-    /// The stream of one block of work. Keying by block keeps threads out of the result.
+    /// The stream of one block of work. Keyed by block, it does not depend on the thread count.
     pub fn new(seed: u64, block: u64) -> Self {
         let scrambled = Xoshiro256PlusPlus::seed_from_u64(seed).next_u64();
         Self(Xoshiro256PlusPlus::seed_from_u64(scrambled ^ block))

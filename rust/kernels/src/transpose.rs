@@ -11,8 +11,8 @@ pub fn from_fortran<T: Copy + Default + Eq + Send + Sync>(
     out: &mut [T],
 ) -> Result<()> {
     let len = depth.checked_mul(height).and_then(|area| area.checked_mul(width));
-    let fits = len == Some(source.len()) && source.len() == out.len() && !out.is_empty();
-    Error::unless(fits, "both arrays must have the shape")?;
+    let valid = len == Some(source.len()) && source.len() == out.len() && !out.is_empty();
+    Error::unless(valid, "both arrays must have the shape")?;
     let area = height * width;
     parallel::fill(out, 4 * TILE * area, source.len(), |range, out| {
         let (first, slices) = (range.start / area, range.len() / area);
@@ -21,10 +21,12 @@ pub fn from_fortran<T: Copy + Default + Eq + Send + Sync>(
                 for zs in parallel::ranges(0..slices, TILE) {
                     let from = &source[(xs.start * height + y) * depth + first + zs.start..];
                     let to = &mut out[zs.start * area + y * width + xs.start..];
-                    // Sides that are known to be whole let the compiler use whole vectors.
+                    // Constant sides let the compiler use whole vectors.
                     match [zs.len(), xs.len()] {
-                        [TILE, TILE] => turn(from, height * depth, to, area, [TILE, TILE]),
-                        sides => turn(from, height * depth, to, area, sides),
+                        [TILE, TILE] => {
+                            transpose_tile(from, height * depth, to, area, [TILE, TILE])
+                        }
+                        sides => transpose_tile(from, height * depth, to, area, sides),
                     }
                 }
             }
@@ -34,7 +36,7 @@ pub fn from_fortran<T: Copy + Default + Eq + Send + Sync>(
 }
 
 #[inline(always)]
-fn turn<T: Copy + Default + Eq>(
+fn transpose_tile<T: Copy + Default + Eq>(
     from: &[T],
     from_stride: usize,
     to: &mut [T],
@@ -45,10 +47,11 @@ fn turn<T: Copy + Default + Eq>(
     for (x, line) in tile.iter_mut().enumerate().take(columns) {
         line[..rows].copy_from_slice(&from[x * from_stride..][..rows]);
     }
-    // Four perfect shuffles of the rows transpose a tile of sixteen.
-    // Most tiles of a label map hold one label, and need none.
-    let is_flat = tile.as_flattened().iter().fold(true, |all, &value| all & (value == tile[0][0]));
-    for _ in 0..if is_flat { 0 } else { TILE.ilog2() } {
+    // Four perfect shuffles of the rows transpose a 16 x 16 tile. Most tiles of a label map hold
+    // one label, and need no shuffle.
+    let is_uniform =
+        tile.as_flattened().iter().fold(true, |all, &value| all & (value == tile[0][0]));
+    for _ in 0..if is_uniform { 0 } else { TILE.ilog2() } {
         tile = std::array::from_fn(|row| {
             std::array::from_fn(|at| tile[row / 2 + at % 2 * TILE / 2][row % 2 * TILE / 2 + at / 2])
         });

@@ -1,40 +1,42 @@
-//! Measures points against one set of centres, in the layout that suits their shape.
+//! Squared distances from points to one set of centres, in the faster of two layouts.
 //!
-//! With many bands and few centres, turning rows into columns costs more than the distances do.
-//! Each 128 bits of a vector then hold a few bands of another centre, and the same bands of a
-//! row are read into all of them at once.
+//! The usual layout is a `Tile`, with a point in each lane. With many bands and few centres,
+//! transposing costs more than the distances do, so the row-wise layout reads rows in place: each
+//! 128-bit block of a vector holds a few bands of a different centre, and the same bands of a row
+//! are broadcast to all the blocks.
 
 use super::tile::Tile;
-use super::tile_array::{Lanes, Real, TILE, WIDEST, consecutive};
+use super::tile_array::{Float, MAX_LANES, TILE, TileArray, consecutive};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::any::TypeId;
 use std::ops::Range;
 
-/// The rows that are measured together, and the bands that they advance by.
+/// The rows that the row-wise inner loop takes at once.
 const ROWS: usize = 4;
+/// The bands that it takes in each step.
 const STEP: usize = 4;
-/// The rows that are converted together, and how far ahead rows are asked for.
+/// The rows that are converted together, and the prefetch distance in rows.
 const BATCH: usize = 16;
 
-type Mask<S, F> = <<F as Real>::Vector<S> as SimdBase<S>>::Mask;
-type Block<S, F> = <<F as Real>::Vector<S> as SimdBase<S>>::Block;
+type Mask<S, F> = <<F as Float>::Vector<S> as SimdBase<S>>::Mask;
+type Block<S, F> = <<F as Float>::Vector<S> as SimdBase<S>>::Block;
 
-pub struct Ruler<'a, S: Simd, F: Real> {
+pub struct DistanceKernel<'a, S: Simd, F: Float> {
     points: &'a Points<'a>,
     centers: &'a [F],
-    /// It has no bands in the long layout.
+    /// In the row-wise layout it holds only the distances, and no bands.
     pub tile: Tile<F>,
-    /// For the long layout: each group of centres that fills a vector, along the bands.
+    /// Row-wise layout only: the centres in groups that fill a vector, block by block of bands.
     groups: Vec<F::Vector<S>>,
-    /// Rows that had to be converted.
+    /// Row-wise layout only: a batch of rows converted to `F`.
     staged: Vec<F>,
 }
 
-impl<'a, S: Simd, F: Real> Ruler<'a, S, F> {
-    const SIDE: usize = Block::<S, F>::LEN;
-    const GROUP: usize = F::Vector::<S>::LEN / Self::SIDE;
+impl<'a, S: Simd, F: Float> DistanceKernel<'a, S, F> {
+    const BLOCK_LEN: usize = Block::<S, F>::LEN;
+    const CENTERS_PER_VECTOR: usize = F::Vector::<S>::LEN / Self::BLOCK_LEN;
 
     #[inline(always)]
     pub fn new(simd: S, points: &'a Points<'a>, centers: &'a [F]) -> Self {
@@ -43,38 +45,39 @@ impl<'a, S: Simd, F: Real> Ruler<'a, S, F> {
             let (groups, staged) = Default::default();
             return Self { points, centers, tile: Tile::new(bands, k), groups, staged };
         }
-        // The last step takes the last bands, even if some of them have been taken before.
-        let (whole, blocks) = (bands / STEP * STEP, bands.next_multiple_of(STEP) / Self::SIDE);
+        // The last step covers the last `STEP` bands, so it may overlap the step before.
+        let (whole_bands, blocks) =
+            (bands / STEP * STEP, bands.next_multiple_of(STEP) / Self::BLOCK_LEN);
         let zero = F::Vector::<S>::splat(simd, F::default());
-        let mut groups = vec![zero; k.div_ceil(Self::GROUP) * blocks];
+        let mut groups = vec![zero; k.div_ceil(Self::CENTERS_PER_VECTOR) * blocks];
         for (at, center) in centers.chunks_exact(bands).enumerate() {
-            let parts = center[..whole].chunks_exact(Self::SIDE);
-            let parts = parts.chain(center[bands - STEP..].chunks_exact(Self::SIDE));
+            let parts = center[..whole_bands].chunks_exact(Self::BLOCK_LEN);
+            let parts = parts.chain(center[bands - STEP..].chunks_exact(Self::BLOCK_LEN));
             for (vector, part) in
-                groups[at / Self::GROUP * blocks..][..blocks].iter_mut().zip(parts)
+                groups[at / Self::CENTERS_PER_VECTOR * blocks..][..blocks].iter_mut().zip(parts)
             {
-                let place = at % Self::GROUP * Self::SIDE;
-                vector.as_mut_slice()[place..place + Self::SIDE].copy_from_slice(part);
+                let offset = at % Self::CENTERS_PER_VECTOR * Self::BLOCK_LEN;
+                vector.as_mut_slice()[offset..offset + Self::BLOCK_LEN].copy_from_slice(part);
             }
         }
-        let staged = vec![F::default(); BATCH * bands.next_multiple_of(WIDEST)];
+        let staged = vec![F::default(); BATCH * bands.next_multiple_of(MAX_LANES)];
         Self { points, centers, tile: Tile::new(0, k), groups, staged }
     }
 
     /// The squared distances of up to `TILE` consecutive points to each centre.
     #[inline(always)]
-    pub fn measure_range(&mut self, simd: S, range: Range<usize>) -> &[Lanes<F>] {
-        self.measure(simd, &consecutive(range.start)[..range.len()])
+    pub fn distances_in(&mut self, simd: S, range: Range<usize>) -> &[TileArray<F>] {
+        self.distances(simd, &consecutive(range.start)[..range.len()])
     }
 
-    /// The same for listed points, which rise.
+    /// The same for the points at `indices`, which must rise.
     #[inline(always)]
-    pub fn measure(&mut self, simd: S, listed: &[u32]) -> &[Lanes<F>] {
+    pub fn distances(&mut self, simd: S, indices: &[u32]) -> &[TileArray<F>] {
         if self.groups.is_empty() {
-            self.tile.gather(simd, self.points, listed);
-            self.tile.measure(simd, self.centers);
+            self.tile.gather(simd, self.points, indices);
+            self.tile.compute_distances(simd, self.centers);
         } else {
-            measure_rows(simd, self, listed);
+            row_wise_distances(simd, self, indices);
         }
         &self.tile.distances
     }
@@ -82,67 +85,77 @@ impl<'a, S: Simd, F: Real> Ruler<'a, S, F> {
 
 #[simd]
 #[inline(never)]
-fn measure_rows<S: Simd, F: Real>(simd: S, ruler: &mut Ruler<S, F>, listed: &[u32]) {
-    let Ruler { points, tile, groups, staged, .. } = ruler;
-    let (bands, group) = (points.bands, Ruler::<S, F>::GROUP);
-    let (stride, blocks) =
-        (bands.next_multiple_of(WIDEST), bands.next_multiple_of(STEP) / Ruler::<S, F>::SIDE);
-    let (bytes, size, as_is) = with_samples!(points.samples, |data| {
+fn row_wise_distances<S: Simd, F: Float>(
+    simd: S,
+    kernel: &mut DistanceKernel<S, F>,
+    indices: &[u32],
+) {
+    let DistanceKernel { points, tile, groups, staged, .. } = kernel;
+    let (bands, group) = (points.bands, DistanceKernel::<S, F>::CENTERS_PER_VECTOR);
+    let (stride, blocks) = (
+        bands.next_multiple_of(MAX_LANES),
+        bands.next_multiple_of(STEP) / DistanceKernel::<S, F>::BLOCK_LEN,
+    );
+    let (bytes, size, unconverted) = with_samples!(points.samples, |data| {
         (bytemuck::cast_slice::<_, u8>(data), size_of_val(&data[0]), same_type::<_, F>(data))
     });
-    let last = listed[listed.len() - 1] as usize;
+    let last = indices[indices.len() - 1] as usize;
     let mut starts = [last * bands; TILE + 2 * BATCH];
-    starts.iter_mut().zip(listed).for_each(|(start, &point)| *start = point as usize * bands);
-    // Past the end of the list, the next rows are the best guess.
-    let mut coming = starts;
-    coming[listed.len()..].iter_mut().zip(last + 1..).for_each(|(start, row)| *start = row * bands);
-    // No guess foresaw the first of scattered rows; asked for together, they come together.
-    for &start in starts[..BATCH].iter().filter(|_| last - listed[0] as usize >= TILE) {
+    starts.iter_mut().zip(indices).for_each(|(start, &point)| *start = point as usize * bands);
+    // Past the end of the list, prefetch the rows that follow in memory.
+    let mut upcoming = starts;
+    upcoming[indices.len()..]
+        .iter_mut()
+        .zip(last + 1..)
+        .for_each(|(start, row)| *start = row * bands);
+    // Scattered rows were not prefetched by the last call; requested together, they load in
+    // parallel.
+    for &start in starts[..BATCH].iter().filter(|_| last - indices[0] as usize >= TILE) {
         crate::prefetch(bytes, start * size, bands * size / 64 + 2);
     }
-    let in_staged: [usize; BATCH] = std::array::from_fn(|row| row * stride);
-    for lane in (0..listed.len()).step_by(BATCH) {
-        let starts = &starts[lane..][..BATCH.min(listed.len() - lane).next_multiple_of(ROWS)];
-        if as_is.is_none() {
+    let staged_starts: [usize; BATCH] = std::array::from_fn(|row| row * stride);
+    for lane in (0..indices.len()).step_by(BATCH) {
+        let starts = &starts[lane..][..BATCH.min(indices.len() - lane).next_multiple_of(ROWS)];
+        if unconverted.is_none() {
             with_samples!(points.samples, |data| for (out, &start) in
                 staged.chunks_exact_mut(stride).zip(starts)
             {
                 stage(&data[start..], out);
             });
         }
-        let (values, starts) = match as_is {
+        let (values, starts) = match unconverted {
             Some(data) => (data, starts),
-            None => (&staged[..], &in_staged[..starts.len()]),
+            None => (&staged[..], &staged_starts[..starts.len()]),
         };
         let batch =
-            Batch { values, starts, bands, lane, bytes, size, coming: &coming[lane + BATCH..] };
-        // As many sums as leave registers for the rest.
-        let most = if S::u8s::LEN == 64 { 4 } else { 2 };
+            Batch { values, starts, bands, lane, bytes, size, upcoming: &upcoming[lane + BATCH..] };
+        // As many accumulators as fit in the registers.
+        let max_groups = if S::u8s::LEN == 64 { 4 } else { 2 };
         for (groups, out) in
-            groups.chunks(most * blocks).zip(tile.distances.chunks_mut(most * group))
+            groups.chunks(max_groups * blocks).zip(tile.distances.chunks_mut(max_groups * group))
         {
-            match out.len().div_ceil(group).min(most) {
-                1 => batch.measure::<S, 1>(simd, groups, out),
-                2 => batch.measure::<S, 2>(simd, groups, out),
-                3 => batch.measure::<S, 3>(simd, groups, out),
-                _ => batch.measure::<S, 4>(simd, groups, out),
+            match out.len().div_ceil(group).min(max_groups) {
+                1 => batch.write_distances::<S, 1>(simd, groups, out),
+                2 => batch.write_distances::<S, 2>(simd, groups, out),
+                3 => batch.write_distances::<S, 3>(simd, groups, out),
+                _ => batch.write_distances::<S, 4>(simd, groups, out),
             }
         }
     }
-    // Callers work on whole tiles, and may have left anything in the unused lanes.
-    for distances in tile.distances.iter_mut().filter(|_| listed.len() < TILE) {
+    // Callers read whole tiles and may have overwritten the unused lanes, so make those finite.
+    for distances in tile.distances.iter_mut().filter(|_| indices.len() < TILE) {
         let first = distances[0];
-        distances[listed.len()..].fill(first);
+        distances[indices.len()..].fill(first);
     }
 }
 
-fn same_type<T: Sample, F: Real>(data: &[T]) -> Option<&[F]> {
+fn same_type<T: Sample, F: Float>(data: &[T]) -> Option<&[F]> {
     (TypeId::of::<T>() == TypeId::of::<F>()).then(|| bytemuck::cast_slice(data))
 }
 
-/// Converts the row that `values` begins with, and perhaps a little of what follows it.
+/// Converts the row at the start of `values`. It may read past the row's end.
 #[inline(always)]
-fn stage<F: Real, T: Sample>(values: &[T], out: &mut [F]) {
+fn stage<F: Float, T: Sample>(values: &[T], out: &mut [F]) {
     out.iter_mut().zip(values).for_each(|(out, &value)| *out = F::of(value));
 }
 
@@ -152,53 +165,58 @@ struct Batch<'a, F> {
     starts: &'a [usize],
     bands: usize,
     lane: usize,
-    /// The points' memory, the size of a sample, and where later rows start.
+    /// For prefetching: the points' raw bytes, the size of a sample, and where later rows start.
     bytes: &'a [u8],
     size: usize,
-    coming: &'a [usize],
+    upcoming: &'a [usize],
 }
 
-impl<F: Real> Batch<'_, F> {
+impl<F: Float> Batch<'_, F> {
     /// Writes the distances to `GROUPS` groups of centres.
     #[inline(always)]
-    fn measure<S: Simd, const GROUPS: usize>(
+    fn write_distances<S: Simd, const GROUPS: usize>(
         &self,
         simd: S,
         groups: &[F::Vector<S>],
-        out: &mut [Lanes<F>],
+        out: &mut [TileArray<F>],
     ) {
-        let (bands, side, group) = (self.bands, Ruler::<S, F>::SIDE, Ruler::<S, F>::GROUP);
-        let (steps, parts) = (bands / STEP, STEP / side);
+        let (bands, block_len, group) = (
+            self.bands,
+            DistanceKernel::<S, F>::BLOCK_LEN,
+            DistanceKernel::<S, F>::CENTERS_PER_VECTOR,
+        );
+        let (steps, parts) = (bands / STEP, STEP / block_len);
         let (blocks, zero) =
             (bands.div_ceil(STEP) * parts, F::Vector::<S>::splat(simd, F::default()));
         let mut centers = [&[][..]; GROUPS];
         for (at, centers) in centers.iter_mut().enumerate() {
             *centers = &groups[at * blocks..][..steps * parts];
         }
-        let fours = self.starts.as_chunks::<ROWS>().0.iter().zip(self.coming.as_chunks::<ROWS>().0);
-        for ((starts, coming), lane) in fours.zip((self.lane..TILE).step_by(ROWS)) {
+        let fours =
+            self.starts.as_chunks::<ROWS>().0.iter().zip(self.upcoming.as_chunks::<ROWS>().0);
+        for ((starts, upcoming), lane) in fours.zip((self.lane..TILE).step_by(ROWS)) {
             let mut rows = [&[][..]; ROWS];
             for (row, &start) in rows.iter_mut().zip(starts) {
                 *row = &self.values[start..start + bands];
             }
-            // The loop below may stop short of the coming rows' last lines.
-            for start in coming {
+            // The prefetches in the loop below may miss the upcoming rows' last cache lines.
+            for start in upcoming {
                 crate::prefetch(self.bytes, (start + bands) * self.size - 1, 1);
                 crate::prefetch(self.bytes, (start + bands - 16) * self.size, 1);
             }
             let mut sums = [[zero; ROWS]; GROUPS];
             for step in 0..steps {
-                // Asking for a line at each step keeps memory busy all the while.
+                // One prefetch in each step overlaps the loads with the arithmetic.
                 crate::prefetch(
                     self.bytes,
-                    (coming[step % ROWS] + (step & !3) * STEP) * self.size,
+                    (upcoming[step % ROWS] + (step & !3) * STEP) * self.size,
                     1,
                 );
                 for part in 0..parts {
                     for (at, row) in rows.iter().enumerate() {
-                        let values = everywhere::<S, F>(
+                        let values = broadcast_block::<S, F>(
                             simd,
-                            &row.as_chunks::<STEP>().0[..steps][step][part * side..],
+                            &row.as_chunks::<STEP>().0[..steps][step][part * block_len..],
                         );
                         for (sums, centers) in sums.iter_mut().zip(centers) {
                             let offset = values - centers[step * parts + part];
@@ -207,59 +225,67 @@ impl<F: Real> Batch<'_, F> {
                     }
                 }
             }
+            // The overlapping last step, with the bands that are already summed masked out.
             for part in 0..blocks - steps * parts {
-                let new = (0b1111_0000 >> (bands % STEP) >> (part * side)) & ((1 << side) - 1);
-                let new = Mask::<S, F>::from_bitmask(simd, new * (0xffff / ((1 << side) - 1)));
+                let is_new =
+                    (0b1111_0000 >> (bands % STEP) >> (part * block_len)) & ((1 << block_len) - 1);
+                let is_new =
+                    Mask::<S, F>::from_bitmask(simd, is_new * (0xffff / ((1 << block_len) - 1)));
                 for (at, row) in rows.iter().enumerate() {
-                    let values = everywhere::<S, F>(simd, &row[bands - STEP + part * side..]);
+                    let values =
+                        broadcast_block::<S, F>(simd, &row[bands - STEP + part * block_len..]);
                     for (index, sums) in sums.iter_mut().enumerate() {
                         let offset = values - groups[index * blocks + steps * parts + part];
-                        sums[at] = new.select(offset.mul_add(offset, sums[at]), sums[at]);
+                        sums[at] = is_new.select(offset.mul_add(offset, sums[at]), sums[at]);
                     }
                 }
             }
-            // Each 128 bits end up with one centre's distance to as many rows as they have lanes.
+            // Sum across lanes, so that each block holds one centre's distances to consecutive
+            // rows.
             let mut totals = [[zero; 2]; GROUPS];
             for index in 0..GROUPS {
                 let [a, b, c, d] = sums[index];
                 let (first, second) =
-                    (merged::<S, F>(simd, a, b, 1), merged::<S, F>(simd, c, d, 1));
+                    (add_lane_pairs::<S, F>(simd, a, b, 1), add_lane_pairs::<S, F>(simd, c, d, 1));
                 totals[index] = if parts == 1 {
-                    [merged::<S, F>(simd, first, second, 2); 2]
+                    [add_lane_pairs::<S, F>(simd, first, second, 2); 2]
                 } else {
                     [first, second]
                 };
             }
             for (center, out) in (0..GROUPS * group).zip(&mut *out) {
                 for (out, total) in
-                    out[lane..lane + ROWS].chunks_exact_mut(side).zip(&totals[center / group])
+                    out[lane..lane + ROWS].chunks_exact_mut(block_len).zip(&totals[center / group])
                 {
-                    out.copy_from_slice(&total.as_slice()[center % group * side..][..side]);
+                    out.copy_from_slice(
+                        &total.as_slice()[center % group * block_len..][..block_len],
+                    );
                 }
             }
         }
     }
 }
 
-/// The first 128 bits of `values`, all along a vector.
+/// The first 128 bits of `values`, repeated in every block of a vector.
 #[inline(always)]
-fn everywhere<S: Simd, F: Real>(simd: S, values: &[F]) -> F::Vector<S> {
+fn broadcast_block<S: Simd, F: Float>(simd: S, values: &[F]) -> F::Vector<S> {
     F::Vector::<S>::block_splat(Block::<S, F>::from_slice(simd, &values[..Block::<S, F>::LEN]))
 }
 
-/// The sums of lanes that are `apart`: that many of `first`, that many of `second`, and so on.
+/// Adds pairs of lanes that are `gap` apart. The sums alternate between `gap` lanes from `first`
+/// and `gap` lanes from `second`.
 #[inline(always)]
-fn merged<S: Simd, F: Real>(
+fn add_lane_pairs<S: Simd, F: Float>(
     simd: S,
     first: F::Vector<S>,
     second: F::Vector<S>,
-    apart: usize,
+    gap: usize,
 ) -> F::Vector<S> {
-    let is_first = Mask::<S, F>::from_bitmask(simd, if apart == 1 { 0x5555 } else { 0x3333 });
+    let is_first = Mask::<S, F>::from_bitmask(simd, if gap == 1 { 0x5555 } else { 0x3333 });
     let swap = <F::Vector<S> as SimdBase<S>>::ByteVector::from_fn(
         simd,
         #[inline(always)]
-        |at| ((at % 16) ^ (apart * size_of::<F>())) as u8,
+        |at| ((at % 16) ^ (gap * size_of::<F>())) as u8,
     );
     is_first.select(first, second) + is_first.select(second, first).swizzle_dyn_within_blocks(swap)
 }

@@ -1,20 +1,20 @@
 //! The criteria that population methods minimise, for many sets of centres in one pass.
 
-use super::fitness_f32::contest;
+use super::fitness_f32::cluster_sums_f32;
 use super::tile::Tile;
-use super::tile_array::{self, Lanes, TILE, vectors};
-use super::{reach, squared_distance};
-use crate::points::{Line, Points};
+use super::tile_array::{self, TILE, TileArray, vectors};
+use super::{max_norm, squared_distance};
+use crate::points::{Points, SortedBand};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// Up to this many points are always measured in double precision.
+/// Up to this many points, distances are always in double precision.
 const FEW_POINTS: usize = 4096;
 
-/// With `a` the mean distance from a cluster's points to its centre. Where a cluster is empty,
-/// `je` and `dmax` are infinite.
+/// The terms of Omran's fitness, where `a` is the mean distance from a cluster's points to its
+/// centre. If a cluster is empty, `je` and `dmax` are infinite.
 pub struct Criteria {
     /// The mean of `a`: the quantisation error.
     pub je: f64,
@@ -41,9 +41,9 @@ impl Criteria {
     }
 }
 
-pub(super) fn check(positions: &[f64], size: usize) -> Result<()> {
-    let whole = size > 0 && !positions.is_empty() && positions.len().is_multiple_of(size);
-    Error::unless(whole, "positions must be particles x K x bands")?;
+pub(super) fn check_positions(positions: &[f64], size: usize) -> Result<()> {
+    let is_valid = size > 0 && !positions.is_empty() && positions.len().is_multiple_of(size);
+    Error::unless(is_valid, "positions must be particles x K x bands")?;
     Error::unless(positions.iter().all(|value| value.is_finite()), "positions must be finite")
 }
 
@@ -51,24 +51,25 @@ pub(super) fn check(positions: &[f64], size: usize) -> Result<()> {
 /// single precision, unless rounding could reach the fifth digit of `je`. It usually keeps seven.
 pub fn criteria(points: Points, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
     let size = k * points.bands;
-    check(positions, size)?;
-    let totals = if points.len > FEW_POINTS { contest(points, positions, k)? } else { None };
+    check_positions(positions, size)?;
+    let totals =
+        if points.len > FEW_POINTS { cluster_sums_f32(points, positions, k)? } else { None };
     let Some(totals) = totals else { return exact_criteria(points, positions, k) };
-    let mut found = from_totals(&totals, positions, k, points.bands);
-    let (mut places, mut again) = (Vec::new(), Vec::new());
-    for (place, centers) in positions.chunks_exact(size).enumerate() {
+    let mut results = from_totals(&totals, positions, k, points.bands);
+    let (mut indices, mut imprecise) = (Vec::new(), Vec::new());
+    for (index, centers) in positions.chunks_exact(size).enumerate() {
         // Rounding moves a centre, and a point near it, by this much at most.
-        let blur = f64::from(f32::EPSILON) * reach(centers, points.bands) + 1e-17;
-        if blur > 5e-6 * found[place].je {
-            places.push(place);
-            again.extend(centers);
+        let max_error = f64::from(f32::EPSILON) * max_norm(centers, points.bands) + 1e-17;
+        if max_error > 5e-6 * results[index].je {
+            indices.push(index);
+            imprecise.extend(centers);
         }
     }
-    if !places.is_empty() {
-        let exact = exact_criteria(points, &again, k)?;
-        places.into_iter().zip(exact).for_each(|(place, exact)| found[place] = exact);
+    if !indices.is_empty() {
+        let exact = exact_criteria(points, &imprecise, k)?;
+        indices.into_iter().zip(exact).for_each(|(index, exact)| results[index] = exact);
     }
-    Ok(found)
+    Ok(results)
 }
 
 fn from_totals(totals: &[f64], positions: &[f64], k: usize, bands: usize) -> Vec<Criteria> {
@@ -77,11 +78,11 @@ fn from_totals(totals: &[f64], positions: &[f64], k: usize, bands: usize) -> Vec
 }
 
 fn exact_criteria(points: Points, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
-    let (size, cost) = points.plan(2 * positions.len() / points.bands);
+    let (size, cost) = points.plan_jobs(2 * positions.len() / points.bands);
     let parts = parallel::map(parallel::ranges(0..points.len, 2 * size), cost, |range| {
         vectorized!(accumulate(&points, positions, k, range))
     })?;
-    Ok(from_totals(&parallel::add_up(parts), positions, k, points.bands))
+    Ok(from_totals(&parallel::sum_parts(parts), positions, k, points.bands))
 }
 
 #[simd]
@@ -100,8 +101,8 @@ fn accumulate<S: Simd>(
         let weights = tile_array::weights(points, range);
         let sets = positions.chunks_exact(k * points.bands).zip(totals.chunks_exact_mut(k));
         for (centers, totals) in sets {
-            tile.measure(simd, centers);
-            let (mut least, mut roots) = (tile.distances[0], Lanes::<f64>::zero());
+            tile.compute_distances(simd, centers);
+            let (mut least, mut roots) = (tile.distances[0], TileArray::<f64>::zero());
             for distances in &tile.distances[1..] {
                 for index in vectors::<S, f64>() {
                     least.set(index, least.get(simd, index).min(distances.get(simd, index)));
@@ -129,10 +130,10 @@ fn accumulate<S: Simd>(
 }
 
 /// As `criteria` for one band, where a cluster is a run of values: no pass over the data at all.
-pub fn criteria_on_line(line: &Line, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
-    check(positions, k)?;
+pub fn criteria_of_sorted(band: &SortedBand, positions: &[f64], k: usize) -> Result<Vec<Criteria>> {
+    check_positions(positions, k)?;
     let (mut order, mut clusters) = (Vec::with_capacity(k), vec![[0.0; 2]; k]);
-    let measure = |centers: &[f64]| {
+    let compute_distances = |centers: &[f64]| {
         order.clear();
         order.extend(centers.iter().copied().zip(0..k));
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -140,28 +141,28 @@ pub fn criteria_on_line(line: &Line, positions: &[f64], k: usize) -> Result<Vec<
         clusters.fill([0.0; 2]);
         let mut start = 0;
         for (rank, &(center, label)) in order.iter().enumerate() {
-            let end = order.get(rank + 1).map_or(line.values.len(), |&(next, next_label)| {
-                // The midpoint is rounded, so the distances themselves have the last word.
+            let end = order.get(rank + 1).map_or(band.values.len(), |&(next, next_label)| {
+                // The midpoint is rounded, so correct the split by comparing the distances.
                 let is_nearer = |value: &f64| value - center < next - value;
-                let mut end = line.below(center.midpoint(next));
-                while line.values.get(end).is_some_and(is_nearer) {
+                let mut end = band.count_below(center.midpoint(next));
+                while band.values.get(end).is_some_and(is_nearer) {
                     end += 1;
                 }
-                while end > 0 && !is_nearer(&line.values[end - 1]) {
+                while end > 0 && !is_nearer(&band.values[end - 1]) {
                     end -= 1;
                 }
-                let tied = line.values.get(end).is_some_and(|value| value - center == next - value);
+                let tied = band.values.get(end).is_some_and(|value| value - center == next - value);
                 start.max(end + usize::from(tied && label < next_label))
             });
-            let middle = line.below(center).clamp(start, end);
-            let (below, above) = (line.sums(start..middle), line.sums(middle..end));
-            let distance = (center - line.origin) * (below.0 - above.0) - below.1 + above.1;
-            clusters[label] = [below.0 + above.0, distance.max(0.0)];
+            let middle = band.count_below(center).clamp(start, end);
+            let (lower, upper) = (band.sums(start..middle), band.sums(middle..end));
+            let distance = (center - band.origin) * (lower.0 - upper.0) - lower.1 + upper.1;
+            clusters[label] = [lower.0 + upper.0, distance.max(0.0)];
             start = end;
         }
         Criteria::new(&clusters, centers)
     };
-    Ok(positions.chunks_exact(k).map(measure).collect())
+    Ok(positions.chunks_exact(k).map(compute_distances).collect())
 }
 
 #[cfg(test)]
@@ -176,8 +177,8 @@ mod tests {
         let data: Vec<u8> = (0..500).map(|_| stream.below([40])[0] as u8).collect();
         let points = Points::new(Samples::U8(&data), 1, None).unwrap();
         let positions: Vec<f64> = (0..400).map(|_| stream.below([44])[0] as f64).collect();
-        let quick = criteria_on_line(&Line::new(points).unwrap(), &positions, 4).unwrap();
-        for (a, b) in quick.iter().zip(criteria(points, &positions, 4).unwrap()) {
+        let sorted = criteria_of_sorted(&SortedBand::new(points).unwrap(), &positions, 4).unwrap();
+        for (a, b) in sorted.iter().zip(criteria(points, &positions, 4).unwrap()) {
             assert_eq!((a.je, a.dmax, a.dmin), (b.je, b.dmax, b.dmin));
         }
     }

@@ -4,7 +4,7 @@
 
 use super::Step;
 use super::tile::Tile;
-use super::tile_array::{self, Lanes, TILE, vectors};
+use super::tile_array::{self, TILE, TileArray, vectors};
 use crate::lattice::{Lattice, Patch};
 use crate::points::Points;
 use crate::power::power;
@@ -13,8 +13,8 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// Added to each cost, so that a pixel on its centre divides nothing by zero.
-const LEAST_COST: f32 = 1e-36;
+/// Added to each cost, so that a pixel on its centre causes no division by zero.
+const MIN_COST: f32 = 1e-36;
 
 struct Problem<'a> {
     points: Points<'a>,
@@ -22,30 +22,30 @@ struct Problem<'a> {
     centers: Vec<f32>,
 }
 
-/// Replaces `shares` by the memberships that follow from them and these centres, and returns the
-/// centres that follow from those. The objective is the sum of `u^m d^2 + G`.
+/// Updates `memberships` in place from their old values and `centers`, and returns the new centres.
+/// The objective is the sum of `u^m d^2 + G`, where `G` is the paper's fuzzy factor.
 pub fn flicm_step(
     points: Points,
     lattice: &Lattice,
     weights: &[f32],
     centers: &[f64],
     m: f64,
-    shares: &mut [f32],
+    memberships: &mut [f32],
 ) -> Result<Step> {
-    let (k, bands) = (super::fuzzy::checked(&points, centers, m)?, points.bands);
+    let (k, bands) = (super::fuzzy::check_arguments(&points, centers, m)?, points.bands);
     lattice.check_weights(weights)?;
-    let fits = points.len == lattice.len && lattice.rows_in(shares)? == k;
-    Error::unless(fits, "the memberships must be K x pixels")?;
+    let valid = points.len == lattice.len && lattice.rows_in(memberships)? == k;
+    Error::unless(valid, "the memberships must be K x pixels")?;
     let narrow = centers.iter().map(|&value| value as f32).collect();
     let problem = Problem { points, weights, centers: narrow };
     let cost = k * (if m == 2.0 { 2 } else { 12 } + bands / 4);
-    let parts = lattice.sweep(shares, 0.0, cost, |patch, rows| match m == 2.0 {
+    let parts = lattice.sweep(memberships, 0.0, cost, |patch, rows| match m == 2.0 {
         true => vectorized!(step(&problem, Two, patch, rows)),
         false => vectorized!(step(&problem, m, patch, rows)),
     })?;
-    let totals = parallel::add_up(parts);
-    let is_held = totals.iter().all(|total| total.is_finite());
-    Error::unless(is_held, "the centres are too far from the pixels for single precision")?;
+    let totals = parallel::sum_parts(parts);
+    let is_finite = totals.iter().all(|total| total.is_finite());
+    Error::unless(is_finite, "the centres are too far from the pixels for single precision")?;
     let mut next: Vec<_> = problem.centers.iter().map(|&value| f64::from(value)).collect();
     for (center, sums) in next.chunks_exact_mut(bands).zip(totals.chunks_exact(bands + 1)) {
         if sums[bands] > 0.0 {
@@ -55,12 +55,12 @@ pub fn flicm_step(
     Ok(Step::new(centers, next, bands, totals[k * (bands + 1)]))
 }
 
-/// The usual m has a type of its own, as its powers then stay in registers.
+/// The fuzzifier m. The usual m = 2 has its own type, so that its powers stay in registers.
 trait Fuzzifier: Copy {
     /// Each value, which is in [0, 1], to the power m.
-    fn raise<S: Simd>(self, simd: S, values: Lanes<f32>) -> Lanes<f32>;
+    fn raise<S: Simd>(self, simd: S, values: TileArray<f32>) -> TileArray<f32>;
     /// The same to the power `1 / (m - 1)`.
-    fn root<S: Simd>(self, simd: S, values: Lanes<f32>) -> Lanes<f32>;
+    fn root<S: Simd>(self, simd: S, values: TileArray<f32>) -> TileArray<f32>;
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ struct Two;
 
 impl Fuzzifier for Two {
     #[inline(always)]
-    fn raise<S: Simd>(self, simd: S, mut values: Lanes<f32>) -> Lanes<f32> {
+    fn raise<S: Simd>(self, simd: S, mut values: TileArray<f32>) -> TileArray<f32> {
         for index in vectors::<S, f32>() {
             values.set(index, values.get(simd, index) * values.get(simd, index));
         }
@@ -76,15 +76,15 @@ impl Fuzzifier for Two {
     }
 
     #[inline(always)]
-    fn root<S: Simd>(self, _: S, values: Lanes<f32>) -> Lanes<f32> {
+    fn root<S: Simd>(self, _: S, values: TileArray<f32>) -> TileArray<f32> {
         values
     }
 }
 
 impl Fuzzifier for f64 {
     #[inline(always)]
-    fn raise<S: Simd>(self, simd: S, mut values: Lanes<f32>) -> Lanes<f32> {
-        let mut wide = Lanes::<f64>::zero();
+    fn raise<S: Simd>(self, simd: S, mut values: TileArray<f32>) -> TileArray<f32> {
+        let mut wide = TileArray::<f64>::zero();
         for index in vectors::<S, f64>() {
             let base = tile_array::converted::<S, f64, f32>(simd, &values[index * S::f64s::LEN..]);
             wide.set(index, power(simd, base, self));
@@ -94,12 +94,13 @@ impl Fuzzifier for f64 {
     }
 
     #[inline(always)]
-    fn root<S: Simd>(self, simd: S, values: Lanes<f32>) -> Lanes<f32> {
+    fn root<S: Simd>(self, simd: S, values: TileArray<f32>) -> TileArray<f32> {
         (1.0 / (self - 1.0)).raise(simd, values)
     }
 }
 
-/// Turns the memberships into terms, those into their sums `G`, and those into new memberships.
+/// Turns the memberships into `(1 - u)^m d^2`, sums that over the neighbours into `G`, and turns
+/// `G` into the new memberships.
 #[simd]
 fn step<S: Simd, M: Fuzzifier>(
     simd: S,
@@ -112,9 +113,9 @@ fn step<S: Simd, M: Fuzzifier>(
         let mut rows: Vec<_> = border.rows.iter_mut().map(Vec::as_mut_slice).collect();
         terms(simd, problem, m, border.points.clone(), &mut rows);
     }
-    terms(simd, problem, m, patch.own.clone(), rows);
-    for (class, own) in rows.iter_mut().enumerate() {
-        patch.sums(simd, problem.weights, class, own);
+    terms(simd, problem, m, patch.points.clone(), rows);
+    for (class, row) in rows.iter_mut().enumerate() {
+        patch.sums(simd, problem.weights, class, row);
     }
     update(simd, problem, m, patch, rows)
 }
@@ -130,12 +131,12 @@ fn terms<S: Simd, M: Fuzzifier>(
 ) {
     let mut tile = Tile::new(problem.points.bands, rows.len());
     for range in parallel::ranges(pixels.clone(), TILE) {
-        let here = range.start - pixels.start..range.end - pixels.start;
+        let local = range.start - pixels.start..range.end - pixels.start;
         tile.load(simd, &problem.points, range);
-        tile.measure(simd, &problem.centers);
+        tile.compute_distances(simd, &problem.centers);
         for (row, squares) in rows.iter_mut().zip(&tile.distances) {
-            crate::prefetch(row, here.start + 8 * TILE, 4);
-            let mut rest = tile_array::padded(&row[here.clone()]);
+            crate::prefetch(row, local.start + 8 * TILE, 4);
+            let mut rest = tile_array::padded(&row[local.clone()]);
             for index in vectors::<S, f32>() {
                 rest.set(index, (-rest.get(simd, index) + 1.0).max(0.0));
             }
@@ -143,7 +144,7 @@ fn terms<S: Simd, M: Fuzzifier>(
             for index in vectors::<S, f32>() {
                 term.set(index, term.get(simd, index) * squares.get(simd, index));
             }
-            term.store(&mut row[here.clone()]);
+            term.store(&mut row[local.clone()]);
         }
     }
 }
@@ -160,18 +161,18 @@ fn update<S: Simd, M: Fuzzifier>(
 ) -> Vec<f64> {
     let (Problem { points, centers, .. }, k) = (problem, rows.len());
     let (bands, zero) = (points.bands, S::f32s::splat(simd, 0.0));
-    let (mut tile, mut costs) = (Tile::new(bands, k), vec![Lanes::<f32>::zero(); k]);
+    let (mut tile, mut costs) = (Tile::new(bands, k), vec![TileArray::<f32>::zero(); k]);
     let (mut totals, mut objective) = (vec![zero; k * (bands + 1)], zero);
-    for range in parallel::ranges(patch.own.clone(), TILE) {
-        let here = range.start - patch.own.start..range.end - patch.own.start;
+    for range in parallel::ranges(patch.points.clone(), TILE) {
+        let local = range.start - patch.points.start..range.end - patch.points.start;
         tile.load(simd, points, range);
-        tile.measure(simd, centers);
+        tile.compute_distances(simd, centers);
         let (mut least, mut total, mut loss) =
-            (Lanes([f32::MAX; TILE]), Lanes::<f32>::zero(), zero);
+            (TileArray([f32::MAX; TILE]), TileArray::<f32>::zero(), zero);
         for ((costs, squares), factors) in costs.iter_mut().zip(&tile.distances).zip(rows.iter()) {
-            let factors = tile_array::padded(&factors[here.clone()]);
+            let factors = tile_array::padded(&factors[local.clone()]);
             for index in vectors::<S, f32>() {
-                let cost = squares.get(simd, index) + factors.get(simd, index) + LEAST_COST;
+                let cost = squares.get(simd, index) + factors.get(simd, index) + MIN_COST;
                 costs.set(index, cost);
                 least.set(index, least.get(simd, index).min(cost));
                 loss += factors.get(simd, index);
@@ -187,28 +188,30 @@ fn update<S: Simd, M: Fuzzifier>(
             }
         }
         // Zero in the unused lanes.
-        let mut inverse = tile_array::padded(&[1f32; TILE][..here.len()]);
+        let mut inverse = tile_array::padded(&[1f32; TILE][..local.len()]);
         for index in vectors::<S, f32>() {
             inverse.set(index, inverse.get(simd, index) / total.get(simd, index));
         }
         for (class, totals) in totals.chunks_exact_mut(bands + 1).enumerate() {
-            let mut shares = costs[class];
+            let mut memberships = costs[class];
             for index in vectors::<S, f32>() {
-                shares.set(index, shares.get(simd, index) * inverse.get(simd, index));
+                memberships.set(index, memberships.get(simd, index) * inverse.get(simd, index));
             }
-            shares.store(&mut rows[class][here.clone()]);
-            let (pulls, squares) = (m.raise(simd, shares), &tile.distances[class]);
+            memberships.store(&mut rows[class][local.clone()]);
+            let (soft_weights, squares) = (m.raise(simd, memberships), &tile.distances[class]);
             let (mut weight, mut error) = (zero, zero);
             for index in vectors::<S, f32>() {
-                weight += pulls.get(simd, index);
-                error = pulls.get(simd, index).mul_add(squares.get(simd, index), error);
+                weight += soft_weights.get(simd, index);
+                error = soft_weights.get(simd, index).mul_add(squares.get(simd, index), error);
             }
             (totals[bands], loss) = (totals[bands] + weight, loss + error);
             let center = &centers[class * bands..];
             for ((total, values), &center) in totals.iter_mut().zip(&tile.bands).zip(center) {
                 let mut sum = zero;
                 for index in vectors::<S, f32>() {
-                    sum = pulls.get(simd, index).mul_add(values.get(simd, index) - center, sum);
+                    sum = soft_weights
+                        .get(simd, index)
+                        .mul_add(values.get(simd, index) - center, sum);
                 }
                 *total += sum;
             }

@@ -4,10 +4,10 @@
 //! `r / sum(r)`, and its m-th power is `r q / sum(r)^m`. As `q` is at most 1, nothing overflows.
 
 use super::Step;
-use super::distance_kernel::Ruler;
-use super::row_sums::pull_rows;
+use super::distance_kernel::DistanceKernel;
+use super::row_sums::add_weighted_rows;
 use super::tile::Tile;
-use super::tile_array::{self, Lanes, TILE, vectors};
+use super::tile_array::{self, TILE, TileArray, vectors};
 use crate::points::Points;
 use crate::power::power;
 use crate::{Error, Result, parallel, vectorized};
@@ -15,20 +15,20 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-pub(super) fn checked(points: &Points, centers: &[f64], m: f64) -> Result<usize> {
+pub(super) fn check_arguments(points: &Points, centers: &[f64], m: f64) -> Result<usize> {
     Error::unless(m > 1.0 && m.is_finite(), "the fuzzifier m must be above 1")?;
-    points.centers_in(centers)
+    points.count_centers(centers)
 }
 
 /// Replaces the tile's distances by `r q` (if `RAISED`) or by `r`, and returns each point's least
 /// squared distance and `1 / sum(r)`.
 #[inline(always)]
-pub(super) fn share<S: Simd, const RAISED: bool>(
+pub(super) fn distance_ratios<S: Simd, const RAISED: bool>(
     simd: S,
     tile: &mut Tile<f64>,
     m: f64,
-) -> (Lanes<f64>, Lanes<f64>) {
-    let (mut least, mut total) = (tile.distances[0], Lanes::<f64>::zero());
+) -> (TileArray<f64>, TileArray<f64>) {
+    let (mut least, mut total) = (tile.distances[0], TileArray::<f64>::zero());
     for distances in &tile.distances[1..] {
         for index in vectors::<S, f64>() {
             least.set(index, least.get(simd, index).min(distances.get(simd, index)));
@@ -51,12 +51,15 @@ pub(super) fn share<S: Simd, const RAISED: bool>(
     (least, total)
 }
 
-/// As `share` with `RAISED` and m = 2, but `q` is taken from 1 rather than from the least distance,
-/// and four cost one division. Distances that prove too extreme for that are spoilt, and give `None`.
+/// A faster `distance_ratios` for `RAISED` and m = 2: `q` is 1 / (squared distance), and four share
+/// one division. If that risks overflow it returns `None`, having overwritten the distances.
 #[inline(always)]
-fn share_moderate<S: Simd>(simd: S, tile: &mut Tile<f64>) -> Option<(Lanes<f64>, Lanes<f64>)> {
+fn distance_ratios_fast<S: Simd>(
+    simd: S,
+    tile: &mut Tile<f64>,
+) -> Option<(TileArray<f64>, TileArray<f64>)> {
     let zero = S::f64s::splat(simd, 0.0);
-    let (mut total, mut is_moderate) = (Lanes::<f64>::zero(), S::mask64s::splat(simd, true));
+    let (mut total, mut is_in_range) = (TileArray::<f64>::zero(), S::mask64s::splat(simd, true));
     for first in vectors::<S, f64>().step_by(4) {
         let (mut sums, mut largest) = ([zero; 4], zero);
         for distances in &mut tile.distances {
@@ -64,23 +67,23 @@ fn share_moderate<S: Simd>(simd: S, tile: &mut Tile<f64>) -> Option<(Lanes<f64>,
             for (at, distance) in four.iter_mut().enumerate() {
                 *distance = distances.get(simd, first + at);
             }
-            for (at, q) in inverted(four, &mut largest).into_iter().enumerate() {
+            for (at, q) in four_reciprocals(four, &mut largest).into_iter().enumerate() {
                 sums[at] += q;
                 distances.set(first + at, q * q);
             }
         }
-        for (at, inverse) in inverted(sums, &mut largest).into_iter().enumerate() {
+        for (at, inverse) in four_reciprocals(sums, &mut largest).into_iter().enumerate() {
             total.set(first + at, inverse);
-            is_moderate &= sums[at].simd_lt(1e20) & sums[at].simd_gt(1e-20);
+            is_in_range &= sums[at].simd_lt(1e20) & sums[at].simd_gt(1e-20);
         }
-        is_moderate &= largest.simd_lt(1e80);
+        is_in_range &= largest.simd_lt(1e80);
     }
-    is_moderate.all_true().then_some((Lanes([1.0; TILE]), total))
+    is_in_range.all_true().then_some((TileArray([1.0; TILE]), total))
 }
 
-/// Four reciprocals from that of their product, which raises `largest`.
+/// Four reciprocals by one division. `largest` tracks the largest product, to detect overflow.
 #[inline(always)]
-fn inverted<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4], largest: &mut V) -> [V; 4] {
+fn four_reciprocals<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4], largest: &mut V) -> [V; 4] {
     let (ab, cd) = (a * b, c * d);
     *largest = largest.max(ab * cd);
     let all = (ab * cd).recip();
@@ -88,17 +91,18 @@ fn inverted<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4], largest: &mut V) -> 
     [over_ab * b, over_ab * a, over_cd * d, over_cd * c]
 }
 
-/// How much a point counts, in an algorithm whose pulls on the centres are in proportion to `r q`.
-pub(super) trait Influence: Copy + Sync {
-    /// From the least squared distance and `1 / sum(r)`: the factor that, times these, gives the
-    /// point's term of the objective and the scale of its pulls.
+/// A point's weight, in an algorithm where its weights in the clusters are proportional to `r q`.
+pub(super) trait PointWeight: Copy + Sync {
+    /// The factor that gives the point's term of the objective when multiplied by `least`, its
+    /// least squared distance, and the scale of its weights when multiplied by `inverse`,
+    /// `1 / sum(r)`.
     fn factor<S: Simd>(self, simd: S, least: S::f64s, inverse: S::f64s) -> S::f64s;
 }
 
 #[derive(Clone, Copy)]
 struct Fuzzifier(f64);
 
-impl Influence for Fuzzifier {
+impl PointWeight for Fuzzifier {
     #[inline(always)]
     fn factor<S: Simd>(self, simd: S, _: S::f64s, inverse: S::f64s) -> S::f64s {
         if self.0 == 2.0 { inverse } else { power(simd, inverse, self.0 - 1.0) }
@@ -114,14 +118,14 @@ pub(super) fn soft_step(
     points: Points,
     centers: &[f64],
     m: f64,
-    influence: impl Influence,
+    point_weight: impl PointWeight,
 ) -> Result<Step> {
-    let (k, bands) = (checked(&points, centers, m)?, points.bands);
-    let (size, cost) = points.plan(if m == 2.0 { 4 * k } else { 12 * k });
+    let (k, bands) = (check_arguments(&points, centers, m)?, points.bands);
+    let (size, cost) = points.plan_jobs(if m == 2.0 { 4 * k } else { 12 * k });
     let parts = parallel::map(parallel::ranges(0..points.len, size), cost, |range| {
-        vectorized!(accumulate(&points, centers, m, influence, range))
+        vectorized!(accumulate(&points, centers, m, point_weight, range))
     })?;
-    let totals = parallel::add_up(parts);
+    let totals = parallel::sum_parts(parts);
     let mut next = centers.to_vec();
     let clusters = next.chunks_exact_mut(bands).zip(totals.chunks_exact(bands));
     for ((center, sums), &weight) in clusters.zip(&totals[k * bands..]) {
@@ -134,88 +138,88 @@ pub(super) fn soft_step(
 
 /// The clusters' weighted sums, then their weights, and last the objective.
 #[simd]
-fn accumulate<S: Simd, I: Influence>(
+fn accumulate<S: Simd, I: PointWeight>(
     simd: S,
     points: &Points,
     centers: &[f64],
     m: f64,
-    influence: I,
+    point_weight: I,
     range: Range<usize>,
 ) -> Vec<f64> {
     let (bands, k) = (points.bands, centers.len() / points.bands);
     let zero = S::f64s::splat(simd, 0.0);
-    let mut ruler = Ruler::new(simd, points, centers);
-    // The bands that are summed from the tile's columns: all of them, or none if it has none.
-    let short = ruler.tile.bands.len();
-    let mut totals = vec![zero; k * (short + 1)];
+    let mut kernel = DistanceKernel::new(simd, points, centers);
+    // The tile holds all the bands, or none in the row-wise layout.
+    let tile_bands = kernel.tile.bands.len();
+    let mut totals = vec![zero; k * (tile_bands + 1)];
     let (mut sums, mut objective) = (vec![0.0; k * bands], zero);
     for range in parallel::ranges(range, TILE) {
-        let mut is_quick = m == 2.0;
+        let mut try_fast = m == 2.0;
         let (least, inverse) = loop {
-            ruler.measure_range(simd, range.clone());
-            if !is_quick {
-                break share::<S, true>(simd, &mut ruler.tile, m);
+            kernel.distances_in(simd, range.clone());
+            if !try_fast {
+                break distance_ratios::<S, true>(simd, &mut kernel.tile, m);
             }
-            match share_moderate(simd, &mut ruler.tile) {
-                Some(shared) => break shared,
-                None => is_quick = false,
+            match distance_ratios_fast(simd, &mut kernel.tile) {
+                Some(ratios) => break ratios,
+                None => try_fast = false,
             }
         };
-        let tile = &mut ruler.tile;
+        let tile = &mut kernel.tile;
         let mut scale = tile_array::weights(points, range.clone());
         for index in vectors::<S, f64>() {
             let inverse = inverse.get(simd, index);
-            let factor = influence.factor(simd, least.get(simd, index), inverse);
+            let factor = point_weight.factor(simd, least.get(simd, index), inverse);
             let weighted = scale.get(simd, index) * factor;
             objective = weighted.mul_add(least.get(simd, index), objective);
             scale.set(index, weighted * inverse);
         }
-        match short {
-            // The loop over a colour's bands unrolls.
-            3 => pull_columns(simd, &tile.bands[..3], &mut tile.distances, &scale, &mut totals),
-            _ => pull_columns(simd, &tile.bands, &mut tile.distances, &scale, &mut totals),
+        match tile_bands {
+            // A constant of three bands lets the loop unroll.
+            3 => add_columns(simd, &tile.bands[..3], &mut tile.distances, &scale, &mut totals),
+            _ => add_columns(simd, &tile.bands, &mut tile.distances, &scale, &mut totals),
         }
-        if short == 0 {
-            pull_rows(simd, points, range, &tile.distances, &mut sums);
+        if tile_bands == 0 {
+            add_weighted_rows(simd, points, range, &tile.distances, &mut sums);
         }
     }
-    for (cluster, totals) in totals.chunks_exact(short + 1).enumerate() {
-        for (sum, total) in sums[cluster * bands..].iter_mut().zip(&totals[..short]) {
+    for (cluster, totals) in totals.chunks_exact(tile_bands + 1).enumerate() {
+        for (sum, total) in sums[cluster * bands..].iter_mut().zip(&totals[..tile_bands]) {
             *sum = total.reduce_sum();
         }
-        sums.push(totals[short].reduce_sum());
+        sums.push(totals[tile_bands].reduce_sum());
     }
     sums.push(objective.reduce_sum());
     sums
 }
 
-/// Adds to each cluster's sums of these `bands`, and to its weight after them. Without bands, the
-/// `shares` are left as the pulls.
+/// Adds to each cluster's sums of these `bands`, and to its weight after them. Without bands, it
+/// replaces `ratios` by the soft weights, for `add_weighted_rows`.
 #[inline(always)]
-fn pull_columns<S: Simd>(
+fn add_columns<S: Simd>(
     simd: S,
-    bands: &[Lanes<f64>],
-    shares: &mut [Lanes<f64>],
-    scale: &Lanes<f64>,
+    bands: &[TileArray<f64>],
+    ratios: &mut [TileArray<f64>],
+    scale: &TileArray<f64>,
     totals: &mut [S::f64s],
 ) {
     let zero = S::f64s::splat(simd, 0.0);
-    for (shares, totals) in shares.iter_mut().zip(totals.chunks_exact_mut(bands.len() + 1)) {
-        let (mut pulls, mut weight) = (Lanes::<f64>::zero(), zero);
+    for (ratios, totals) in ratios.iter_mut().zip(totals.chunks_exact_mut(bands.len() + 1)) {
+        let (mut soft_weights, mut weight) = (TileArray::<f64>::zero(), zero);
         for index in vectors::<S, f64>() {
-            let pull = shares.get(simd, index) * scale.get(simd, index);
-            pulls.set(index, pull);
-            weight += pull;
+            let soft_weight = ratios.get(simd, index) * scale.get(simd, index);
+            soft_weights.set(index, soft_weight);
+            weight += soft_weight;
         }
         totals[bands.len()] += weight;
         if bands.is_empty() {
-            *shares = pulls;
+            *ratios = soft_weights;
         }
         for (total, values) in totals.iter_mut().zip(bands) {
             let mut sums = [*total, zero];
             for index in vectors::<S, f64>() {
                 let sum = &mut sums[index % 2];
-                *sum = pulls.get(simd, index).mul_add(values.get(simd, index), *sum);
+                *sum = soft_weights.get(simd, index).mul_add(values.get(simd, index), *sum);
             }
             *total = sums[0] + sums[1];
         }
@@ -230,9 +234,9 @@ pub fn memberships(
     first: usize,
     out: &mut [f64],
 ) -> Result<()> {
-    let k = checked(&points, centers, m)?;
-    let fits = out.len().is_multiple_of(k) && first.saturating_add(out.len() / k) <= points.len;
-    Error::unless(fits, "memberships were asked for points that do not exist")?;
+    let k = check_arguments(&points, centers, m)?;
+    let valid = out.len().is_multiple_of(k) && first.saturating_add(out.len() / k) <= points.len;
+    Error::unless(valid, "memberships were asked for points that do not exist")?;
     parallel::fill(out, 1024 * k, out.len() * (points.bands + 3), |range, out| {
         vectorized!(write_rows(&points, centers, m, first + range.start / k, out));
     })?;
@@ -249,11 +253,11 @@ fn write_rows<S: Simd>(
     out: &mut [f64],
 ) {
     let k = centers.len() / points.bands;
-    let mut ruler = Ruler::new(simd, points, centers);
+    let mut kernel = DistanceKernel::new(simd, points, centers);
     for (rows, first) in out.chunks_mut(TILE * k).zip((first..).step_by(TILE)) {
-        ruler.measure_range(simd, first..first + rows.len() / k);
-        let tile = &mut ruler.tile;
-        let (_, inverse) = share::<S, false>(simd, tile, m);
+        kernel.distances_in(simd, first..first + rows.len() / k);
+        let tile = &mut kernel.tile;
+        let (_, inverse) = distance_ratios::<S, false>(simd, tile, m);
         for (lane, row) in (0..TILE).zip(rows.chunks_exact_mut(k)) {
             row.iter_mut().zip(&tile.distances).for_each(|(u, r)| *u = r[lane] * inverse[lane]);
         }

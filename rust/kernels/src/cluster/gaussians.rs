@@ -1,9 +1,9 @@
 //! Gaussian classes, and their densities at a tile of points. Logarithms are to base 2.
 
 use super::tile::Tile;
-use super::tile_array::{Lanes, TILE, vectors};
+use super::tile_array::{TILE, TileArray, vectors};
 use crate::points::Points;
-use crate::power::{FLOOR, exp2, log2};
+use crate::power::{MIN_LOG2, exp2, log2};
 use crate::{Error, Result, parallel};
 use fearless_simd::prelude::*;
 use std::f64::consts::{LOG2_E, TAU};
@@ -11,7 +11,7 @@ use std::f64::consts::{LOG2_E, TAU};
 /// The rows of a matrix that are worked on together.
 pub const ROWS: usize = 4;
 /// A log density that stands for minus infinity, but can be subtracted from itself.
-const NEVER: f64 = -1e300;
+const LOG_ZERO: f64 = -1e300;
 
 pub struct Gaussians {
     pub(super) bands: usize,
@@ -23,14 +23,14 @@ pub struct Gaussians {
 
 struct Class {
     /// The log of the class's share times its density at its centre.
-    peak: f64,
+    log_peak: f64,
     whitener: Whitener,
 }
 
 /// Turns offsets from the centre into independent ones of variance 1.
 enum Whitener {
     Scales(Vec<f64>),
-    /// A lower triangle, as the columns of each `ROWS` rows.
+    /// The inverse Cholesky factor, in blocks of `ROWS` rows that are stored column by column.
     Triangle(Vec<Vec<[f64; ROWS]>>),
 }
 
@@ -40,19 +40,19 @@ impl Gaussians {
         let (k, bands) = (shares.len(), centers.len() / shares.len().max(1));
         let is_full = covariances.len() != centers.len();
         let size = if is_full { bands * bands } else { bands };
-        let fits = bands > 0 && centers.len() == k * bands && covariances.len() == k * size;
-        Error::unless(fits, "each class needs a share, a centre and a covariance")?;
+        let valid = bands > 0 && centers.len() == k * bands && covariances.len() == k * size;
+        Error::unless(valid, "each class needs a share, a centre and a covariance")?;
         let are_shares = shares.iter().all(|&share| share >= 0.0 && share.is_finite());
         Error::unless(are_shares && shares.iter().any(|&s| s > 0.0), "shares must be 0 or more")?;
         let jobs = shares.iter().zip(covariances.chunks_exact(size));
         let classes = parallel::map(jobs, k * size * bands / 4, |(share, covariance)| {
             let (scales, whitener) =
-                if is_full { triangle(covariance, bands) } else { diagonal(covariance) };
+                if is_full { inverse_cholesky(covariance, bands) } else { diagonal(covariance) };
             let height: f64 = scales.iter().map(|scale| scale.log2() - TAU.log2() / 2.0).sum();
-            height.is_finite().then(|| Class { peak: share.log2() + height, whitener })
+            height.is_finite().then(|| Class { log_peak: share.log2() + height, whitener })
         })?;
-        let rule = "a class's covariance is singular; raise the ridge, or use fewer bands";
-        let classes = classes.into_iter().collect::<Option<_>>().ok_or(Error::Invalid(rule))?;
+        let message = "a class's covariance is singular; raise the ridge, or use fewer bands";
+        let classes = classes.into_iter().collect::<Option<_>>().ok_or(Error::Invalid(message))?;
         Ok(Self { bands, centers: centers.to_vec(), is_full, classes })
     }
 
@@ -62,31 +62,32 @@ impl Gaussians {
 
     pub(super) fn check(&self, points: &Points) -> Result<()> {
         Error::unless(points.bands == self.bands, "the classes and the points differ in bands")?;
-        points.centers_in(&self.centers).map(drop)
+        points.count_centers(&self.centers).map(drop)
     }
 
-    /// The tile and the offsets that `measure` works in.
-    pub(super) fn room(&self) -> (Tile<f64>, Vec<Lanes<f64>>) {
-        (Tile::new(self.bands, self.k()), vec![Lanes::zero(); self.bands])
+    /// The scratch space for `log_densities`: a tile, and offsets from a centre.
+    pub(super) fn scratch(&self) -> (Tile<f64>, Vec<TileArray<f64>>) {
+        (Tile::new(self.bands, self.k()), vec![TileArray::zero(); self.bands])
     }
 
     /// Fills the tile's `distances` with the log of each class's share times its density.
     #[inline(always)]
-    pub(super) fn measure<S: Simd>(
+    pub(super) fn log_densities<S: Simd>(
         &self,
         simd: S,
         tile: &mut Tile<f64>,
-        offsets: &mut [Lanes<f64>],
+        offsets: &mut [TileArray<f64>],
     ) {
         let classes = self.classes.iter().zip(self.centers.chunks_exact(self.bands));
         for ((class, center), logs) in classes.zip(&mut tile.distances) {
-            let mut squares = Lanes::<f64>::zero();
+            let mut squares = TileArray::<f64>::zero();
             match &class.whitener {
                 Whitener::Scales(scales) => {
                     for ((values, &center), &scale) in tile.bands.iter().zip(center).zip(scales) {
                         for index in vectors::<S, f64>() {
-                            let white = (values.get(simd, index) - center) * scale;
-                            squares.set(index, white.mul_add(white, squares.get(simd, index)));
+                            let whitened = (values.get(simd, index) - center) * scale;
+                            squares
+                                .set(index, whitened.mul_add(whitened, squares.get(simd, index)));
                         }
                     }
                 }
@@ -98,8 +99,8 @@ impl Gaussians {
                 }
             }
             for index in vectors::<S, f64>() {
-                let log = squares.get(simd, index).mul_add(-LOG2_E / 2.0, class.peak);
-                logs.set(index, log.simd_gt(NEVER).select(log, S::f64s::splat(simd, NEVER)));
+                let log = squares.get(simd, index).mul_add(-LOG2_E / 2.0, class.log_peak);
+                logs.set(index, log.simd_gt(LOG_ZERO).select(log, S::f64s::splat(simd, LOG_ZERO)));
             }
         }
     }
@@ -110,10 +111,10 @@ fn diagonal(variances: &[f64]) -> (Vec<f64>, Whitener) {
     (scales.clone(), Whitener::Scales(scales))
 }
 
-/// The inverse of the Cholesky factor, by elimination, and its diagonal: not finite if singular.
-/// LAPACK's would have other bits on another number of threads.
-fn triangle(covariance: &[f64], bands: usize) -> (Vec<f64>, Whitener) {
-    fn take(row: &mut [f64], times: f64, pivot: &[f64]) {
+/// The diagonal of the inverse Cholesky factor, which is not finite if the covariance is singular,
+/// and that inverse. Not by LAPACK, whose last bits depend on the number of threads.
+fn inverse_cholesky(covariance: &[f64], bands: usize) -> (Vec<f64>, Whitener) {
+    fn subtract_multiple(row: &mut [f64], times: f64, pivot: &[f64]) {
         row.iter_mut().zip(pivot).for_each(|(value, pivot)| *value -= times * pivot);
     }
     // What is left of the covariance lies on and above the diagonal, and the inverse grows below.
@@ -125,9 +126,9 @@ fn triangle(covariance: &[f64], bands: usize) -> (Vec<f64>, Whitener) {
         let scale = pivot[at].sqrt().recip();
         pivot[at] = 1.0;
         pivot.iter_mut().for_each(|value| *value *= scale);
-        for (row, place) in below.chunks_exact_mut(bands).zip(at + 1..) {
-            take(&mut row[..=at], pivot[place], pivot);
-            take(&mut row[place..], pivot[place], &pivot[place..]);
+        for (row, index) in below.chunks_exact_mut(bands).zip(at + 1..) {
+            subtract_multiple(&mut row[..=at], pivot[index], pivot);
+            subtract_multiple(&mut row[index..], pivot[index], &pivot[index..]);
         }
         scales.push(scale);
     }
@@ -142,7 +143,12 @@ fn triangle(covariance: &[f64], bands: usize) -> (Vec<f64>, Whitener) {
 }
 
 #[inline(always)]
-pub fn subtract<S: Simd>(simd: S, bands: &[Lanes<f64>], center: &[f64], out: &mut [Lanes<f64>]) {
+pub fn subtract<S: Simd>(
+    simd: S,
+    bands: &[TileArray<f64>],
+    center: &[f64],
+    out: &mut [TileArray<f64>],
+) {
     for ((out, values), &center) in out.iter_mut().zip(bands).zip(center) {
         for index in vectors::<S, f64>() {
             out.set(index, values.get(simd, index) - center);
@@ -155,34 +161,34 @@ pub fn subtract<S: Simd>(simd: S, bands: &[Lanes<f64>], center: &[f64], out: &mu
 fn add_whitened<S: Simd>(
     simd: S,
     columns: &[[f64; ROWS]],
-    offsets: &[Lanes<f64>],
-    squares: &mut Lanes<f64>,
+    offsets: &[TileArray<f64>],
+    squares: &mut TileArray<f64>,
 ) {
     const WIDE: usize = 2;
     for group in 0..TILE / S::f64s::LEN / WIDE {
-        let mut whites = [[S::f64s::splat(simd, 0.0); ROWS]; WIDE];
+        let mut whitened_rows = [[S::f64s::splat(simd, 0.0); ROWS]; WIDE];
         for (column, offsets) in columns.iter().zip(offsets) {
-            for (at, whites) in whites.iter_mut().enumerate() {
+            for (at, whitened_rows) in whitened_rows.iter_mut().enumerate() {
                 let offset = offsets.get(simd, group * WIDE + at);
-                for (white, &entry) in whites.iter_mut().zip(column) {
-                    *white = offset.mul_add(entry, *white);
+                for (whitened, &entry) in whitened_rows.iter_mut().zip(column) {
+                    *whitened = offset.mul_add(entry, *whitened);
                 }
             }
         }
-        for (at, whites) in whites.into_iter().enumerate() {
+        for (at, whitened_rows) in whitened_rows.into_iter().enumerate() {
             let mut sum = squares.get(simd, group * WIDE + at);
-            for white in whites {
-                sum = white.mul_add(white, sum);
+            for whitened in whitened_rows {
+                sum = whitened.mul_add(whitened, sum);
             }
             squares.set(group * WIDE + at, sum);
         }
     }
 }
 
-/// Turns each point's logs into shares that add up to 1, and returns the log of what they did.
+/// Softmax: turns each point's logs into posteriors, and returns the log of their former sum.
 #[inline(always)]
-pub fn normalise<S: Simd>(simd: S, logs: &mut [Lanes<f64>]) -> Lanes<f64> {
-    let (mut top, mut total) = (logs[0], Lanes::<f64>::zero());
+pub fn normalise<S: Simd>(simd: S, logs: &mut [TileArray<f64>]) -> TileArray<f64> {
+    let (mut top, mut total) = (logs[0], TileArray::<f64>::zero());
     for logs in &logs[1..] {
         for index in vectors::<S, f64>() {
             top.set(index, top.get(simd, index).max(logs.get(simd, index)));
@@ -191,18 +197,18 @@ pub fn normalise<S: Simd>(simd: S, logs: &mut [Lanes<f64>]) -> Lanes<f64> {
     for logs in logs.iter_mut() {
         for index in vectors::<S, f64>() {
             let log = logs.get(simd, index) - top.get(simd, index);
-            let share = log.simd_gt(FLOOR).select(exp2(simd, log), S::f64s::splat(simd, 0.0));
-            total.set(index, total.get(simd, index) + share);
-            logs.set(index, share);
+            let density = log.simd_gt(MIN_LOG2).select(exp2(simd, log), S::f64s::splat(simd, 0.0));
+            total.set(index, total.get(simd, index) + density);
+            logs.set(index, density);
         }
     }
     for index in vectors::<S, f64>() {
         top.set(index, top.get(simd, index) + log2(simd, total.get(simd, index)));
         total.set(index, S::f64s::splat(simd, 1.0) / total.get(simd, index));
     }
-    for shares in logs {
+    for posteriors in logs {
         for index in vectors::<S, f64>() {
-            shares.set(index, shares.get(simd, index) * total.get(simd, index));
+            posteriors.set(index, posteriors.get(simd, index) * total.get(simd, index));
         }
     }
     top
@@ -215,7 +221,8 @@ mod tests {
     #[test]
     fn the_triangle_inverts_the_cholesky_factor() {
         // The factor is [[2, 0], [1, 3]].
-        let (scales, Whitener::Triangle(blocks)) = triangle(&[4.0, 2.0, 2.0, 10.0], 2) else {
+        let (scales, Whitener::Triangle(blocks)) = inverse_cholesky(&[4.0, 2.0, 2.0, 10.0], 2)
+        else {
             panic!("a full covariance has a triangle")
         };
         assert_eq!(scales, [0.5, 1.0 / 3.0]);

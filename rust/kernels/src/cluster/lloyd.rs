@@ -1,14 +1,15 @@
 //! Lloyd's iteration that revisits only the points whose label might have changed.
 //!
-//! Each point remembers by what margin its centre won. That margin shrinks by no more than its
-//! own centre's move plus the largest move of another (Hamerly's bound), so until those moves add
-//! up to it, the label stands. The cluster sums follow the points that change sides.
+//! Each point stores the margin between its two nearest centres. In a step, the margin shrinks by
+//! at most its centre's move plus the largest move of another (Hamerly's bound). The total of those
+//! moves is the cluster's drift; until it uses up the margin, the label cannot change. Cluster sums
+//! are updated only for the points that change cluster.
 
-use super::nearest::{Found, Screen};
+use super::nearest::{Assignment, NearestSearch};
 use super::row_sums::RowSums;
 use super::seeding::restart_empty;
-use super::tile_array::{Lanes, TILE, WIDEST, consecutive, padded, vectors};
-use super::{Step, moves};
+use super::tile_array::{MAX_LANES, TILE, TileArray, consecutive, padded, vectors};
+use super::{Step, shifts};
 use crate::bits::ones;
 use crate::points::{Points, with_samples};
 use crate::{Error, Result, parallel, vectorized};
@@ -16,7 +17,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// Points that are sifted together.
+/// Points that are checked against their bounds in one batch.
 const BLOCK: usize = 2048;
 const NO_LABEL: u16 = u16::MAX;
 /// Sums that have shrunk by this factor have lost too many digits and are built again.
@@ -25,9 +26,9 @@ const CANCELLATION: f64 = 1e6;
 #[derive(Default)]
 pub struct Lloyd {
     labels: Vec<u16>,
-    /// The drift of its cluster at which each point must be looked at again.
+    /// For each point, the drift of its cluster at which it is due to be assigned again.
     due: Vec<f32>,
-    /// For each cluster, the total of all that its points' margins may have lost.
+    /// For each cluster, the most that its points' margins can have shrunk since the start.
     drift: Vec<f64>,
     centers: Vec<f64>,
     totals: Totals,
@@ -47,15 +48,15 @@ impl Totals {
         self.peaks.iter_mut().zip(&other.peaks).for_each(|(a, b)| *a = a.max(*b));
     }
 
-    /// Notes the present magnitudes, and says whether the sums still have their digits.
-    fn keep_digits(&mut self, bands: usize) -> bool {
-        let mut kept = true;
+    /// Updates `peaks`, and returns false if cancellation has cost the sums too many digits.
+    fn check_precision(&mut self, bands: usize) -> bool {
+        let mut is_precise = true;
         for (sums, peak) in self.rows.chunks_exact(bands + 2).zip(&mut self.peaks) {
             let size = sums[..bands].iter().fold(0.0, |size: f64, sum| size.max(sum.abs()));
-            kept &= *peak <= size * CANCELLATION;
+            is_precise &= *peak <= size * CANCELLATION;
             *peak = peak.max(size);
         }
-        kept
+        is_precise
     }
 }
 
@@ -63,8 +64,9 @@ impl Lloyd {
     /// Assigns the points to `centers` and returns their means. An emptied cluster restarts at
     /// the point farthest from its centre.
     ///
-    /// The step's objective is the sum of squared distances less a constant of the data: the
-    /// differences between steps come free, while the constant would cost a pass.
+    /// The step's objective is the sum of squared distances minus a constant of the data.
+    /// Differences between steps are all that convergence needs, and the constant would cost a
+    /// pass.
     pub fn step(&mut self, points: Points, centers: &[f64]) -> Result<Step> {
         self.assign(points, centers)?;
         let (bands, rows) = (points.bands, self.totals.rows.chunks_exact(points.bands + 2));
@@ -76,8 +78,8 @@ impl Lloyd {
                 let (at, weight, count) = (cluster * bands + band, row[bands], row[bands + 1]);
                 if count > 0.0 {
                     means[at] = row[band] / weight;
-                    let (off, apart) = (means[at] - centers[at], means[at] - overall);
-                    objective += weight * (off * off - apart * apart);
+                    let (shift, from_overall) = (means[at] - centers[at], means[at] - overall);
+                    objective += weight * (shift * shift - from_overall * from_overall);
                 }
             }
         }
@@ -95,21 +97,21 @@ impl Lloyd {
     }
 
     fn assign(&mut self, points: Points, centers: &[f64]) -> Result<()> {
-        let (k, bands) = (points.centers_in(centers)?, points.bands);
-        // Taken out, so that an interrupted pass leaves a state that starts afresh.
+        let (k, bands) = (points.count_centers(centers)?, points.bands);
+        // Taken out, so that the step after an interrupted pass restarts from scratch.
         let before = std::mem::take(&mut self.centers);
-        let afresh = before.len() != centers.len() || self.labels.len() != points.len;
-        if afresh {
+        let is_restart = before.len() != centers.len() || self.labels.len() != points.len;
+        if is_restart {
             (self.labels, self.due) = (vec![NO_LABEL; points.len], vec![0.0; points.len]);
             self.totals = Totals { rows: vec![0.0; k * (bands + 2)], peaks: vec![0.0; k] };
             self.drift = vec![0.0; k];
         } else {
-            self.note_moves(moves(&before, centers, bands).collect());
+            self.add_drift(shifts(&before, centers, bands).collect());
         }
         let drift = self.drift.iter().map(|&drift| (drift as f32).next_up()).collect();
-        let pass = Pass { points, screen: Screen::new(centers, bands), drift };
-        let (size, cost) = points.plan(k);
-        // A job has totals for every cluster to clear and to merge, so it should have more points.
+        let pass = Pass { points, search: NearestSearch::new(centers, bands), drift };
+        let (size, cost) = points.plan_jobs(k);
+        // Each job clears and merges totals for every cluster, so jobs must grow with K.
         let size = size.max(16 * k).next_multiple_of(BLOCK);
         let jobs = self.labels.chunks_mut(size).zip(self.due.chunks_mut(size)).enumerate();
         let changes = parallel::map(jobs, cost, |(job, (labels, due))| {
@@ -117,27 +119,27 @@ impl Lloyd {
         })?;
         changes.iter().for_each(|change| self.totals.merge(change));
         Error::unless(self.totals.rows.iter().all(|s| s.is_finite()), "the values are too large")?;
-        if !points.is_integer() && !self.totals.keep_digits(bands) && !afresh {
+        if !points.is_integer() && !self.totals.check_precision(bands) && !is_restart {
             return self.assign(points, centers);
         }
         self.centers = centers.to_vec();
         Ok(())
     }
 
-    fn note_moves(&mut self, moves: Vec<f64>) {
+    fn add_drift(&mut self, moves: Vec<f64>) {
         let (mut largest, mut second) = (0.0, 0.0);
         for &distance in &moves {
             (largest, second) = (distance.max(largest), distance.min(largest).max(second));
         }
-        for (drift, own) in self.drift.iter_mut().zip(moves) {
-            *drift += own + if own == largest { second } else { largest };
+        for (drift, shift) in self.drift.iter_mut().zip(moves) {
+            *drift += shift + if shift == largest { second } else { largest };
         }
     }
 }
 
 struct Pass<'a> {
     points: Points<'a>,
-    screen: Screen<'a>,
+    search: NearestSearch<'a>,
     /// The clusters' drifts, rounded up.
     drift: Vec<f32>,
 }
@@ -163,37 +165,37 @@ fn revisit<S: Simd>(
     let (points, k, len) = (&pass.points, pass.drift.len(), labels.len());
     let (sums, drifts) = (RowSums::new(simd, k, points.bands), Drifts::new(simd, &pass.drift));
     let mut job = Job { first, labels, due, sums, peaks: vec![0.0; k] };
-    let mut ruler = pass.screen.ruler(simd, points);
-    // Picking points out costs about six units each. From this many on, a whole tile is quicker.
-    let measuring = 2 + k * (points.bands + 3) / 24;
-    let crowd = (TILE * measuring / (measuring + 6)) as u32;
-    let (mut tiles, mut scattered) = ([0; BLOCK / TILE], [0; BLOCK + WIDEST]);
+    let mut kernel = pass.search.distance_kernel(simd, points);
+    // Gathering a point costs about six units, so with enough due points a whole tile is faster.
+    let distance_cost = 2 + k * (points.bands + 3) / 24;
+    let min_due_for_tile = (TILE * distance_cost / (distance_cost + 6)) as u32;
+    let (mut tiles, mut scattered) = ([0; BLOCK / TILE], [0; BLOCK + MAX_LANES]);
     for block in parallel::ranges(0..len, BLOCK) {
-        let (mut whole, mut count) = (0, 0);
+        let (mut tile_count, mut count) = (0, 0);
         for tile in parallel::ranges(block, TILE) {
             let due = job.due_in(simd, &drifts, tile.clone());
-            let is_whole = due.count_ones() >= crowd && tile.len() == TILE;
-            tiles[whole] = first + tile.start;
-            whole += usize::from(is_whole);
+            let is_whole = due.count_ones() >= min_due_for_tile && tile.len() == TILE;
+            tiles[tile_count] = first + tile.start;
+            tile_count += usize::from(is_whole);
             let due = if is_whole { 0 } else { due };
-            count += list(simd, due, first + tile.start, &mut scattered[count..]);
+            count += write_indices(simd, due, first + tile.start, &mut scattered[count..]);
         }
         let mut lists = scattered[..count].chunks(TILE);
-        for place in 0.. {
-            let tile = tiles[..whole].get(place).map(|&first| consecutive(first));
-            let Some(listed) = tile.as_ref().map(|tile| &tile[..]).or_else(|| lists.next()) else {
+        for index in 0.. {
+            let tile = tiles[..tile_count].get(index).map(|&first| consecutive(first));
+            let Some(indices) = tile.as_ref().map(|tile| &tile[..]).or_else(|| lists.next()) else {
                 break;
             };
-            let found = pass.screen.find(simd, points, &mut ruler, listed);
-            job.record(simd, points, &drifts, &found, listed);
+            let assignment = pass.search.assign(simd, points, &mut kernel, indices);
+            job.record(simd, points, &drifts, &assignment, indices);
         }
     }
     Totals { rows: job.sums.finish(), peaks: job.peaks }
 }
 
-/// Writes the points of a tile whose bits are set, and returns their number.
+/// Writes the indices of a tile's points whose bits are set, and returns their number.
 #[inline(always)]
-fn list<S: Simd>(simd: S, bits: u64, first: usize, out: &mut [u32]) -> usize {
+fn write_indices<S: Simd>(simd: S, bits: u64, first: usize, out: &mut [u32]) -> usize {
     let (width, mut count) = (S::u32s::LEN, 0);
     let mut points = S::u32s::from_fn(simd, |lane| lane as u32) + first as u32;
     for index in vectors::<S, f32>() {
@@ -206,7 +208,7 @@ fn list<S: Simd>(simd: S, bits: u64, first: usize, out: &mut [u32]) -> usize {
     count
 }
 
-/// The clusters' drifts; a few are looked up in registers.
+/// The clusters' drifts. If they fit in two vectors, they are looked up by a shuffle.
 struct Drifts<'a, S: Simd>(&'a [f32], [S::u32s; 2]);
 
 impl<'a, S: Simd> Drifts<'a, S> {
@@ -233,7 +235,7 @@ impl<'a, S: Simd> Drifts<'a, S> {
 }
 
 impl<S: Simd> Job<'_, S> {
-    /// A bit for each point of a tile whose cluster has drifted as far as it allows.
+    /// A bit for each point of a tile that is due to be assigned again.
     #[inline(always)]
     fn due_in(&self, simd: S, drifts: &Drifts<S>, tile: Range<usize>) -> u64 {
         if tile.len() < TILE {
@@ -243,34 +245,35 @@ impl<S: Simd> Job<'_, S> {
         let (width, mut bits) = (S::f32s::LEN, 0);
         for at in (0..TILE).step_by(width) {
             let drift = drifts.of(simd, widened(simd, &labels[at..]));
-            let holds = S::f32s::from_slice(simd, &due[at..at + width]).simd_gt(drift);
-            bits |= (!holds).to_bitmask() << at;
+            let is_safe = S::f32s::from_slice(simd, &due[at..at + width]).simd_gt(drift);
+            bits |= (!is_safe).to_bitmask() << at;
         }
         bits
     }
 
-    /// Stores what the screen found, and moves the points that changed sides between the totals.
+    /// Stores an assignment, and updates the sums for the points that changed cluster.
     #[inline(always)]
     fn record(
         &mut self,
         simd: S,
         points: &Points,
         drifts: &Drifts<S>,
-        found: &Found,
-        listed: &[u32],
+        assignment: &Assignment,
+        indices: &[u32],
     ) {
-        let (mut due, mut before) = (Lanes::<f32>::zero(), [0; TILE]);
+        let (mut due, mut before) = (TileArray::<f32>::zero(), [0; TILE]);
         for index in vectors::<S, f32>() {
-            let reach = found.margins.get(simd, index) + drifts.of(simd, found.labels(simd, index));
+            let limit = assignment.margins.get(simd, index)
+                + drifts.of(simd, assignment.labels(simd, index));
             // The factor undoes the rounding up of the drift and of this sum.
-            due.set(index, reach * (1.0 - 4.0 * f32::EPSILON));
+            due.set(index, limit * (1.0 - 4.0 * f32::EPSILON));
         }
-        let at = listed[0] as usize - self.first;
-        if listed.get(TILE - 1).is_some_and(|&last| last - listed[0] == TILE as u32 - 1) {
+        let at = indices[0] as usize - self.first;
+        if indices.get(TILE - 1).is_some_and(|&last| last - indices[0] == TILE as u32 - 1) {
             before.copy_from_slice(&self.labels[at..at + TILE]);
             self.due[at..at + TILE].copy_from_slice(&*due);
         } else {
-            for (lane, &point) in (0..TILE).zip(listed) {
+            for (lane, &point) in (0..TILE).zip(indices) {
                 let at = point as usize - self.first;
                 (before[lane], self.due[at]) = (self.labels[at], due[lane]);
             }
@@ -279,12 +282,13 @@ impl<S: Simd> Job<'_, S> {
         for index in vectors::<S, f32>() {
             let at = index * S::f32s::LEN;
             moved |=
-                widened(simd, &before[at..]).simd_ne(found.labels(simd, index)).to_bitmask() << at;
+                widened(simd, &before[at..]).simd_ne(assignment.labels(simd, index)).to_bitmask()
+                    << at;
         }
         with_samples!(points.samples, |data| for lane in
-            ones(moved & u64::MAX >> (TILE - listed.len()))
+            ones(moved & u64::MAX >> (TILE - indices.len()))
         {
-            let (point, label) = (listed[lane] as usize, found.labels[lane] as u16);
+            let (point, label) = (indices[lane] as usize, assignment.labels[lane] as u16);
             let weighted = (point, points.weight(point));
             if before[lane] != NO_LABEL {
                 self.sums.add(simd, data, weighted, before[lane], -1.0);
@@ -292,7 +296,7 @@ impl<S: Simd> Job<'_, S> {
             self.sums.add(simd, data, weighted, label, 1.0);
             self.labels[point - self.first] = label;
             let (peak, distance) =
-                (&mut self.peaks[usize::from(label)], found.distances[lane].into());
+                (&mut self.peaks[usize::from(label)], assignment.distances[lane].into());
             if distance > *peak {
                 *peak = distance;
             }

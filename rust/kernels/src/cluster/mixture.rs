@@ -3,7 +3,7 @@
 use super::gaussians::{Gaussians, normalise};
 use super::moments::{Moments, sums_per_class};
 use super::tile::Tile;
-use super::tile_array::{self, Lanes, TILE, vectors};
+use super::tile_array::{self, TILE, TileArray, vectors};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -12,31 +12,31 @@ use std::f64::consts::LN_2;
 use std::ops::Range;
 
 /// The most partial sums that are held at a time.
-const MOST_SUMS: usize = 1 << 22;
+const MAX_PARTIAL_SUMS: usize = 1 << 22;
 
 /// The points in one job, and the cost of each point, for this many sums.
-fn plan(sums: usize) -> (usize, usize) {
+fn plan_jobs(sums: usize) -> (usize, usize) {
     let per_point = 4 + sums / 8;
     (((1 << 17) / per_point).max(512).next_multiple_of(TILE), per_point)
 }
 
-/// Adds up the sums of all jobs in order, a wave of jobs at a time.
-fn summed(
+/// Adds up the sums of all jobs in order, in batches that bound the memory.
+fn sum_jobs(
     len: usize,
     sums: usize,
     work: impl Fn(Range<usize>) -> Vec<f64> + Sync,
 ) -> Result<Vec<f64>> {
-    let ((size, per_point), mut totals) = (plan(sums), Vec::new());
-    for wave in parallel::ranges(0..len, size * (MOST_SUMS / sums).max(4)) {
-        let cost = wave.len() * per_point;
-        totals.extend(parallel::map(parallel::ranges(wave, size), cost, &work)?);
-        totals = vec![parallel::add_up(totals)];
+    let ((size, per_point), mut totals) = (plan_jobs(sums), Vec::new());
+    for batch in parallel::ranges(0..len, size * (MAX_PARTIAL_SUMS / sums).max(4)) {
+        let cost = batch.len() * per_point;
+        totals.extend(parallel::map(parallel::ranges(batch, size), cost, &work)?);
+        totals = vec![parallel::sum_parts(totals)];
     }
-    Ok(parallel::add_up(totals))
+    Ok(parallel::sum_parts(totals))
 }
 
 impl Gaussians {
-    pub(super) fn sums(&self) -> usize {
+    pub(super) fn sum_count(&self) -> usize {
         self.k() * sums_per_class(self.bands, self.is_full)
     }
 }
@@ -44,17 +44,17 @@ impl Gaussians {
 /// The `Moments` of the classes under their posteriors, and the negative log-likelihood.
 pub fn mixture_moments(points: Points, classes: &Gaussians) -> Result<Vec<f64>> {
     classes.check(&points)?;
-    summed(points.len, classes.sums(), |range| vectorized!(expect(&points, classes, range)))
+    sum_jobs(points.len, classes.sum_count(), |range| vectorized!(e_step(&points, classes, range)))
 }
 
 #[simd]
-fn expect<S: Simd>(simd: S, points: &Points, classes: &Gaussians, range: Range<usize>) -> Vec<f64> {
-    let (mut tile, mut offsets) = classes.room();
+fn e_step<S: Simd>(simd: S, points: &Points, classes: &Gaussians, range: Range<usize>) -> Vec<f64> {
+    let (mut tile, mut offsets) = classes.scratch();
     let mut moments = Moments::new(&classes.centers, points.bands, classes.is_full);
     let mut likelihood = S::f64s::splat(simd, 0.0);
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        classes.measure(simd, &mut tile, &mut offsets);
+        classes.log_densities(simd, &mut tile, &mut offsets);
         let (logs, weights) =
             (normalise(simd, &mut tile.distances), tile_array::weights(points, range));
         for index in vectors::<S, f64>() {
@@ -72,15 +72,15 @@ pub fn class_moments(
     centers: &[f64],
     is_full: bool,
 ) -> Result<Vec<f64>> {
-    let k = points.centers_in(centers)?;
-    super::statistics::check(&points, labels, k)?;
-    summed(points.len, k * sums_per_class(points.bands, is_full), |range| {
-        vectorized!(count(&points, labels, centers, is_full, range))
+    let k = points.count_centers(centers)?;
+    super::statistics::check_labels(&points, labels, k)?;
+    sum_jobs(points.len, k * sums_per_class(points.bands, is_full), |range| {
+        vectorized!(hard_moments(&points, labels, centers, is_full, range))
     })
 }
 
 #[simd]
-fn count<S: Simd>(
+fn hard_moments<S: Simd>(
     simd: S,
     points: &Points,
     labels: &[u16],
@@ -92,7 +92,7 @@ fn count<S: Simd>(
     let mut moments = Moments::new(centers, points.bands, is_full);
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        tile.distances.fill(Lanes::zero());
+        tile.distances.fill(TileArray::zero());
         for (lane, &label) in labels[range.clone()].iter().enumerate() {
             tile.distances[usize::from(label)][lane] = 1.0;
         }
@@ -105,7 +105,7 @@ fn count<S: Simd>(
 pub fn likeliest(points: Points, classes: &Gaussians, out: &mut [u16]) -> Result<()> {
     classes.check(&points)?;
     Error::unless(out.len() == points.len, "each point needs one label")?;
-    let (size, per_point) = plan(classes.sums());
+    let (size, per_point) = plan_jobs(classes.sum_count());
     parallel::fill(out, size, points.len * per_point, |range, out| {
         vectorized!(write_labels(&points, classes, range.start, out));
     })?;
@@ -120,10 +120,10 @@ fn write_labels<S: Simd>(
     first: usize,
     out: &mut [u16],
 ) {
-    let (mut tile, mut offsets) = classes.room();
+    let (mut tile, mut offsets) = classes.scratch();
     for (out, first) in out.chunks_mut(TILE).zip((first..).step_by(TILE)) {
         tile.load(simd, points, first..first + out.len());
-        classes.measure(simd, &mut tile, &mut offsets);
+        classes.log_densities(simd, &mut tile, &mut offsets);
         let (mut top, mut labels) = (tile.distances[0], [0; TILE]);
         for (logs, label) in tile.distances.iter().zip(0..) {
             for lane in 0..TILE {
@@ -144,9 +144,9 @@ pub fn posteriors(
     out: &mut [f64],
 ) -> Result<()> {
     classes.check(&points)?;
-    let (k, (size, per_point)) = (classes.k(), plan(classes.sums()));
-    let fits = out.len().is_multiple_of(k) && first.saturating_add(out.len() / k) <= points.len;
-    Error::unless(fits, "posteriors were asked for points that do not exist")?;
+    let (k, (size, per_point)) = (classes.k(), plan_jobs(classes.sum_count()));
+    let valid = out.len().is_multiple_of(k) && first.saturating_add(out.len() / k) <= points.len;
+    Error::unless(valid, "posteriors were asked for points that do not exist")?;
     parallel::fill(out, size * k, out.len() / k * per_point, |range, out| {
         vectorized!(write_rows(&points, classes, first + range.start / k, out));
     })?;
@@ -161,10 +161,10 @@ fn write_rows<S: Simd>(
     first: usize,
     out: &mut [f64],
 ) {
-    let (k, (mut tile, mut offsets)) = (classes.k(), classes.room());
+    let (k, (mut tile, mut offsets)) = (classes.k(), classes.scratch());
     for (rows, first) in out.chunks_mut(TILE * k).zip((first..).step_by(TILE)) {
         tile.load(simd, points, first..first + rows.len() / k);
-        classes.measure(simd, &mut tile, &mut offsets);
+        classes.log_densities(simd, &mut tile, &mut offsets);
         normalise(simd, &mut tile.distances);
         for (lane, row) in (0..TILE).zip(rows.chunks_exact_mut(k)) {
             row.iter_mut().zip(&tile.distances).for_each(|(out, shares)| *out = shares[lane]);

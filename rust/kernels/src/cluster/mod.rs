@@ -23,7 +23,7 @@ mod swarm;
 mod tile;
 mod tile_array;
 
-pub use fitness::{Criteria, criteria, criteria_on_line};
+pub use fitness::{Criteria, criteria, criteria_of_sorted};
 pub use flicm::flicm_step;
 pub use fuzzy::{fuzzy_step, memberships};
 pub use gaussians::Gaussians;
@@ -32,13 +32,13 @@ pub use lloyd::Lloyd;
 pub use mixture::{class_moments, likeliest, mixture_moments, posteriors};
 pub use nearest::nearest;
 pub use optimal::optimal_centers;
-pub use population::{Pooling, pooled};
+pub use population::{PointLoss, population_losses};
 pub use potts::potts_moments;
 pub use seeding::{draw_distinct, plus_plus};
 pub use sketch::sketch;
-pub use statistics::{Spread, means, spreads, squared_error};
+pub use statistics::{means, spreads, squared_error};
 pub use subsets::subset_errors;
-pub use swarm::{Motion, keep_bests, move_swarm};
+pub use swarm::{SwarmParameters, keep_bests, move_swarm};
 
 /// The outcome of one update of the centres.
 pub struct Step {
@@ -51,24 +51,24 @@ pub struct Step {
 
 impl Step {
     fn new(before: &[f64], centers: Vec<f64>, bands: usize, objective: f64) -> Self {
-        let shift = moves(before, &centers, bands).fold(0.0, f64::max);
+        let shift = shifts(before, &centers, bands).fold(0.0, f64::max);
         Self { centers, objective, shift }
     }
 }
 
-/// How far each centre went.
-fn moves(before: &[f64], after: &[f64], bands: usize) -> impl Iterator<Item = f64> {
+/// How far each centre moved.
+fn shifts(before: &[f64], after: &[f64], bands: usize) -> impl Iterator<Item = f64> {
     let pairs = before.chunks_exact(bands).zip(after.chunks_exact(bands));
     pairs.map(|(from, to)| squared_distance(from, to).sqrt())
 }
 
-/// The farthest that any centre is from zero, which says how much rounding moves them.
-fn reach(centers: &[f64], bands: usize) -> f64 {
+/// The largest norm of any centre, which bounds their rounding error.
+fn max_norm(centers: &[f64], bands: usize) -> f64 {
     let norms = centers.chunks_exact(bands).map(|c| c.iter().map(|v| v * v).sum::<f64>());
     norms.fold(0.0, f64::max).sqrt()
 }
 
-/// The squared distance in double precision, which settles every close call.
+/// The squared distance in double precision, which decides near ties.
 #[inline(always)]
 fn squared_distance<T: Copy + Into<f64>>(row: &[T], center: &[f64]) -> f64 {
     let square = |value: T, center: f64| (value.into() - center) * (value.into() - center);

@@ -5,14 +5,14 @@
 
 use super::gaussians::{ROWS, subtract};
 use super::tile::Tile;
-use super::tile_array::{Lanes, TILE, vectors};
+use super::tile_array::{TILE, TileArray, vectors};
 use fearless_simd::prelude::*;
 
 pub struct Moments<'a> {
     centers: &'a [f64],
     is_full: bool,
     /// Ones, the offsets from a centre, and zeros up to a multiple of `ROWS`.
-    terms: Vec<Lanes<f64>>,
+    terms: Vec<TileArray<f64>>,
     /// The classes' sums in turn, and then one for the caller's objective.
     sums: Vec<f64>,
 }
@@ -24,8 +24,8 @@ pub fn sums_per_class(bands: usize, is_full: bool) -> usize {
 
 impl<'a> Moments<'a> {
     pub fn new(centers: &'a [f64], bands: usize, is_full: bool) -> Self {
-        let mut terms = vec![Lanes::zero(); (bands + 1).next_multiple_of(ROWS)];
-        terms[0] = Lanes([1.0; TILE]);
+        let mut terms = vec![TileArray::zero(); (bands + 1).next_multiple_of(ROWS)];
+        terms[0] = TileArray([1.0; TILE]);
         let sums = vec![0.0; centers.len() / bands * sums_per_class(bands, is_full) + 1];
         Self { centers, is_full, terms, sums }
     }
@@ -36,16 +36,16 @@ impl<'a> Moments<'a> {
         self.sums
     }
 
-    /// Adds a tile whose `distances` hold each class's share of its points.
+    /// Adds a tile whose `distances` hold its points' membership in each class.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, tile: &Tile<f64>, weights: &Lanes<f64>) {
+    pub fn add<S: Simd>(&mut self, simd: S, tile: &Tile<f64>, weights: &TileArray<f64>) {
         let (bands, zero) = (tile.bands.len(), S::f64s::splat(simd, 0.0));
         let sums = self.sums.chunks_exact_mut(sums_per_class(bands, self.is_full));
         for ((sums, center), shares) in sums.zip(self.centers.chunks(bands)).zip(&tile.distances) {
-            let (mut pulls, mut total) = (Lanes::<f64>::zero(), zero);
+            let (mut soft_weights, mut total) = (TileArray::<f64>::zero(), zero);
             for index in vectors::<S, f64>() {
-                pulls.set(index, shares.get(simd, index) * weights.get(simd, index));
-                total += pulls.get(simd, index);
+                soft_weights.set(index, shares.get(simd, index) * weights.get(simd, index));
+                total += soft_weights.get(simd, index);
             }
             let total = total.reduce_sum();
             if total == 0.0 {
@@ -53,7 +53,7 @@ impl<'a> Moments<'a> {
             }
             if self.is_full {
                 subtract(simd, &tile.bands, center, &mut self.terms[1..]);
-                add_products(simd, &pulls, self.terms.as_chunks().0, bands + 1, sums);
+                add_products(simd, &soft_weights, self.terms.as_chunks().0, bands + 1, sums);
                 continue;
             }
             sums[0] += total;
@@ -62,8 +62,8 @@ impl<'a> Moments<'a> {
                 let (mut first, mut second) = (zero, zero);
                 for index in vectors::<S, f64>() {
                     let offset = values.get(simd, index) - center;
-                    let pulled = offset * pulls.get(simd, index);
-                    (first, second) = (first + pulled, pulled.mul_add(offset, second));
+                    let weighted = offset * soft_weights.get(simd, index);
+                    (first, second) = (first + weighted, weighted.mul_add(offset, second));
                 }
                 *pair = [pair[0] + first.reduce_sum(), pair[1] + second.reduce_sum()];
             }
@@ -71,26 +71,26 @@ impl<'a> Moments<'a> {
     }
 }
 
-/// Adds to the squares of `ROWS` x `ROWS` sums that touch the lower triangle of the matrix.
+/// Adds to the `ROWS` x `ROWS` blocks of sums that touch the lower triangle of the matrix.
 #[inline(always)]
 fn add_products<S: Simd>(
     simd: S,
-    pulls: &Lanes<f64>,
-    terms: &[[Lanes<f64>; ROWS]],
+    soft_weights: &TileArray<f64>,
+    terms: &[[TileArray<f64>; ROWS]],
     side: usize,
     sums: &mut [f64],
 ) {
-    for (down, rows) in terms.iter().enumerate() {
-        let mut pulled = [Lanes::<f64>::zero(); ROWS];
-        for (pulled, row) in pulled.iter_mut().zip(rows) {
+    for (block_row, rows) in terms.iter().enumerate() {
+        let mut weighted = [TileArray::<f64>::zero(); ROWS];
+        for (weighted, row) in weighted.iter_mut().zip(rows) {
             for index in vectors::<S, f64>() {
-                pulled.set(index, row.get(simd, index) * pulls.get(simd, index));
+                weighted.set(index, row.get(simd, index) * soft_weights.get(simd, index));
             }
         }
-        for (across, columns) in terms[..=down].iter().enumerate() {
+        for (block_column, columns) in terms[..=block_row].iter().enumerate() {
             let mut square = [[S::f64s::splat(simd, 0.0); ROWS]; ROWS];
             for index in vectors::<S, f64>() {
-                for (sums, row) in square.iter_mut().zip(&pulled) {
+                for (sums, row) in square.iter_mut().zip(&weighted) {
                     for (sum, column) in sums.iter_mut().zip(columns) {
                         *sum = row.get(simd, index).mul_add(column.get(simd, index), *sum);
                     }
@@ -100,8 +100,8 @@ fn add_products<S: Simd>(
             for (reduced, vectors) in reduced.iter_mut().zip(square) {
                 *reduced = sum_each(simd, vectors);
             }
-            for (row, reduced) in (down * ROWS..side).zip(reduced) {
-                let sums = &mut sums[row * side..][across * ROWS..side];
+            for (row, reduced) in (block_row * ROWS..side).zip(reduced) {
+                let sums = &mut sums[row * side..][block_column * ROWS..side];
                 match sums.first_chunk_mut::<ROWS>() {
                     Some(sums) => (0..ROWS).for_each(|at| sums[at] += reduced[at]),
                     None => sums.iter_mut().zip(reduced).for_each(|(sum, more)| *sum += more),

@@ -1,19 +1,21 @@
-//! Finds each point's nearest centre at single-precision speed with the double-precision answer:
-//! a point whose two best distances are within their rounding error is measured again.
+//! Finds each point's nearest centre in single precision, yet with the double-precision answer: a
+//! point whose two least distances differ by less than their rounding error is done again.
 
-use super::distance_kernel::Ruler;
-use super::tile_array::{Lanes, TILE, consecutive, vectors};
-use super::{reach, squared_distance};
+use super::distance_kernel::DistanceKernel;
+use super::tile_array::{TILE, TileArray, consecutive, vectors};
+use super::{max_norm, squared_distance};
 use crate::points::{Points, with_rows};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
+/// The vectors that are compared at once, to hide the latency of each one's comparisons.
 const CHAINS: usize = 4;
-const UNSURE: u32 = u32::MAX;
+const UNCERTAIN: u32 = u32::MAX;
 
-pub struct Screen<'a> {
+/// One set of centres, prepared for finding the nearest.
+pub struct NearestSearch<'a> {
     exact: &'a [f64],
     rounded: Vec<f32>,
     bands: usize,
@@ -22,15 +24,15 @@ pub struct Screen<'a> {
     relative: f32,
 }
 
-/// What the screen found for each point of a tile.
-pub struct Found {
-    pub labels: Lanes<u32>,
-    pub distances: Lanes<f32>,
-    /// At least how much farther the runner-up is; zero for a close call.
-    pub margins: Lanes<f32>,
+/// The nearest centre of each point of a tile.
+pub struct Assignment {
+    pub labels: TileArray<u32>,
+    pub distances: TileArray<f32>,
+    /// A lower bound on how much farther the second nearest centre is; zero for a near tie.
+    pub margins: TileArray<f32>,
 }
 
-impl Found {
+impl Assignment {
     /// The `index`th vector of labels.
     #[inline(always)]
     pub fn labels<S: Simd>(&self, simd: S, index: usize) -> S::u32s {
@@ -38,21 +40,25 @@ impl Found {
     }
 }
 
-impl<'a> Screen<'a> {
+impl<'a> NearestSearch<'a> {
     pub fn new(centers: &'a [f64], bands: usize) -> Self {
         Self {
             exact: centers,
             bands,
             rounded: centers.iter().map(|&value| value as f32).collect(),
             // The second term covers squares that underflow.
-            absolute: 3.0 * f32::EPSILON * reach(centers, bands) as f32 + 1e-17,
+            absolute: 3.0 * f32::EPSILON * max_norm(centers, bands) as f32 + 1e-17,
             relative: (2 * bands + 16) as f32 * f32::EPSILON,
         }
     }
 
     #[inline(always)]
-    pub fn ruler<S: Simd>(&'a self, simd: S, points: &'a Points) -> Ruler<'a, S, f32> {
-        Ruler::new(simd, points, &self.rounded)
+    pub fn distance_kernel<S: Simd>(
+        &'a self,
+        simd: S,
+        points: &'a Points,
+    ) -> DistanceKernel<'a, S, f32> {
+        DistanceKernel::new(simd, points, &self.rounded)
     }
 
     #[inline(always)]
@@ -65,38 +71,39 @@ impl<'a> Screen<'a> {
         &self.rounded[label * self.bands..][..self.bands]
     }
 
-    /// Labels up to `TILE` listed points, which rise.
+    /// Assigns up to `TILE` points, whose `indices` must rise.
     #[inline(always)]
-    pub fn find<S: Simd>(
+    pub fn assign<S: Simd>(
         &self,
         simd: S,
         points: &Points,
-        ruler: &mut Ruler<S, f32>,
-        listed: &[u32],
-    ) -> Found {
-        let measured = ruler.measure(simd, listed);
-        self.rank(simd, points, measured, 0..measured.len(), listed)
+        kernel: &mut DistanceKernel<S, f32>,
+        indices: &[u32],
+    ) -> Assignment {
+        let squares = kernel.distances(simd, indices);
+        self.assign_among(simd, points, squares, 0..squares.len(), indices)
     }
 
-    /// The same from squared distances, of which only those of the `rivals` can be the least.
+    /// The same from squared distances, where only the `candidates` can be the nearest.
     #[inline(always)]
-    pub fn rank<S: Simd>(
+    pub fn assign_among<S: Simd>(
         &self,
         simd: S,
         points: &Points,
-        measured: &[Lanes<f32>],
-        rivals: impl Iterator<Item = usize> + Clone,
-        listed: &[u32],
-    ) -> Found {
-        let zero = Lanes::zero();
-        let mut found = Found { labels: Lanes([0; TILE]), distances: zero, margins: zero };
-        let mut all_sure = S::mask32s::splat(simd, true);
-        // Several vectors at a time, because each one's comparisons form a chain.
+        squares: &[TileArray<f32>],
+        candidates: impl Iterator<Item = usize> + Clone,
+        indices: &[u32],
+    ) -> Assignment {
+        let zero = TileArray::zero();
+        let mut assignment =
+            Assignment { labels: TileArray([0; TILE]), distances: zero, margins: zero };
+        let mut all_certain = S::mask32s::splat(simd, true);
         for group in 0..vectors::<S, f32>().len() / CHAINS {
             let far = S::f32s::splat(simd, f32::MAX);
             let mut ranks = [(far, far, S::u32s::splat(simd, 0)); CHAINS];
-            for rival in rivals.clone() {
-                let (distances, label) = (&measured[rival], S::u32s::splat(simd, rival as u32));
+            for candidate in candidates.clone() {
+                let (distances, label) =
+                    (&squares[candidate], S::u32s::splat(simd, candidate as u32));
                 for (at, (best, second, winner)) in ranks.iter_mut().enumerate() {
                     let distance = distances.get(simd, CHAINS * group + at);
                     *winner = distance.simd_lt(*best).select(label, *winner);
@@ -106,30 +113,30 @@ impl<'a> Screen<'a> {
             }
             for (at, (best, second, winner)) in ranks.into_iter().enumerate() {
                 let (index, best) = (CHAINS * group + at, best.sqrt());
-                let beyond = best.mul_add(1.0 + self.relative, self.absolute);
-                let sure = second.simd_gt(beyond * beyond);
-                let margin = (second.sqrt() - beyond) * (1.0 - self.relative);
-                let winner = sure.select(winner, S::u32s::splat(simd, UNSURE));
-                all_sure &= sure;
-                winner.store_slice(&mut found.labels[index * S::u32s::LEN..][..S::u32s::LEN]);
-                found.distances.set(index, best);
-                found.margins.set(index, sure.select(margin, S::f32s::splat(simd, 0.0)));
+                let upper_bound = best.mul_add(1.0 + self.relative, self.absolute);
+                let is_certain = second.simd_gt(upper_bound * upper_bound);
+                let margin = (second.sqrt() - upper_bound) * (1.0 - self.relative);
+                let winner = is_certain.select(winner, S::u32s::splat(simd, UNCERTAIN));
+                all_certain &= is_certain;
+                winner.store_slice(&mut assignment.labels[index * S::u32s::LEN..][..S::u32s::LEN]);
+                assignment.distances.set(index, best);
+                assignment.margins.set(index, is_certain.select(margin, S::f32s::splat(simd, 0.0)));
             }
         }
-        if !all_sure.all_true() {
-            for (label, &point) in found.labels.iter_mut().zip(listed) {
-                if *label == UNSURE {
-                    *label = self.settle(simd, points, point as usize) as u32;
+        if !all_certain.all_true() {
+            for (label, &point) in assignment.labels.iter_mut().zip(indices) {
+                if *label == UNCERTAIN {
+                    *label = self.nearest_in_f64(simd, points, point as usize) as u32;
                 }
             }
         }
-        found
+        assignment
     }
 
     /// The nearest centre in double precision; a tie goes to the first.
     #[simd]
     #[inline(never)]
-    fn settle<S: Simd>(&self, _: S, points: &Points, point: usize) -> usize {
+    fn nearest_in_f64<S: Simd>(&self, _: S, points: &Points, point: usize) -> usize {
         let mut best = (0, f64::INFINITY);
         with_rows!(points, |data, bands| {
             let row = &data[point * bands..][..bands];
@@ -144,12 +151,12 @@ impl<'a> Screen<'a> {
 
 /// Writes the index of each point's nearest centre.
 pub fn nearest(points: Points, centers: &[f64], labels: &mut [u16]) -> Result<()> {
-    let k = points.centers_in(centers)?;
+    let k = points.count_centers(centers)?;
     Error::unless(labels.len() == points.len, "each point needs one label")?;
-    let screen = Screen::new(centers, points.bands);
-    let (size, cost) = points.plan(k);
+    let search = NearestSearch::new(centers, points.bands);
+    let (size, cost) = points.plan_jobs(k);
     parallel::fill(labels, size, cost, |range, labels| {
-        vectorized!(label_range(&points, &screen, range, labels));
+        vectorized!(label_range(&points, &search, range, labels));
     })?;
     Ok(())
 }
@@ -158,14 +165,15 @@ pub fn nearest(points: Points, centers: &[f64], labels: &mut [u16]) -> Result<()
 fn label_range<S: Simd>(
     simd: S,
     points: &Points,
-    screen: &Screen,
+    search: &NearestSearch,
     range: Range<usize>,
     labels: &mut [u16],
 ) {
-    let mut ruler = screen.ruler(simd, points);
+    let mut kernel = search.distance_kernel(simd, points);
     for (range, labels) in parallel::ranges(range, TILE).zip(labels.chunks_mut(TILE)) {
-        let found = screen.find(simd, points, &mut ruler, &consecutive(range.start)[..range.len()]);
-        labels.iter_mut().zip(*found.labels).for_each(|(out, label)| *out = label as u16);
+        let assignment =
+            search.assign(simd, points, &mut kernel, &consecutive(range.start)[..range.len()]);
+        labels.iter_mut().zip(*assignment.labels).for_each(|(out, label)| *out = label as u16);
     }
 }
 
@@ -190,16 +198,16 @@ mod tests {
         for bands in [1, 3, 7, 13, 27, 40] {
             let data: Vec<f64> = (0..333 * bands).map(|_| stream.normal()).collect();
             let points = Points::new(Samples::F64(&data), bands, None).unwrap();
-            let screen = Screen::new(&data[..7 * bands], bands);
+            let search = NearestSearch::new(&data[..7 * bands], bands);
             let (mut best, mut plain) = ([0; 333], [0; 333]);
-            nearest(points, screen.exact, &mut best).unwrap();
+            nearest(points, search.exact, &mut best).unwrap();
             for level in crate::levels() {
                 fearless_simd::dispatch!(level, simd =>
-                    label_range(simd, &points, &screen, 0..333, &mut plain));
+                    label_range(simd, &points, &search, 0..333, &mut plain));
                 assert_eq!(best, plain);
             }
-            let settled = |at| fearless_simd::dispatch!(fearless_simd::Level::new(), simd => screen.settle(simd, &points, at));
-            assert!((0..333).all(|at| usize::from(best[at]) == settled(at)));
+            let exact = |at| fearless_simd::dispatch!(fearless_simd::Level::new(), simd => search.nearest_in_f64(simd, &points, at));
+            assert!((0..333).all(|at| usize::from(best[at]) == exact(at)));
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Sums over the points, for many sets of centres in one pass.
+//! The objectives of K-means, FCM and K-harmonic means, for many sets of centres in one pass.
 
-use super::fitness::check;
-use super::fuzzy::share;
+use super::fitness::check_positions;
+use super::fuzzy::distance_ratios;
 use super::tile::Tile;
 use super::tile_array::{self, TILE, vectors};
 use crate::points::Points;
-use crate::power::{FLOOR, exp2, log2};
+use crate::power::{MIN_LOG2, exp2, log2};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -13,7 +13,7 @@ use std::ops::Range;
 
 /// What a point adds, from its distances d to a set of centres.
 #[derive(Clone, Copy)]
-pub enum Pooling {
+pub enum PointLoss {
     /// The least d^2.
     Nearest,
     /// (sum of d^-inner)^-outer
@@ -21,18 +21,23 @@ pub enum Pooling {
 }
 
 /// The weighted sum for each set of `k` centres in `positions`.
-pub fn pooled(points: Points, positions: &[f64], k: usize, pooling: Pooling) -> Result<Vec<f64>> {
-    check(positions, k * points.bands)?;
+pub fn population_losses(
+    points: Points,
+    positions: &[f64],
+    k: usize,
+    loss: PointLoss,
+) -> Result<Vec<f64>> {
+    check_positions(positions, k * points.bands)?;
     let mut work = 2;
-    if let Pooling::Harmonic { inner, outer } = pooling {
+    if let PointLoss::Harmonic { inner, outer } = loss {
         Error::unless(inner > 0.0 && outer > 0.0, "the exponents must be above zero")?;
         work = 12;
     }
-    let (size, cost) = points.plan(work * positions.len() / points.bands);
+    let (size, cost) = points.plan_jobs(work * positions.len() / points.bands);
     let parts = parallel::map(parallel::ranges(0..points.len, 2 * size), cost, |range| {
-        vectorized!(accumulate(&points, positions, k, pooling, range))
+        vectorized!(accumulate(&points, positions, k, loss, range))
     })?;
-    Ok(parallel::add_up(parts))
+    Ok(parallel::sum_parts(parts))
 }
 
 #[simd]
@@ -41,7 +46,7 @@ fn accumulate<S: Simd>(
     points: &Points,
     positions: &[f64],
     k: usize,
-    pooling: Pooling,
+    loss: PointLoss,
     range: Range<usize>,
 ) -> Vec<f64> {
     let zero = S::f64s::splat(simd, 0.0);
@@ -51,8 +56,8 @@ fn accumulate<S: Simd>(
         tile.load(simd, points, range.clone());
         let weights = tile_array::weights(points, range);
         for (centers, total) in positions.chunks_exact(k * points.bands).zip(&mut totals) {
-            tile.measure(simd, centers);
-            let Pooling::Harmonic { inner, outer } = pooling else {
+            tile.compute_distances(simd, centers);
+            let PointLoss::Harmonic { inner, outer } = loss else {
                 for index in vectors::<S, f64>() {
                     let mut least = tile.distances[0].get(simd, index);
                     for distances in &tile.distances[1..] {
@@ -62,15 +67,16 @@ fn accumulate<S: Simd>(
                 }
                 continue;
             };
-            // FCM's shares are these terms over the nearest centre's, which cannot overflow.
-            let (least, inverse) = share::<S, false>(simd, &mut tile, 1.0 + 2.0 / inner);
+            // FCM's ratios are these terms divided by the nearest centre's, so they cannot
+            // overflow.
+            let (least, inverse) = distance_ratios::<S, false>(simd, &mut tile, 1.0 + 2.0 / inner);
             for index in vectors::<S, f64>() {
                 let (least, inverse) = (least.get(simd, index), inverse.get(simd, index));
                 let value = if inner == 2.0 && outer == 1.0 {
                     least * inverse
                 } else {
                     let log = (log2(simd, least) * (inner / 2.0) + log2(simd, inverse)) * outer;
-                    (least.simd_gt(0.0) & log.simd_gt(FLOOR))
+                    (least.simd_gt(0.0) & log.simd_gt(MIN_LOG2))
                         .select(exp2(simd, log.min(1023.0)), zero)
                 };
                 // A stale lane has no weight, but its value may have overflowed.

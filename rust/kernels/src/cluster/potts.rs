@@ -2,7 +2,7 @@
 
 use super::gaussians::{Gaussians, normalise};
 use super::moments::Moments;
-use super::tile_array::{self, Lanes, TILE, vectors};
+use super::tile_array::{self, TILE, TileArray, vectors};
 use crate::lattice::{Lattice, Patch};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
@@ -13,24 +13,24 @@ use std::f64::consts::{LN_2, LOG2_E};
 /// Smaller memberships would be subnormal in single precision, which some processors are slow at.
 const NEGLIGIBLE: f64 = 1e-30;
 
-/// Replaces `shares` by the posteriors, where a class's log prior is the weighted sum of its shares
-/// among the neighbours. Returns the classes' `Moments` under them, and the free energy.
+/// Replaces `memberships` by the posteriors, where a class's log prior is the weighted sum of its
+/// memberships among the neighbours. Returns the classes' `Moments`, and then the free energy.
 pub fn potts_moments(
     points: Points,
     lattice: &Lattice,
     weights: &[f32],
     classes: &Gaussians,
-    shares: &mut [f32],
+    memberships: &mut [f32],
 ) -> Result<Vec<f64>> {
     classes.check(&points)?;
     lattice.check_weights(weights)?;
-    let fits = points.len == lattice.len && lattice.rows_in(shares)? == classes.k();
-    Error::unless(fits, "the memberships must be K x pixels")?;
-    let cost = 2 * classes.k() + classes.sums() / 8;
-    let parts = lattice.sweep(shares, 0.0, cost, |patch, rows| {
+    let valid = points.len == lattice.len && lattice.rows_in(memberships)? == classes.k();
+    Error::unless(valid, "the memberships must be K x pixels")?;
+    let cost = 2 * classes.k() + classes.sum_count() / 8;
+    let parts = lattice.sweep(memberships, 0.0, cost, |patch, rows| {
         vectorized!(update(&points, patch, weights, classes, rows))
     })?;
-    Ok(parallel::add_up(parts))
+    Ok(parallel::sum_parts(parts))
 }
 
 #[simd]
@@ -42,33 +42,35 @@ fn update<S: Simd>(
     classes: &Gaussians,
     rows: &mut [&mut [f32]],
 ) -> Vec<f64> {
-    for (class, own) in rows.iter_mut().enumerate() {
-        patch.sums(simd, weights, class, own);
+    for (class, row) in rows.iter_mut().enumerate() {
+        patch.sums(simd, weights, class, row);
     }
-    let (mut tile, mut offsets) = classes.room();
+    let (mut tile, mut offsets) = classes.scratch();
     let mut moments = Moments::new(&classes.centers, points.bands, classes.is_full);
-    let mut priors = vec![Lanes::<f64>::zero(); classes.k()];
+    let mut priors = vec![TileArray::<f64>::zero(); classes.k()];
     let mut energy = S::f64s::splat(simd, 0.0);
-    for range in parallel::ranges(patch.own.clone(), TILE) {
-        let here = range.start - patch.own.start..range.end - patch.own.start;
+    for range in parallel::ranges(patch.points.clone(), TILE) {
+        let local = range.start - patch.points.start..range.end - patch.points.start;
         tile.load(simd, points, range.clone());
-        classes.measure(simd, &mut tile, &mut offsets);
+        classes.log_densities(simd, &mut tile, &mut offsets);
         for ((logs, priors), sums) in tile.distances.iter_mut().zip(&mut priors).zip(rows.iter()) {
-            let sums = tile_array::padded(&sums[here.clone()]);
+            let sums = tile_array::padded(&sums[local.clone()]);
             for lane in 0..TILE {
                 priors[lane] = f64::from(sums[lane]) * LOG2_E;
                 logs[lane] += priors[lane];
             }
         }
         let mut logs = normalise(simd, &mut tile.distances);
-        for ((shares, priors), out) in tile.distances.iter().zip(&priors).zip(rows.iter_mut()) {
-            let mut narrow = Lanes::<f32>::zero();
+        for ((memberships, priors), out) in tile.distances.iter().zip(&priors).zip(rows.iter_mut())
+        {
+            let mut narrow = TileArray::<f32>::zero();
             for lane in 0..TILE {
                 // Each pair of neighbours has been counted from both sides.
-                logs[lane] -= 0.5 * shares[lane] * priors[lane];
-                narrow[lane] = if shares[lane] > NEGLIGIBLE { shares[lane] as f32 } else { 0.0 };
+                logs[lane] -= 0.5 * memberships[lane] * priors[lane];
+                narrow[lane] =
+                    if memberships[lane] > NEGLIGIBLE { memberships[lane] as f32 } else { 0.0 };
             }
-            narrow.store(&mut out[here.clone()]);
+            narrow.store(&mut out[local.clone()]);
         }
         let counts = tile_array::weights(points, range);
         for index in vectors::<S, f64>() {

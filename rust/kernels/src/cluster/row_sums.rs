@@ -1,6 +1,6 @@
 //! Weighted sums of whole rows, with the lanes along the bands.
 
-use super::tile_array::{Lanes, TILE, converted, leading};
+use super::tile_array::{TILE, TileArray, converted, load_padded};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -12,7 +12,7 @@ pub struct RowSums<S: Simd> {
     sums: Vec<S::f64s>,
     weights: Vec<[f64; 2]>,
     bands: usize,
-    /// Neighbours add to separate copies, or each would wait for the one before.
+    /// Consecutive points add to separate copies, or each addition would wait for the last.
     copies: usize,
 }
 
@@ -34,13 +34,13 @@ impl<S: Simd> RowSums<S> {
         label: u16,
         sign: f64,
     ) {
-        let place = usize::from(label) * self.copies + (point & (self.copies - 1));
+        let slot = usize::from(label) * self.copies + (point & (self.copies - 1));
         let (vectors, mut at) = (self.bands.div_ceil(S::f64s::LEN), point * self.bands);
-        for sum in &mut self.sums[place * vectors..][..vectors] {
-            *sum = leading::<S, f64, T>(simd, data, at).mul_add(sign * weight, *sum);
+        for sum in &mut self.sums[slot * vectors..][..vectors] {
+            *sum = load_padded::<S, f64, T>(simd, data, at).mul_add(sign * weight, *sum);
             at += S::f64s::LEN;
         }
-        let [total, count] = &mut self.weights[place];
+        let [total, count] = &mut self.weights[slot];
         (*total, *count) = (*total + sign * weight, *count + sign);
     }
 
@@ -49,8 +49,8 @@ impl<S: Simd> RowSums<S> {
     pub fn finish(self) -> Vec<f64> {
         let mut rows = vec![0.0; self.weights.len() / self.copies * (self.bands + 2)];
         let sums = self.sums.chunks_exact(self.bands.div_ceil(S::f64s::LEN));
-        for (place, (sums, weights)) in sums.zip(&self.weights).enumerate() {
-            let row = &mut rows[place / self.copies * (self.bands + 2)..][..self.bands + 2];
+        for (slot, (sums, weights)) in sums.zip(&self.weights).enumerate() {
+            let row = &mut rows[slot / self.copies * (self.bands + 2)..][..self.bands + 2];
             let (row, last) = row.split_at_mut(self.bands);
             for (row, sums) in row.chunks_mut(S::f64s::LEN).zip(sums) {
                 row.iter_mut().zip(sums.as_slice()).for_each(|(total, sum)| *total += sum);
@@ -61,28 +61,32 @@ impl<S: Simd> RowSums<S> {
     }
 }
 
-/// Adds each of up to `TILE` rows, times each cluster's pull on it, to the clusters' `sums`.
+/// Adds each of up to `TILE` rows, times its soft weight in each cluster, to the clusters' `sums`.
 /// Rows must be at least 24 bands long.
 #[simd]
 #[inline(never)]
-pub fn pull_rows<S: Simd>(
+pub fn add_weighted_rows<S: Simd>(
     simd: S,
     points: &Points,
     range: Range<usize>,
-    pulls: &[Lanes<f64>],
+    soft_weights: &[TileArray<f64>],
     sums: &mut [f64],
 ) {
     let bands = points.bands;
     with_samples!(points.samples, |data| {
         let rows = &data[range.start * bands..range.end * bands];
-        // As many sums as leave registers for the rest.
-        let most = if S::u8s::LEN == 64 { 8 } else { 4 };
-        for (pulls, sums) in pulls.chunks(most).zip(sums.chunks_mut(most * bands)) {
-            match pulls.len().min(most) {
-                _ if most == 4 => pull_block::<S, _, 4, 2>(simd, rows, bands, pulls, sums),
-                ..=4 => pull_block::<S, _, 4, 3>(simd, rows, bands, pulls, sums),
-                5..=6 => pull_block::<S, _, 6, 3>(simd, rows, bands, pulls, sums),
-                _ => pull_block::<S, _, 8, 2>(simd, rows, bands, pulls, sums),
+        // As many accumulators as fit in the registers.
+        let max_clusters = if S::u8s::LEN == 64 { 8 } else { 4 };
+        for (soft_weights, sums) in
+            soft_weights.chunks(max_clusters).zip(sums.chunks_mut(max_clusters * bands))
+        {
+            match soft_weights.len().min(max_clusters) {
+                _ if max_clusters == 4 => {
+                    add_weighted_block::<S, _, 4, 2>(simd, rows, bands, soft_weights, sums)
+                }
+                ..=4 => add_weighted_block::<S, _, 4, 3>(simd, rows, bands, soft_weights, sums),
+                5..=6 => add_weighted_block::<S, _, 6, 3>(simd, rows, bands, soft_weights, sums),
+                _ => add_weighted_block::<S, _, 8, 2>(simd, rows, bands, soft_weights, sums),
             }
         }
     });
@@ -90,25 +94,26 @@ pub fn pull_rows<S: Simd>(
 
 /// `WIDE` vectors of bands at a time, with the sums in registers.
 #[inline(always)]
-fn pull_block<S: Simd, T: Sample, const CLUSTERS: usize, const WIDE: usize>(
+fn add_weighted_block<S: Simd, T: Sample, const CLUSTERS: usize, const WIDE: usize>(
     simd: S,
     rows: &[T],
     bands: usize,
-    pulls: &[Lanes<f64>],
+    soft_weights: &[TileArray<f64>],
     out: &mut [f64],
 ) {
     let width = S::f64s::LEN;
-    let pulls: [_; CLUSTERS] = std::array::from_fn(|at| &pulls[at.min(pulls.len() - 1)]);
+    let soft_weights: [_; CLUSTERS] =
+        std::array::from_fn(|at| &soft_weights[at.min(soft_weights.len() - 1)]);
     for wanted in (0..bands).step_by(WIDE * width) {
-        // The last stretch reaches back over bands that are done, rather than past the row.
+        // The last chunk overlaps bands that are done, rather than reading past the row.
         let first = wanted.min(bands - WIDE * width);
         let mut sums = [[S::f64s::splat(simd, 0.0); WIDE]; CLUSTERS];
         for lane in 0..TILE.min(rows.len() / bands) {
             let row = &rows[lane * bands + first..][..WIDE * width];
             for at in 0..WIDE {
                 let values = converted::<S, f64, T>(simd, &row[at * width..]);
-                for (sums, pulls) in sums.iter_mut().zip(pulls) {
-                    sums[at] = values.mul_add(pulls[lane], sums[at]);
+                for (sums, soft_weights) in sums.iter_mut().zip(soft_weights) {
+                    sums[at] = values.mul_add(soft_weights[lane], sums[at]);
                 }
             }
         }

@@ -1,6 +1,6 @@
-//! Ways to place centres on points.
+//! Initial centres: k-means++, random distinct points, and restarts of empty clusters.
 
-use super::distance_kernel::Ruler;
+use super::distance_kernel::DistanceKernel;
 use super::tile_array::{self, TILE, vectors};
 use crate::points::Points;
 use crate::random::Stream;
@@ -10,55 +10,58 @@ use fearless_simd_macros::simd;
 use std::ops::Range;
 
 /// Each point's squared distance to the nearest centre so far.
-struct Coverage<'a> {
+struct NearestSquares<'a> {
     points: Points<'a>,
-    closest: Vec<f64>,
-    /// The weighted sum of `closest` over each job, which makes drawing a point quick.
-    masses: Vec<f64>,
+    squares: Vec<f64>,
+    /// The weighted sum of `squares` over each job, so that a draw scans only one job.
+    job_sums: Vec<f64>,
     job_size: usize,
 }
 
-impl<'a> Coverage<'a> {
+impl<'a> NearestSquares<'a> {
     fn new(points: Points<'a>, centers: &[f64]) -> Result<Self> {
-        let (closest, job_size) = (vec![f64::MAX; points.len], points.plan(1).0);
-        let mut coverage = Self { points, closest, masses: Vec::new(), job_size };
-        coverage.add(centers)?;
-        Ok(coverage)
+        let (squares, job_size) = (vec![f64::MAX; points.len], points.plan_jobs(1).0);
+        let mut nearest = Self { points, squares, job_sums: Vec::new(), job_size };
+        nearest.add(centers)?;
+        Ok(nearest)
     }
 
     fn add(&mut self, centers: &[f64]) -> Result<()> {
         let points = self.points;
-        let cost = points.plan(centers.len() / points.bands).1;
-        self.masses = parallel::fill(&mut self.closest, self.job_size, cost, |range, closest| {
-            vectorized!(cover(&points, centers, range, closest))
-        })?;
+        let cost = points.plan_jobs(centers.len() / points.bands).1;
+        self.job_sums =
+            parallel::fill(&mut self.squares, self.job_size, cost, |range, squares| {
+                vectorized!(update_squares(&points, centers, range, squares))
+            })?;
         Ok(())
     }
 
-    /// The total mass that would be left after adding each candidate alone.
-    fn left_by(&self, candidates: &[f64]) -> Result<Vec<f64>> {
-        let (size, cost) = self.points.plan(candidates.len() / self.points.bands);
+    /// The potential, the weighted sum of `squares`, after adding each candidate alone.
+    fn potentials_with(&self, candidates: &[f64]) -> Result<Vec<f64>> {
+        let (size, cost) = self.points.plan_jobs(candidates.len() / self.points.bands);
         let parts = parallel::map(parallel::ranges(0..self.points.len, size), cost, |range| {
-            vectorized!(try_out(&self.points, candidates, range, &self.closest))
+            vectorized!(sum_potentials(&self.points, candidates, range, &self.squares))
         })?;
-        Ok(parallel::add_up(parts))
+        Ok(parallel::sum_parts(parts))
     }
 
     /// A point drawn by weight times squared distance; `None` once all points are centres.
     fn draw(&self, stream: &mut Stream) -> Option<usize> {
-        let job =
-            pick(self.masses.iter().copied(), stream.uniform() * self.masses.iter().sum::<f64>())?;
+        let job = pick(
+            self.job_sums.iter().copied(),
+            stream.uniform() * self.job_sums.iter().sum::<f64>(),
+        )?;
         let range = job * self.job_size..self.points.len.min((job + 1) * self.job_size);
-        let masses = range.clone().map(|point| self.points.weight(point) * self.closest[point]);
-        Some(range.start + pick(masses, stream.uniform() * self.masses[job])?)
+        let terms = range.clone().map(|point| self.points.weight(point) * self.squares[point]);
+        Some(range.start + pick(terms, stream.uniform() * self.job_sums[job])?)
     }
 }
 
-/// The place at which the running total of `masses` passes `target`, never one without mass.
-fn pick(masses: impl Iterator<Item = f64>, mut target: f64) -> Option<usize> {
+/// The index at which the running total of `weights` passes `target`; never one of weight zero.
+fn pick(weights: impl Iterator<Item = f64>, mut target: f64) -> Option<usize> {
     let mut last = None;
-    for (place, mass) in masses.enumerate().filter(|&(_, mass)| mass > 0.0) {
-        (last, target) = (Some(place), target - mass);
+    for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
+        (last, target) = (Some(index), target - weight);
         if target < 0.0 {
             break;
         }
@@ -67,72 +70,75 @@ fn pick(masses: impl Iterator<Item = f64>, mut target: f64) -> Option<usize> {
 }
 
 #[simd]
-fn cover<S: Simd>(
+fn update_squares<S: Simd>(
     simd: S,
     points: &Points,
     centers: &[f64],
     range: Range<usize>,
-    closest: &mut [f64],
+    squares: &mut [f64],
 ) -> f64 {
-    let mut ruler = Ruler::new(simd, points, centers);
-    let mut mass = S::f64s::splat(simd, 0.0);
-    for (range, closest) in parallel::ranges(range, TILE).zip(closest.chunks_mut(TILE)) {
-        let measured = ruler.measure_range(simd, range.clone());
-        let (weights, mut kept) = (tile_array::weights(points, range), tile_array::padded(closest));
+    let mut kernel = DistanceKernel::new(simd, points, centers);
+    let mut potential = S::f64s::splat(simd, 0.0);
+    for (range, squares) in parallel::ranges(range, TILE).zip(squares.chunks_mut(TILE)) {
+        let all_distances = kernel.distances_in(simd, range.clone());
+        let (weights, mut updated) =
+            (tile_array::weights(points, range), tile_array::padded(squares));
         for index in vectors::<S, f64>() {
-            let mut least = kept.get(simd, index);
-            for distances in measured {
+            let mut least = updated.get(simd, index);
+            for distances in all_distances {
                 least = least.min(distances.get(simd, index));
             }
-            mass += least * weights.get(simd, index);
-            kept.set(index, least);
+            potential += least * weights.get(simd, index);
+            updated.set(index, least);
         }
-        closest.copy_from_slice(&kept[..closest.len()]);
+        squares.copy_from_slice(&updated[..squares.len()]);
     }
-    mass.reduce_sum()
+    potential.reduce_sum()
 }
 
 #[simd]
-fn try_out<S: Simd>(
+fn sum_potentials<S: Simd>(
     simd: S,
     points: &Points,
     candidates: &[f64],
     range: Range<usize>,
-    closest: &[f64],
+    squares: &[f64],
 ) -> Vec<f64> {
-    let mut ruler = Ruler::new(simd, points, candidates);
-    let mut masses = vec![S::f64s::splat(simd, 0.0); candidates.len() / points.bands];
+    let mut kernel = DistanceKernel::new(simd, points, candidates);
+    let mut potentials = vec![S::f64s::splat(simd, 0.0); candidates.len() / points.bands];
     for range in parallel::ranges(range, TILE) {
-        let measured = ruler.measure_range(simd, range.clone());
-        let (closest, weights) =
-            (tile_array::padded(&closest[range.clone()]), tile_array::weights(points, range));
-        for (mass, distances) in masses.iter_mut().zip(measured) {
+        let all_distances = kernel.distances_in(simd, range.clone());
+        let (squares, weights) =
+            (tile_array::padded(&squares[range.clone()]), tile_array::weights(points, range));
+        for (potential, distances) in potentials.iter_mut().zip(all_distances) {
             for index in vectors::<S, f64>() {
-                let least = distances.get(simd, index).min(closest.get(simd, index));
-                *mass += least * weights.get(simd, index);
+                let least = distances.get(simd, index).min(squares.get(simd, index));
+                *potential += least * weights.get(simd, index);
             }
         }
     }
-    masses.into_iter().map(|mass| mass.reduce_sum()).collect()
+    potentials.into_iter().map(|potential| potential.reduce_sum()).collect()
 }
 
 /// Greedy k-means++: each centre is the best of a few points drawn by squared distance.
 pub fn plus_plus(points: Points, k: usize, seed: u64) -> Result<Vec<f64>> {
     let mut stream = Stream::new(seed, 1);
     let mut centers = draw_distinct(points, 1, 1, seed)?;
-    let mut coverage = Coverage::new(points, &centers)?;
-    for found in 1..k {
+    let mut nearest = NearestSquares::new(points, &centers)?;
+    for placed in 1..k {
         let mut candidates = Vec::new();
         for _ in 0..2 + (k as f64).ln() as usize {
-            let point =
-                coverage.draw(&mut stream).ok_or(Error::TooFewValues { wanted: k, found })?;
+            let point = nearest
+                .draw(&mut stream)
+                .ok_or(Error::TooFewValues { wanted: k, distinct: placed })?;
             candidates.extend(points.row(point));
         }
-        let tried = candidates.chunks_exact(points.bands).zip(coverage.left_by(&candidates)?);
+        let tried =
+            candidates.chunks_exact(points.bands).zip(nearest.potentials_with(&candidates)?);
         let (best, _) = tried.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are candidates");
         centers.extend(best);
-        if found + 1 < k {
-            coverage.add(best)?;
+        if placed + 1 < k {
+            nearest.add(best)?;
         }
     }
     Ok(centers)
@@ -149,7 +155,7 @@ pub fn draw_distinct(points: Points, k: usize, sets: usize, seed: u64) -> Result
     let mut centers = Vec::new();
     for _ in 0..sets {
         let mut set = Vec::new();
-        for found in 0..k {
+        for placed in 0..k {
             parallel::check_interrupt()?;
             let mut draw = || match &running {
                 Some(running) => {
@@ -163,12 +169,12 @@ pub fn draw_distinct(points: Points, k: usize, sets: usize, seed: u64) -> Result
                 Some(row) => row,
                 // The values taken hold nearly all the weight: draw among the others directly.
                 None => {
-                    let mut coverage = Coverage::new(points, &set)?;
-                    coverage.closest.iter_mut().for_each(|d| *d = f64::from(*d > 0.0));
-                    let masses =
-                        || coverage.closest.iter().enumerate().map(|(p, d)| d * points.weight(p));
-                    let point = pick(masses(), stream.uniform() * masses().sum::<f64>());
-                    points.row(point.ok_or(Error::TooFewValues { wanted: k, found })?)
+                    let mut nearest = NearestSquares::new(points, &set)?;
+                    nearest.squares.iter_mut().for_each(|d| *d = f64::from(*d > 0.0));
+                    let terms =
+                        || nearest.squares.iter().enumerate().map(|(p, d)| d * points.weight(p));
+                    let point = pick(terms(), stream.uniform() * terms().sum::<f64>());
+                    points.row(point.ok_or(Error::TooFewValues { wanted: k, distinct: placed })?)
                 }
             };
             set.extend(row);
@@ -185,14 +191,14 @@ pub fn restart_empty(
     empty: &[usize],
     next: &mut [f64],
 ) -> Result<()> {
-    let mut coverage = Coverage::new(points, centers)?;
+    let mut nearest = NearestSquares::new(points, centers)?;
     for &cluster in empty {
-        let closest = &coverage.closest;
-        let farthest = (1..points.len).fold(0, |a, b| if closest[b] > closest[a] { b } else { a });
-        if closest[farthest] > 0.0 {
+        let squares = &nearest.squares;
+        let farthest = (1..points.len).fold(0, |a, b| if squares[b] > squares[a] { b } else { a });
+        if squares[farthest] > 0.0 {
             let row = points.row(farthest);
             next[cluster * points.bands..][..points.bands].copy_from_slice(&row);
-            coverage.add(&row)?;
+            nearest.add(&row)?;
         }
     }
     Ok(())
@@ -211,7 +217,7 @@ mod tests {
             start.sort_by(f64::total_cmp);
             assert_eq!(start, [1.0, 2.0, 3.0]);
         }
-        let refusal = Err(Error::TooFewValues { wanted: 4, found: 3 });
+        let refusal = Err(Error::TooFewValues { wanted: 4, distinct: 3 });
         assert_eq!(draw_distinct(points, 4, 1, 5), refusal);
         assert_eq!(plus_plus(points, 4, 5), refusal);
     }

@@ -2,35 +2,35 @@
 
 use super::row_sums::RowSums;
 use super::squared_distance;
-use super::tile_array::{converted, leading};
+use super::tile_array::{converted, load_padded};
 use crate::points::{Points, with_rows, with_samples};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-pub(super) fn check(points: &Points, labels: &[u16], k: usize) -> Result<()> {
-    let fits = labels.len() == points.len && usize::from(vectorized!(greatest(labels))) < k;
-    Error::unless(fits, "each point needs one label below K")
+pub(super) fn check_labels(points: &Points, labels: &[u16], k: usize) -> Result<()> {
+    let valid = labels.len() == points.len && usize::from(vectorized!(greatest(labels))) < k;
+    Error::unless(valid, "each point needs one label below K")
 }
 
 #[simd]
 fn greatest<S: Simd>(_: S, labels: &[u16]) -> u16 {
-    let mut most = 0;
+    let mut max = 0;
     for &label in labels {
-        most = label.max(most);
+        max = label.max(max);
     }
-    most
+    max
 }
 
 /// The weighted mean of each cluster; NaN for an empty one.
 pub fn means(points: Points, labels: &[u16], k: usize) -> Result<Vec<f64>> {
-    check(&points, labels, k)?;
-    let (size, cost) = points.plan(1);
+    check_labels(&points, labels, k)?;
+    let (size, cost) = points.plan_jobs(1);
     let parts = parallel::map(parallel::ranges(0..points.len, size.max(8 * k)), cost, |range| {
         vectorized!(add_rows(&points, labels, k, range))
     })?;
-    let (totals, bands) = (parallel::add_up(parts), points.bands);
+    let (totals, bands) = (parallel::sum_parts(parts), points.bands);
     let rows = totals.chunks_exact(bands + 2);
     Ok(rows.flat_map(|row| row[..bands].iter().map(|sum| sum / row[bands])).collect())
 }
@@ -52,10 +52,10 @@ fn add_rows<S: Simd>(
 
 /// The weighted sum of squared distances from the points to their centres.
 pub fn squared_error(points: Points, labels: &[u16], centers: &[f64]) -> Result<f64> {
-    check(&points, labels, points.centers_in(centers)?)?;
-    // With room to read a whole vector from the last band on.
+    check_labels(&points, labels, points.count_centers(centers)?)?;
+    // Padded, so that a whole vector can be read from the last band on.
     let centers = [centers, &[0.0; 8]].concat();
-    let (size, cost) = points.plan(1);
+    let (size, cost) = points.plan_jobs(1);
     let parts = parallel::map(parallel::ranges(0..points.len, size), cost, |range| {
         vectorized!(add_squares(&points, labels, &centers, range))
     })?;
@@ -79,7 +79,7 @@ fn add_squares<S: Simd>(
         |data| for (point, &label) in range.clone().zip(&labels[range]) {
             let (row, center) =
                 (point * bands, &centers[usize::from(label) * bands..][..last + width]);
-            let offset = leading::<S, f64, _>(simd, data, row + last)
+            let offset = load_padded::<S, f64, _>(simd, data, row + last)
                 - S::f64s::from_slice(simd, &center[last..]);
             let mut square = is_band.select(offset * offset, zero);
             for (center, values) in
@@ -99,13 +99,18 @@ fn add_squares<S: Simd>(
 pub type Spread = [f64; 3];
 
 pub fn spreads(points: Points, labels: &[u16], centers: &[f64]) -> Result<Vec<Spread>> {
-    let k = points.centers_in(centers)?;
-    check(&points, labels, k)?;
-    let (size, cost) = points.plan(8);
+    let k = points.count_centers(centers)?;
+    check_labels(&points, labels, k)?;
+    let (size, cost) = points.plan_jobs(8);
     let parts = parallel::map(parallel::ranges(0..points.len, size.max(8 * k)), cost, |range| {
         vectorized!(accumulate(&points, labels, centers, range))
     })?;
-    Ok(parallel::add_up(parts).as_chunks::<4>().0.iter().map(|&[w, d, s, _]| [w, d, s]).collect())
+    Ok(parallel::sum_parts(parts)
+        .as_chunks::<4>()
+        .0
+        .iter()
+        .map(|&[w, d, s, _]| [w, d, s])
+        .collect())
 }
 
 #[simd]
@@ -116,7 +121,7 @@ fn accumulate<S: Simd>(
     centers: &[f64],
     range: Range<usize>,
 ) -> Vec<f64> {
-    // Rows of four add as one vector, and neighbours use separate copies so as not to wait.
+    // Four sums add as one vector. Odd and even points use separate copies, to hide latency.
     let mut totals = vec![[[0.0; 4]; 2]; centers.len() / points.bands];
     for range in parallel::ranges(range, 64) {
         let mut squares = [0.0; 64];

@@ -1,7 +1,7 @@
-//! The squared errors of many choices from one pool of centres, which is measured only once.
+//! The squared errors of many subsets of one pool of centres, whose distances are computed once.
 
 use super::tile::Tile;
-use super::tile_array::{self, Lanes, TILE, vectors};
+use super::tile_array::{self, TILE, TileArray, vectors};
 use crate::points::Points;
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
@@ -10,16 +10,16 @@ use std::ops::Range;
 
 /// For each row of `chosen`, the sum of squared distances to the nearest centre that it picks.
 pub fn subset_errors(points: Points, pool: &[f64], chosen: &[bool]) -> Result<Vec<f64>> {
-    let k = points.centers_in(pool)?;
-    let picked = |row: &[bool]| (0..row.len()).filter(|&at| row[at]).collect();
-    let subsets: Vec<Vec<usize>> = chosen.chunks(k).map(picked).collect();
-    let fits = chosen.len().is_multiple_of(k) && subsets.iter().all(|subset| !subset.is_empty());
-    Error::unless(fits, "each choice needs a truth value for each centre, and one that is true")?;
-    let (size, cost) = points.plan(k + chosen.len() / (points.bands + 3));
+    let k = points.count_centers(pool)?;
+    let to_indices = |row: &[bool]| (0..row.len()).filter(|&at| row[at]).collect();
+    let subsets: Vec<Vec<usize>> = chosen.chunks(k).map(to_indices).collect();
+    let valid = chosen.len().is_multiple_of(k) && subsets.iter().all(|subset| !subset.is_empty());
+    Error::unless(valid, "each choice needs a truth value for each centre, and one that is true")?;
+    let (size, cost) = points.plan_jobs(k + chosen.len() / (points.bands + 3));
     let parts = parallel::map(parallel::ranges(0..points.len, size), cost, |range| {
         vectorized!(accumulate(&points, pool, &subsets, range))
     })?;
-    Ok(parallel::add_up(parts))
+    Ok(parallel::sum_parts(parts))
 }
 
 #[simd]
@@ -34,10 +34,10 @@ fn accumulate<S: Simd>(
     let mut totals = vec![S::f64s::splat(simd, 0.0); subsets.len()];
     for range in parallel::ranges(range, TILE) {
         tile.load(simd, points, range.clone());
-        tile.measure(simd, pool);
+        tile.compute_distances(simd, pool);
         let weights = tile_array::weights(points, range);
         for (total, subset) in totals.iter_mut().zip(subsets) {
-            let mut least: Lanes<f64> = tile.distances[subset[0]];
+            let mut least: TileArray<f64> = tile.distances[subset[0]];
             for &center in &subset[1..] {
                 let distances = &tile.distances[center];
                 for index in vectors::<S, f64>() {

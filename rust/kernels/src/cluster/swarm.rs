@@ -1,7 +1,9 @@
+//! The updates of particle swarm optimisation.
+
 use crate::{Error, Result};
 
 /// The constants of a particle swarm's velocity update. The slices hold one value per band.
-pub struct Motion<'a> {
+pub struct SwarmParameters<'a> {
     pub inertia: f64,
     pub cognitive: f64,
     pub social: f64,
@@ -12,51 +14,55 @@ pub struct Motion<'a> {
 
 /// One gbest update, in place. `draws` holds r1 for every coordinate, and then r2.
 pub fn move_swarm(
-    motion: &Motion,
+    parameters: &SwarmParameters,
     positions: &mut [f64],
     velocities: &mut [f64],
-    own_best: &[f64],
-    leader: &[f64],
+    personal_best: &[f64],
+    global_best: &[f64],
     draws: &[f64],
 ) -> Result<()> {
-    let (len, bands) = (positions.len(), motion.low.len());
-    let fits = [velocities.len(), own_best.len(), draws.len() / 2] == [len; 3]
-        && [motion.high.len(), motion.speed_limit.len()] == [bands; 2]
-        && len.is_multiple_of(leader.len())
-        && leader.len().is_multiple_of(bands);
-    Error::unless(fits, "the swarm's arrays must all be particles x K x bands")?;
-    for ((at, leader), band) in (0..len).zip(leader.iter().cycle()).zip((0..bands).cycle()) {
-        let (position, limit) = (positions[at], motion.speed_limit[band]);
-        let velocity = motion.inertia * velocities[at]
-            + motion.cognitive * draws[at] * (own_best[at] - position)
-            + motion.social * draws[len + at] * (leader - position);
+    let (len, bands) = (positions.len(), parameters.low.len());
+    let valid = [velocities.len(), personal_best.len(), draws.len() / 2] == [len; 3]
+        && [parameters.high.len(), parameters.speed_limit.len()] == [bands; 2]
+        && len.is_multiple_of(global_best.len())
+        && global_best.len().is_multiple_of(bands);
+    Error::unless(valid, "the swarm's arrays must all be particles x K x bands")?;
+    for ((at, global_best), band) in
+        (0..len).zip(global_best.iter().cycle()).zip((0..bands).cycle())
+    {
+        let (position, limit) = (positions[at], parameters.speed_limit[band]);
+        let velocity = parameters.inertia * velocities[at]
+            + parameters.cognitive * draws[at] * (personal_best[at] - position)
+            + parameters.social * draws[len + at] * (global_best - position);
         velocities[at] = velocity.max(-limit).min(limit);
-        positions[at] = (position + velocities[at]).max(motion.low[band]).min(motion.high[band]);
+        positions[at] =
+            (position + velocities[at]).max(parameters.low[band]).min(parameters.high[band]);
     }
     Ok(())
 }
 
-/// Moves each particle's own best to where it is, if its loss there is lower; returns the leader.
+/// Updates each particle's personal best where its loss is lower; returns the best particle.
 pub fn keep_bests(
     positions: &[f64],
     losses: &[f64],
-    own_best: &mut [f64],
-    own_losses: &mut [f64],
+    personal_best: &mut [f64],
+    personal_losses: &mut [f64],
 ) -> Result<usize> {
-    let fits = own_best.len() == positions.len() && own_losses.len() == losses.len();
+    let valid = personal_best.len() == positions.len() && personal_losses.len() == losses.len();
     let size = positions.len().checked_div(losses.len()).unwrap_or(0);
     Error::unless(
-        fits && size > 0 && size * losses.len() == positions.len(),
+        valid && size > 0 && size * losses.len() == positions.len(),
         "each particle needs one loss",
     )?;
     let mut leader = 0;
-    for (at, (position, best)) in positions.chunks(size).zip(own_best.chunks_mut(size)).enumerate()
+    for (at, (position, best)) in
+        positions.chunks(size).zip(personal_best.chunks_mut(size)).enumerate()
     {
-        if losses[at] < own_losses[at] {
-            own_losses[at] = losses[at];
+        if losses[at] < personal_losses[at] {
+            personal_losses[at] = losses[at];
             best.copy_from_slice(position);
         }
-        leader = if own_losses[at] < own_losses[leader] { at } else { leader };
+        leader = if personal_losses[at] < personal_losses[leader] { at } else { leader };
     }
     Ok(leader)
 }

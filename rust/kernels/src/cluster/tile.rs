@@ -1,30 +1,34 @@
-//! The distance kernel for the usual shapes of data: one point in each vector lane.
+//! A tile of points, transposed so that each vector lane holds one point, and its distances to
+//! centres. This layout suits all data but that with many bands and few centres.
 
-use super::tile_array::{Lanes, Real, TILE, WIDEST, consecutive, converted, fetch_ahead, vectors};
+use super::tile_array::{
+    Float, MAX_LANES, TILE, TileArray, consecutive, converted, prefetch_row, vectors,
+};
 use crate::points::{Points, Sample, with_samples};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// From this many bands on, rows are turned into columns with vector shuffles.
+/// From this many bands on, rows are transposed by explicit vector shuffles.
 const MANY_BANDS: usize = 9;
 
 /// Up to `TILE` points, band by band. Unused lanes hold stale but finite values.
 pub struct Tile<F> {
-    pub bands: Vec<Lanes<F>>,
-    /// The squared distances to each centre, after `measure`.
-    pub distances: Vec<Lanes<F>>,
-    /// One vector's width of rows on their way to becoming columns, `TILE` bands at a time.
-    staged: Vec<[Lanes<F>; WIDEST]>,
+    pub bands: Vec<TileArray<F>>,
+    /// The squared distances to each centre, after `compute_distances`.
+    pub distances: Vec<TileArray<F>>,
+    /// Scratch for the transpose: as many converted rows as a vector has lanes, in `TILE`-band
+    /// pieces.
+    staged: Vec<[TileArray<F>; MAX_LANES]>,
 }
 
-impl<F: Real> Tile<F> {
+impl<F: Float> Tile<F> {
     pub fn new(bands: usize, k: usize) -> Self {
         let staged = if bands < MANY_BANDS { 0 } else { bands.div_ceil(TILE) };
         Self {
-            bands: vec![Lanes::zero(); bands],
-            distances: vec![Lanes::zero(); k],
-            staged: vec![[Lanes::zero(); WIDEST]; staged],
+            bands: vec![TileArray::zero(); bands],
+            distances: vec![TileArray::zero(); k],
+            staged: vec![[TileArray::zero(); MAX_LANES]; staged],
         }
     }
 
@@ -34,30 +38,30 @@ impl<F: Real> Tile<F> {
         self.gather(simd, points, &consecutive(range.start)[..range.len()]);
     }
 
-    /// Loads the listed points, which rise.
+    /// Loads the points at `indices`, which must rise.
     #[inline(always)]
-    pub fn gather<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
+    pub fn gather<S: Simd>(&mut self, simd: S, points: &Points, indices: &[u32]) {
         let columns = &mut self.bands;
         with_samples!(points.samples, |data| match points.bands {
-            1 => turn::<S, F, _, 1>(simd, data, listed, columns),
-            2 => turn::<S, F, _, 2>(simd, data, listed, columns),
-            3 => turn::<S, F, _, 3>(simd, data, listed, columns),
-            4 => turn::<S, F, _, 4>(simd, data, listed, columns),
-            5 => turn::<S, F, _, 5>(simd, data, listed, columns),
-            6 => turn::<S, F, _, 6>(simd, data, listed, columns),
-            7 => turn::<S, F, _, 7>(simd, data, listed, columns),
-            8 => turn::<S, F, _, 8>(simd, data, listed, columns),
-            _ => self.gather_long(simd, points, listed),
+            1 => transpose_short_rows::<S, F, _, 1>(simd, data, indices, columns),
+            2 => transpose_short_rows::<S, F, _, 2>(simd, data, indices, columns),
+            3 => transpose_short_rows::<S, F, _, 3>(simd, data, indices, columns),
+            4 => transpose_short_rows::<S, F, _, 4>(simd, data, indices, columns),
+            5 => transpose_short_rows::<S, F, _, 5>(simd, data, indices, columns),
+            6 => transpose_short_rows::<S, F, _, 6>(simd, data, indices, columns),
+            7 => transpose_short_rows::<S, F, _, 7>(simd, data, indices, columns),
+            8 => transpose_short_rows::<S, F, _, 8>(simd, data, indices, columns),
+            _ => self.gather_long_rows(simd, points, indices),
         });
     }
 
     #[simd]
     #[inline(never)]
-    fn gather_long<S: Simd>(&mut self, simd: S, points: &Points, listed: &[u32]) {
-        // Reading whole rows, one after another, lets the hardware fetch ahead.
-        for (index, group) in listed.chunks(F::Vector::<S>::LEN).enumerate() {
-            with_samples!(points.samples, |data| for (row, &point) in (0..WIDEST).zip(group) {
-                fetch_ahead(data, points.bands, listed, index * F::Vector::<S>::LEN + row);
+    fn gather_long_rows<S: Simd>(&mut self, simd: S, points: &Points, indices: &[u32]) {
+        // Reading whole rows in order lets the hardware prefetch.
+        for (index, group) in indices.chunks(F::Vector::<S>::LEN).enumerate() {
+            with_samples!(points.samples, |data| for (row, &point) in (0..MAX_LANES).zip(group) {
+                prefetch_row(data, points.bands, indices, index * F::Vector::<S>::LEN + row);
                 self.stage(simd, row, &data[point as usize * points.bands..]);
             });
             for (bands, staged) in self.bands.chunks_mut(TILE).zip(&self.staged) {
@@ -73,10 +77,10 @@ impl<F: Real> Tile<F> {
         }
     }
 
-    /// Converts the row that `values` begins with, and perhaps a little of what follows it.
+    /// Converts the row at the start of `values` into `staged`. It may read past the row's end.
     #[inline(always)]
     fn stage<S: Simd, T: Sample>(&mut self, simd: S, row: usize, values: &[T]) {
-        let (width, wanted) = (F::Vector::<S>::LEN, self.bands.len().next_multiple_of(WIDEST));
+        let (width, wanted) = (F::Vector::<S>::LEN, self.bands.len().next_multiple_of(MAX_LANES));
         let Some(values) = values.get(..wanted) else {
             for (band, &value) in values[..self.bands.len()].iter().enumerate() {
                 self.staged[band / TILE][row][band % TILE] = F::of(value);
@@ -92,43 +96,43 @@ impl<F: Real> Tile<F> {
 
     /// Fills `distances` for these centres.
     #[inline(always)]
-    pub fn measure<S: Simd>(&mut self, simd: S, centers: &[F]) {
-        // The loops over a colour's bands unroll.
+    pub fn compute_distances<S: Simd>(&mut self, simd: S, centers: &[F]) {
+        // A constant of three bands lets the loops unroll.
         match self.bands.len() {
-            3 => blocks(simd, &self.bands[..3], centers, &mut self.distances),
-            _ => blocks(simd, &self.bands, centers, &mut self.distances),
+            3 => distance_blocks(simd, &self.bands[..3], centers, &mut self.distances),
+            _ => distance_blocks(simd, &self.bands, centers, &mut self.distances),
         }
     }
 
     /// The squared distances to one centre.
     #[inline(always)]
-    pub fn measure_one<S: Simd>(&self, simd: S, center: &[F]) -> Lanes<F> {
-        let mut out = [Lanes::zero()];
+    pub fn distances_to<S: Simd>(&self, simd: S, center: &[F]) -> TileArray<F> {
+        let mut out = [TileArray::zero()];
         match self.bands.len() {
-            3 => block::<S, F, 1, 4>(simd, &self.bands[..3], center, &mut out),
-            _ => block::<S, F, 1, 4>(simd, &self.bands, center, &mut out),
+            3 => distance_block::<S, F, 1, 4>(simd, &self.bands[..3], center, &mut out),
+            _ => distance_block::<S, F, 1, 4>(simd, &self.bands, center, &mut out),
         }
         out[0]
     }
 }
 
-/// Turns short rows into columns. With both counts fixed, the compiler does it by shuffles.
+/// Transposes short rows into columns. With both sizes constant, the compiler uses shuffles.
 #[simd]
 #[inline(never)]
-fn turn<S: Simd, F: Real, T: Sample, const BANDS: usize>(
+fn transpose_short_rows<S: Simd, F: Float, T: Sample, const BANDS: usize>(
     _: S,
     data: &[T],
-    listed: &[u32],
-    columns: &mut [Lanes<F>],
+    indices: &[u32],
+    columns: &mut [TileArray<F>],
 ) {
-    let (data, first) = (data.as_chunks::<BANDS>().0, listed[0] as usize);
-    let mut picked;
-    let rows = if listed.get(TILE - 1).is_some_and(|&last| last as usize == first + TILE - 1) {
+    let (data, first) = (data.as_chunks::<BANDS>().0, indices[0] as usize);
+    let mut gathered;
+    let rows = if indices.get(TILE - 1).is_some_and(|&last| last as usize == first + TILE - 1) {
         data[first..first + TILE].as_flattened()
     } else {
-        picked = [data[first]; TILE];
-        picked.iter_mut().zip(listed).for_each(|(row, &point)| *row = data[point as usize]);
-        picked.as_flattened()
+        gathered = [data[first]; TILE];
+        gathered.iter_mut().zip(indices).for_each(|(row, &point)| *row = data[point as usize]);
+        gathered.as_flattened()
     };
     let (rows, columns) = (&rows[..TILE * BANDS], &mut columns[..BANDS]);
     for lane in 0..TILE {
@@ -138,15 +142,15 @@ fn turn<S: Simd, F: Real, T: Sample, const BANDS: usize>(
     }
 }
 
-/// The `index`th vectors of as many rows as a vector is wide, as columns.
+/// Transposes a square: the `index`th vector of as many rows as a vector has lanes.
 #[inline(always)]
-fn transposed<S: Simd, F: Real>(
+fn transposed<S: Simd, F: Float>(
     simd: S,
-    rows: &[Lanes<F>; WIDEST],
+    rows: &[TileArray<F>; MAX_LANES],
     index: usize,
-) -> [F::Vector<S>; WIDEST] {
+) -> [F::Vector<S>; MAX_LANES] {
     let width = F::Vector::<S>::LEN;
-    let mut square = [F::Vector::<S>::splat(simd, F::default()); WIDEST];
+    let mut square = [F::Vector::<S>::splat(simd, F::default()); MAX_LANES];
     for at in 0..width {
         square[at] = rows[at].get(simd, index);
     }
@@ -156,36 +160,41 @@ fn transposed<S: Simd, F: Real>(
     shuffled::<S, F>(shuffled::<S, F>(square, 8), 16)
 }
 
-/// A perfect shuffle, if vectors have `needed` lanes or more.
+/// A perfect shuffle, if vectors have `min_lanes` lanes or more.
 #[inline(always)]
-fn shuffled<S: Simd, F: Real>(
-    before: [F::Vector<S>; WIDEST],
-    needed: usize,
-) -> [F::Vector<S>; WIDEST] {
+fn shuffled<S: Simd, F: Float>(
+    before: [F::Vector<S>; MAX_LANES],
+    min_lanes: usize,
+) -> [F::Vector<S>; MAX_LANES] {
     let (width, mut after) = (F::Vector::<S>::LEN, before);
-    for at in 0..if width >= needed { width / 2 } else { 0 } {
+    for at in 0..if width >= min_lanes { width / 2 } else { 0 } {
         (after[2 * at], after[2 * at + 1]) = before[at].interleave(before[at + width / 2]);
     }
     after
 }
 
 #[inline(always)]
-fn blocks<S: Simd, F: Real>(simd: S, bands: &[Lanes<F>], centers: &[F], out: &mut [Lanes<F>]) {
+fn distance_blocks<S: Simd, F: Float>(
+    simd: S,
+    bands: &[TileArray<F>],
+    centers: &[F],
+    out: &mut [TileArray<F>],
+) {
     let (fours, rest) = out.as_chunks_mut::<4>();
     let (in_fours, in_rest) = centers.split_at(fours.len() * 4 * bands.len());
     for (out, centers) in fours.iter_mut().zip(in_fours.chunks_exact(4 * bands.len())) {
-        // As many sums as leave registers for the rest.
+        // As many accumulators as fit in the registers.
         match S::u8s::LEN {
-            64 => block::<S, F, 4, 4>(simd, bands, centers, out),
-            _ => block::<S, F, 4, 2>(simd, bands, centers, out),
+            64 => distance_block::<S, F, 4, 4>(simd, bands, centers, out),
+            _ => distance_block::<S, F, 4, 2>(simd, bands, centers, out),
         }
     }
     let (pairs, last) = rest.as_chunks_mut::<2>();
     if let [pair] = pairs {
-        block::<S, F, 2, 4>(simd, bands, in_rest, pair);
+        distance_block::<S, F, 2, 4>(simd, bands, in_rest, pair);
     }
     if let [last] = last {
-        block::<S, F, 1, 4>(
+        distance_block::<S, F, 1, 4>(
             simd,
             bands,
             &in_rest[in_rest.len() - bands.len()..],
@@ -196,11 +205,11 @@ fn blocks<S: Simd, F: Real>(simd: S, bands: &[Lanes<F>], centers: &[F], out: &mu
 
 /// `CENTERS` centres against `WIDE` vectors of points at a time, with the sums in registers.
 #[inline(always)]
-fn block<S: Simd, F: Real, const CENTERS: usize, const WIDE: usize>(
+fn distance_block<S: Simd, F: Float, const CENTERS: usize, const WIDE: usize>(
     simd: S,
-    bands: &[Lanes<F>],
+    bands: &[TileArray<F>],
     centers: &[F],
-    out: &mut [Lanes<F>; CENTERS],
+    out: &mut [TileArray<F>; CENTERS],
 ) {
     let mut rows = [&centers[..bands.len()]; CENTERS];
     for (center, row) in rows.iter_mut().enumerate() {

@@ -1,20 +1,20 @@
-//! Numbers for a few points at a time, laid out for vectors of any width.
+//! One number for each point of a tile, aligned for vectors of any width.
 
 use crate::points::{Points, Sample};
 use fearless_simd::prelude::*;
 use std::ops::{Deref, DerefMut, Range};
 
-/// The points that are worked on together.
+/// The number of points in a tile, the unit on which the clustering kernels work.
 pub const TILE: usize = 64;
 /// The lanes of the widest vector.
-pub const WIDEST: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 /// One number for each point of a tile.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Lanes<F>(pub [F; TILE]);
+pub struct TileArray<F>(pub [F; TILE]);
 
-impl<F> Deref for Lanes<F> {
+impl<F> Deref for TileArray<F> {
     type Target = [F; TILE];
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
@@ -22,14 +22,14 @@ impl<F> Deref for Lanes<F> {
     }
 }
 
-impl<F> DerefMut for Lanes<F> {
+impl<F> DerefMut for TileArray<F> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
 }
 
-impl<F: Real> Lanes<F> {
+impl<F: Float> TileArray<F> {
     #[inline(always)]
     pub fn zero() -> Self {
         Self([F::default(); TILE])
@@ -52,26 +52,26 @@ impl<F: Real> Lanes<F> {
     /// Fills `out` from the first lanes.
     #[inline(always)]
     pub fn store(&self, out: &mut [F]) {
-        // Out of line, or the compiler makes both cases one call of `memcpy`.
+        // Not inlined, or the compiler merges both cases into one slow call of `memcpy`.
         #[cold]
         #[inline(never)]
-        fn partly<F: Copy>(lanes: Lanes<F>, out: &mut [F]) {
+        fn store_partial<F: Copy>(lanes: TileArray<F>, out: &mut [F]) {
             out.copy_from_slice(&lanes[..out.len()]);
         }
         match out.first_chunk_mut() {
             Some(full) => *full = self.0,
-            None => partly(*self, out),
+            None => store_partial(*self, out),
         }
     }
 }
 
 /// A precision in which distances are computed.
-pub trait Real: fearless_simd::SimdFloatElement + bytemuck::Pod {
+pub trait Float: fearless_simd::SimdFloatElement + bytemuck::Pod {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     fn of<T: Sample>(sample: T) -> Self;
 }
 
-impl Real for f32 {
+impl Float for f32 {
     type Vector<S: Simd> = S::f32s;
     #[inline(always)]
     fn of<T: Sample>(sample: T) -> Self {
@@ -79,7 +79,7 @@ impl Real for f32 {
     }
 }
 
-impl Real for f64 {
+impl Float for f64 {
     type Vector<S: Simd> = S::f64s;
     #[inline(always)]
     fn of<T: Sample>(sample: T) -> Self {
@@ -87,15 +87,15 @@ impl Real for f64 {
     }
 }
 
-/// The indices of the vectors that make up one `Lanes`.
+/// The indices of the vectors that make up one `TileArray`.
 #[inline(always)]
-pub fn vectors<S: Simd, F: Real>() -> Range<usize> {
+pub fn vectors<S: Simd, F: Float>() -> Range<usize> {
     0..TILE / F::Vector::<S>::LEN
 }
 
 /// The first vector's worth of `values`, converted.
 #[inline(always)]
-pub fn converted<S: Simd, F: Real, T: Sample>(simd: S, values: &[T]) -> F::Vector<S> {
+pub fn converted<S: Simd, F: Float, T: Sample>(simd: S, values: &[T]) -> F::Vector<S> {
     let values = &values[..F::Vector::<S>::LEN];
     F::Vector::<S>::from_fn(
         simd,
@@ -106,9 +106,9 @@ pub fn converted<S: Simd, F: Real, T: Sample>(simd: S, values: &[T]) -> F::Vecto
 
 /// A vector's worth of `data` from `at` on, converted, with zeros past its end.
 #[inline(always)]
-pub fn leading<S: Simd, F: Real, T: Sample>(simd: S, data: &[T], at: usize) -> F::Vector<S> {
+pub fn load_padded<S: Simd, F: Float, T: Sample>(simd: S, data: &[T], at: usize) -> F::Vector<S> {
     #[cold]
-    fn last<T: Sample>(rest: &[T]) -> [T; WIDEST] {
+    fn last<T: Sample>(rest: &[T]) -> [T; MAX_LANES] {
         std::array::from_fn(|at| rest.get(at).copied().unwrap_or_default())
     }
     match data.get(at..at + F::Vector::<S>::LEN) {
@@ -119,33 +119,35 @@ pub fn leading<S: Simd, F: Real, T: Sample>(simd: S, data: &[T], at: usize) -> F
 
 /// The weights of consecutive points, and zero in the unused lanes.
 #[inline(always)]
-pub fn weights(points: &Points, range: Range<usize>) -> Lanes<f64> {
+pub fn weights(points: &Points, range: Range<usize>) -> TileArray<f64> {
     match points.weights {
         Some(weights) => padded(&weights[range]),
         None => padded(&[1.0; TILE][..range.len()]),
     }
 }
 
+/// `values`, and zero in the unused lanes.
 #[inline(always)]
-pub fn padded<F: Real>(values: &[F]) -> Lanes<F> {
+pub fn padded<F: Float>(values: &[F]) -> TileArray<F> {
     if let Ok(full) = values.try_into() {
-        return Lanes(full);
+        return TileArray(full);
     }
-    let mut lanes = Lanes::zero();
+    let mut lanes = TileArray::zero();
     lanes[..values.len()].copy_from_slice(values);
     lanes
 }
 
+/// The indices of a tile of points from `first` on.
 #[inline(always)]
 pub fn consecutive(first: usize) -> [u32; TILE] {
     std::array::from_fn(|lane| (first + lane) as u32)
 }
 
-/// Asks for a row that will be read soon: the one a few places after `lane` in `listed`, or the
-/// like of it past the end of the list. Long rows otherwise arrive at a third of memory's speed.
+/// Prefetches the row a few entries after `lane` in `indices`, or past their end a few rows on in
+/// memory. Without it, long rows load at a third of the memory's speed.
 #[inline(always)]
-pub fn fetch_ahead<T>(data: &[T], bands: usize, listed: &[u32], lane: usize) {
+pub fn prefetch_row<T>(data: &[T], bands: usize, indices: &[u32], lane: usize) {
     const AHEAD: usize = 6;
-    let point = listed.get(lane + AHEAD).map_or(listed[lane] as usize + AHEAD, |&at| at as usize);
+    let point = indices.get(lane + AHEAD).map_or(indices[lane] as usize + AHEAD, |&at| at as usize);
     crate::prefetch(data, point * bands, (bands * size_of::<T>() + 16) / 64);
 }

@@ -23,29 +23,30 @@ impl Gaussian {
         let mut rows: Vec<Vec<f64>> = Vec::new();
         for band in 0..bands {
             parallel::check_interrupt()?;
-            let given = &covariance[band * bands..][..=band];
-            let first = given.iter().position(|&value| value != 0.0).unwrap_or(band);
+            let entries = &covariance[band * bands..][..=band];
+            let first = entries.iter().position(|&value| value != 0.0).unwrap_or(band);
             let mut row = Vec::new();
-            for (earlier, value) in rows[first..].iter().zip(&given[first..]) {
+            for (earlier, value) in rows[first..].iter().zip(&entries[first..]) {
                 let (pivot, before) = earlier.split_last().expect("a row has its diagonal");
-                let rest = value - dot_of_ends(&row, before);
+                let rest = value - dot_of_tails(&row, before);
                 row.push(if *pivot > 0.0 { rest / pivot } else { 0.0 });
             }
-            // A band that the earlier ones determine adds nothing of its own.
-            let own = given[band] - dot_of_ends(&row, &row);
-            row.push(if own > 1e-12 * given[band] { own.sqrt() } else { 0.0 });
+            // A band that depends linearly on earlier ones gets no noise of its own.
+            let residual = entries[band] - dot_of_tails(&row, &row);
+            row.push(if residual > 1e-12 * entries[band] { residual.sqrt() } else { 0.0 });
             rows.push(row);
         }
         Ok(Self { mean, rows })
     }
 }
 
-fn dot_of_ends(a: &[f64], b: &[f64]) -> f64 {
+/// The dot product of two slices that are aligned at their ends.
+fn dot_of_tails(a: &[f64], b: &[f64]) -> f64 {
     a.iter().rev().zip(b.iter().rev()).map(|(a, b)| a * b).sum()
 }
 
 /// Draws the pixels of each cluster that has a model, within `limits`. Label 1 has `models[0]`.
-/// `noise`, unless it is empty, has a standard normal value for each of the image's to start from.
+/// `noise` has a standard normal value for each value of the image; if it is empty, they are drawn.
 pub fn paint_gaussians<T: Sample, L: Copy + Sync + Into<usize>>(
     labels: &[L],
     models: &[Option<Gaussian>],
@@ -55,10 +56,10 @@ pub fn paint_gaussians<T: Sample, L: Copy + Sync + Into<usize>>(
     image: &mut [T],
 ) -> Result<()> {
     let bands = image.len() / labels.len().max(1);
-    let fits = bands > 0 && image.len() == labels.len() * bands;
-    let fits = fits && (noise.is_empty() || noise.len() == image.len());
-    let fits = fits && models.iter().flatten().all(|model| model.mean.len() == bands);
-    Error::unless(fits, "the image and the means must match the labels and the bands")?;
+    let valid = bands > 0 && image.len() == labels.len() * bands;
+    let valid = valid && (noise.is_empty() || noise.len() == image.len());
+    let valid = valid && models.iter().flatten().all(|model| model.mean.len() == bands);
+    Error::unless(valid, "the image and the means must match the labels and the bands")?;
     let size = ((1 << 18) / bands).min(1 << 14);
     parallel::fill(image, size.max(LANES) * bands, 8 * image.len(), |range, image| {
         let mut members = vec![Vec::new(); models.len() + 1];

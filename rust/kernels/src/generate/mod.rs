@@ -12,8 +12,8 @@ mod voronoi_volume;
 pub use degrade::{Degradation, degrade};
 pub use fields::{smooth_field, voronoi_field};
 pub use gaussian::{Gaussian, paint_gaussians};
-pub use regions::{cut_field, deal};
-pub use shuffle::{Symbol, multinomial, shuffle};
+pub use regions::{cut_field, fill_regions};
+pub use shuffle::{Bin, multinomial, shuffle};
 pub use texture::{Blur, blur, white_noise};
 pub use voronoi_volume::voronoi_volume;
 

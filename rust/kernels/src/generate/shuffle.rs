@@ -10,43 +10,43 @@ use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-/// `count` pixels of one level and label.
+/// One bin of the histogram: `count` pixels of one level and label.
 #[derive(Clone, Copy)]
-pub struct Symbol {
+pub struct Bin {
     pub level: u16,
     pub label: u16,
     pub count: u32,
 }
 
 struct Part {
-    /// Its place in the binary tree of parts, which keys its random stream.
+    /// Its index in the binary tree of parts, which keys its random stream.
     node: u64,
-    symbols: Vec<Symbol>,
+    bins: Vec<Bin>,
     len: usize,
 }
 
 impl Part {
-    fn new(node: u64, symbols: Vec<Symbol>) -> Self {
-        Self { node, len: symbols.iter().map(|symbol| symbol.count as usize).sum(), symbols }
+    fn new(node: u64, bins: Vec<Bin>) -> Self {
+        Self { node, len: bins.iter().map(|bin| bin.count as usize).sum(), bins }
     }
 
-    /// Splitting costs by the symbol, so parts with many symbols stay larger.
+    /// Whether to finish by Fisher-Yates. A split costs time per bin, so many bins raise the limit.
     fn is_small(&self) -> bool {
-        self.len <= (128 * self.symbols.len()).clamp(1 << 13, 3 << 16)
+        self.len <= (128 * self.bins.len()).clamp(1 << 13, 3 << 16)
     }
 }
 
-/// Fills `levels`, and `labels` unless it is empty, with the symbols in random order.
+/// Fills `levels`, and `labels` unless it is empty, with the bins' pixels in random order.
 pub fn shuffle<T: Level, L: Level>(
-    symbols: Vec<Symbol>,
+    bins: Vec<Bin>,
     seed: u64,
     mut levels: &mut [T],
     mut labels: &mut [L],
 ) -> Result<()> {
-    let mut parts = vec![Part::new(1, symbols)];
+    let mut parts = vec![Part::new(1, bins)];
     let len = parts[0].len;
-    let fits = levels.len() == len && (labels.is_empty() || labels.len() == len);
-    Error::unless(fits, "the counts must add up to the size of the image")?;
+    let valid = levels.len() == len && (labels.is_empty() || labels.len() == len);
+    Error::unless(valid, "the counts must add up to the size of the image")?;
     // The first splits make enough jobs; each job goes on splitting alone.
     while parts.len() < len >> 20 && !parts.iter().all(Part::is_small) {
         let halves = parallel::map(parts.iter(), len / 16, |part| vectorized!(split(part, seed)))?;
@@ -57,12 +57,12 @@ pub fn shuffle<T: Level, L: Level>(
         (levels, labels.split_off_mut(..part.len).unwrap_or_default(), part)
     });
     parallel::map(jobs, 4 * len, |(levels, labels, part)| {
-        finish(part, seed, levels, labels, &mut Vec::new());
+        shuffle_part(part, seed, levels, labels, &mut Vec::new());
     })?;
     Ok(())
 }
 
-fn finish<T: Level, L: Level>(
+fn shuffle_part<T: Level, L: Level>(
     part: Part,
     seed: u64,
     levels: &mut [T],
@@ -75,19 +75,19 @@ fn finish<T: Level, L: Level>(
     let [first, second] = vectorized!(split(&part, seed));
     let (levels, labels) =
         (levels.split_at_mut(first.len), labels.split_at_mut(first.len.min(labels.len())));
-    finish(first, seed, levels.0, labels.0, scratch);
-    finish(second, seed, levels.1, labels.1, scratch);
+    shuffle_part(first, seed, levels.0, labels.0, scratch);
+    shuffle_part(second, seed, levels.1, labels.1, scratch);
 }
 
 #[simd]
 fn split<S: Simd>(_: S, part: &Part, seed: u64) -> [Part; 2] {
     let mut stream = Stream::new(seed, part.node);
-    let [mut first, mut second] = [(); 2].map(|()| Vec::with_capacity(part.symbols.len()));
-    for &symbol in &part.symbols {
-        let heads = stream.heads(symbol.count);
-        for (half, count) in [(&mut first, heads), (&mut second, symbol.count - heads)] {
+    let [mut first, mut second] = [(); 2].map(|()| Vec::with_capacity(part.bins.len()));
+    for &bin in &part.bins {
+        let heads = stream.heads(bin.count);
+        for (half, count) in [(&mut first, heads), (&mut second, bin.count - heads)] {
             if count > 0 {
-                half.push(Symbol { count, ..symbol });
+                half.push(Bin { count, ..bin });
             }
         }
     }
@@ -104,21 +104,21 @@ fn fisher_yates<S: Simd, T: Level, L: Level>(
     scratch: &mut Vec<u32>,
 ) {
     scratch.clear();
-    for symbol in &part.symbols {
-        let packed = u32::from(symbol.label) << 16 | u32::from(symbol.level);
-        scratch.extend(std::iter::repeat_n(packed, symbol.count as usize));
+    for bin in &part.bins {
+        let packed = u32::from(bin.label) << 16 | u32::from(bin.level);
+        scratch.extend(std::iter::repeat_n(packed, bin.count as usize));
     }
-    let (mut stream, mut left) = (Stream::new(seed, part.node), scratch.as_mut_slice());
-    while left.len() > 3 {
-        let len = left.len();
+    let (mut stream, mut unshuffled) = (Stream::new(seed, part.node), scratch.as_mut_slice());
+    while unshuffled.len() > 3 {
+        let len = unshuffled.len();
         let [a, b, c] = stream.below([len, len - 1, len - 2]);
-        left.swap(len - 1, a);
-        left.swap(len - 2, b);
-        left.swap(len - 3, c);
-        left = &mut left[..len - 3];
+        unshuffled.swap(len - 1, a);
+        unshuffled.swap(len - 2, b);
+        unshuffled.swap(len - 3, c);
+        unshuffled = &mut unshuffled[..len - 3];
     }
-    for len in (2..=left.len()).rev() {
-        left.swap(len - 1, stream.below([len])[0]);
+    for len in (2..=unshuffled.len()).rev() {
+        unshuffled.swap(len - 1, stream.below([len])[0]);
     }
     levels.iter_mut().zip(&*scratch).for_each(|(out, &packed)| *out = T::of(packed as u16));
     labels.iter_mut().zip(&*scratch).for_each(|(out, &packed)| *out = L::of((packed >> 16) as u16));
@@ -141,15 +141,15 @@ mod tests {
 
     #[test]
     fn all_orders_of_five_pixels_are_equally_likely() {
-        let symbols: Vec<_> = (0..5).map(|level| Symbol { level, label: 0, count: 1 }).collect();
-        let mut seen = std::collections::HashMap::<[u8; 5], f64>::new();
+        let bins: Vec<_> = (0..5).map(|level| Bin { level, label: 0, count: 1 }).collect();
+        let mut counts = std::collections::HashMap::<[u8; 5], f64>::new();
         for seed in 0..24_000 {
             let mut levels = [0; 5];
-            shuffle::<u8, u8>(symbols.clone(), seed, &mut levels, &mut []).unwrap();
-            *seen.entry(levels).or_default() += 1.0;
+            shuffle::<u8, u8>(bins.clone(), seed, &mut levels, &mut []).unwrap();
+            *counts.entry(levels).or_default() += 1.0;
         }
-        assert_eq!(seen.len(), 120);
-        let chi_squared: f64 = seen.values().map(|count| (count - 200.0).powi(2) / 200.0).sum();
+        assert_eq!(counts.len(), 120);
+        let chi_squared: f64 = counts.values().map(|count| (count - 200.0).powi(2) / 200.0).sum();
         assert!(chi_squared < 173.0, "{chi_squared} passes the 0.1% point of 119 degrees");
     }
 }

@@ -21,53 +21,62 @@ pub struct Blur<'a> {
     pub axis: usize,
     /// An odd number of them, centred on the pixel.
     pub weights: &'a [f32],
-    /// Past an edge comes the opposite one, or else the last pixel again.
+    /// Whether the edges wrap around; otherwise the edge pixel is repeated.
     pub wraps: bool,
 }
 
 impl Blur<'_> {
-    /// Where along the axis the weight `tap` of the pixel `at` falls.
+    /// The coordinate along the axis that weight `tap` reads for the pixel `at`.
     #[inline(always)]
     fn source(&self, at: usize, tap: usize) -> usize {
         let length = self.grid[self.axis] as isize;
-        let place = (at + tap) as isize - (self.weights.len() / 2) as isize;
-        (if self.wraps { place.rem_euclid(length) } else { place.clamp(0, length - 1) }) as usize
+        let position = (at + tap) as isize - (self.weights.len() / 2) as isize;
+        (if self.wraps { position.rem_euclid(length) } else { position.clamp(0, length - 1) })
+            as usize
     }
 }
 
-pub fn blur(values: &[f32], how: &Blur, out: &mut [f32]) -> Result<()> {
-    let pixels: usize = how.grid.iter().product();
-    let fits =
+pub fn blur(values: &[f32], filter: &Blur, out: &mut [f32]) -> Result<()> {
+    let pixels: usize = filter.grid.iter().product();
+    let valid =
         !values.is_empty() && values.len().is_multiple_of(pixels) && out.len() == values.len();
-    let is_centred = how.axis < 3 && how.weights.len() % 2 == 1;
-    Error::unless(fits && is_centred, "a blur needs whole pixels, and an odd number of weights")?;
-    let row = values.len() / pixels * how.grid[2];
-    let (size, cost) = (row * (1 + (1 << 14) / row), values.len() * how.weights.len() / 4);
+    let is_centred = filter.axis < 3 && filter.weights.len() % 2 == 1;
+    Error::unless(valid && is_centred, "a blur needs whole pixels, and an odd number of weights")?;
+    let row_len = values.len() / pixels * filter.grid[2];
+    let (size, cost) =
+        (row_len * (1 + (1 << 14) / row_len), values.len() * filter.weights.len() / 4);
     parallel::fill(out, size, cost, |range, out| {
-        vectorized!(blur_rows(values, how, row, range.start / row, out));
+        vectorized!(blur_rows(values, filter, row_len, range.start / row_len, out));
     })?;
     Ok(())
 }
 
 #[simd]
-fn blur_rows<S: Simd>(_: S, values: &[f32], how: &Blur, row: usize, first: usize, out: &mut [f32]) {
-    let ([_, rows, columns], mut padded) = (how.grid, Vec::new());
-    let bands = row / columns;
-    for (out, number) in out.chunks_exact_mut(row).zip(first..) {
-        let (slice, down) = (number / rows, number % rows);
-        if how.axis == 2 {
+fn blur_rows<S: Simd>(
+    _: S,
+    values: &[f32],
+    filter: &Blur,
+    row_len: usize,
+    first: usize,
+    out: &mut [f32],
+) {
+    let ([_, rows, columns], mut padded) = (filter.grid, Vec::new());
+    let bands = row_len / columns;
+    for (out, number) in out.chunks_exact_mut(row_len).zip(first..) {
+        let (slice, y) = (number / rows, number % rows);
+        if filter.axis == 2 {
             padded.clear();
-            let (own, reach) = (&values[number * row..][..row], how.weights.len() / 2);
-            let pixel = |at, tap| &own[how.source(at, tap) * bands..][..bands];
-            padded.extend((0..reach).flat_map(|tap| pixel(0, tap)));
-            padded.extend_from_slice(own);
-            padded.extend((1..=reach).flat_map(|tap| pixel(columns - 1, reach + tap)));
+            let (line, radius) = (&values[number * row_len..][..row_len], filter.weights.len() / 2);
+            let pixel = |at, tap| &line[filter.source(at, tap) * bands..][..bands];
+            padded.extend((0..radius).flat_map(|tap| pixel(0, tap)));
+            padded.extend_from_slice(line);
+            padded.extend((1..=radius).flat_map(|tap| pixel(columns - 1, radius + tap)));
         }
         out.fill(0.0);
-        for (tap, weight) in how.weights.iter().enumerate() {
-            let source = match how.axis {
-                0 => &values[(how.source(slice, tap) * rows + down) * row..],
-                1 => &values[(slice * rows + how.source(down, tap)) * row..],
+        for (tap, weight) in filter.weights.iter().enumerate() {
+            let source = match filter.axis {
+                0 => &values[(filter.source(slice, tap) * rows + y) * row_len..],
+                1 => &values[(slice * rows + filter.source(y, tap)) * row_len..],
                 _ => &padded[tap * bands..],
             };
             out.iter_mut().zip(source).for_each(|(sum, value)| *sum += weight * value);

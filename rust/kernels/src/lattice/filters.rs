@@ -1,4 +1,4 @@
-//! Steps on a field that any spatial method may need.
+//! Neighbourhood filters on a field, and its label map.
 
 use super::{Lattice, Patch};
 use crate::{Error, Result, parallel, vectorized};
@@ -27,21 +27,22 @@ fn apply(lattice: &Lattice, filter: &Filter, field: &mut [f32]) -> Result<()> {
         Filter::Median(network) => (f32::INFINITY, 2 * network.len()),
     };
     let cost = lattice.rows_in(field)? * (1 + operations / 8);
-    lattice.sweep(field, blank, cost, |patch, rows| vectorized!(filtered(patch, filter, rows)))?;
+    lattice
+        .sweep(field, blank, cost, |patch, rows| vectorized!(filter_patch(patch, filter, rows)))?;
     Ok(())
 }
 
 #[simd]
-fn filtered<S: Simd>(simd: S, patch: &mut Patch, filter: &Filter, rows: &mut [&mut [f32]]) {
-    for (row, own) in rows.iter_mut().enumerate() {
+fn filter_patch<S: Simd>(simd: S, patch: &mut Patch, filter: &Filter, rows: &mut [&mut [f32]]) {
+    for (row, values) in rows.iter_mut().enumerate() {
         match filter {
-            Filter::Sum(weights) => patch.sums(simd, weights, row, own),
-            Filter::Median(network) => patch.medians(simd, network, row, own),
+            Filter::Sum(weights) => patch.sums(simd, weights, row, values),
+            Filter::Median(network) => patch.medians(simd, network, row, values),
         }
     }
 }
 
-/// The pairs that Batcher's odd-even merge sort puts in order, one after another.
+/// The comparisons of Batcher's odd-even merge sort, in order.
 fn sorting_network(len: usize) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
     for level in 0..len.next_power_of_two().ilog2() {
@@ -59,8 +60,8 @@ fn sorting_network(len: usize) -> Vec<(usize, usize)> {
 /// A tie goes to the first.
 pub fn label_map(lattice: &Lattice, field: &[f32], out: &mut [u16]) -> Result<()> {
     let (width, rows) = (lattice.grid[2], lattice.rows_in(field)?);
-    let fits = out.len() == lattice.grid.iter().product::<usize>() && rows < 1 << 16;
-    Error::unless(fits, "the map must match the grid, and hold 65,535 labels at most")?;
+    let valid = out.len() == lattice.grid.iter().product::<usize>() && rows < 1 << 16;
+    Error::unless(valid, "the map must match the grid, and hold 65,535 labels at most")?;
     let size = width * parallel::PIXELS_PER_JOB.div_ceil(width);
     parallel::fill(out, size, field.len(), |range, out| {
         let mut top = Vec::new();
@@ -69,8 +70,8 @@ pub fn label_map(lattice: &Lattice, field: &[f32], out: &mut [u16]) -> Result<()
             for run in lattice.runs_on(start..start + width) {
                 top.clear();
                 top.resize(run.len, f32::NEG_INFINITY);
-                let out = &mut out[run.place - start..][..run.len];
-                vectorized!(highest(&field[run.point..], lattice.len, &mut top, out));
+                let out = &mut out[run.position - start..][..run.len];
+                vectorized!(argmax_rows(&field[run.point..], lattice.len, &mut top, out));
             }
         }
     })?;
@@ -78,7 +79,7 @@ pub fn label_map(lattice: &Lattice, field: &[f32], out: &mut [u16]) -> Result<()
 }
 
 #[simd]
-fn highest<S: Simd>(_: S, field: &[f32], stride: usize, top: &mut [f32], out: &mut [u16]) {
+fn argmax_rows<S: Simd>(_: S, field: &[f32], stride: usize, top: &mut [f32], out: &mut [u16]) {
     for (row, label) in field.chunks(stride).zip(1..=u16::MAX) {
         for ((top, out), &value) in top.iter_mut().zip(out.iter_mut()).zip(row) {
             let is_higher = value > *top;

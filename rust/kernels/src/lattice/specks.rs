@@ -1,33 +1,33 @@
 //! Merges small regions of a label map into their neighbours, in one pass from the top.
 //!
-//! Whatever lies before the present pixel is settled: its region is large, or has no neighbour to
-//! join. So a region need be explored only until it meets such a pixel, and a map can be done
-//! strip by strip, with one line of the strip before.
+//! Every pixel before the current one is final: its region is large, or has no neighbour to join.
+//! So a flood fill can stop when it meets such a pixel, and a map can be done strip by strip, given
+//! the last line of the strip before.
 
 use crate::{Error, Result, parallel};
 use std::ops::Range;
 
-/// Gives each region of under `least` pixels the label with which it shares the longest border;
-/// of equals, the lowest. Pixels touch by their sides, and the label 0 takes no part.
+/// Gives each region of under `min_size` pixels the label with which it shares the longest border;
+/// a tie goes to the lowest. Pixels touch by their sides, and the label 0 is ignored.
 ///
-/// Only regions that begin in `lines` are done. If the map `is_cut`, it goes on below, and a region
-/// that reaches its last line is left as it is.
+/// Only regions that begin in `lines` are merged. If the map `continues_below`, a region that
+/// reaches its last line is left as it is.
 pub fn merge_specks<T: Copy + Ord + Default>(
     labels: &mut [T],
     grid: [usize; 3],
-    least: usize,
+    min_size: usize,
     lines: Range<usize>,
-    is_cut: bool,
+    continues_below: bool,
 ) -> Result<()> {
-    let fits = grid.iter().product::<usize>() == labels.len() && lines.end <= grid[0] * grid[1];
-    Error::unless(fits && !labels.is_empty(), "the labels must match the grid")?;
+    let valid = grid.iter().product::<usize>() == labels.len() && lines.end <= grid[0] * grid[1];
+    Error::unless(valid && !labels.is_empty(), "the labels must match the grid")?;
     let (width, plane) = (grid[2], grid[1] * grid[2]);
-    let end = labels.len() - if is_cut { width } else { 0 };
-    let mut search = Search {
+    let end = labels.len() - if continues_below { width } else { 0 };
+    let mut fill = FloodFill {
         grid,
-        least,
+        min_size,
         end,
-        seen: vec![false; labels.len()],
+        visited: vec![false; labels.len()],
         region: vec![],
         border: vec![],
     };
@@ -41,7 +41,7 @@ pub fn merge_specks<T: Copy + Ord + Default>(
                     || (column > 0 && labels[first - 1] == label)
                     || (has_above && labels[first - width] == label)
                     || (has_behind && labels[first - plane] == label);
-                if is_settled || !search.merge(labels, first) {
+                if is_settled || !fill.merge(labels, first) {
                     break;
                 }
             }
@@ -50,22 +50,22 @@ pub fn merge_specks<T: Copy + Ord + Default>(
     Ok(())
 }
 
-struct Search<T> {
+struct FloodFill<T> {
     grid: [usize; 3],
-    least: usize,
-    /// A region that reaches this pixel may go on out of sight.
+    min_size: usize,
+    /// A region that reaches this pixel may continue in the next strip.
     end: usize,
-    seen: Vec<bool>,
+    visited: Vec<bool>,
     region: Vec<usize>,
     /// The label beyond each side of the region.
     border: Vec<T>,
 }
 
-impl<T: Copy + Ord + Default> Search<T> {
+impl<T: Copy + Ord + Default> FloodFill<T> {
     /// Whether the region of the pixel `first` was a speck, and now has another label.
     fn merge(&mut self, labels: &mut [T], first: usize) -> bool {
         let is_speck = self.explore(labels, first);
-        self.region.iter().for_each(|&pixel| self.seen[pixel] = false);
+        self.region.iter().for_each(|&pixel| self.visited[pixel] = false);
         if !is_speck || self.border.is_empty() {
             return false;
         }
@@ -76,30 +76,34 @@ impl<T: Copy + Ord + Default> Search<T> {
         true
     }
 
+    /// Fills `region` and `border` from the pixel `first`, and returns whether it is a speck.
     fn explore(&mut self, labels: &[T], first: usize) -> bool {
         let ([_, height, width], label) = (self.grid, labels[first]);
         self.region.clear();
         self.border.clear();
         self.region.push(first);
-        self.seen[first] = true;
+        self.visited[first] = true;
         let mut done = 0;
         while let Some(&pixel) = self.region.get(done) {
-            if self.region.len() >= self.least || pixel >= self.end {
+            if self.region.len() >= self.min_size || pixel >= self.end {
                 return false;
             }
             done += 1;
             let (line, column) = (pixel / width, pixel % width);
-            let places = [line / height, line % height, column];
-            for ((place, side), step) in
-                places.into_iter().zip(self.grid).zip([height * width, width, 1])
+            let coordinates = [line / height, line % height, column];
+            for ((coordinate, side), step) in
+                coordinates.into_iter().zip(self.grid).zip([height * width, width, 1])
             {
-                let before = (place > 0).then(|| pixel - step);
-                for next in before.into_iter().chain((place + 1 < side).then_some(pixel + step)) {
+                let before = (coordinate > 0).then(|| pixel - step);
+                for next in
+                    before.into_iter().chain((coordinate + 1 < side).then_some(pixel + step))
+                {
                     if labels[next] != label {
-                        self.border.extend(Some(labels[next]).filter(|&own| own != T::default()));
+                        self.border
+                            .extend(Some(labels[next]).filter(|&other| other != T::default()));
                     } else if next < first {
                         return false;
-                    } else if !std::mem::replace(&mut self.seen[next], true) {
+                    } else if !std::mem::replace(&mut self.visited[next], true) {
                         self.region.push(next);
                     }
                 }

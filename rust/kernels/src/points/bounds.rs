@@ -5,14 +5,15 @@ use fearless_simd_macros::simd;
 
 /// The least and the greatest value of each band, or `None` if any value is not finite.
 pub fn bounds(points: Points) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
-    with_samples!(points.samples, |data| of(data, points.bands))
+    with_samples!(points.samples, |data| typed_bounds(data, points.bands))
 }
 
-fn of<T: Sample>(data: &[T], bands: usize) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
-    // Many rows side by side make one long row, whose columns vectorise.
+fn typed_bounds<T: Sample>(data: &[T], bands: usize) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
+    // Treating many rows as one long row lets the loop vectorise for any number of bands.
     let width = bands * (512 / bands).max(1);
     let jobs = data.chunks(width * 512);
-    let parts = parallel::map(jobs, data.len() / 8, |part| vectorized!(columns(part, width)))?;
+    let parts =
+        parallel::map(jobs, data.len() / 8, |part| vectorized!(column_bounds(part, width)))?;
     let (mut low, mut high) = (vec![f64::INFINITY; bands], vec![f64::NEG_INFINITY; bands]);
     for part in parts {
         let Some((least, greatest)) = part else { return Ok(None) };
@@ -25,7 +26,7 @@ fn of<T: Sample>(data: &[T], bands: usize) -> Result<Option<(Vec<f64>, Vec<f64>)
 }
 
 #[simd]
-fn columns<S: Simd, T: Sample>(_: S, data: &[T], width: usize) -> Option<(Vec<T>, Vec<T>)> {
+fn column_bounds<S: Simd, T: Sample>(_: S, data: &[T], width: usize) -> Option<(Vec<T>, Vec<T>)> {
     let mut low = data[..width.min(data.len())].to_vec();
     let mut high = low.clone();
     let mut has_nan = false;

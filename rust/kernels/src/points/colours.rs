@@ -12,18 +12,18 @@ use fearless_simd_macros::simd;
 use std::ops::Range;
 
 const BOXES: usize = 1 << 15;
-/// Stands for every pixel outside the mask: a key that is past all colours.
+/// The key of pixels outside the mask, which is above every colour's key.
 const OUTSIDE: u32 = 1 << 24;
-const MOST_RANKS: usize = 1 << 20;
+const MAX_STORED_RANKS: usize = 1 << 20;
 const BLOCK: usize = 512;
 const JOB: usize = PIXELS_PER_JOB / 2;
 
 pub struct Colours {
-    /// Where each box's eight words are; zero, an empty box, for those not in use.
-    places: Vec<u16>,
+    /// For each box, the index of its eight words in `words`. Unused boxes share the empty box 0.
+    box_slots: Vec<u16>,
     words: Vec<u64>,
     /// How many colours come before each word.
-    before: Vec<u32>,
+    ranks_before: Vec<u32>,
     /// Each pixel's rank, unless there are too many to keep.
     ranks: Vec<u32>,
 }
@@ -31,15 +31,15 @@ pub struct Colours {
 /// The box in the high 15 bits, then the word in the box, then the bit in the word.
 #[inline(always)]
 fn key([red, green, blue]: [u8; 3]) -> u32 {
-    let spread = |value: u8, place: u32| {
-        u32::from(value >> 3) << (9 + 5 * place) | u32::from(value & 7) << (3 * place)
+    let spread = |value: u8, first_word: u32| {
+        u32::from(value >> 3) << (9 + 5 * first_word) | u32::from(value & 7) << (3 * first_word)
     };
     spread(red, 2) | spread(green, 1) | spread(blue, 0)
 }
 
-/// Gives `visit` the keys of a few pixels at a time, with their place in the range.
+/// Calls `visit` with each block's offset within `range`, and its keys.
 #[inline(always)]
-fn each_block(
+fn for_each_block(
     pixels: &[[u8; 3]],
     mask: Option<&[bool]>,
     range: Range<usize>,
@@ -62,44 +62,44 @@ fn each_block(
 impl Colours {
     fn new() -> Self {
         Self {
-            places: vec![0; BOXES + 1],
+            box_slots: vec![0; BOXES + 1],
             words: vec![0; 8],
-            before: Vec::new(),
+            ranks_before: Vec::new(),
             ranks: Vec::new(),
         }
     }
 
     #[inline(always)]
     fn word_of(&self, key: u32) -> usize {
-        8 * usize::from(self.places[key as usize >> 9]) + (key as usize >> 6 & 7)
+        8 * usize::from(self.box_slots[key as usize >> 9]) + (key as usize >> 6 & 7)
     }
 
-    /// The words of a box, which is made if need be.
+    /// The words of a box, which is allocated on first use.
     #[inline(always)]
-    fn open(&mut self, at: usize) -> &mut [u64] {
-        if self.places[at] == 0 {
-            self.places[at] = (self.words.len() / 8) as u16;
+    fn box_words(&mut self, at: usize) -> &mut [u64] {
+        if self.box_slots[at] == 0 {
+            self.box_slots[at] = (self.words.len() / 8) as u16;
             self.words.extend([0; 8]);
         }
-        &mut self.words[8 * usize::from(self.places[at])..][..8]
+        &mut self.words[8 * usize::from(self.box_slots[at])..][..8]
     }
 
-    /// The boxes in use, rising, with the place of their words.
+    /// The boxes in use, rising, each with the index of its first word.
     #[inline(always)]
-    fn used(&self) -> Vec<(usize, usize)> {
-        let mut used = Vec::with_capacity(self.words.len() / 8);
-        for (places, first) in self.places.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
-            let bits = (0..64).fold(0, |bits, at| bits | u64::from(places[at] != 0) << at);
-            used.extend(ones(bits).map(|at| (first + at, 8 * usize::from(places[at]))));
+    fn used_boxes(&self) -> Vec<(usize, usize)> {
+        let mut used_boxes = Vec::with_capacity(self.words.len() / 8);
+        for (box_slots, first) in self.box_slots.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
+            let bits = (0..64).fold(0, |bits, at| bits | u64::from(box_slots[at] != 0) << at);
+            used_boxes.extend(ones(bits).map(|at| (first + at, 8 * usize::from(box_slots[at]))));
         }
-        used
+        used_boxes
     }
 
-    /// A colour that is absent gets a rank past all the points.
+    /// The index of a colour's point. An absent colour gets a rank past all the points.
     #[inline(always)]
     fn rank(&self, key: u32) -> usize {
         let word = self.word_of(key);
-        self.before[word] as usize
+        self.ranks_before[word] as usize
             + (self.words[word] & ((1 << (key % 64)) - 1)).count_ones() as usize
     }
 
@@ -110,7 +110,7 @@ impl Colours {
             parallel::workers_for(2 * pixels.len()),
             Self::new,
             |set, range| {
-                vectorized!(collect(set, pixels, mask, range));
+                vectorized!(insert_colours(set, pixels, mask, range));
             },
         )?;
         let mut colours = sets.pop().unwrap_or_else(Self::new);
@@ -120,18 +120,18 @@ impl Colours {
         let distinct = values.len();
         let workers =
             parallel::workers_for(2 * pixels.len()).min(3 * pixels.len() / 4 / (distinct + 1));
-        let mut ranks = vec![0; if pixels.len() <= MOST_RANKS { pixels.len() } else { 0 }];
-        let kept = ranks.chunks_mut(JOB).chain(std::iter::repeat_with(Default::default));
+        let mut ranks = vec![0; if pixels.len() <= MAX_STORED_RANKS { pixels.len() } else { 0 }];
+        let stored_ranks = ranks.chunks_mut(JOB).chain(std::iter::repeat_with(Default::default));
         let parts = parallel::fold(
-            jobs().zip(kept),
+            jobs().zip(stored_ranks),
             workers,
             || vec![0; distinct],
-            |counts, (range, kept)| {
-                vectorized!(count(&colours, pixels, mask, range, counts, kept));
+            |counts, (range, stored_ranks)| {
+                vectorized!(count(&colours, pixels, mask, range, counts, stored_ranks));
             },
         )?;
         colours.ranks = ranks;
-        let weights = parallel::add_up(parts).into_iter().map(f64::from).collect();
+        let weights = parallel::sum_parts(parts).into_iter().map(f64::from).collect();
         Ok(Distinct { values: values.into_flattened(), weights, index: colours })
     }
 
@@ -145,47 +145,48 @@ impl Colours {
             return look_up(&self.ranks, per_point, out);
         }
         parallel::fill(out, JOB, 2 * pixels.len(), |range, out| {
-            vectorized!(paint(self, &pixels[range], per_point, out));
+            vectorized!(spread_block(self, &pixels[range], per_point, out));
         })?;
         Ok(())
     }
 }
 
-/// Takes in the `others`, ranks all the colours, and returns them.
+/// Merges `others` into `colours`, ranks all the colours, and returns them in order.
 #[simd]
 fn rank_all<S: Simd>(_: S, colours: &mut Colours, others: &[Colours]) -> Vec<[u8; 3]> {
     for other in others {
-        for (at, place) in other.used() {
+        for (at, first_word) in other.used_boxes() {
             colours
-                .open(at)
+                .box_words(at)
                 .iter_mut()
-                .zip(&other.words[place..place + 8])
+                .zip(&other.words[first_word..first_word + 8])
                 .for_each(|(a, b)| *a |= b);
         }
     }
-    let most: u32 = colours.words.iter().map(|word| word.count_ones()).sum();
-    let (mut keys, mut values) = (Vec::with_capacity(1 << 11), Vec::with_capacity(most as usize));
-    let (mut before, mut listed) = (vec![u32::MAX / 2; colours.words.len()], [0; 512 + BATCH]);
+    let colour_count: u32 = colours.words.iter().map(|word| word.count_ones()).sum();
+    let (mut keys, mut values) =
+        (Vec::with_capacity(1 << 11), Vec::with_capacity(colour_count as usize));
+    let (mut ranks_before, mut bits) = (vec![u32::MAX / 2; colours.words.len()], [0; 512 + BATCH]);
     let mut rank = 0;
-    for (at, place) in colours.used() {
-        let words = &colours.words[place..place + 8];
-        for (before, word) in before[place..].iter_mut().zip(words) {
-            (*before, rank) = (rank, rank + word.count_ones());
+    for (at, first_word) in colours.used_boxes() {
+        let words = &colours.words[first_word..first_word + 8];
+        for (ranks_before, word) in ranks_before[first_word..].iter_mut().zip(words) {
+            (*ranks_before, rank) = (rank, rank + word.count_ones());
         }
-        let count = list_ones(words, &mut listed);
-        keys.extend(listed[..count].iter().map(|&bit| (at as u32) << 9 | u32::from(bit)));
+        let count = list_ones(words, &mut bits);
+        keys.extend(bits[..count].iter().map(|&bit| (at as u32) << 9 | u32::from(bit)));
         if keys.len() > 1 << 10 {
-            move_colours(&mut keys, &mut values);
+            drain_as_colours(&mut keys, &mut values);
         }
     }
-    move_colours(&mut keys, &mut values);
-    colours.before = before;
+    drain_as_colours(&mut keys, &mut values);
+    colours.ranks_before = ranks_before;
     values
 }
 
 /// Moves `keys` to the end of `values`, as colours.
 #[inline(always)]
-fn move_colours(keys: &mut Vec<u32>, values: &mut Vec<[u8; 3]>) {
+fn drain_as_colours(keys: &mut Vec<u32>, values: &mut Vec<[u8; 3]>) {
     let first = values.len();
     values.resize(first + keys.len(), [0; 3]);
     for (value, &key) in values[first..].iter_mut().zip(&*keys) {
@@ -197,21 +198,21 @@ fn move_colours(keys: &mut Vec<u32>, values: &mut Vec<[u8; 3]>) {
 }
 
 #[simd]
-fn collect<S: Simd>(
+fn insert_colours<S: Simd>(
     _: S,
     set: &mut Colours,
     pixels: &[[u8; 3]],
     mask: Option<&[bool]>,
     range: Range<usize>,
 ) {
-    each_block(
+    for_each_block(
         pixels,
         mask,
         range,
         #[inline(always)]
         |_, keys| {
             for &key in keys {
-                set.open(key as usize >> 9)[key as usize >> 6 & 7] |= 1 << (key % 64);
+                set.box_words(key as usize >> 9)[key as usize >> 6 & 7] |= 1 << (key % 64);
             }
         },
     );
@@ -225,16 +226,18 @@ fn count<S: Simd>(
     mask: Option<&[bool]>,
     range: Range<usize>,
     counts: &mut [u32],
-    kept: &mut [u32],
+    stored_ranks: &mut [u32],
 ) {
-    let mut spare = [0; BLOCK];
-    each_block(
+    let mut buffer = [0; BLOCK];
+    for_each_block(
         pixels,
         mask,
         range,
         #[inline(always)]
         |first, keys| {
-            let ranks = kept.get_mut(first..first + keys.len()).unwrap_or(&mut spare[..keys.len()]);
+            let ranks = stored_ranks
+                .get_mut(first..first + keys.len())
+                .unwrap_or(&mut buffer[..keys.len()]);
             ranks.iter_mut().zip(keys).for_each(|(rank, &key)| *rank = colours.rank(key) as u32);
             for &rank in &*ranks {
                 if let Some(count) = counts.get_mut(rank as usize) {
@@ -246,14 +249,14 @@ fn count<S: Simd>(
 }
 
 #[simd]
-fn paint<S: Simd, T: Copy + Default>(
+fn spread_block<S: Simd, T: Copy + Default>(
     _: S,
     colours: &Colours,
     pixels: &[[u8; 3]],
     per_point: &[T],
     out: &mut [T],
 ) {
-    each_block(
+    for_each_block(
         pixels,
         None,
         0..pixels.len(),

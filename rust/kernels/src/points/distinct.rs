@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashTable};
 use std::hash::{BuildHasher, Hasher};
 
 /// Up to this many pixels are always reduced, so that their distinct values are known exactly.
-const ALWAYS: usize = 1024;
+const ALWAYS_REDUCE: usize = 1024;
 
 #[inline(always)]
 fn hash<T: Sample>(row: &[T]) -> u64 {
@@ -16,23 +16,23 @@ fn hash<T: Sample>(row: &[T]) -> u64 {
     hasher.finish()
 }
 
-/// Whether values repeat enough to repay a reduction, judged on a fixed sample of pixels.
+/// Whether values repeat enough for a reduction to pay off, judged on a fixed sample of pixels.
 pub fn repeats<T: Sample>(data: &[T], bands: usize, mask: Option<&[bool]>) -> bool {
     let len = data.len() / bands;
-    if len <= ALWAYS {
+    if len <= ALWAYS_REDUCE {
         return true;
     }
     // If each value came twice, a sample of this size would hold about 32 pairs.
     let stride = len.isqrt() / 8;
     let mut stream = Stream::new(0, 0);
-    let mut seen = HashMap::<u64, u32>::with_capacity(len / stride);
+    let mut counts = HashMap::<u64, u32>::with_capacity(len / stride);
     let (mut drawn, mut repeated) = (0, 0);
-    for stretch in parallel::ranges(0..len, stride) {
-        let pixel = stretch.start + stream.below([stretch.len()])[0];
+    for stratum in parallel::ranges(0..len, stride) {
+        let pixel = stratum.start + stream.below([stratum.len()])[0];
         if mask.is_none_or(|mask| mask[pixel]) {
             let row = bytemuck::cast_slice::<_, u8>(&data[pixel * bands..][..bands]);
             let count =
-                seen.entry(foldhash::fast::FixedState::default().hash_one(row)).or_default();
+                counts.entry(foldhash::fast::FixedState::default().hash_one(row)).or_default();
             (*count, drawn) = (*count + 1, drawn + 1);
             repeated += usize::from(*count == 2);
             if repeated == 24 {
@@ -40,7 +40,7 @@ pub fn repeats<T: Sample>(data: &[T], bands: usize, mask: Option<&[bool]>) -> bo
             }
         }
     }
-    2 * seen.len() <= drawn || drawn * stride <= ALWAYS
+    2 * counts.len() <= drawn || drawn * stride <= ALWAYS_REDUCE
 }
 
 /// Distinct rows in order of appearance; gives up once most pixels have proved distinct.
@@ -56,7 +56,7 @@ pub fn hashed<T: Sample>(
     for (pixel, row) in data.chunks_exact(bands).enumerate() {
         if pixel % 4096 == 0 {
             parallel::check_interrupt()?;
-            if weights.len() > ALWAYS.max(len / 2) {
+            if weights.len() > ALWAYS_REDUCE.max(len / 2) {
                 return Ok(None);
             }
         }

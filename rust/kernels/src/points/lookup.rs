@@ -1,3 +1,5 @@
+//! Maps keys through a table.
+
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result, vectorized};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -24,7 +26,8 @@ where
     Ok(())
 }
 
-/// Does the first keys and returns their number: none, unless four vectors hold the table.
+/// Looks up all whole vectors of keys by byte shuffles, and returns how many keys that was. Returns
+/// 0 unless the table fills four 512-bit vectors.
 #[simd]
 fn by_shuffles<S: Simd>(simd: S, keys: &[u8], table: &[u8], out: &mut [u8]) -> usize {
     let (Some(table), 64) = (table.first_chunk::<256>(), S::u8s::LEN) else { return 0 };

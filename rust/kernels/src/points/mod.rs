@@ -12,11 +12,11 @@ pub use bounds::bounds;
 pub use lookup::look_up;
 pub use neighbourhood::blend_neighbours;
 pub use reduce::{Index, Reduction, reduce};
-pub use sorted_band::Line;
+pub use sorted_band::SortedBand;
 
 use crate::{Error, Result};
 
-/// An image's distinct values, with some way for a pixel to find its own.
+/// An image's distinct values and their counts, with an index from each pixel to its value.
 pub struct Distinct<I> {
     /// The bytes of the distinct rows, in the pixels' own sample type.
     pub values: Vec<u8>,
@@ -124,7 +124,7 @@ impl<'a> Points<'a> {
         Ok(Self { samples, weights, bands, len })
     }
 
-    /// Sums of integers are exact, in whatever order they are added and taken away.
+    /// Whether the samples are integers, whose sums are exact in any order.
     pub(crate) fn is_integer(&self) -> bool {
         !matches!(self.samples, Samples::F32(_) | Samples::F64(_))
     }
@@ -141,17 +141,17 @@ impl<'a> Points<'a> {
         with_samples!(self.samples, |data| widen(&data[point * self.bands..][..self.bands]))
     }
 
-    /// The number of centres in a flat array of them.
-    pub(crate) fn centers_in(&self, centers: &[f64]) -> Result<usize> {
+    /// Checks a flat array of centres, and returns their number.
+    pub(crate) fn count_centers(&self, centers: &[f64]) -> Result<usize> {
         let k = centers.len() / self.bands;
-        let whole = k * self.bands == centers.len() && (1..=usize::from(u16::MAX)).contains(&k);
-        Error::unless(whole, "centres must be 1 to 65,535 rows with one value per band")?;
+        let is_valid = k * self.bands == centers.len() && (1..=usize::from(u16::MAX)).contains(&k);
+        Error::unless(is_valid, "centres must be 1 to 65,535 rows with one value per band")?;
         Error::unless(centers.iter().all(|c| c.is_finite()), "centres must be finite")?;
         Ok(k)
     }
 
     /// The points in one job, and the cost of all jobs, for a pass against `k` centres.
-    pub(crate) fn plan(&self, k: usize) -> (usize, usize) {
+    pub(crate) fn plan_jobs(&self, k: usize) -> (usize, usize) {
         let per_point = 2 + self.bands / 2 + k * (self.bands + 3) / 16;
         let size = ((1 << 16) / per_point).max(self.len / 1024).max(512);
         (size.next_multiple_of(64), self.len * per_point)

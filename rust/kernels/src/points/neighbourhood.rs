@@ -1,27 +1,29 @@
+//! Blends each pixel with the mean of its window.
+
 use super::{Points, Sample, with_samples};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// Writes `(pixel + pull * mean of its window) / (1 + pull)`. The window reaches `radius` pixels
-/// along each axis of `grid` (depth, rows, columns) and holds only pixels inside the mask.
+/// Writes `(pixel + weight * mean of its window) / (1 + weight)`. The window reaches `radius`
+/// pixels along each axis of `grid` (depth, rows, columns) and holds only pixels inside the mask.
 pub fn blend_neighbours<Out: Sample>(
     pixels: Points,
     grid: [usize; 3],
     mask: Option<&[bool]>,
     radius: [usize; 3],
-    pull: f64,
+    weight: f64,
     out: &mut [Out],
 ) -> Result<()> {
-    let fits = grid.iter().product::<usize>() == pixels.len
+    let valid = grid.iter().product::<usize>() == pixels.len
         && out.len() == pixels.len * pixels.bands
         && mask.is_none_or(|mask| mask.len() == pixels.len);
-    Error::unless(fits, "the grid, the mask and the output must match the pixels")?;
-    let window = Window { grid, bands: pixels.bands, mask, radius, pull };
+    Error::unless(valid, "the grid, the mask and the output must match the pixels")?;
+    let window = Window { grid, bands: pixels.bands, mask, radius, weight };
     let row = grid[2] * pixels.bands;
     parallel::fill(out, row * (1 + (1 << 15) / row), out.len() * (1 + radius[2]), |range, out| {
-        with_samples!(pixels.samples, |data| vectorized!(rows(
+        with_samples!(pixels.samples, |data| vectorized!(blend_rows(
             &window,
             data,
             range.start / row,
@@ -36,7 +38,7 @@ struct Window<'a> {
     bands: usize,
     mask: Option<&'a [bool]>,
     radius: [usize; 3],
-    pull: f64,
+    weight: f64,
 }
 
 impl Window<'_> {
@@ -46,7 +48,7 @@ impl Window<'_> {
 }
 
 #[simd]
-fn rows<S: Simd, T: Sample, Out: Sample>(
+fn blend_rows<S: Simd, T: Sample, Out: Sample>(
     _: S,
     window: &Window,
     data: &[T],
@@ -84,8 +86,9 @@ fn rows<S: Simd, T: Sample, Out: Sample>(
             }
         }
         let means = windows[0].iter().zip(&windows[1]).map(|(sum, count)| sum / count.max(1.0));
-        for ((out, &own), mean) in out.iter_mut().zip(&data[row * len..]).zip(means) {
-            *out = Out::nearest((own.into() + window.pull * mean) * (1.0 / (1.0 + window.pull)));
+        for ((out, &value), mean) in out.iter_mut().zip(&data[row * len..]).zip(means) {
+            *out =
+                Out::nearest((value.into() + window.weight * mean) * (1.0 / (1.0 + window.weight)));
         }
     }
 }

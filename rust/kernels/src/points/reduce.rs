@@ -6,23 +6,23 @@ use super::{Distinct, Points, Sample, Samples, look_up, with_samples};
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result};
 
-/// How a pixel finds its point.
-pub struct Index(Route);
+/// Maps each pixel to its point.
+pub struct Index(Lookup);
 
-enum Route {
+enum Lookup {
     /// One integer band: the level of each point, in rising order.
     Levels(Vec<u16>),
     /// Three bytes: the colour's rank among those present.
     Colours(Colours),
     /// Anything else: the point of each pixel.
-    Listed(Vec<u32>),
+    PerPixel(Vec<u32>),
 }
 
 pub type Reduction = Distinct<Index>;
 
 impl<I> Distinct<I> {
-    fn routed(self, route: fn(I) -> Route) -> Reduction {
-        Distinct { values: self.values, weights: self.weights, index: Index(route(self.index)) }
+    fn into_reduction(self, lookup: fn(I) -> Lookup) -> Reduction {
+        Distinct { values: self.values, weights: self.weights, index: Index(lookup(self.index)) }
     }
 }
 
@@ -36,17 +36,18 @@ pub fn reduce(pixels: Points, mask: Option<&[bool]>) -> Result<Option<Reduction>
         (Samples::I16(data), 1) if data.len() > 1 << 13 => levels(data, mask, -32768.0).map(Some),
         (Samples::U8(data), 3) if pixels.len > 1 << 23 || pixels.len > 1 << 13 && worthwhile() => {
             Colours::reduce(data.as_chunks().0, mask)
-                .map(|found| Some(found.routed(Route::Colours)))
+                .map(|distinct| Some(distinct.into_reduction(Lookup::Colours)))
         }
         _ if worthwhile() => with_samples!(pixels.samples, |d| hashed(d, pixels.bands, mask))
-            .map(|found| found.map(|found| found.routed(Route::Listed))),
+            .map(|distinct| distinct.map(|distinct| distinct.into_reduction(Lookup::PerPixel))),
         _ => Ok(None),
     }
 }
 
+/// The reduction of one integer band, by a histogram. `lowest` is the type's minimum.
 fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<Reduction> {
     let size = 1 << (8 * size_of::<T>());
-    // Neighbours count in separate copies, or a flat area would wait on one counter.
+    // Neighbours use separate counters, or in a flat area each increment waits for the last.
     let copies = if size == 256 { 8 } else { 1 };
     let jobs = parallel::ranges(0..data.len(), PIXELS_PER_JOB);
     let start = || vec![0u32; size * copies];
@@ -54,8 +55,8 @@ fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<R
         let counts = &mut counts[..size * copies];
         let eights = if mask.is_none() { data[range.clone()].as_chunks::<8>().0 } else { &[] };
         for eight in eights {
-            for (place, value) in eight.iter().enumerate() {
-                counts[value.key() as usize * copies + place % copies] += 1;
+            for (lane, value) in eight.iter().enumerate() {
+                counts[value.key() as usize * copies + lane % copies] += 1;
             }
         }
         for pixel in range.start + 8 * eights.len()..range.end {
@@ -63,13 +64,13 @@ fn levels<T: Sample>(data: &[T], mask: Option<&[bool]>, lowest: f64) -> Result<R
             counts[data[pixel].key() as usize * copies + pixel % copies] += u32::from(inside);
         }
     })?;
-    let counts = parallel::add_up(parts);
+    let counts = parallel::sum_parts(parts);
     let totals = counts.chunks(copies).map(|copies| copies.iter().sum::<u32>());
     let present = (0..=u16::MAX).zip(totals).filter(|&(_, count)| count > 0);
     let (levels, weights): (Vec<_>, _) = present.map(|(at, count)| (at, f64::from(count))).unzip();
     let values: Vec<_> = levels.iter().map(|&at| T::nearest(f64::from(at) + lowest)).collect();
     let values = bytemuck::cast_slice(&values).to_vec();
-    Ok(Reduction { values, weights, index: Index(Route::Levels(levels)) })
+    Ok(Reduction { values, weights, index: Index(Lookup::Levels(levels)) })
 }
 
 impl Index {
@@ -82,29 +83,29 @@ impl Index {
         per_point: &[T],
         out: &mut [T],
     ) -> Result<()> {
-        let fits = out.len() == pixels.len && mask.is_none_or(|mask| mask.len() == out.len());
-        Error::unless(fits, "the output and the mask must match the pixels")?;
+        let valid = out.len() == pixels.len && mask.is_none_or(|mask| mask.len() == out.len());
+        Error::unless(valid, "the output and the mask must match the pixels")?;
         let by_level = |levels: &[u16], size: usize, flip: u16| {
             let mut table = vec![T::default(); size];
             levels.iter().zip(per_point).for_each(|(&at, &v)| table[usize::from(at ^ flip)] = v);
             table
         };
         match (&self.0, pixels.samples) {
-            (Route::Levels(at), Samples::U8(data)) => look_up(data, &by_level(at, 256, 0), out)?,
-            (Route::Levels(at), Samples::U16(data)) => {
+            (Lookup::Levels(at), Samples::U8(data)) => look_up(data, &by_level(at, 256, 0), out)?,
+            (Lookup::Levels(at), Samples::U16(data)) => {
                 look_up(data, &by_level(at, 1 << 16, 0), out)?;
             }
-            (Route::Levels(at), Samples::I16(data)) => {
+            (Lookup::Levels(at), Samples::I16(data)) => {
                 look_up(
                     bytemuck::cast_slice::<_, u16>(data),
                     &by_level(at, 1 << 16, 1 << 15),
                     out,
                 )?;
             }
-            (Route::Colours(colours), Samples::U8(data)) => {
+            (Lookup::Colours(colours), Samples::U8(data)) => {
                 colours.spread(data.as_chunks().0, per_point, out)?;
             }
-            (Route::Listed(points), _) => look_up(points, per_point, out)?,
+            (Lookup::PerPixel(points), _) => look_up(points, per_point, out)?,
             _ => return Err(Error::Invalid("these are not the pixels that were reduced")),
         }
         if let Some(mask) = mask {

@@ -2,19 +2,20 @@ use super::{Points, Sample, with_samples};
 use crate::{Error, Result, parallel};
 use std::ops::Range;
 
-/// One band's distinct values in rising order, with running totals: any run of them, which is
-/// what a cluster is on a line, sums in constant time.
-pub struct Line {
+/// One band's distinct values in rising order, with running totals. On one band a cluster is a run
+/// of consecutive values, so its sums take constant time.
+pub struct SortedBand {
     pub(crate) values: Vec<f64>,
-    /// Moments are taken about this value, to keep their digits.
+    /// Moments are taken about this value, to avoid cancellation.
     pub(crate) origin: f64,
     totals: Vec<(f64, f64)>,
-    /// The range is cut into equal buckets, so many to the unit; these are where each starts.
+    /// Buckets per unit of value. The range is cut into equal buckets to speed up searches.
     scale: f64,
+    /// The index in `values` at which each bucket starts.
     starts: Vec<usize>,
 }
 
-impl Line {
+impl SortedBand {
     pub fn new(points: Points) -> Result<Self> {
         fn pairs<T: Sample>(data: &[T], points: Points) -> Vec<(f64, f64)> {
             data.iter().enumerate().map(|(at, &value)| (value.into(), points.weight(at))).collect()
@@ -29,7 +30,8 @@ impl Line {
             values.push(value);
             totals.push((weight, weight * (value - origin)));
         }
-        // Totals run outward from the origin, so an outlier cannot swamp the values inside it.
+        // Totals accumulate outward from the origin, so an outlier costs nearer values no
+        // precision.
         let middle = values.partition_point(|&value| value < origin);
         totals[..=middle].rotate_left(1);
         for at in (0..middle).rev() {
@@ -40,13 +42,13 @@ impl Line {
         }
         let buckets = (2 * values.len()).min(1 << 13);
         let scale = buckets as f64 / (values[values.len() - 1] - values[0]);
-        let mut line = Self { values, origin, totals, scale, starts: vec![0; buckets + 1] };
-        for at in 0..line.values.len() {
-            let bucket = line.bucket(line.values[at]);
-            line.starts[bucket + 1] += 1;
+        let mut band = Self { values, origin, totals, scale, starts: vec![0; buckets + 1] };
+        for at in 0..band.values.len() {
+            let bucket = band.bucket(band.values[at]);
+            band.starts[bucket + 1] += 1;
         }
-        (0..buckets).for_each(|bucket| line.starts[bucket + 1] += line.starts[bucket]);
-        Ok(line)
+        (0..buckets).for_each(|bucket| band.starts[bucket + 1] += band.starts[bucket]);
+        Ok(band)
     }
 
     #[inline(always)]
@@ -57,7 +59,7 @@ impl Line {
 
     /// How many values are below the limit.
     #[inline(always)]
-    pub(crate) fn below(&self, limit: f64) -> usize {
+    pub(crate) fn count_below(&self, limit: f64) -> usize {
         let bucket = self.bucket(limit);
         let (start, end) = (self.starts[bucket], self.starts[bucket + 1]);
         // Most buckets hold one value or none, and then nothing here needs a branch.

@@ -1,6 +1,6 @@
 //! Every score that a contingency table gives.
 
-use super::matching::heaviest;
+use super::matching::max_weight_matching;
 use super::table::{Cell, Table};
 use crate::{Error, Result};
 
@@ -10,6 +10,7 @@ pub struct Agreement {
     pub correct: u64,
     pub largest_class: u64,
     pub kappa: f64,
+    /// Normalised clustering accuracy.
     pub nca: f64,
     pub ari: f64,
     pub rand: f64,
@@ -25,30 +26,32 @@ impl Table {
     /// `unassigned` get none.
     pub fn optimal_matching(&self, unassigned: &[i64]) -> Result<Vec<Option<usize>>> {
         let usable = self.usable(unassigned);
-        let columns = heaviest(self, |cell| cell.count as i64 * usable[cell.column as usize])?;
+        let columns =
+            max_weight_matching(self, |cell| cell.count as i64 * usable[cell.column as usize])?;
         let mut rows = vec![None; self.columns.len()];
         for (row, &column) in columns.iter().enumerate() {
             column.into_iter().for_each(|column| rows[column] = Some(row));
         }
         // Classes and clusters that share no pixel still pair up, as in a full assignment.
-        let mut spare = (0..columns.len()).filter(|&row| columns[row].is_none());
+        let mut unmatched_rows = (0..columns.len()).filter(|&row| columns[row].is_none());
         for (row, _) in
             rows.iter_mut().zip(usable).filter(|(row, usable)| row.is_none() && *usable > 0)
         {
-            *row = spare.next();
+            *row = unmatched_rows.next();
         }
         Ok(rows)
     }
 
+    /// For each column, 1 if it may be matched and 0 if not.
     fn usable(&self, unassigned: &[i64]) -> Vec<i64> {
         self.columns.iter().map(|label| i64::from(!unassigned.contains(label))).collect()
     }
 
     /// The scores, with accuracy and kappa under `matching`, the row of each column.
     pub fn agreement(&self, matching: &[Option<usize>], unassigned: &[i64]) -> Result<Agreement> {
-        let fits = matching.len() == self.columns.len()
+        let valid = matching.len() == self.columns.len()
             && matching.iter().flatten().all(|&row| row < self.rows.len());
-        Error::unless(fits, "the matching must give a row for each column")?;
+        Error::unless(valid, "the matching must give a row for each column")?;
         let (rows, columns) = self.totals();
         let pixels: u64 = rows.iter().sum();
         let total = pixels as f64;
@@ -60,13 +63,13 @@ impl Table {
             |(row, &size): (&Option<usize>, &u64)| Some(rows[(*row)?] as f64 * size as f64);
         let chance = matching.iter().zip(&columns).filter_map(by_chance).sum::<f64>() / total;
 
-        let counts = Sizes::of(self.cells.iter().map(|cell| cell.count));
-        let margins = [&rows, &columns].map(|sizes| Sizes::of(sizes.iter().copied()));
+        let counts = GroupSums::of(self.cells.iter().map(|cell| cell.count));
+        let margins = [&rows, &columns].map(|sizes| GroupSums::of(sizes.iter().copied()));
         let (ari, rand) = pair_scores(counts.pairs, margins[0].pairs, margins[1].pairs, pixels);
         let [joint, classes, clusters] =
             [counts, margins[0], margins[1]].map(|sizes| total.log2() - sizes.bits / total);
-        let shared = (classes + clusters - joint).min(classes.min(clusters)).max(0.0);
-        let same = [rows.len(), columns.len()] == [self.cells.len(); 2];
+        let mutual = (classes + clusters - joint).min(classes.min(clusters)).max(0.0);
+        let is_identical = [rows.len(), columns.len()] == [self.cells.len(); 2];
         Ok(Agreement {
             pixels,
             correct,
@@ -75,8 +78,8 @@ impl Table {
             nca: self.nca(&rows, unassigned)?,
             ari,
             rand,
-            nmi: if same { 1.0 } else { 2.0 * shared / (classes + clusters) },
-            vi: if same { 0.0 } else { classes + clusters - 2.0 * shared },
+            nmi: if is_identical { 1.0 } else { 2.0 * mutual / (classes + clusters) },
+            vi: if is_identical { 0.0 } else { classes + clusters - 2.0 * mutual },
             covering: self.covered(&rows, &columns, unassigned) / total,
         })
     }
@@ -84,10 +87,11 @@ impl Table {
     fn nca(&self, rows: &[u64], unassigned: &[i64]) -> Result<f64> {
         let usable = self.usable(unassigned);
         let recall = |cell: &Cell| cell.count as f64 / rows[cell.row as usize] as f64;
-        // The matching takes integers, so that no rounding can make it go round in circles.
+        // Integer weights, as rounding errors could keep the matching from terminating.
         let units: Vec<i64> = rows.iter().map(|&size| (1 << 56) / size as i64).collect();
         let weight = |cell: &Cell| cell.count as i64 * units[cell.row as usize];
-        let columns = heaviest(self, |cell| weight(cell) * usable[cell.column as usize])?;
+        let columns =
+            max_weight_matching(self, |cell| weight(cell) * usable[cell.column as usize])?;
         let matched =
             self.cells.iter().filter(|c| columns[c.row as usize] == Some(c.column as usize));
         let recalls: f64 = matched.map(recall).sum();
@@ -109,14 +113,14 @@ impl Table {
 
 /// Sums over the sizes of some groups of pixels.
 #[derive(Clone, Copy)]
-struct Sizes {
+struct GroupSums {
     /// The pairs of pixels that share a group.
     pairs: i128,
     /// The sum of `n log2 n`.
     bits: f64,
 }
 
-impl Sizes {
+impl GroupSums {
     fn of(sizes: impl Iterator<Item = u64>) -> Self {
         let (mut total, mut small) = (Self { pairs: 0, bits: 0.0 }, [0u64; 32]);
         let mut add = |size: u64, times: u64| {
@@ -142,17 +146,17 @@ impl Sizes {
 /// The adjusted and the plain Rand index, in integers until the last division.
 fn pair_scores(both: i128, class: i128, cluster: i128, pixels: u64) -> (f64, f64) {
     let all = i128::from(pixels) * (i128::from(pixels) - 1) / 2;
-    let disputed = class + cluster - 2 * both;
-    if disputed == 0 {
+    let disagreements = class + cluster - 2 * both;
+    if disagreements == 0 {
         return (1.0, 1.0);
     }
-    // Past three thousand million pixels, the products need room more than they need the last bits.
-    let spare = all.ilog2().saturating_sub(61);
-    let [both, class, cluster, all, disputed] =
-        [both, class, cluster, all, disputed].map(|pairs| pairs >> spare);
+    // Past three billion pixels the products would overflow, so the lowest bits are dropped.
+    let shift = all.ilog2().saturating_sub(61);
+    let [both, class, cluster, all, disagreements] =
+        [both, class, cluster, all, disagreements].map(|pairs| pairs >> shift);
     let above_chance = 2 * (both * all - class * cluster);
-    let room = class * (all - cluster) + cluster * (all - class);
-    (above_chance as f64 / room as f64, (all - disputed) as f64 / all as f64)
+    let max_above_chance = class * (all - cluster) + cluster * (all - class);
+    (above_chance as f64 / max_above_chance as f64, (all - disagreements) as f64 / all as f64)
 }
 
 #[cfg(test)]

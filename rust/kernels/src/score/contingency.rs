@@ -2,7 +2,7 @@
 
 use super::few_labels;
 use super::labels::{BLOCK, Labels, Pair, with_labels};
-use super::runs::{self, Ends};
+use super::runs::{self, RunEnds};
 use super::table::Table;
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result, vectorized};
@@ -14,44 +14,45 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// From this many pixels on, a table for all bytes costs less than finding the labels' range.
 const LARGE: usize = 1 << 20;
-/// Rows of 256 counters would crowd into a few sets of the cache.
-const BYTES: Grid = Grid { first_row: 0, first_column: 0, columns: 272, cells: 256 * 272 };
+/// A table for all pairs of bytes. Rows are padded, as a stride of 256 causes cache conflicts.
+const BYTE_LAYOUT: DenseLayout =
+    DenseLayout { first_row: 0, first_column: 0, columns: 272, cells: 256 * 272 };
 
 /// The table of `reference` (rows) against `result` (columns), over the pixels inside `mask`.
 pub fn contingency(reference: Labels, result: Labels, mask: Option<&[bool]>) -> Result<Table> {
     let len = reference.len();
-    let fits = result.len() == len && mask.is_none_or(|mask| mask.len() == len);
-    Error::unless(fits && len < u32::MAX as usize, "the maps and the mask must be equally large")?;
+    let valid = result.len() == len && mask.is_none_or(|mask| mask.len() == len);
+    Error::unless(valid && len < u32::MAX as usize, "the maps and the mask must be equally large")?;
     let pair = Pair { reference, result, mask, len };
     let runs = if len >= LARGE { vectorized!(typical_runs(&pair)) } else { None };
-    if runs.is_none_or(|runs| runs > runs::MOST / 4)
+    if runs.is_none_or(|runs| runs > runs::MAX_RUNS / 4)
         && let Some(table) = few_labels::table(&pair)?
     {
         return Ok(table);
     }
     if runs.is_some()
-        && let Some(table) = full(&pair, &BYTES)?
+        && let Some(table) = dense(&pair, &BYTE_LAYOUT)?
     {
         return Ok(table);
     }
     let ((first_row, rows), (first_column, columns)) = (reference.span()?, result.span()?);
-    // A full table is quicker, but only while it is not much larger than the maps.
+    // A dense table is faster, but only while it is not much larger than the maps.
     if rows.saturating_mul(columns) > (2 * len).clamp(1 << 12, 1 << 25) as u128 {
         return sparse(&pair);
     }
     let (columns, cells) = (columns as usize, (rows * columns) as usize);
-    let table = full(&pair, &Grid { first_row, first_column, columns, cells })?;
+    let table = dense(&pair, &DenseLayout { first_row, first_column, columns, cells })?;
     Ok(table.expect("the grid spans the labels"))
 }
 
 /// The mean number of runs in a few blocks, or `None` if their labels are not bytes.
 #[simd]
 fn typical_runs<S: Simd>(simd: S, pair: &Pair) -> Option<usize> {
-    let (mut total, mut spare) = (0, [0; BLOCK]);
-    for first in (1..=8).map(|place| pair.len / 9 * place) {
-        let mut ends = Ends::new();
+    let (mut total, mut buffer) = (0, [0; BLOCK]);
+    for first in (1..=8).map(|sample| pair.len / 9 * sample) {
+        let mut ends = RunEnds::new();
         for map in [pair.reference, pair.result] {
-            ends.cut(simd, map.as_bytes(first..first + BLOCK, &mut spare)?);
+            ends.cut(simd, map.as_bytes(first..first + BLOCK, &mut buffer)?);
         }
         total += ends.count();
     }
@@ -59,26 +60,31 @@ fn typical_runs<S: Simd>(simd: S, pair: &Pair) -> Option<usize> {
 }
 
 #[derive(PartialEq)]
-struct Grid {
+struct DenseLayout {
     first_row: i64,
     first_column: i64,
     columns: usize,
     cells: usize,
 }
 
-/// Counts into every cell of the grid; `None` if that is `BYTES`, and a label is not a byte.
-fn full(pair: &Pair, grid: &Grid) -> Result<Option<Table>> {
+/// Counts into a dense table; `None` if the layout is `BYTE_LAYOUT` and a label is not a byte.
+fn dense(pair: &Pair, layout: &DenseLayout) -> Result<Option<Table>> {
     let jobs = parallel::ranges(0..pair.len, PIXELS_PER_JOB);
-    let workers = parallel::workers_for(pair.len).min(pair.len / grid.cells);
+    let workers = parallel::workers_for(pair.len).min(pair.len / layout.cells);
     let gave_up = AtomicBool::new(false);
-    let start = || vec![0; grid.cells];
+    let start = || vec![0; layout.cells];
     let parts = parallel::fold(jobs, workers, start, |counts, range| {
-        if !gave_up.load(Relaxed) && vectorized!(count(pair, grid, range, counts)).is_none() {
+        if !gave_up.load(Relaxed) && vectorized!(count(pair, layout, range, counts)).is_none() {
             gave_up.store(true, Relaxed);
         }
     })?;
     let table = || {
-        Table::from_full(&parallel::add_up(parts), grid.columns, grid.first_row, grid.first_column)
+        Table::from_full(
+            &parallel::sum_parts(parts),
+            layout.columns,
+            layout.first_row,
+            layout.first_column,
+        )
     };
     Ok((!gave_up.into_inner()).then(table))
 }
@@ -87,7 +93,7 @@ fn full(pair: &Pair, grid: &Grid) -> Result<Option<Table>> {
 fn count<S: Simd>(
     simd: S,
     pair: &Pair,
-    grid: &Grid,
+    layout: &DenseLayout,
     range: Range<usize>,
     counts: &mut [u32],
 ) -> Option<()> {
@@ -98,56 +104,58 @@ fn count<S: Simd>(
             *key = key.wrapping_mul(base as u32).wrapping_add(digit);
         }
     }
-    let (mut keys, mut spare, mut listed) = ([0; BLOCK + 1], [[0; BLOCK]; 2], runs::LISTED);
-    let maps = [pair.reference.in_memory(), pair.result.in_memory()];
-    // After a block of short runs, the next few are not searched for long ones.
-    let mut next_search = 0;
+    let (mut keys, mut buffer, mut run_ends) =
+        ([0; BLOCK + 1], [[0; BLOCK]; 2], runs::EMPTY_BUFFER);
+    let maps = [pair.reference.raw_bytes(), pair.result.raw_bytes()];
+    // After a block of short runs, the next few are counted pixel by pixel without trying runs.
+    let mut next_try = 0;
     for range in parallel::ranges(range, BLOCK) {
         let (first, len) = (range.start, range.len());
-        let mut is_searched = first >= next_search && len == BLOCK;
-        next_search = if is_searched { first + 8 * BLOCK } else { next_search };
-        let mut ends = Ends::new();
-        if *grid == BYTES {
-            let [for_rows, for_columns] = &mut spare;
+        let mut try_runs = first >= next_try && len == BLOCK;
+        next_try = if try_runs { first + 8 * BLOCK } else { next_try };
+        let mut ends = RunEnds::new();
+        if *layout == BYTE_LAYOUT {
+            let [for_rows, for_columns] = &mut buffer;
             let rows = pair.reference.as_bytes(range.clone(), for_rows)?;
             let columns = pair.result.as_bytes(range.clone(), for_columns)?;
-            let key = |at: usize| usize::from(rows[at]) * BYTES.columns + usize::from(columns[at]);
-            let counts = &mut counts[..BYTES.cells];
-            if is_searched && pair.mask.is_none() {
+            let key =
+                |at: usize| usize::from(rows[at]) * BYTE_LAYOUT.columns + usize::from(columns[at]);
+            let counts = &mut counts[..BYTE_LAYOUT.cells];
+            if try_runs && pair.mask.is_none() {
                 ends.cut(simd, rows);
                 ends.cut(simd, columns);
-                if ends.count() <= runs::MOST {
-                    ends.each(&mut listed, |at, pixels| counts[key(at)] += pixels);
-                    next_search = 0;
+                if ends.count() <= runs::MAX_RUNS {
+                    ends.for_each_run(&mut run_ends, |at, pixels| counts[key(at)] += pixels);
+                    next_try = 0;
                     continue;
                 }
-                is_searched = false;
+                try_runs = false;
             }
             (0..BLOCK).for_each(|at| keys[at] = key(at) as u32);
         } else {
-            let (keys, width) = (&mut keys[..len], grid.columns);
-            with_labels!(pair.reference, |l| append(keys, &l[first..], grid.first_row, 0));
-            with_labels!(pair.result, |l| append(keys, &l[first..], grid.first_column, width));
+            let (keys, width) = (&mut keys[..len], layout.columns);
+            with_labels!(pair.reference, |l| append(keys, &l[first..], layout.first_row, 0));
+            with_labels!(pair.result, |l| append(keys, &l[first..], layout.first_column, width));
         }
         for (key, &inside) in keys.iter_mut().zip(pair.mask.map_or(&[][..], |mask| &mask[range])) {
-            *key = if inside { *key } else { grid.cells as u32 };
+            *key = if inside { *key } else { layout.cells as u32 };
         }
         let mut tally = |key: u32, pixels: u32| {
             if let Some(count) = counts.get_mut(key as usize) {
                 *count += pixels;
             }
         };
-        if is_searched {
+        if try_runs {
             ends.cut_keys(simd, &keys);
-            if ends.count() <= runs::MOST {
-                ends.each(&mut listed, |at, pixels| tally(keys[at], pixels));
-                next_search = 0;
+            if ends.count() <= runs::MAX_RUNS {
+                ends.for_each_run(&mut run_ends, |at, pixels| tally(keys[at], pixels));
+                next_try = 0;
                 continue;
             }
         }
         let (groups, rest) = keys[..len].as_chunks::<32>();
         for (group, at) in groups.iter().zip((first + BLOCK..).step_by(32)) {
-            // Memory would otherwise idle while we count.
+            // Prefetch the next block while this one is counted.
             for (start, size) in maps {
                 crate::prefetch(start, at * size, 1);
             }
@@ -158,6 +166,7 @@ fn count<S: Simd>(
     Some(())
 }
 
+/// Counts into hash tables, for labels that are spread too widely for a dense table.
 fn sparse(pair: &Pair) -> Result<Table> {
     let len = pair.len;
     let jobs = parallel::ranges(0..len, BLOCK * 8);

@@ -1,12 +1,13 @@
-//! An exact Euclidean distance transform, in the box that two sets of voxels occupy, and worked
-//! out only where it is read.
+//! An exact Euclidean distance transform, computed only at the query voxels, within the bounding
+//! box of the queries and the sites.
 //!
-//! A sweep through the slices knows, for each column, the nearest site before and after. Within a
-//! slice, a query looks outwards until nothing nearer can come, which is quick where the two sets
-//! are close. Where they are not, a few rows try every way with vectors, and many take the lower
-//! envelopes of Felzenszwalb and Huttenlocher (2012), so the time stays linear in the box.
+//! A sweep through the slices tracks, for each column along the depth axis, the nearest site before
+//! and after. Within a slice, a query searches outwards until no nearer site is possible, which is
+//! fast where the two sets are close. Where they are not, few rows are done by vectorised brute
+//! force, and many by the lower envelopes of Felzenszwalb and Huttenlocher (2012), so the time
+//! stays linear in the box.
 
-use super::surface::{GRID_RULE, is_grid};
+use super::surface::{GRID_MESSAGE, is_grid};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -14,11 +15,12 @@ use std::ops::Range;
 
 type Voxel = [u32; 3];
 
-/// The cells that looking outwards may visit, for each one that the envelopes would: about as dear.
-const PATIENCE: usize = 6;
-/// Up to this many queries in a row try all its columns sooner than an envelope is fitted.
-const FEW_IN_A_ROW: usize = 24;
-const MOST_JOBS: usize = 8;
+/// The outward search may visit this many cells per cell of the slice; envelopes cost about as
+/// much.
+const SEARCH_BUDGET: usize = 6;
+/// For up to this many queries in a row, brute force is faster than fitting an envelope.
+const MAX_BRUTE_FORCE_QUERIES: usize = 24;
+const MAX_JOBS: usize = 8;
 const QUERIES_PER_JOB: usize = 1 << 13;
 
 /// The distance from each of `queries` to the nearest of `sites`. Both are rising indices into a
@@ -29,7 +31,7 @@ pub fn nearest_distances(
     shape: &[usize],
     spacing: &[f64],
 ) -> Result<Vec<f64>> {
-    Error::unless(is_grid(shape), GRID_RULE)?;
+    Error::unless(is_grid(shape), GRID_MESSAGE)?;
     let is_spacing = spacing.iter().all(|side| (1e-100..1e100).contains(side));
     Error::unless(
         is_spacing && spacing.len() == shape.len(),
@@ -45,16 +47,16 @@ pub fn nearest_distances(
     let mut sets = [queries, sites].map(|set| set.iter().map(voxel).collect::<Vec<_>>());
     let [_, height, width] = crop(&mut sets);
     let [queries, sites] = sets;
-    let field = Field::new(sites, height, width, as_volume(spacing, 1.0));
-    // Each job plays the sweep up to its own slices, so there are few, and none splits a slice.
+    let index = SiteIndex::new(sites, height, width, as_volume(spacing, 1.0));
+    // Each job replays the sweep up to its slices, so there are few jobs, and none splits a slice.
     let slices: Vec<&[Voxel]> = queries.chunk_by(|a, b| a[0] == b[0]).collect();
-    let jobs = queries.len().div_ceil(QUERIES_PER_JOB).min(MOST_JOBS);
+    let jobs = queries.len().div_ceil(QUERIES_PER_JOB).min(MAX_JOBS);
     let jobs = slices.chunks(slices.len().div_ceil(jobs));
-    let parts = parallel::map(jobs, 64 * queries.len(), |slices| field.sweep(slices))?;
+    let parts = parallel::map(jobs, 64 * queries.len(), |slices| index.sweep(slices))?;
     Ok(parts.concat())
 }
 
-/// A picture's rows are the slices of the sweep.
+/// Pads to three axes. A picture's rows become the slices of the sweep.
 fn as_volume<T: Copy>(axes: &[T], unit: T) -> [T; 3] {
     match *axes {
         [depth, height, width] => [depth, height, width],
@@ -69,7 +71,7 @@ fn corners<'a>(voxels: impl Iterator<Item = &'a Voxel>) -> [Voxel; 2] {
     })
 }
 
-/// Moves the voxels to the corner of their box, and returns its sides.
+/// Shifts the voxels so that their bounding box starts at zero, and returns its shape.
 fn crop(sets: &mut [Vec<Voxel>; 2]) -> [usize; 3] {
     let [low, high] = corners(sets.iter().flatten());
     for voxel in sets.iter_mut().flatten() {
@@ -78,7 +80,8 @@ fn crop(sets: &mut [Vec<Voxel>; 2]) -> [usize; 3] {
     std::array::from_fn(|axis| (high[axis] - low[axis]) as usize + 1)
 }
 
-struct Field {
+/// The sites, linked along each column of the depth axis.
+struct SiteIndex {
     sites: Vec<Voxel>,
     /// For each site, the slice of the next in its column.
     next: Vec<f64>,
@@ -90,7 +93,7 @@ struct Field {
     used: [Range<usize>; 2],
 }
 
-impl Field {
+impl SiteIndex {
     fn new(sites: Vec<Voxel>, height: usize, width: usize, spacing: [f64; 3]) -> Self {
         let (mut first, mut next) = (vec![f64::INFINITY; height * width], vec![0.0; sites.len()]);
         for (&[z, y, x], next) in sites.iter().zip(&mut next).rev() {
@@ -101,25 +104,28 @@ impl Field {
         Self { sites, next, first, width, spacing, used }
     }
 
+    /// The distance of each query, from the queries of each slice in rising order.
     fn sweep(&self, slices: &[&[Voxel]]) -> Vec<f64> {
-        let mut around: Vec<_> = self.first.iter().map(|&z| [f64::NEG_INFINITY, z]).collect();
+        let mut brackets: Vec<_> = self.first.iter().map(|&z| [f64::NEG_INFINITY, z]).collect();
         let mut sites = self.sites.iter().zip(&self.next).peekable();
         let (mut squares, mut envelope) = (Vec::new(), Envelope::default());
-        let mut was_far = false;
+        let mut over_budget = false;
         for &queries in slices {
             let z = queries[0][0];
             while let Some((&[z, y, x], &next)) = sites.next_if(|(site, _)| site[0] <= z) {
-                around[y as usize * self.width + x as usize] = [z.into(), next];
+                brackets[y as usize * self.width + x as usize] = [z.into(), next];
             }
-            let slice = Slice { field: self, around: &around, z: z.into() };
-            // After a slice that was too far, the next is unlikely to be near.
+            let slice = Slice { index: self, brackets: &brackets, z: z.into() };
+            // After a slice that ran over its budget the next probably will, so it gets less.
             let cells = self.used[0].len() * self.used[1].len();
-            let mut budget = if was_far { cells / 2 } else { PATIENCE * cells };
+            let mut budget = if over_budget { cells / 2 } else { SEARCH_BUDGET * cells };
             let before = squares.len();
-            squares.extend(queries.iter().map_while(|query| slice.look_out(query, &mut budget)));
+            squares.extend(
+                queries.iter().map_while(|query| slice.search_outwards(query, &mut budget)),
+            );
             let rest = &queries[squares.len() - before..];
-            was_far = !rest.is_empty();
-            if was_far {
+            over_budget = !rest.is_empty();
+            if over_budget {
                 slice.transform(rest, &mut envelope, &mut squares);
             }
         }
@@ -128,9 +134,9 @@ impl Field {
 }
 
 struct Slice<'a> {
-    field: &'a Field,
-    /// For each column, the slices of the sites before and after this one.
-    around: &'a [[f64; 2]],
+    index: &'a SiteIndex,
+    /// For each column, the slices of the two sites that bracket this slice.
+    brackets: &'a [[f64; 2]],
     z: f64,
 }
 
@@ -138,34 +144,35 @@ fn square(steps: usize, side: f64) -> f64 {
     (steps as f64 * side).powi(2)
 }
 
-fn lesser(a: f64, b: f64) -> f64 {
+/// Faster than `f64::min`, which must handle NaN.
+fn min(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
 impl Slice<'_> {
-    /// The squared distance along a column.
-    fn along(&self, [before, after]: [f64; 2]) -> f64 {
-        (lesser(self.z - before, after - self.z) * self.field.spacing[0]).powi(2)
+    /// The squared distance along the depth axis to a column's nearest site.
+    fn depth_square(&self, [before, after]: [f64; 2]) -> f64 {
+        (min(self.z - before, after - self.z) * self.index.spacing[0]).powi(2)
     }
 
-    /// The squared distance, unless finding it would overspend the `budget`.
-    fn look_out(&self, &[_, y, x]: &Voxel, budget: &mut usize) -> Option<f64> {
-        let (y, x, width) = (y as usize, x as usize, self.field.width);
-        let ([_, down, across], height) = (self.field.spacing, self.around.len() / width);
-        let mut best = self.along(self.around[y * width + x]);
+    /// The squared distance, or `None` once the search has visited more than `budget` cells.
+    fn search_outwards(&self, &[_, y, x]: &Voxel, budget: &mut usize) -> Option<f64> {
+        let (y, x, width) = (y as usize, x as usize, self.index.width);
+        let ([_, y_side, x_side], height) = (self.index.spacing, self.brackets.len() / width);
+        let mut best = self.depth_square(self.brackets[y * width + x]);
         for dy in 0..=y.max(height - 1 - y) {
-            let aside = square(dy, down);
-            if aside >= best {
+            let y_square = square(dy, y_side);
+            if y_square >= best {
                 break;
             }
             for row in [y.saturating_sub(dy), (y + dy).min(height - 1)] {
-                let line = &self.around[row * width..][..width];
+                let line = &self.brackets[row * width..][..width];
                 let mut dx = 0;
-                while dx <= x.max(width - 1 - x) && aside + square(dx, across) < best {
-                    // Past an end, the end is met again from further off, which does no harm.
+                while dx <= x.max(width - 1 - x) && y_square + square(dx, x_side) < best {
+                    // Clamping revisits the edge at a greater distance, which cannot win.
                     let ends = [x.saturating_sub(dx), (x + dx).min(width - 1)];
-                    let [left, right] = ends.map(|at| self.along(line[at]));
-                    best = lesser(best, lesser(left, right) + aside + square(dx, across));
+                    let [left, right] = ends.map(|at| self.depth_square(line[at]));
+                    best = min(best, min(left, right) + y_square + square(dx, x_side));
                     dx += 1;
                 }
                 *budget = budget.checked_sub(2 * dx)?;
@@ -176,49 +183,52 @@ impl Slice<'_> {
 
     /// Appends the squared distances of `queries`, whose rows must rise.
     fn transform(&self, queries: &[Voxel], envelope: &mut Envelope, squares: &mut Vec<f64>) {
-        let (width, [_, down, across]) = (self.field.width, self.field.spacing);
+        let (width, [_, y_side, x_side]) = (self.index.width, self.index.spacing);
         let rows: Vec<&[Voxel]> = queries.chunk_by(|a, b| a[1] == b[1]).collect();
-        let [ys, xs] = self.field.used.clone();
+        let [ys, xs] = self.index.used.clone();
         let mut lines = vec![0.0; rows.len() * xs.len()];
-        if !vectorized!(try_all_rows(self, &rows, &mut lines)) {
+        if !vectorized!(brute_force_rows(self, &rows, &mut lines)) {
             for (at, x) in xs.clone().enumerate() {
-                envelope.fit(ys.clone().map(|y| (y, self.along(self.around[y * width + x]))), down);
+                envelope.fit(
+                    ys.clone().map(|y| (y, self.depth_square(self.brackets[y * width + x]))),
+                    y_side,
+                );
                 for (row, line) in rows.iter().zip(lines.chunks_exact_mut(xs.len())) {
-                    line[at] = envelope.at(row[0][1], down);
+                    line[at] = envelope.at(row[0][1], y_side);
                 }
             }
         }
         for (row, line) in rows.iter().zip(lines.chunks_exact(xs.len())) {
-            if row.len() <= FEW_IN_A_ROW {
-                vectorized!(try_all(row, xs.start, line, across, squares));
+            if row.len() <= MAX_BRUTE_FORCE_QUERIES {
+                vectorized!(brute_force_columns(row, xs.start, line, x_side, squares));
                 continue;
             }
-            envelope.fit(xs.clone().zip(line.iter().copied()), across);
-            squares.extend(row.iter().map(|query| envelope.at(query[2], across)));
+            envelope.fit(xs.clone().zip(line.iter().copied()), x_side);
+            squares.extend(row.iter().map(|query| envelope.at(query[2], x_side)));
         }
     }
 }
 
-/// Fills a line for each of `rows` with the least squared distance by way of each column, unless
-/// there are so many that envelopes are quicker.
+/// Fills a line for each of `rows` with the least squared distance to a site at each x. Returns
+/// false, and does nothing, if there are so many rows that envelopes are faster.
 #[simd]
-fn try_all_rows<S: Simd>(simd: S, slice: &Slice, rows: &[&[Voxel]], lines: &mut [f64]) -> bool {
-    let (field, width, far) = (slice.field, S::f64s::LEN, S::f64s::splat(simd, f64::INFINITY));
+fn brute_force_rows<S: Simd>(simd: S, slice: &Slice, rows: &[&[Voxel]], lines: &mut [f64]) -> bool {
+    let (index, width, far) = (slice.index, S::f64s::LEN, S::f64s::splat(simd, f64::INFINITY));
     if rows.len() > 40 * width {
         return false;
     }
-    let ([ys, xs], mut strip) = (&field.used, Vec::new());
+    let ([ys, xs], mut strip) = (&index.used, Vec::new());
     for columns in parallel::ranges(xs.clone(), 4 * width) {
         strip.clear();
         for y in ys.clone() {
             let (mut heights, mut least) = ([far; 4], far);
-            let around = &slice.around[y * field.width..][columns.clone()];
-            for (heights, around) in heights.iter_mut().zip(around.chunks(width)) {
+            let brackets = &slice.brackets[y * index.width..][columns.clone()];
+            for (heights, brackets) in heights.iter_mut().zip(brackets.chunks(width)) {
                 heights
                     .as_mut_slice()
                     .iter_mut()
-                    .zip(around)
-                    .for_each(|(out, &ends)| *out = slice.along(ends));
+                    .zip(brackets)
+                    .for_each(|(out, &ends)| *out = slice.depth_square(ends));
                 least = least.min(*heights);
             }
             if least.is_finite().any_true() {
@@ -228,9 +238,9 @@ fn try_all_rows<S: Simd>(simd: S, slice: &Slice, rows: &[&[Voxel]], lines: &mut 
         for (row, line) in rows.iter().zip(lines.chunks_exact_mut(xs.len())) {
             let mut best = [far; 4];
             for (y, heights) in &strip {
-                let aside = S::f64s::splat(simd, (y - f64::from(row[0][1])) * field.spacing[1]);
+                let dy = S::f64s::splat(simd, (y - f64::from(row[0][1])) * index.spacing[1]);
                 for (best, &heights) in best.iter_mut().zip(heights) {
-                    *best = best.min(aside.mul_add(aside, heights));
+                    *best = best.min(dy.mul_add(dy, heights));
                 }
             }
             let line = &mut line[columns.start - xs.start..columns.end - xs.start];
@@ -242,9 +252,9 @@ fn try_all_rows<S: Simd>(simd: S, slice: &Slice, rows: &[&[Voxel]], lines: &mut 
     true
 }
 
-/// Appends each query's least squared distance by way of `heights`, which begin at column `first`.
+/// Appends each query's least squared distance, given one per x in `heights`, from x = `first`.
 #[simd]
-fn try_all<S: Simd>(
+fn brute_force_columns<S: Simd>(
     simd: S,
     queries: &[Voxel],
     first: usize,
@@ -257,13 +267,13 @@ fn try_all<S: Simd>(
         let (mut offset, mut best) =
             (first as f64 - f64::from(query[2]), S::f64s::splat(simd, f64::INFINITY));
         for heights in heights.chunks_exact(width) {
-            let apart = (lanes + offset) * side;
-            best = best.min(S::f64s::from_slice(simd, heights) + apart * apart);
+            let distance = (lanes + offset) * side;
+            best = best.min(S::f64s::from_slice(simd, heights) + distance * distance);
             offset += width as f64;
         }
         let mut best = best.reduce_min();
         for height in heights.chunks_exact(width).remainder() {
-            (best, offset) = (lesser(best, height + (offset * side).powi(2)), offset + 1.0);
+            (best, offset) = (min(best, height + (offset * side).powi(2)), offset + 1.0);
         }
         squares.push(best);
     }
@@ -271,12 +281,13 @@ fn try_all<S: Simd>(
 
 #[derive(Clone, Copy)]
 struct Parabola {
-    place: f64,
+    position: f64,
     height: f64,
-    /// From where on it is the lowest.
+    /// The position from which it is the lowest parabola.
     start: f64,
 }
 
+/// The lower envelope of parabolas.
 #[derive(Default)]
 struct Envelope {
     parabolas: Vec<Parabola>,
@@ -287,28 +298,30 @@ impl Envelope {
     fn fit(&mut self, heights: impl Iterator<Item = (usize, f64)>, side: f64) {
         self.parabolas.clear();
         self.cursor = 0;
-        for (place, height) in heights.filter(|(_, height)| height.is_finite()) {
-            let (place, mut start) = (place as f64, f64::NEG_INFINITY);
+        for (position, height) in heights.filter(|(_, height)| height.is_finite()) {
+            let (position, mut start) = (position as f64, f64::NEG_INFINITY);
             while let Some(last) = self.parabolas.last() {
-                let lean = (height - last.height) / (side * side * (place - last.place));
-                start = (lean + place + last.place) / 2.0;
+                let slope = (height - last.height) / (side * side * (position - last.position));
+                start = (slope + position + last.position) / 2.0;
                 if start > last.start {
                     break;
                 }
                 self.parabolas.pop();
             }
-            self.parabolas.push(Parabola { place, height, start });
+            self.parabolas.push(Parabola { position, height, start });
         }
     }
 
-    /// Places must rise from call to call.
-    fn at(&mut self, place: u32, side: f64) -> f64 {
-        let place = f64::from(place);
-        while self.parabolas.get(self.cursor + 1).is_some_and(|next| next.start < place) {
+    /// The envelope's height at `position`, which must rise from call to call.
+    fn at(&mut self, position: u32, side: f64) -> f64 {
+        let position = f64::from(position);
+        while self.parabolas.get(self.cursor + 1).is_some_and(|next| next.start < position) {
             self.cursor += 1;
         }
         let lowest = self.parabolas.get(self.cursor);
-        lowest.map_or(f64::INFINITY, |own| own.height + ((place - own.place) * side).powi(2))
+        lowest.map_or(f64::INFINITY, |parabola| {
+            parabola.height + ((position - parabola.position) * side).powi(2)
+        })
     }
 }
 
@@ -318,7 +331,7 @@ mod tests {
 
     #[test]
     fn each_axis_has_its_own_spacing() {
-        let found = nearest_distances(&[0, 7], &[7], &[2, 2, 2], &[2.0, 3.0, 6.0]).unwrap();
-        assert_eq!(found, [7.0, 0.0]);
+        let distances = nearest_distances(&[0, 7], &[7], &[2, 2, 2], &[2.0, 3.0, 6.0]).unwrap();
+        assert_eq!(distances, [7.0, 0.0]);
     }
 }

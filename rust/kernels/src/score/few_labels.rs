@@ -1,4 +1,4 @@
-//! Counts pairs of labels without visiting pixels one by one, where each map has only a few.
+//! The contingency table of two maps with few labels, without a loop over single pixels.
 //!
 //! Each label of a block becomes a bit set, and a cell is the size of two sets' intersection.
 
@@ -12,19 +12,19 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// With more labels than this, counting pixel by pixel is as quick.
-const MOST: usize = 14;
+const MAX_LABELS: usize = 14;
 const VECTORS: usize = BLOCK / 512;
 
 /// A bit for each pixel of a block.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Set([[u64; 8]; VECTORS]);
+struct BitSet([[u64; 8]; VECTORS]);
 
-const EMPTY: Set = Set([[0; 8]; VECTORS]);
+const EMPTY: BitSet = BitSet([[0; 8]; VECTORS]);
 
-impl Set {
+impl BitSet {
     #[inline(always)]
-    fn find<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], label: u8) {
+    fn set_where_equal<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], label: u8) {
         for (bits, bytes) in self.0.as_flattened_mut().iter_mut().zip(bytes.as_chunks::<64>().0) {
             *bits = u8x64::from_slice(simd, bytes).simd_eq(label).to_bitmask();
         }
@@ -36,21 +36,26 @@ impl Set {
     }
 }
 
-/// The labels met so far in one map, and the pixels of each in the present block.
-struct Side {
+/// The labels seen so far in one map, and the pixels of each in the current block.
+struct LabelSets {
     labels: Vec<u8>,
-    sets: [Set; MOST],
+    sets: [BitSet; MAX_LABELS],
 }
 
-impl Side {
-    /// Gives up if the pixels that are not `outside` hold too many labels.
+impl LabelSets {
+    /// Fills a bit set for each label. `None` if the pixels not `outside` hold too many labels.
     #[inline(always)]
-    fn sort_out<S: Simd>(&mut self, simd: S, bytes: &[u8; BLOCK], outside: &Set) -> Option<()> {
+    fn split_by_label<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8; BLOCK],
+        outside: &BitSet,
+    ) -> Option<()> {
         let lines = (BLOCK / 64).div_ceil(self.labels.len().max(1));
-        for (place, (set, &label)) in self.sets.iter_mut().zip(&self.labels).enumerate() {
-            // Memory would otherwise idle while we go over this block again and again.
-            crate::prefetch(bytes, BLOCK + 64 * lines * place, lines);
-            set.find(simd, bytes, label);
+        for (index, (set, &label)) in self.sets.iter_mut().zip(&self.labels).enumerate() {
+            // Prefetch the next block during the repeated passes over this one.
+            crate::prefetch(bytes, BLOCK + 64 * lines * index, lines);
+            set.set_where_equal(simd, bytes, label);
         }
         for at in 0..VECTORS {
             loop {
@@ -63,7 +68,7 @@ impl Side {
                 }
                 let word = covered.iter().position(|&bits| bits != u64::MAX)?;
                 let label = bytes[512 * at + 64 * word + covered[word].trailing_ones() as usize];
-                self.sets.get_mut(self.labels.len())?.find(simd, bytes, label);
+                self.sets.get_mut(self.labels.len())?.set_where_equal(simd, bytes, label);
                 self.labels.push(label);
             }
         }
@@ -85,22 +90,27 @@ pub fn table(pair: &Pair) -> Result<Option<Table>> {
 
 #[simd]
 fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64, i64), u64)>> {
-    let mut sides = [(); 2].map(|()| Side { labels: Vec::new(), sets: [EMPTY; MOST] });
-    let (mut spare, mut counts) = ([0; BLOCK], [[u64x8::splat(simd, 0); MOST]; MOST]);
+    let mut label_sets =
+        [(); 2].map(|()| LabelSets { labels: Vec::new(), sets: [EMPTY; MAX_LABELS] });
+    let (mut buffer, mut counts) = ([0; BLOCK], [[u64x8::splat(simd, 0); MAX_LABELS]; MAX_LABELS]);
     for range in parallel::ranges(range, BLOCK) {
         let mut outside = EMPTY;
         if pair.mask.is_some() || range.len() < BLOCK {
             let flags =
                 pair.mask.map_or(&[true; BLOCK][..range.len()], |mask| &mask[range.clone()]);
-            spare[..flags.len()].copy_from_slice(bytemuck::cast_slice(flags));
-            spare[flags.len()..].fill(0);
-            outside.find(simd, &spare, 0);
+            buffer[..flags.len()].copy_from_slice(bytemuck::cast_slice(flags));
+            buffer[flags.len()..].fill(0);
+            outside.set_where_equal(simd, &buffer, 0);
         }
-        for (side, map) in sides.iter_mut().zip([pair.reference, pair.result]) {
-            side.sort_out(simd, Labels::as_bytes(map, range.clone(), &mut spare)?, &outside)?;
+        for (sets, map) in label_sets.iter_mut().zip([pair.reference, pair.result]) {
+            sets.split_by_label(
+                simd,
+                Labels::as_bytes(map, range.clone(), &mut buffer)?,
+                &outside,
+            )?;
         }
-        let [rows, columns] = &sides;
-        // Narrower vectors have no instruction that counts bits, and lose their lead sooner.
+        let [rows, columns] = &label_sets;
+        // Narrower vectors have no population count instruction, so they pay off for fewer cells.
         if S::u8s::LEN < 64 && rows.labels.len() * columns.labels.len() > 81 {
             return None;
         }
@@ -117,8 +127,8 @@ fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64
         }
     }
     let mut cells = Vec::new();
-    for (&row, counts) in sides[0].labels.iter().zip(&counts) {
-        for (&column, count) in sides[1].labels.iter().zip(counts) {
+    for (&row, counts) in label_sets[0].labels.iter().zip(&counts) {
+        for (&column, count) in label_sets[1].labels.iter().zip(counts) {
             cells.push(((row.into(), column.into()), count.reduce_sum()));
         }
     }

@@ -1,3 +1,5 @@
+//! Label maps of any integer type.
+
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Result, vectorized};
 use fearless_simd::Simd;
@@ -30,7 +32,7 @@ macro_rules! with_labels {
 }
 pub(super) use with_labels;
 
-/// Pixels that are worked on together.
+/// The pixels in one block; the counting kernels take a block at a time.
 pub(super) const BLOCK: usize = 2048;
 
 /// Two maps of `len` pixels, and which of those count.
@@ -42,27 +44,28 @@ pub(super) struct Pair<'a> {
 }
 
 impl<'a> Labels<'a> {
-    /// A whole block of the labels as bytes, if they fit; `spare` holds them unless they already are.
+    /// A block of labels as bytes, or `None` if one does not fit. `buffer` holds any converted
+    /// copy.
     #[inline(always)]
     pub(super) fn as_bytes(
         self,
         range: Range<usize>,
-        spare: &'a mut [u8; BLOCK],
+        buffer: &'a mut [u8; BLOCK],
     ) -> Option<&'a [u8; BLOCK]> {
         #[inline(always)]
         fn narrow<T>(labels: &[T], out: &mut [u8]) -> bool
         where
             T: Copy + Default + Into<i64> + std::ops::BitOr<Output = T>,
         {
-            let mut all = T::default();
+            let mut all_bits = T::default();
             for (out, &label) in out.iter_mut().zip(labels) {
-                (*out, all) = (label.into() as u8, all | label);
+                (*out, all_bits) = (label.into() as u8, all_bits | label);
             }
-            all.into() >> 8 == 0
+            all_bits.into() >> 8 == 0
         }
         match self {
             Labels::U8(bytes) if range.len() == BLOCK => bytes[range].try_into().ok(),
-            _ => with_labels!(self, |labels| narrow(&labels[range], spare)).then_some(spare),
+            _ => with_labels!(self, |labels| narrow(&labels[range], buffer)).then_some(buffer),
         }
     }
 
@@ -70,8 +73,8 @@ impl<'a> Labels<'a> {
         with_labels!(self, |data| data.len())
     }
 
-    /// The labels' memory, and the size of one.
-    pub(super) fn in_memory(self) -> (&'a [u8], usize) {
+    /// The labels' raw bytes and the size of one label, for prefetching.
+    pub(super) fn raw_bytes(self) -> (&'a [u8], usize) {
         with_labels!(self, |data| (bytemuck::cast_slice(data), size_of_val(&data[0])))
     }
 

@@ -1,16 +1,17 @@
-//! Finds the runs of a block of pixels. Real maps lie in regions, and count a run at a time.
+//! Finds runs of equal pixels in a block. Real maps have large regions, so counting by runs is
+//! fast.
 
 use super::labels::BLOCK;
 use crate::bits::{BATCH, list_ones};
 use fearless_simd::{prelude::*, u8x64};
 
 /// With more runs than this in a block, counting pixel by pixel is as quick.
-pub const MOST: usize = BLOCK / 5;
+pub const MAX_RUNS: usize = BLOCK / 5;
 
 /// A bit for each pixel of a block that is the last of its run.
-pub struct Ends([u64; BLOCK / 64]);
+pub struct RunEnds([u64; BLOCK / 64]);
 
-impl Ends {
+impl RunEnds {
     /// The block as one run.
     #[inline(always)]
     pub fn new() -> Self {
@@ -30,7 +31,7 @@ impl Ends {
         *last |= changes(simd, &bytes[BLOCK - 65..]) >> 1;
     }
 
-    /// The same for keys.
+    /// Also ends a run wherever these keys change.
     #[inline(always)]
     pub fn cut_keys<S: Simd>(&mut self, simd: S, keys: &[u32; BLOCK + 1]) {
         for (word, first) in self.0.iter_mut().zip((0..).step_by(64)) {
@@ -47,19 +48,24 @@ impl Ends {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    /// Gives `visit` the last pixel and the length of each run, of which there are at most `MOST`.
+    /// Calls `visit` with the last pixel and the length of each run; `MAX_RUNS` runs at most.
     #[inline(always)]
-    pub fn each(&self, listed: &mut [u16; MOST + BATCH], mut visit: impl FnMut(usize, u32)) {
-        let count = list_ones(&self.0, listed);
-        let mut before = u32::MAX;
-        for &end in &listed[..count] {
-            visit(usize::from(end) % BLOCK, u32::from(end).wrapping_sub(before));
-            before = end.into();
+    pub fn for_each_run(
+        &self,
+        buffer: &mut [u16; MAX_RUNS + BATCH],
+        mut visit: impl FnMut(usize, u32),
+    ) {
+        let count = list_ones(&self.0, buffer);
+        let mut previous_end = u32::MAX;
+        for &end in &buffer[..count] {
+            visit(usize::from(end) % BLOCK, u32::from(end).wrapping_sub(previous_end));
+            previous_end = end.into();
         }
     }
 }
 
-pub const LISTED: [u16; MOST + BATCH] = [0; MOST + BATCH];
+/// The initial buffer for `for_each_run`.
+pub const EMPTY_BUFFER: [u16; MAX_RUNS + BATCH] = [0; MAX_RUNS + BATCH];
 
 /// A bit for each of the first 64 bytes that differs from the next.
 #[inline(always)]

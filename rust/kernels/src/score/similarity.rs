@@ -23,19 +23,25 @@ pub fn similarity(first: &[f64], second: &[f64], shape: &[usize], range: f64) ->
     let jobs = parallel::ranges(0..shape[0] - TAPS + 1, (JOB_PIXELS / stride).max(2 * TAPS));
     let parts = parallel::map(jobs, 40 * len, |rows| {
         let span = rows.start * stride..(rows.end + TAPS - 1) * stride;
-        vectorized!(of_slab(&first[span.clone()], &second[span], &shape[1..], range)).to_vec()
+        vectorized!(slab_sums(&first[span.clone()], &second[span], &shape[1..], range)).to_vec()
     })?;
-    let totals = parallel::add_up(parts);
+    let totals = parallel::sum_parts(parts);
     Ok([totals[0], totals[1]])
 }
 
 #[simd]
-fn of_slab<S: Simd>(_: S, first: &[f64], second: &[f64], sides: &[usize], range: f64) -> [f64; 2] {
+fn slab_sums<S: Simd>(
+    _: S,
+    first: &[f64],
+    second: &[f64],
+    sides: &[usize],
+    range: f64,
+) -> [f64; 2] {
     let mut window: [f64; TAPS] =
         std::array::from_fn(|tap| (-((tap as f64 - 5.0) / SIGMA).powi(2) / 2.0).exp());
     let total: f64 = window.iter().sum();
     window.iter_mut().for_each(|weight| *weight /= total);
-    // Moments about a value of the data keep their digits.
+    // Subtracting a value of the data avoids cancellation in the variances.
     let origin = first.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
     let pairs = || first.iter().zip(second).map(|(x, y)| (x - origin, y - origin));
     let mut planes: [Vec<f64>; 4] = [
@@ -45,33 +51,33 @@ fn of_slab<S: Simd>(_: S, first: &[f64], second: &[f64], sides: &[usize], range:
         pairs().map(|(x, y)| x * y).collect(),
     ];
     // Each axis is filtered on the flat array; windows that wrap around are never read.
-    let mut spare = vec![0.0; first.len()];
+    let mut buffer = vec![0.0; first.len()];
     for axis in 0..=sides.len() {
         let stride: usize = sides[axis..].iter().product();
         for plane in &mut planes {
             let len = plane.len() - (TAPS - 1) * stride;
             let taps: [&[f64]; TAPS] = std::array::from_fn(|tap| &plane[tap * stride..][..len]);
-            spare.truncate(len);
-            spare.resize(len, 0.0);
-            for (at, out) in spare[..len].iter_mut().enumerate() {
+            buffer.truncate(len);
+            buffer.resize(len, 0.0);
+            for (at, out) in buffer[..len].iter_mut().enumerate() {
                 *out = (0..TAPS).map(|tap| window[tap] * taps[tap][at]).sum();
             }
-            std::mem::swap(plane, &mut spare);
+            std::mem::swap(plane, &mut buffer);
         }
     }
     let (c1, c2) = ((0.01 * range).powi(2), (0.03 * range).powi(2));
     let [xs, ys, squares, products] = &planes;
-    let index = |(((x, y), square), product): (((&f64, &f64), &f64), &f64)| {
+    let ssim = |(((x, y), square), product): (((&f64, &f64), &f64), &f64)| {
         let (variances, covariance) = (square - x * x - y * y, product - x * y);
         let (x, y) = (x + origin, y + origin);
         (2.0 * x * y + c1) * (2.0 * covariance + c2) / ((x * x + y * y + c1) * (variances + c2))
     };
-    spare.clear();
-    spare.extend(xs.iter().zip(ys).zip(squares).zip(products).map(index));
+    buffer.clear();
+    buffer.extend(xs.iter().zip(ys).zip(squares).zip(products).map(ssim));
     let (width, outer) =
-        sides.split_last().map_or((spare.len() + TAPS - 1, sides), |(w, o)| (*w, o));
+        sides.split_last().map_or((buffer.len() + TAPS - 1, sides), |(w, o)| (*w, o));
     let mut sums = [0.0; 2];
-    for (mut line, values) in spare.chunks(width).enumerate() {
+    for (mut line, values) in buffer.chunks(width).enumerate() {
         let mut is_inside = true;
         for side in outer.iter().rev() {
             (is_inside, line) = (is_inside && line % side + TAPS <= *side, line / side);

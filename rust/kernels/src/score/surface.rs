@@ -14,20 +14,20 @@ pub type Surfaces = BTreeMap<i64, Vec<u32>>;
 
 pub fn surfaces(labels: Labels, shape: &[usize]) -> Result<Surfaces> {
     let len = labels.len();
-    Error::unless(is_grid(shape) && shape.iter().product::<usize>() == len, GRID_RULE)?;
+    Error::unless(is_grid(shape) && shape.iter().product::<usize>() == len, GRID_MESSAGE)?;
     let width = shape[shape.len() - 1];
     let jobs = parallel::ranges(0..len / width, (4 * PIXELS_PER_JOB).div_ceil(width));
     let parts = parallel::map(jobs, len / 2, |rows| {
-        with_labels!(labels, |data| vectorized!(of_rows(data, shape, rows)))
+        with_labels!(labels, |data| vectorized!(surfaces_in_rows(data, shape, rows)))
     })?;
-    let mut whole = Surfaces::new();
+    let mut merged = Surfaces::new();
     for (label, voxels) in parts.into_iter().flatten() {
-        whole.entry(label).or_default().extend(voxels);
+        merged.entry(label).or_default().extend(voxels);
     }
-    Ok(whole)
+    Ok(merged)
 }
 
-pub(super) const GRID_RULE: &str = "a map must have 1 to 3 axes and from 1 to 2^31 pixels";
+pub(super) const GRID_MESSAGE: &str = "a map must have 1 to 3 axes and from 1 to 2^31 pixels";
 
 pub(super) fn is_grid(shape: &[usize]) -> bool {
     let len = shape.iter().try_fold(1usize, |len, &side| len.checked_mul(side));
@@ -35,23 +35,23 @@ pub(super) fn is_grid(shape: &[usize]) -> bool {
 }
 
 #[simd]
-fn of_rows<S: Simd, T: Copy + Eq + Into<i64>>(
+fn surfaces_in_rows<S: Simd, T: Copy + Eq + Into<i64>>(
     _: S,
     data: &[T],
     shape: &[usize],
     rows: Range<usize>,
 ) -> Surfaces {
     let (&width, outer) = shape.split_last().expect("the shape has been checked");
-    let (mut found, mut flags) = (Surfaces::new(), vec![0u8; width.next_multiple_of(8)]);
-    // Looking a label up costs more than all the rest, so the latest two are kept at hand.
-    let mut latest = [(data[0], Vec::new()), (data[0], Vec::new())];
+    let (mut by_label, mut flags) = (Surfaces::new(), vec![0u8; width.next_multiple_of(8)]);
+    // The map lookup would dominate, so the voxels of the last two labels are buffered.
+    let mut recent = [(data[0], Vec::new()), (data[0], Vec::new())];
     for row in rows {
         let line = &data[row * width..][..width];
         (flags[0], flags[width - 1]) = (1, 1);
-        for ((flag, left), (own, right)) in
+        for ((flag, left), (label, right)) in
             flags[1..].iter_mut().zip(line).zip(line[1..].iter().zip(&line[width.min(2)..]))
         {
-            *flag = u8::from(own != left) | u8::from(own != right);
+            *flag = u8::from(label != left) | u8::from(label != right);
         }
         let mut stride = 1;
         for &side in outer.iter().rev() {
@@ -61,35 +61,36 @@ fn of_rows<S: Simd, T: Copy + Eq + Into<i64>>(
             }
             let (before, after) =
                 (&data[(row - stride) * width..], &data[(row + stride) * width..]);
-            for ((flag, own), (a, b)) in flags.iter_mut().zip(line).zip(before.iter().zip(after)) {
-                *flag |= u8::from(own != a) | u8::from(own != b);
+            for ((flag, label), (a, b)) in flags.iter_mut().zip(line).zip(before.iter().zip(after))
+            {
+                *flag |= u8::from(label != a) | u8::from(label != b);
             }
             stride *= side;
         }
-        each_flagged(&flags, |x| {
-            if latest[0].0 != line[x] {
-                latest.swap(0, 1);
-                if latest[0].0 != line[x] {
-                    put_away(&mut found, &mut latest[0]);
-                    latest[0].0 = line[x];
+        for_each_flagged(&flags, |x| {
+            if recent[0].0 != line[x] {
+                recent.swap(0, 1);
+                if recent[0].0 != line[x] {
+                    flush(&mut by_label, &mut recent[0]);
+                    recent[0].0 = line[x];
                 }
             }
-            latest[0].1.push((row * width + x) as u32);
+            recent[0].1.push((row * width + x) as u32);
         });
     }
-    latest.iter_mut().for_each(|each| put_away(&mut found, each));
-    found
+    recent.iter_mut().for_each(|entry| flush(&mut by_label, entry));
+    by_label
 }
 
-fn put_away<T: Copy + Into<i64>>(found: &mut Surfaces, (label, voxels): &mut (T, Vec<u32>)) {
+fn flush<T: Copy + Into<i64>>(by_label: &mut Surfaces, (label, voxels): &mut (T, Vec<u32>)) {
     if !voxels.is_empty() {
-        found.entry((*label).into()).or_default().append(voxels);
+        by_label.entry((*label).into()).or_default().append(voxels);
     }
 }
 
-/// Visits the places of the ones among zeros, whose number is a multiple of eight.
+/// Calls `visit` with the index of each 1 in `flags`, whose length is a multiple of eight.
 #[inline(always)]
-pub(super) fn each_flagged(flags: &[u8], mut visit: impl FnMut(usize)) {
+pub(super) fn for_each_flagged(flags: &[u8], mut visit: impl FnMut(usize)) {
     for (at, &eight) in flags.as_chunks::<8>().0.iter().enumerate() {
         let mut word = u64::from_le_bytes(eight);
         while word != 0 {
@@ -105,7 +106,7 @@ mod tests {
 
     #[test]
     fn the_edge_of_the_map_is_a_surface() {
-        let found = surfaces(Labels::U8(&[7; 9]), &[3, 3]).unwrap();
-        assert_eq!(found, Surfaces::from([(7, vec![0, 1, 2, 3, 5, 6, 7, 8])]));
+        let by_label = surfaces(Labels::U8(&[7; 9]), &[3, 3]).unwrap();
+        assert_eq!(by_label, Surfaces::from([(7, vec![0, 1, 2, 3, 5, 6, 7, 8])]));
     }
 }

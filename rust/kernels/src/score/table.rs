@@ -24,14 +24,16 @@ impl Table {
             counts.iter().map(|((_, column), _)| *column).collect();
         let mut columns: Vec<i64> = distinct.into_iter().collect();
         columns.sort_unstable();
-        let places: hashbrown::HashMap<i64, u32> = columns.iter().copied().zip(0..).collect();
+        let column_indices: hashbrown::HashMap<i64, u32> =
+            columns.iter().copied().zip(0..).collect();
         let (mut rows, mut cells) = (Vec::new(), Vec::with_capacity(counts.len()));
-        for same in counts.chunk_by(|a, b| a.0 == b.0) {
-            let ((row, column), count) = (same[0].0, same.iter().map(|&(_, count)| count).sum());
+        for duplicates in counts.chunk_by(|a, b| a.0 == b.0) {
+            let ((row, column), count) =
+                (duplicates[0].0, duplicates.iter().map(|&(_, count)| count).sum());
             if rows.last() != Some(&row) {
                 rows.push(row);
             }
-            cells.push(Cell { row: rows.len() as u32 - 1, column: places[&column], count });
+            cells.push(Cell { row: rows.len() as u32 - 1, column: column_indices[&column], count });
         }
         Self { rows, columns, cells }
     }
@@ -42,17 +44,17 @@ impl Table {
         for row in counts.chunks_exact(width) {
             used.iter_mut().zip(row).for_each(|(used, count)| *used |= count);
         }
-        let (mut rows, mut columns, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut columns, mut column_indices) = (Vec::new(), Vec::new(), Vec::new());
         for (offset, used) in used.into_iter().enumerate() {
-            places.push(columns.len() as u32);
+            column_indices.push(columns.len() as u32);
             columns.extend((used > 0).then_some(first_column + offset as i64));
         }
         let occupied = counts.iter().filter(|&&count| count > 0).count();
         let (mut cells, mut filled) = (vec![Cell { row: 0, column: 0, count: 0 }; occupied + 1], 0);
         for (offset, counts) in counts.chunks_exact(width).enumerate() {
             let (row, start) = (rows.len() as u32, filled);
-            // Writing every cell and keeping some is quicker than a branch that cannot be foreseen.
-            for (&count, &column) in counts.iter().zip(&places) {
+            // Write every cell and advance only past occupied ones: a branch would be mispredicted.
+            for (&count, &column) in counts.iter().zip(&column_indices) {
                 cells[filled] = Cell { row, column, count: count.into() };
                 filled += usize::from(count > 0);
             }
@@ -62,7 +64,7 @@ impl Table {
         Self { rows, columns, cells }
     }
 
-    /// What `new` takes.
+    /// The occupied cells, in the form that `new` takes.
     pub fn counts(&self) -> impl Iterator<Item = ((i64, i64), u64)> {
         let labels =
             |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
@@ -73,10 +75,10 @@ impl Table {
         Self::new(self.counts().filter(|((row, _), _)| !labels.contains(row)).collect())
     }
 
-    /// Where the columns are points: the table against the points' `labels`.
+    /// For a table whose columns are points: merges the columns that share a label in `labels`.
     pub fn grouped(&self, labels: &[u16]) -> Result<Self> {
-        let known = |column: &i64| (0..labels.len() as i64).contains(column);
-        Error::unless(self.columns.iter().all(known), "each point needs one label")?;
+        let is_point = |column: &i64| (0..labels.len() as i64).contains(column);
+        Error::unless(self.columns.iter().all(is_point), "each point needs one label")?;
         let mut sums = vec![0; usize::from(labels.iter().copied().max().unwrap_or(0)) + 1];
         let mut counts = Vec::new();
         for cells in self.cells.chunk_by(|a, b| a.row == b.row) {

@@ -18,7 +18,7 @@ pub enum Formula {
     CrossEntropy,
 }
 
-/// Works on plain numbers and on vectors, given their logarithm.
+/// A macro, so that it serves both scalars and vectors; `$ln` is their logarithm.
 macro_rules! formula {
     ($formula:expr, $w:expr, $m:expr, $ln:expr) => {
         match $formula {
@@ -31,7 +31,7 @@ macro_rules! formula {
 
 impl Formula {
     #[inline(always)]
-    pub fn of(self, share: f64, moment: f64) -> f64 {
+    pub fn value(self, share: f64, moment: f64) -> f64 {
         formula!(self, share, moment, f64::ln)
     }
 }
@@ -70,7 +70,7 @@ impl ClassValues {
     #[inline(always)]
     pub fn gain(&self, class: Range<usize>) -> f64 {
         let between = |totals: &[f64]| totals[class.end] - totals[class.start];
-        self.sign * self.formula.of(between(&self.shares), between(&self.moments))
+        self.sign * self.formula.value(between(&self.shares), between(&self.moments))
     }
 
     /// The loss of each row of edges.
@@ -85,13 +85,18 @@ impl ClassValues {
 }
 
 #[inline(always)]
-fn vector_gain<S: Simd>(simd: S, of: &ClassValues, share: S::f64s, moment: S::f64s) -> S::f64s {
-    formula!(of.formula, share, moment, |x| log2(simd, x) * LN_2) * of.sign
+fn vector_gain<S: Simd>(
+    simd: S,
+    classes: &ClassValues,
+    share: S::f64s,
+    moment: S::f64s,
+) -> S::f64s {
+    formula!(classes.formula, share, moment, |x| log2(simd, x) * LN_2) * classes.sign
 }
 
 /// Each class gets a lane, so a row's loss does not depend on the rows around it.
 #[simd]
-fn losses<S: Simd>(simd: S, of: &ClassValues, edges: &[u32], out: &mut [f64]) {
+fn losses<S: Simd>(simd: S, classes: &ClassValues, edges: &[u32], out: &mut [f64]) {
     let (width, k) = (S::f64s::LEN, edges.len() / out.len() - 1);
     let padded = (out.len() * k).next_multiple_of(width);
     let mut sums = vec![1.0; 2 * padded];
@@ -100,14 +105,14 @@ fn losses<S: Simd>(simd: S, of: &ClassValues, edges: &[u32], out: &mut [f64]) {
     for (edges, (shares, moments)) in edges.chunks_exact(k + 1).zip(rows) {
         let mut before = (0.0, 0.0);
         for ((&end, share), moment) in edges[1..].iter().zip(shares).zip(moments) {
-            let totals = (of.shares[end as usize], of.moments[end as usize]);
+            let totals = (classes.shares[end as usize], classes.moments[end as usize]);
             (*share, *moment, before) = (totals.0 - before.0, totals.1 - before.1, totals);
         }
     }
     for (shares, moments) in values.chunks_exact_mut(width).zip(moments.chunks_exact(width)) {
         let (share, moment) =
             (S::f64s::from_slice(simd, shares), S::f64s::from_slice(simd, moments));
-        vector_gain(simd, of, share, moment).store_slice(shares);
+        vector_gain(simd, classes, share, moment).store_slice(shares);
     }
     for (loss, gains) in out.iter_mut().zip(values.chunks_exact(k)) {
         *loss = -gains.iter().sum::<f64>();
@@ -115,16 +120,16 @@ fn losses<S: Simd>(simd: S, of: &ClassValues, edges: &[u32], out: &mut [f64]) {
 }
 
 #[simd]
-fn gains<S: Simd>(simd: S, of: &ClassValues, end: usize, out: &mut [f64]) {
-    let (width, last) = (S::f64s::LEN, [of.shares[end], of.moments[end]]);
-    let whole = out.len() / width * width;
-    let totals = of.shares.chunks_exact(width).zip(of.moments.chunks_exact(width));
+fn gains<S: Simd>(simd: S, classes: &ClassValues, end: usize, out: &mut [f64]) {
+    let (width, last) = (S::f64s::LEN, [classes.shares[end], classes.moments[end]]);
+    let vectorized_len = out.len() / width * width;
+    let totals = classes.shares.chunks_exact(width).zip(classes.moments.chunks_exact(width));
     for (out, (shares, moments)) in out.chunks_exact_mut(width).zip(totals) {
         let share = -S::f64s::from_slice(simd, shares) + last[0];
         let moment = -S::f64s::from_slice(simd, moments) + last[1];
-        vector_gain(simd, of, share, moment).store_slice(out);
+        vector_gain(simd, classes, share, moment).store_slice(out);
     }
-    for (start, out) in out.iter_mut().enumerate().skip(whole) {
-        *out = of.gain(start..end);
+    for (start, out) in out.iter_mut().enumerate().skip(vectorized_len) {
+        *out = classes.gain(start..end);
     }
 }

@@ -1,21 +1,23 @@
+//! Turns candidate thresholds into classes of one band's distinct values.
+
 use crate::{Error, Result, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-/// Up to so many, sorting without a branch beats sorting in fewer steps.
-const FEW: usize = 12;
+/// Up to this K, a branch-free insertion sort is faster than the standard sort.
+const MAX_INSERTION_SORT: usize = 12;
 
 /// One band's distinct values, rising. K classes are K + 1 edges among them, from 0 to their count.
 pub struct Levels {
     values: Vec<f64>,
-    /// For whole values: how many are at most the lowest plus each index.
+    /// `ranks[i]` counts the values up to `values[0] + i`. Empty unless they are 16-bit integers.
     ranks: Vec<u32>,
 }
 
 impl Levels {
     pub fn new(values: Vec<f64>) -> Result<Self> {
-        let rises = !values.is_empty() && values.is_sorted_by(|a, b| a < b);
-        Error::unless(rises, "levels must rise")?;
+        let is_rising = !values.is_empty() && values.is_sorted_by(|a, b| a < b);
+        Error::unless(is_rising, "levels must rise")?;
         let (span, mut ranks) = (values[values.len() - 1] - values[0], Vec::new());
         if span < 65536.0 && values.iter().all(|value| value.fract() == 0.0) {
             for (rank, pair) in (1..).zip(values.windows(2)) {
@@ -36,13 +38,13 @@ impl Levels {
         vectorized!(edges(self, rows, k))
     }
 
-    /// NaN counts as below them all.
+    /// How many values are at most `threshold`. NaN gives the lowest count.
     #[inline(always)]
-    fn at_most(&self, threshold: f64) -> u32 {
+    fn count_at_most(&self, threshold: f64) -> u32 {
         if self.ranks.is_empty() {
             return self.values.partition_point(|&value| value <= threshold) as u32;
         }
-        // The floor first, as the difference could round up to the next level.
+        // Round down before subtracting, as the difference could round up to the next level.
         self.ranks[((threshold.floor() - self.values[0]) as usize).min(self.ranks.len() - 1)]
     }
 
@@ -53,27 +55,28 @@ impl Levels {
 }
 
 #[simd]
-fn edges<S: Simd>(_simd: S, of: &Levels, rows: &[f64], k: usize) -> Vec<u32> {
-    let mut all = vec![0; rows.len() / (k - 1) * (k + 1)];
-    for (thresholds, edges) in rows.chunks_exact(k - 1).zip(all.chunks_exact_mut(k + 1)) {
+fn edges<S: Simd>(_simd: S, levels: &Levels, rows: &[f64], k: usize) -> Vec<u32> {
+    let mut all_edges = vec![0; rows.len() / (k - 1) * (k + 1)];
+    for (thresholds, edges) in rows.chunks_exact(k - 1).zip(all_edges.chunks_exact_mut(k + 1)) {
         for (at, &threshold) in thresholds.iter().enumerate() {
-            let mut edge = of.at_most(threshold);
-            for earlier in edges[1..].iter_mut().take(if k <= FEW { at } else { 0 }) {
+            let mut edge = levels.count_at_most(threshold);
+            for earlier in edges[1..].iter_mut().take(if k <= MAX_INSERTION_SORT { at } else { 0 })
+            {
                 (*earlier, edge) = (edge.min(*earlier), edge.max(*earlier));
             }
             edges[at + 1] = edge;
         }
-        if k > FEW {
+        if k > MAX_INSERTION_SORT {
             edges[1..k].sort_unstable();
         }
-        let (count, mut last) = (of.count() as u32, 0);
-        for (edge, left) in edges[1..k].iter_mut().zip((1..k as u32).rev()) {
-            last = (*edge).max(last + 1).min(count - left);
+        let (count, mut last) = (levels.count() as u32, 0);
+        for (edge, classes_left) in edges[1..k].iter_mut().zip((1..k as u32).rev()) {
+            last = (*edge).max(last + 1).min(count - classes_left);
             *edge = last;
         }
         edges[k] = count;
     }
-    all
+    all_edges
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What a search for thresholds or centres needs: a fair count, and the true optimum.
+//! Support for optimisers of thresholds or centres: counting evaluations, and the exact optimum.
 
 mod classes;
 mod evaluations;
@@ -6,6 +6,6 @@ mod levels;
 mod optimum;
 
 pub use classes::{ClassValues, Formula};
-pub use evaluations::Ledger;
+pub use evaluations::EvaluationLog;
 pub use levels::Levels;
 pub use optimum::{best_edges, best_edges_if_monotone};

@@ -5,28 +5,28 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
-/// The tables are kept near 1 GB.
-const MOST_CELLS: usize = 1 << 28;
+/// Limits the tables to about 1 GB.
+const MAX_CELLS: usize = 1 << 28;
 
-fn check(len: usize, k: usize, cell_size: usize) -> Result<()> {
+fn check_size(len: usize, k: usize, cell_size: usize) -> Result<()> {
     if k == 0 || k > len {
-        return Err(Error::TooFewValues { wanted: k, found: len });
+        return Err(Error::TooFewValues { wanted: k, distinct: len });
     }
     Error::unless(
-        k * len * cell_size <= MOST_CELLS,
+        k * len * cell_size <= MAX_CELLS,
         "K times the distinct values is too large; lower K",
     )
 }
 
-/// For any gains, in K len^2 steps. `gains(end, out)` gives those of the classes that start at
-/// 0, 1 and so on, as far as `out` reaches; each is asked for once, and serves all K layers.
+/// The best edges for any gains, in O(K len^2). `gains(end, out)` fills `out` with the gains of the
+/// classes `0..end`, `1..end` and so on. One such row serves all K layers.
 pub fn best_edges(
     len: usize,
     k: usize,
     mut gains: impl FnMut(usize, &mut [f64]) -> Result<()>,
 ) -> Result<Vec<u32>> {
-    check(len, k, 2)?;
-    // best[c][end]: the most that c + 1 classes gain from the first `end` levels.
+    check_size(len, k, 2)?;
+    // best[c][end] is the largest total gain of c + 1 classes over the first `end` levels.
     let (mut best, mut row) = (vec![vec![f64::NEG_INFINITY; len]; k - 1], vec![0.0; len]);
     for end in (1..len).filter(|_| k > 1) {
         parallel::check_interrupt()?;
@@ -38,10 +38,10 @@ pub fn best_edges(
         }
     }
     let mut edges = vec![len as u32];
-    for before in best.iter().rev() {
+    for previous in best.iter().rev() {
         let row = &mut row[..edges[edges.len() - 1] as usize];
         gains(row.len(), row)?;
-        let (start, total) = argmax(0..row.len(), |start| before[start] + row[start]);
+        let (start, total) = argmax(0..row.len(), |start| previous[start] + row[start]);
         Error::unless(total.is_finite(), "the objective is not finite for any K classes")?;
         edges.push(start as u32);
     }
@@ -50,7 +50,7 @@ pub fn best_edges(
     Ok(edges)
 }
 
-/// NaN is passed over.
+/// The largest `first[i] + second[i]`, ignoring NaN.
 #[simd]
 fn largest_sum<S: Simd>(simd: S, first: &[f64], second: &[f64]) -> f64 {
     let width = S::f64s::LEN;
@@ -63,29 +63,30 @@ fn largest_sum<S: Simd>(simd: S, first: &[f64], second: &[f64]) -> f64 {
     (0..width).map(|lane| largest[lane]).chain(rest).fold(f64::NEG_INFINITY, f64::max)
 }
 
-/// The first place of the largest value, and that value.
+/// The first index of the largest value, and that value.
 #[inline(always)]
-fn argmax(places: Range<usize>, value: impl Fn(usize) -> f64) -> (usize, f64) {
-    let start = (places.start, f64::NEG_INFINITY);
-    places
+fn argmax(indices: Range<usize>, value: impl Fn(usize) -> f64) -> (usize, f64) {
+    let start = (indices.start, f64::NEG_INFINITY);
+    indices
         .map(|at| (at, value(at)))
         .fold(start, |best, next| if next.1 > best.1 { next } else { best })
 }
 
-/// In K len log(len) steps, where a later end never has an earlier best start.
+/// The best edges in O(K len log len). Only for gains where a later end never has an earlier best
+/// start.
 pub fn best_edges_if_monotone(
     len: usize,
     k: usize,
     gain: impl Fn(Range<usize>) -> f64,
 ) -> Result<Vec<u32>> {
-    check(len, k, 1)?;
+    check_size(len, k, 1)?;
     let mut best: Vec<f64> = (0..=len).map(|end| gain(0..end)).collect();
     let mut splits = vec![vec![0; len + 1]];
-    for before in 1..k {
+    for classes_before in 1..k {
         let (next, starts) = (vec![0.0; len + 1], vec![0; len + 1]);
         let mut layer = Layer { gain: &gain, previous: &best, best: next, splits: starts };
-        let first_end = if before + 1 == k { len } else { before + 1 };
-        layer.solve(first_end..len + 1, before..len)?;
+        let first_end = if classes_before + 1 == k { len } else { classes_before + 1 };
+        layer.solve(first_end..len + 1, classes_before..len)?;
         splits.push(layer.splits);
         best = layer.best;
     }
@@ -97,7 +98,7 @@ pub fn best_edges_if_monotone(
     Ok(edges)
 }
 
-/// One more class on top of `previous`.
+/// One layer of the dynamic programme: the best gains with one class more than `previous`.
 struct Layer<'a, G> {
     gain: &'a G,
     previous: &'a [f64],
@@ -106,7 +107,7 @@ struct Layer<'a, G> {
 }
 
 impl<G: Fn(Range<usize>) -> f64> Layer<'_, G> {
-    /// Each end's answer halves the search for the others.
+    /// Divide and conquer: the middle end's best start bounds the starts of the ends on each side.
     fn solve(&mut self, ends: Range<usize>, starts: Range<usize>) -> Result<()> {
         if ends.is_empty() {
             return Ok(());
