@@ -50,8 +50,8 @@ def test_a_seed_fixes_the_members_however_many_are_drawn(family):
 
 
 def test_members_share_no_noise():
-    given = {"size": [50, 50], "cluster": [{"mean": {"between": [100, 101]}, "sd": 9}]}
-    a, b = (sigt.generate(open_spec(given).member(0, n)[1]).image.ravel() for n in (1, 2))
+    data = {"size": [50, 50], "cluster": [{"mean": {"between": [100, 101]}, "sd": 9}]}
+    a, b = (sigt.generate(open_spec(data).member(0, n)[1]).image.ravel() for n in (1, 2))
     assert abs(np.corrcoef(a, b)[0, 1]) < 0.1
 
 
@@ -97,7 +97,7 @@ def test_the_report_says_where_each_method_wins(cli):
         'size = [40, 40]\nlayout = { one_of = ["random", "stripes:size=20"] }\n'
         + "".join(f"[[cluster]]\nmean = {m}\nsd = {{ between = [20, 30] }}\n" for m in (100, 150))
     )
-    found = cli(
+    report = cli(
         "bench",
         "noisy.toml",
         "--images",
@@ -110,10 +110,10 @@ def test_the_report_says_where_each_method_wins(cli):
         "-o",
         "run",
     ).json
-    bands = [band for band in found["where"] if band["trait"] == "region_size"]
+    bands = [band for band in report["where"] if band["trait"] == "region_size"]
     assert [bands[0]["best"], bands[-1]["best"]] == ["fcm", "spatial-fcm"]
     assert sum(band["images"] for band in bands) == 40
-    inside = [r for r in found["results"][::2] if r["traits"]["region_size"] <= bands[0]["high"]]
+    inside = [r for r in report["results"][::2] if r["traits"]["region_size"] <= bands[0]["high"]]
     assert bands[0]["means"]["fcm"] == pytest.approx(np.mean([row["mean"] for row in inside]))
     assert "Where each method wins" in Path("run/report.html").read_text()
     assert Path("run/figures/where.pdf").exists()

@@ -130,10 +130,10 @@ def test_a_written_volume_gives_the_same_figures(cli, scratch, kind, bands):
     ],
 )
 def test_bytes_never_change(spec, changes, digest, threads):
-    given = spec(
+    data = spec(
         texture={"share": 0.7, "size": 5}, mixing=0.8, degrade={"speckle": 0.05, "bias": 0.1}
     )
-    given["cluster"][2] = {"percent": 35, "mean": 200, "sd": 9, "mode": [{}, {"shift": -30}]}
+    data["cluster"][2] = {"percent": 35, "mean": 200, "sd": 9, "mode": [{}, {"shift": -30}]}
     sigt.set_threads(threads)
-    scene = sigt.generate(given | changes, 3)
+    scene = sigt.generate(data | changes, 3)
     assert sha256(scene.image.tobytes() + scene.labels.tobytes()).hexdigest()[:16] == digest

@@ -93,14 +93,14 @@ def test_swarm_fitness(problem):
 
 
 def test_move_swarm(rng):
-    x, v, own = rng.normal(size=(3, 6, 4, 2))
+    x, v, best = rng.normal(size=(3, 6, 4, 2))
     limits = np.array([[-1, -2], [1, 0.5], [0.7, 0.9]])
     r1, r2 = np.random.default_rng(5).random((2, *x.shape))
-    speed = (0.7 * v + 1.4 * r1 * (own - x) + 1.6 * r2 * (own[2] - x)).clip(-limits[2], limits[2])
+    speed = (0.7 * v + 1.4 * r1 * (best - x) + 1.6 * r2 * (best[2] - x)).clip(-limits[2], limits[2])
     place = (x + speed).clip(limits[0], limits[1])
     x, v = x.copy(), v.copy()
     kernels.move_swarm(
-        x, v, own.copy(), own[2].copy(), np.random.default_rng(5), (0.7, 1.4, 1.6), limits
+        x, v, best.copy(), best[2].copy(), np.random.default_rng(5), (0.7, 1.4, 1.6), limits
     )
     np.testing.assert_allclose([x, v], [place, speed])
 
@@ -115,8 +115,8 @@ def test_optimal_partition_against_brute_force(values, k):
         return sum(w @ (v - np.average(v, weights=w)) ** 2 for v, w in parts)
 
     points = kernels.Points(values[::-1], weights[::-1])
-    found = points.weights @ squares(points, kernels.optimal_centers(points, k)).min(axis=1)
-    assert found == pytest.approx(
+    optimum = points.weights @ squares(points, kernels.optimal_centers(points, k)).min(axis=1)
+    assert optimum == pytest.approx(
         min(map(error, combinations(range(1, len(values)), k - 1))), abs=1e-4
     )
 

@@ -71,14 +71,16 @@ def test_fuzzy_step_from_centres_on_points(problem):
 
 def test_swarm_criteria(problem):
     points, swarm = problem
-    found = kernels.swarm_criteria(points, swarm)
-    for particle, (dmax, _, je) in zip(swarm, found, strict=True):
+    criteria = kernels.swarm_criteria(points, swarm)
+    for particle, (dmax, _, je) in zip(swarm, criteria, strict=True):
         distances = np.sqrt(squares(points, particle))
         labels, terms = distances.argmin(axis=1), points.weights * distances.min(axis=1)
         sums, sizes = (np.bincount(labels, w, len(particle)) for w in (terms, points.weights))
         radii = sums / sizes if sizes.all() else np.array([np.nan])
         np.testing.assert_allclose([dmax, je], [radii.max(), radii.mean()], rtol=2e-6)
-    np.testing.assert_allclose(kernels.swarm_criteria(points, swarm[1:2]), found[1:2], rtol=1e-12)
+    np.testing.assert_allclose(
+        kernels.swarm_criteria(points, swarm[1:2]), criteria[1:2], rtol=1e-12
+    )
 
 
 def test_a_swarm_sees_a_win_too_small_for_single_precision():
@@ -113,12 +115,12 @@ def test_no_sketch_has_too_few_values(rng):
 )
 @pytest.mark.parametrize("bands", [3, 30])
 def test_the_same_bits_on_any_number_of_threads(rng, clusterer, bands):
-    image, found = rng.random((150, 150, bands), np.float32), []
+    image, results = rng.random((150, 150, bands), np.float32), []
     for threads in (1, 3):
         sigt.set_threads(threads)
-        found.append(sigt.segment(image, 5, clusterer))
-    assert np.array_equal(found[0].centers, found[1].centers)
-    assert np.array_equal(found[0].history, found[1].history)
+        results.append(sigt.segment(image, 5, clusterer))
+    assert np.array_equal(results[0].centers, results[1].centers)
+    assert np.array_equal(results[0].history, results[1].history)
 
 
 @pytest.mark.parametrize("size", [70_001, 1_100_003])
@@ -139,5 +141,5 @@ def test_tables_of_runs(rng, size, longest, dtype, labels, stray, is_masked):
     expected = np.bincount(keys[mask] if is_masked else keys)
     table = Table(reference, result, mask)
     rows, columns, counts = table.cells().T
-    found = 1000 * table.rows()[rows] + table.columns()[columns] + 1
-    assert np.array_equal([found, counts], [np.flatnonzero(expected), expected[expected > 0]])
+    pair_codes = 1000 * table.rows()[rows] + table.columns()[columns] + 1
+    assert np.array_equal([pair_codes, counts], [np.flatnonzero(expected), expected[expected > 0]])

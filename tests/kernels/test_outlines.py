@@ -30,11 +30,11 @@ def points(indices, shape):
 @given(seeds, shapes((1, 3), 19), st.sampled_from(["u1", "u2", "i4", "i8"]))
 def test_a_surface_is_what_erosion_takes_away(seed, shape, dtype):
     labels = blobs(np.random.default_rng(seed), shape, 5).astype(dtype)
-    found = kernels.surfaces(labels)
-    assert list(found) == np.unique(labels).tolist()
-    for label, voxels in found.items():
-        own = labels == label
-        assert voxels.tolist() == np.flatnonzero(own & ~ndimage.binary_erosion(own)).tolist()
+    surfaces = kernels.surfaces(labels)
+    assert list(surfaces) == np.unique(labels).tolist()
+    for label, voxels in surfaces.items():
+        region = labels == label
+        assert voxels.tolist() == np.flatnonzero(region & ~ndimage.binary_erosion(region)).tolist()
 
 
 @given(seeds, shapes((1, 3), 14), st.sampled_from([1, 3, 40, 900]))
@@ -43,31 +43,31 @@ def test_distances_are_those_of_brute_force(seed, shape, count):
     rng, size = np.random.default_rng(seed), np.prod(shape)
     queries, sites = (np.unique(rng.integers(0, size, n)) for n in (300, count))
     spacing = rng.uniform(0.2, 5, len(shape))
-    expected = cdist(*(points(each, shape) * spacing for each in (queries, sites))).min(axis=1)
-    found = kernels.nearest_distances(queries, sites, shape, spacing)
-    np.testing.assert_allclose(found, expected, rtol=1e-12)
+    expected = cdist(*(points(voxels, shape) * spacing for voxels in (queries, sites))).min(axis=1)
+    distances = kernels.nearest_distances(queries, sites, shape, spacing)
+    np.testing.assert_allclose(distances, expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(3, 40, 70), (3, 400, 37)])
 def test_far_distances_in_few_rows_and_in_many(rng, shape):
     size, spacing = np.prod(shape), np.array([2.5, 0.7, 1.1])
     queries, sites = np.unique(rng.integers(0, size, 6000)), np.unique(rng.integers(0, size, 6))
-    expected = cdist(*(points(each, shape) * spacing for each in (queries, sites))).min(axis=1)
-    found = kernels.nearest_distances(queries, sites, shape, spacing)
-    np.testing.assert_allclose(found, expected, rtol=1e-12)
+    expected = cdist(*(points(voxels, shape) * spacing for voxels in (queries, sites))).min(axis=1)
+    distances = kernels.nearest_distances(queries, sites, shape, spacing)
+    np.testing.assert_allclose(distances, expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("share", [0.0002, 0.2])
 def test_distances_are_scipys_on_any_number_of_threads(rng, share):
     sites, spacing = rng.random((70, 60, 80)) < share, (2.5, 0.7, 1.1)
     arguments = np.arange(sites.size), np.flatnonzero(sites), sites.shape, spacing
-    found = []
+    results = []
     for threads in (1, 3):
         sigt.set_threads(threads)
-        found.append((kernels.nearest_distances(*arguments), kernels.surfaces(sites)[0]))
-    assert all(map(np.array_equal, *found))
+        results.append((kernels.nearest_distances(*arguments), kernels.surfaces(sites)[0]))
+    assert all(map(np.array_equal, *results))
     expected = ndimage.distance_transform_edt(~sites, spacing).ravel()
-    np.testing.assert_allclose(found[0][0], expected, rtol=1e-12)
+    np.testing.assert_allclose(results[0][0], expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

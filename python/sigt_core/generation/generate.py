@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sigt_core.generation import realism
 from sigt_core.generation.degrade import degrade
@@ -12,7 +12,7 @@ from sigt_core.generation.histogram import Histogram
 from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec, SpecLike, as_spec
 from sigt_core.images.thematic import to_thematic
-from sigt_core.kernels import generation as native_steps
+from sigt_core.kernels import generation as kernels
 from sigt_core.kernels.arrays import Array, label_type, native
 from sigt_core.kernels.tables import Table
 from sigt_core.plugins.generating import Layout
@@ -74,61 +74,63 @@ def generate(spec: SpecLike, seed: int = 0) -> Scene:
     >>> scene.image.shape, np.bincount(scene.labels.ravel()).tolist()
     ((20, 30), [0, 150, 450])
     """
-    spec, given = as_spec(spec), check_seed(seed)
-    seed = derive_seed(given, "variant", spec.variant) if spec.variant else given
+    spec = as_spec(spec)
+    user_seed = check_seed(seed)
+    seed = derive_seed(user_seed, "variant", spec.variant) if spec.variant else user_seed
     dtype = np.float32 if spec.is_float else np.uint8 if spec.bits <= 8 else np.uint16
     image = np.empty(spec.size if spec.bands == 1 else (*spec.size, spec.bands), dtype)
     if spec.is_shuffled and spec.bands == 1 and len(spec.modes) == spec.k:
         labels = modes = np.empty(spec.size, label_type(spec.k))
-        symbols = [_symbols(spec, number, 0, seed) for number in range(spec.k)]
-        native_steps.shuffle(np.concatenate(symbols), seed, image, labels)
+        bins = [_bins(spec, number, 0, seed) for number in range(spec.k)]
+        kernels.shuffle(np.concatenate(bins), seed, image, labels)
     else:
         labels = _arrange(spec, seed)
         modes = realism.split_into_modes(labels, spec, seed)
         if any(mode.histograms for mode in spec.modes):
-            native_steps.deal(modes, len(spec.modes), _pools(spec, dtype, seed), image)
+            kernels.deal(modes, len(spec.modes), _pools(spec, dtype, seed), image)
     noise = _NO_NOISE
     if spec.texture.share:
         noise = realism.texture(spec, spec.bands, derive_seed(seed, "texture"))
-        realism.deal_by_rank(image, modes, spec, noise)
+        realism.reorder_by_noise(image, modes, spec, noise)
     if any(mode.normal for mode in spec.modes):
         models = [
             m.normal and (m.normal[0].tolist(), m.normal[1].ravel().tolist()) for m in spec.modes
         ]
-        stream = derive_seed(seed, "normal")
-        native_steps.paint_gaussians(modes, models, spec.limits, stream, noise, image)
+        normal_seed = derive_seed(seed, "normal")
+        kernels.paint_gaussians(modes, models, spec.limits, normal_seed, noise, image)
     if spec.mixing:
         realism.mix_borders(image, modes, spec)
     if spec.degrade != Degrade():
         degrade(image, spec.size, spec.degrade, 2**spec.bits - 1, spec.limits, seed)
-    return Scene(image, labels, spec, given)
+    return Scene(image, labels, spec, user_seed)
 
 
-def _symbols(spec: Spec, index: int, band: int, seed: int) -> Array:
-    """Rows of level, label and count. A normal cluster only reserves its pixels."""
-    cluster = spec.modes[index]
-    if not cluster.histograms:
-        return np.array([[0, index + 1, cluster.pixels]], np.uint32)
-    histogram: Histogram = cluster.histograms[band]
-    symbols = np.empty((len(histogram.counts), 3), np.uint32)
-    symbols[:, 0], symbols[:, 1] = np.arange(histogram.start, histogram.end), index + 1
+def _bins(spec: Spec, index: int, band: int, seed: int) -> Array:
+    """Histogram bins as rows of level, label and count. A normal mode gets one placeholder bin."""
+    mode = spec.modes[index]
+    if not mode.histograms:
+        return np.array([[0, index + 1, mode.pixels]], np.uint32)
+    histogram: Histogram = mode.histograms[band]
+    bins = np.empty((len(histogram.counts), 3), np.uint32)
+    bins[:, 0], bins[:, 1] = np.arange(histogram.start, histogram.end), index + 1
     if spec.sampling == "exact":
-        symbols[:, 2] = histogram.counts
+        bins[:, 2] = histogram.counts
     else:
-        stream = derive_seed(seed, "levels", index, band)
-        symbols[:, 2] = native_steps.multinomial(histogram.weights.tolist(), cluster.pixels, stream)
-    return symbols
+        mode_seed = derive_seed(seed, "levels", index, band)
+        bins[:, 2] = kernels.multinomial(histogram.weights.tolist(), mode.pixels, mode_seed)
+    return bins
 
 
-def _pools(spec: Spec, dtype: Any, seed: int) -> Array:
-    """For each band, the shuffled values of one cluster after another."""
+def _pools(spec: Spec, dtype: DTypeLike, seed: int) -> Array:
+    """For each band, the shuffled values of each mode, one mode after another."""
     pools = np.empty((spec.bands, math.prod(spec.size)), dtype)
     for band, pool in enumerate(pools):
         start = 0
-        for index, cluster in enumerate(spec.modes):
-            stream, values = derive_seed(seed, "pool", index, band), pool[start:][: cluster.pixels]
-            native_steps.shuffle(_symbols(spec, index, band, seed), stream, values, _NO_LABELS)
-            start += cluster.pixels
+        for index, mode in enumerate(spec.modes):
+            mode_seed = derive_seed(seed, "pool", index, band)
+            values = pool[start:][: mode.pixels]
+            kernels.shuffle(_bins(spec, index, band, seed), mode_seed, values, _NO_LABELS)
+            start += mode.pixels
     return pools
 
 
@@ -139,22 +141,22 @@ def _arrange(spec: Spec, seed: int) -> Array:
     if spec.layout is not None:
         return _checked_layout(spec.layout, spec.size, counts, derive_seed(seed, "layout"))
     labels = np.empty(spec.size, label_type(len(counts)))
-    symbols = np.array([[label, 0, count] for label, count in enumerate(counts, 1)], np.uint32)
-    native_steps.shuffle(symbols, seed, labels, _NO_LABELS)
+    bins = np.array([[label, 0, count] for label, count in enumerate(counts, 1)], np.uint32)
+    kernels.shuffle(bins, seed, labels, _NO_LABELS)
     return labels
 
 
 def _checked_layout(layout: Layout, size: tuple[int, ...], counts: list[int], seed: int) -> Array:
     try:
-        given = np.asarray(layout.arrange(size, counts, seed))
-        labels = native(given, label_type(len(counts)))
+        arranged = np.asarray(layout.arrange(size, counts, seed))
+        labels = native(arranged, label_type(len(counts)))
     except (SigtError, MemoryError):
         raise
     except Exception as error:
         raise SpecError(f"layout {layout.name} failed ({type(error).__name__}: {error})") from error
-    found = Table(labels, labels, None)
-    is_whole = labels is given or np.array_equal(labels, given)
-    sizes = dict(zip(found.rows().tolist(), found.cells()[:, 2].tolist(), strict=True))
-    if labels.shape != size or not is_whole or sizes != dict(enumerate(counts, 1)):
+    table = Table(labels, labels, None)
+    is_lossless = labels is arranged or np.array_equal(labels, arranged)
+    sizes = dict(zip(table.rows().tolist(), table.cells()[:, 2].tolist(), strict=True))
+    if labels.shape != size or not is_lossless or sizes != dict(enumerate(counts, 1)):
         raise SpecError(f"layout {layout.name} must give labels 1..K with exactly the counts asked")
     return labels

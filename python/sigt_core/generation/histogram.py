@@ -27,7 +27,7 @@ class Histogram:
 
 
 def apportion(total: int, weights: Array) -> Array:
-    """Largest-remainder rounding of integer weights; a tie goes to the lowest place."""
+    """Largest-remainder rounding of integer weights; a tie goes to the lowest index."""
     counts, remainders = np.divmod(total * weights, weights.sum())
     counts[np.argsort(-remainders, kind="stable")[: total - counts.sum()]] += 1
     return np.asarray(counts)
@@ -43,7 +43,7 @@ def histogram_of(distribution: Distribution, width: int, pixels: int, start: int
         raise SpecError(f"{distribution.name} failed ({type(error).__name__}: {error})") from error
     if weights.shape != (width,) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
         raise SpecError(f"{distribution.name} must give {width} finite weights >= 0, not all zero")
-    whole = np.rint(weights / weights.max() * _SCALE).astype(np.int64)
-    counts = apportion(pixels, whole)
+    integers = np.rint(weights / weights.max() * _SCALE).astype(np.int64)
+    counts = apportion(pixels, integers)
     first, last = np.flatnonzero(counts)[[0, -1]]
-    return Histogram(start, counts[first : last + 1], whole[first : last + 1])
+    return Histogram(start, counts[first : last + 1], integers[first : last + 1])

@@ -6,29 +6,28 @@ import numpy as np
 
 from sigt_core.generation.spec import Spec
 from sigt_core.kernels.arrays import Array, label_type
-from sigt_core.kernels.noise import Singles, as_field, blurred, normal_noise
+from sigt_core.kernels.noise import Floats32, as_field, blurred, normal_noise
 from sigt_core.kernels.regions import cut_field
 from sigt_core.support.seeds import derive_seed
 
 
 def split_into_modes(labels: Array, spec: Spec, seed: int) -> Array:
-    """The mode of each pixel, from 1. They lie in patches as far as the texture is smooth."""
+    """The mode of each pixel, from 1. The smoother the texture, the more the modes form patches."""
     if len(spec.modes) == spec.k:
         return labels
     field = as_field(texture(spec, 1, derive_seed(seed, "modes"))).reshape(labels.shape)
-    modes, before = np.empty(labels.shape, label_type(len(spec.modes))), 0
+    modes = np.empty(labels.shape, label_type(len(spec.modes)))
+    offset = 0
     for label in range(1, spec.k + 1):
-        counts, inside = (
-            [mode.pixels for mode in spec.modes if mode.label == label],
-            labels == label,
-        )
-        modes[inside] = cut_field(field[inside], counts).astype(modes.dtype) + before
-        before += len(counts)
+        counts = [mode.pixels for mode in spec.modes if mode.label == label]
+        inside = labels == label
+        modes[inside] = cut_field(field[inside], counts).astype(modes.dtype) + offset
+        offset += len(counts)
     return modes
 
 
-def texture(spec: Spec, bands: int, seed: int) -> Singles:
-    """Standard normal values, of whose variance the texture's share is smooth."""
+def texture(spec: Spec, bands: int, seed: int) -> Floats32:
+    """Standard normal noise, with `texture.share` of its variance smooth and the rest white."""
     share, size = spec.texture.share, spec.texture.size
     noise = normal_noise(spec.size, bands, 0, derive_seed(seed, "white"))
     if share:
@@ -39,8 +38,8 @@ def texture(spec: Spec, bands: int, seed: int) -> Singles:
     return noise
 
 
-def deal_by_rank(image: Array, modes: Array, spec: Spec, noise: Singles) -> None:
-    """Puts each histogram's levels in the order of the noise, which keeps its counts."""
+def reorder_by_noise(image: Array, modes: Array, spec: Spec, noise: Floats32) -> None:
+    """Rearranges each mode's pixels into the noise's rank order, which keeps its histogram."""
     bands = image.reshape(*modes.shape, -1)
     for number, mode in enumerate(spec.modes, 1):
         inside = modes == number if mode.histograms else None
@@ -52,7 +51,7 @@ def deal_by_rank(image: Array, modes: Array, spec: Spec, noise: Singles) -> None
 
 
 def mix_borders(image: Array, modes: Array, spec: Spec) -> None:
-    """Moves each pixel by as much as a blur moves its mode's mean."""
+    """Mixes pixels at borders, by adding the change that a blur makes to the map of mode means."""
     means = np.array([np.zeros(spec.bands), *(mode.mean for mode in spec.modes)], np.float32)
     flat = means.take(modes, axis=0).reshape(image.shape)
     mixed = blurred(flat, spec.size, spec.mixing)

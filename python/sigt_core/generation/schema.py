@@ -15,7 +15,7 @@ Percent = Annotated[float, Meta(gt=0, le=100.5)]
 Table = dict[str, Any]
 
 
-class Top(Struct):
+class TopLevel(Struct):
     cluster: list[Table]
     size: Annotated[list[Side], Meta(min_length=2, max_length=3)] | None = None
     bits: Annotated[int, Meta(ge=1, le=16)] = 8

@@ -12,7 +12,7 @@ _PER_BAND = ("mean", "sd", "shift")
 
 
 def simpler(data: Table) -> Iterator[Table]:
-    """The larger steps first. Some may be invalid, and none is `data` itself."""
+    """The larger simplifications first. Some may be invalid, and none is `data` itself."""
     steps = (*_with_fewer_parts(data), *_with_plainer_numbers(data))
     return (step for step in steps if step != data)
 
@@ -20,15 +20,17 @@ def simpler(data: Table) -> Iterator[Table]:
 def _with_fewer_parts(data: Table) -> Iterator[Table]:
     clusters = data["cluster"]
     yield _without(data, "degrade", "mixing", "texture")
-    yield _each_cluster(data, lambda cluster: _without(cluster, "mode"))
-    yield _each_cluster(_without(data, "bands"), _first_band)
-    for at in range(len(clusters)) if len(clusters) > 2 else ():
-        yield data | {"cluster": _rescaled([*clusters[:at], *clusters[at + 1 :]])}
-    for at, cluster in enumerate(clusters):
+    yield _map_clusters(data, lambda cluster: _without(cluster, "mode"))
+    yield _map_clusters(_without(data, "bands"), _first_band)
+    for index in range(len(clusters)) if len(clusters) > 2 else ():
+        yield data | {"cluster": _rescaled([*clusters[:index], *clusters[index + 1 :]])}
+    for index, cluster in enumerate(clusters):
         modes = cluster.get("mode", [])
         plainer = [_without(cluster, "mode") | _without(mode, "percent") for mode in modes]
         plainer += [_without(cluster, "correlation")]
-        yield from (data | {"cluster": [*clusters[:at], c, *clusters[at + 1 :]]} for c in plainer)
+        yield from (
+            data | {"cluster": [*clusters[:index], c, *clusters[index + 1 :]]} for c in plainer
+        )
     yield from (_without(data, key) for key in ("texture", "mixing", "sampling"))
     for key in data.get("degrade", ()):
         rest = _without(data["degrade"], key)
@@ -37,7 +39,7 @@ def _with_fewer_parts(data: Table) -> Iterator[Table]:
 
 def _with_plainer_numbers(data: Table) -> Iterator[Table]:
     yield data | {"cluster": _rescaled([cluster | {"percent": 1} for cluster in data["cluster"]])}
-    yield _each_cluster(data, _shift_folded)
+    yield _map_clusters(data, _with_shift_in_mean)
     for digits in (1, 2, 3):
         rounded = _rounded(data, digits)
         yield rounded | {"cluster": _rescaled(rounded["cluster"])}
@@ -47,7 +49,7 @@ def _without(table: Table, *keys: str) -> Table:
     return {key: value for key, value in table.items() if key not in keys}
 
 
-def _each_cluster(data: Table, change: Callable[[Table], Table]) -> Table:
+def _map_clusters(data: Table, change: Callable[[Table], Table]) -> Table:
     return data | {"cluster": [change(cluster) for cluster in data["cluster"]]}
 
 
@@ -59,14 +61,14 @@ def _first_band(table: Table) -> Table:
     return _without(table, "band", "covariance", "correlation") | firsts
 
 
-def _shift_folded(cluster: Table) -> Table:
+def _with_shift_in_mean(cluster: Table) -> Table:
     if "mode" in cluster or not {"mean", "shift"} <= cluster.keys():
         return cluster
     return _without(cluster, "shift") | {"mean": np.add(cluster["mean"], cluster["shift"]).tolist()}
 
 
 def _rescaled(tables: list[Table]) -> list[Table]:
-    """In whole percents where none is small, with the largest taking the remainder."""
+    """Percents that sum to 100: whole ones if none is small, with the rest going to the largest."""
     shares = np.array([table.get("percent", 1) for table in tables], float)
     shares = 100 * shares / shares.sum()
     shares = shares.round(0 if shares.min() >= 3 and len(shares) < 8 else 2)
@@ -76,10 +78,10 @@ def _rescaled(tables: list[Table]) -> list[Table]:
 
 def _rounded(value: Any, digits: int) -> Any:
     if isinstance(value, dict):
-        own = {key: _rounded(each, digits) for key, each in value.items()}
-        return own | ({"mode": _rescaled(own["mode"])} if "mode" in own else {})
+        rounded = {key: _rounded(item, digits) for key, item in value.items()}
+        return rounded | ({"mode": _rescaled(rounded["mode"])} if "mode" in rounded else {})
     if isinstance(value, list):
-        return [_rounded(each, digits) for each in value]
+        return [_rounded(item, digits) for item in value]
     if not isinstance(value, float):
         return value
     short = float(f"{value:.{digits}g}")

@@ -77,7 +77,7 @@ class Spec:
         self.data: dict[str, Any] = schema.lower_keys(source)
         if has_ranges(self.data):
             raise SpecError("it has ranges, so it is a family; give it to bench, sweep or generate")
-        top = build(schema.Top, self.data, "key")
+        top = build(schema.TopLevel, self.data, "key")
         if not 1 <= len(top.cluster) <= MAX_CLUSTERS:
             raise SpecError(f"give 1 to {MAX_CLUSTERS:,} [[cluster]] tables")
         self.name = top.name or (self.path.stem if self.path else "image")
@@ -88,7 +88,8 @@ class Spec:
             self.degrade = build(schema.Degrade, top.degrade, "key")
         with about("texture"):
             self.texture = build(schema.Texture, top.texture, "key")
-        self.k, self.mixing, self.variant = len(top.cluster), top.mixing, top.variant
+        self.k = len(top.cluster)
+        self.mixing, self.variant = top.mixing, top.variant
         self.layout = self._layout(top.layout, self.k)
         if isinstance(self.layout, np.ndarray):
             self.size: tuple[int, ...] = self.layout.shape
@@ -104,14 +105,14 @@ class Spec:
         highest = None if self.is_float else 2**self.bits - 1
         self.modes = plan_modes(top.cluster, counts, self.bands, highest, self.bits)
 
-    def _layout(self, given: str | schema.Table, k: int) -> Layout | Array | None:
+    def _layout(self, source: str | schema.Table, k: int) -> Layout | Array | None:
         """A plugin, the user's own labels, or `None` for a shuffle."""
-        if isinstance(given, str) and suffix_of(split_variable(given)[0]) in FORMATS:
-            return _own_labels(self._beside(given), k)
-        if isinstance(given, str):
-            name, options = split_options(given)
+        if isinstance(source, str) and suffix_of(split_variable(source)[0]) in FORMATS:
+            return _read_layout(self._relative_path(source), k)
+        if isinstance(source, str):
+            name, options = split_options(source)
         else:
-            options = dict(given)
+            options = dict(source)
             name = str(options.pop("name", ""))
         if name.lower() == "random" and not options:
             return None
@@ -135,10 +136,10 @@ class Spec:
 
         data = dict(self.data)
         if isinstance(self.layout, np.ndarray):
-            data["layout"] = str(self._beside(data["layout"]).absolute())
+            data["layout"] = str(self._relative_path(data["layout"]).absolute())
         return f"# {SPEC_MARK}\n{tomlkit.dumps(data)}"
 
-    def _beside(self, name: str) -> Path:
+    def _relative_path(self, name: str) -> Path:
         return (self.path.parent if self.path else Path()) / name
 
     def __repr__(self) -> str:
@@ -155,7 +156,7 @@ def as_spec(source: SpecLike) -> Spec:
 
 
 def spec_path(source: PathLike) -> Path:
-    """Also of one image of a built-in library, as "omran2004/image-03"."""
+    """The path of a spec's file, or of a built-in image such as "omran2004/image-03"."""
     if isinstance(source, str) and not Path(source).suffix:
         shipped = _LIBRARIES / f"{source.lower()}.toml"
         if source.count("/") == 1 and shipped.parent.is_dir() and not Path(source).exists():
@@ -182,7 +183,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SpecError(f"{path}: this is not valid TOML ({error}); correct that line") from None
 
 
-def _own_labels(path: Path, k: int) -> Array:
+def _read_layout(path: Path, k: int) -> Array:
     labels = read_labels(path).labels
     classes = np.unique(labels)
     if labels.ndim not in (2, 3) or len(classes) != k:

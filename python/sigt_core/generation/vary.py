@@ -10,15 +10,19 @@ from sigt_core.generation.spec import Spec
 from sigt_core.plugins.options import fields_of, split_options
 from sigt_core.support.errors import OptionError, unknown
 
-_TOP = ("size", "bits", "bands", "dtype", "sampling", "layout", "mixing")
+_TOP_LEVEL = ("size", "bits", "bands", "dtype", "sampling", "layout", "mixing")
 _IN_EVERY_CLUSTER = ("separation", "width", "distribution", "sd")
 
 
 def spec_parameters(spec: Spec) -> list[str]:
-    """The names that need no path."""
-    own = {key for cluster in spec.data["cluster"] for key in cluster} - {"percent", "band", "mode"}
-    named = (*_TOP, *_IN_EVERY_CLUSTER, *fields_of(schema.Degrade), "imbalance", "noise")
-    return sorted({*named, *own})
+    """The parameters that can be named without a dotted path."""
+    cluster_keys = {key for cluster in spec.data["cluster"] for key in cluster} - {
+        "percent",
+        "band",
+        "mode",
+    }
+    named = (*_TOP_LEVEL, *_IN_EVERY_CLUSTER, *fields_of(schema.Degrade), "imbalance", "noise")
+    return sorted({*named, *cluster_keys})
 
 
 def varies_spec(spec: Spec, parameter: str) -> bool:
@@ -45,22 +49,23 @@ def with_value(spec: Spec, parameter: str, value: Any) -> Spec:
             layout = data.get("layout", "random")
             name, options = split_options(layout) if isinstance(layout, str) else ("", layout)
             data["layout"] = {"name": name, **options, key: value}
-        case [key] if key in _TOP:
+        case [key] if key in _TOP_LEVEL:
             data[key] = [value] * len(spec.size) if key == "size" else value
         case ["imbalance"]:
             ratio = _number(parameter, value, 1e9) ** (-1 / max(len(clusters) - 1, 1))
-            _share(clusters, [ratio**place for place in range(len(clusters))], 100)
+            _set_percents(clusters, [ratio**index for index in range(len(clusters))], 100)
         case ["cluster", number, key] if number.isdecimal() and 1 <= int(number) <= len(clusters):
             chosen = clusters[int(number) - 1]
             if key == "percent":
                 others = [cluster for cluster in clusters if cluster is not chosen]
                 rest = 100 - _number(parameter, value, 100)
-                _share(others, [cluster.get("percent", 1) for cluster in others], rest)
+                _set_percents(others, [cluster.get("percent", 1) for cluster in others], rest)
             _set(chosen, key, value)
         case [key]:
-            having = [cluster for cluster in clusters if key in cluster]
-            everywhere = clusters[key == "separation" :]
-            for cluster in everywhere if key in _IN_EVERY_CLUSTER else having:
+            with_key = [cluster for cluster in clusters if key in cluster]
+            # The first cluster has none before it to be separated from.
+            everywhere = clusters[1:] if key == "separation" else clusters
+            for cluster in everywhere if key in _IN_EVERY_CLUSTER else with_key:
                 _set(cluster, key, value)
         case _:
             paths = [f"cluster.N.KEY (N from 1 to {len(clusters)})", "degrade.KEY", "layout.KEY"]
@@ -71,17 +76,17 @@ def with_value(spec: Spec, parameter: str, value: Any) -> Spec:
 
 def _set(cluster: schema.Table, key: str, value: Any) -> None:
     for table in [cluster] if key == "percent" else cluster.get("band", [cluster]):
-        rival = {"separation": "start", "start": "separation"}.get(key, "")
-        table.pop(rival, None)
+        conflicting = {"separation": "start", "start": "separation"}.get(key, "")
+        table.pop(conflicting, None)
         table[key] = value
 
 
-def _share(clusters: list[schema.Table], weights: list[float], total: float) -> None:
+def _set_percents(clusters: list[schema.Table], weights: list[float], total: float) -> None:
     for cluster, weight in zip(clusters, weights, strict=True):
         cluster["percent"] = total * weight / sum(weights)
 
 
-def _number(parameter: str, value: Any, most: float) -> float:
-    if not isinstance(value, int | float) or not 0 < value <= most:
-        raise OptionError(f"{parameter} must be above 0 and at most {most:g}, not {value!r}")
+def _number(parameter: str, value: Any, maximum: float) -> float:
+    if not isinstance(value, int | float) or not 0 < value <= maximum:
+        raise OptionError(f"{parameter} must be above 0 and at most {maximum:g}, not {value!r}")
     return value

@@ -10,12 +10,14 @@ from sigt_core.kernels.clustering import (
     between,
     deviation,
     fuzzy_step,
+    harmonic_step,
     means,
     memberships,
     nearest,
     optimal_centers,
     spreads,
     squared_error,
+    subset_errors,
 )
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
@@ -26,7 +28,6 @@ from sigt_core.kernels.search import ClassFormula
 from sigt_core.kernels.similarity import structural_similarity
 from sigt_core.kernels.spatial import FlicmSteps, PottsSteps
 from sigt_core.kernels.starts import random_centers, sketch, spread_out_centers, starting_centers
-from sigt_core.kernels.steps import harmonic_step, subset_errors
 from sigt_core.kernels.swarm import (
     harmonic_sums,
     keep_bests,

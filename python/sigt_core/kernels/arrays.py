@@ -37,7 +37,7 @@ def unmasked(data: Any) -> Mask | None:
 
 def native(array: Array, dtype: Any = None) -> Array:
     """C-contiguous, aligned and in this machine's byte order; a copy only if it must be."""
-    if dtype is None and _is_stored_as_scan(array):
+    if dtype is None and _is_fortran_volume(array):
         out, words = np.empty(array.shape, array.dtype), f"u{array.itemsize}"
         _native.from_fortran(array.T.view(words), array.shape, out.view(words))
         array = out
@@ -45,11 +45,11 @@ def native(array: Array, dtype: Any = None) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def _is_stored_as_scan(array: Array) -> bool:
-    """A volume in Fortran order, which NumPy takes longer to turn than we do to score."""
+def _is_fortran_volume(array: Array) -> bool:
+    """Whether to transpose it natively: NumPy takes longer to do that than scoring takes."""
     flags = array.flags
-    is_turned = array.ndim == 3 and flags.f_contiguous and not flags.c_contiguous
-    return is_turned and flags.aligned and type(array) is np.ndarray and array.itemsize <= 4
+    is_fortran = array.ndim == 3 and flags.f_contiguous and not flags.c_contiguous
+    return is_fortran and flags.aligned and type(array) is np.ndarray and array.itemsize <= 4
 
 
 def as_samples(array: Array) -> Array:
@@ -79,8 +79,8 @@ def look_up(keys: Array, table: Array) -> Array:
 
 
 def checksum(arrays: Iterable[Array | None], start: str) -> str:
-    """Of shapes and values: quick enough for every image, and a guard against mistakes only."""
+    """A CRC of shapes and values. It is fast and catches mistakes, but is not tamper-proof."""
     value = crc32(start.encode())
-    for array in (native(each) for each in arrays if each is not None):
+    for array in (native(array) for array in arrays if array is not None):
         value = _native.checksum(array.view(np.uint8), crc32(repr(array.shape).encode(), value))
     return f"{value:08x}"

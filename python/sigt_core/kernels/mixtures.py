@@ -14,8 +14,8 @@ from sigt_core.support.errors import DataError, LimitError, one_of
 Covariance = Literal["full", "diag", "tied"]
 """Each class's own matrix, independent bands, or one matrix for all classes."""
 
-_MOST_ENTRIES = 2**24
-# Of a band's variance.
+_MAX_ENTRIES = 2**24
+# The default ridge, as a share of a band's variance.
 _RIDGE = 1e-6
 # The variance of rounding to whole numbers. A narrower class would be a spike on one level.
 _ROUNDING = 1 / 12
@@ -53,7 +53,7 @@ class Mixture(NamedTuple):
             A class from 0 for each point.
         """
         labels = np.empty(len(points), np.uint16)
-        factored(self).likeliest(points.native, labels)
+        native_gaussians(self).likeliest(points.native, labels)
         return labels
 
     def memberships(self, points: Points, which: slice = slice(None)) -> Floats:
@@ -73,11 +73,11 @@ class Mixture(NamedTuple):
         """
         run = range(len(points))[which]
         out = np.empty((len(run), len(self.shares)))
-        factored(self).posteriors(points.native, run.start, out)
+        native_gaussians(self).posteriors(points.native, run.start, out)
         return out
 
 
-def factored(mixture: Mixture) -> _native.Gaussians:
+def native_gaussians(mixture: Mixture) -> _native.Gaussians:
     shares, centers, covariances = map(as_floats, mixture)
     shapes = (centers.shape, centers.shape + centers.shape[1:])
     if centers.ndim != 2 or shares.shape != centers.shape[:1] or covariances.shape not in shapes:
@@ -124,8 +124,8 @@ class MixtureSteps:
         self._points = points
         self._covariance = one_of("covariance", covariance, ("full", "diag", "tied"))
         self._is_full = self._covariance != "diag" and points.bands > 1
-        self._guards: tuple[ArrayLike, ArrayLike] = (
-            _safeguards(points) if ridge is None else (ridge, 0.0)
+        self._ridge_and_floor: tuple[ArrayLike, ArrayLike] = (
+            _default_ridge_and_floor(points) if ridge is None else (ridge, 0.0)
         )
 
     def start(self, centers: ArrayLike) -> Mixture:
@@ -142,16 +142,16 @@ class MixtureSteps:
             What the first `step` takes.
         """
         points, centers = self._points, as_floats(centers)
-        if self._is_full and len(centers) * points.bands**2 > _MOST_ENTRIES:
+        if self._is_full and len(centers) * points.bands**2 > _MAX_ENTRIES:
             raise LimitError(
                 f"{len(centers)} covariances of {points.bands} bands are too large; "
                 "use covariance=diag, or fewer bands"
             )
         labels = nearest(points, centers)
-        found = means(points, labels, len(centers))
-        found = np.where(np.isnan(found), centers, found)
-        sums = _native.class_moments(points.native, labels, found, self._is_full)
-        return self.maximise(found, sums).mixture
+        class_means = means(points, labels, len(centers))
+        class_means = np.where(np.isnan(class_means), centers, class_means)
+        sums = _native.class_moments(points.native, labels, class_means, self._is_full)
+        return self._maximise(class_means, sums).mixture
 
     def step(self, mixture: Mixture) -> MixtureStep:
         """One E step and one M step.
@@ -166,10 +166,12 @@ class MixtureSteps:
         MixtureStep
             Its objective is the negative log-likelihood.
         """
-        return self.maximise(mixture.centers, factored(mixture).moments(self._points.native))
+        return self._maximise(
+            mixture.centers, native_gaussians(mixture).moments(self._points.native)
+        )
 
-    def maximise(self, centers: Floats, sums: Floats) -> MixtureStep:
-        """Internal: the M step, from a kernel's sums about `centers`. An empty class stays put."""
+    def _maximise(self, centers: Floats, sums: Floats) -> MixtureStep:
+        """The M step, from a kernel's sums about `centers`. An empty class keeps its centre."""
         k, bands = np.shape(centers)
         moments = sums[:-1].reshape(k, bands + 1, -1)
         if (moments.shape[2] > 2) != self._is_full:
@@ -186,20 +188,20 @@ class MixtureSteps:
         if self._covariance == "tied":
             covariances[:] = np.einsum("k,k...->...", shares, covariances)
         variances = np.einsum("kii->ki", covariances) if self._is_full else covariances
-        ridge, least = self._guards
-        np.maximum(np.maximum(variances, 0) + ridge, least, out=variances)
+        ridge, min_variance = self._ridge_and_floor
+        np.maximum(np.maximum(variances, 0) + ridge, min_variance, out=variances)
         if bands == 1 and self._covariance != "diag":
             covariances = covariances[:, :, None]
         return MixtureStep(Mixture(shares, centers + moves, covariances), float(sums[-1]))
 
 
-def _safeguards(points: Points) -> tuple[Floats, Floats]:
+def _default_ridge_and_floor(points: Points) -> tuple[Floats, Floats]:
     """The ridge, and the least variance, of each band."""
-    together = np.zeros(len(points), np.uint16)
-    sums = _native.class_moments(points.native, together, points.take([0]), False)
+    one_class = np.zeros(len(points), np.uint16)
+    sums = _native.class_moments(points.native, one_class, points.take([0]), False)
     first, second = sums[2:-1].reshape(-1, 2).T / sums[0]
     ridge = _RIDGE * (second - first * first)
-    # A constant band tells no classes apart, once their variance dwarfs the rounding of a mean.
+    # A constant band gets a variance far above its means' rounding error, so it favours no class.
     ridge = np.where(ridge > 1e-300, ridge, np.maximum(np.square(points.bounds[0]), 1))
     sample = points.take(slice(None, None, 1 + len(points) // 1024))
     return ridge, _ROUNDING * (sample == sample.round()).all(axis=0)

@@ -19,7 +19,7 @@ from sigt_core.support.limits import shape_text, whole_number
 Field = NDArray[np.float32]
 Spacing = Sequence[float] | None
 
-_MOST_NEIGHBOURS = 4096
+_MAX_NEIGHBOURS = 4096
 
 
 def window_radii(grid: Sequence[int], radius: int, spacing: Spacing = None) -> tuple[int, ...]:
@@ -49,16 +49,16 @@ def window_radii(grid: Sequence[int], radius: int, spacing: Spacing = None) -> t
 
 
 def radii_of(grid: Sequence[int], radius: int | Sequence[int]) -> list[int]:
-    """One for each axis, and no more than there is room for."""
+    """A radius for each axis, clipped to the grid's size."""
     radii = list(radius) if isinstance(radius, Sequence) else [radius] * len(grid)
     if len(radii) != len(grid):
         raise OptionError(f"give one radius, or one for each of the {len(grid)} axes")
     pairs = zip(radii, grid, strict=True)
-    return [min(whole_number("the radius", each, 0, 2**15 - 1), size - 1) for each, size in pairs]
+    return [min(whole_number("the radius", reach, 0, 2**15 - 1), size - 1) for reach, size in pairs]
 
 
 def _sides(grid: Sequence[int], spacing: Spacing) -> Floats:
-    """In units of the shortest side along which a pixel has neighbours."""
+    """A pixel's sides, in units of the shortest one along which it has neighbours."""
     sides = np.ones(len(grid)) if spacing is None else np.array(spacing, np.float64)
     if sides.shape != (len(grid),) or not np.all((sides > 0) & np.isfinite(sides)):
         raise DataError(f"the spacing must be {len(grid)} finite numbers above zero")
@@ -111,16 +111,14 @@ class Neighbours:
         if not 1 <= len(grid) <= 3 or not self.mask.size:
             raise DataError(f"the mask must have one to three axes, not {shape_text(grid)}")
         radii = radii_of(grid, radius)
-        if math.prod(2 * each + 1 for each in radii) > _MOST_NEIGHBOURS:
-            raise LimitError(
-                f"a window holds {_MOST_NEIGHBOURS:,} pixels at most; lower the radius"
-            )
-        window = product(*(range(-each, each + 1) for each in radii))
+        if math.prod(2 * reach + 1 for reach in radii) > _MAX_NEIGHBOURS:
+            raise LimitError(f"a window holds {_MAX_NEIGHBOURS:,} pixels at most; lower the radius")
+        window = product(*(range(-reach, reach + 1) for reach in radii))
         offsets = [by for by in window if 0 < sum(map(bool, by)) <= (3 if diagonals else 1)]
         self.offsets: Array = np.array(offsets, int).reshape(-1, len(grid))
-        """The way from a pixel to each neighbour."""
+        """The offset from a pixel to each neighbour."""
         self.distances: Floats = np.linalg.norm(self.offsets * _sides(grid, spacing), axis=1)
-        """To each neighbour, in units of a pixel's shortest side."""
+        """The distance to each neighbour, in units of a pixel's shortest side."""
         self._size = int(np.count_nonzero(self.mask))
         in_volume = [(0, 0, *by)[-3:] for by in offsets]
         self.native = _native.Lattice((1, 1, *grid)[-3:], self.mask, in_volume)
@@ -163,8 +161,8 @@ class Neighbours:
         """
         rows = self._checked(field)
         out = np.zeros((*self.mask.shape, len(rows)), rows.dtype)
-        for at, row in enumerate(rows):
-            out[..., at][self.mask] = row
+        for index, row in enumerate(rows):
+            out[..., index][self.mask] = row
         return out
 
     def sums(self, field: ArrayLike, weights: ArrayLike = 1.0) -> Field:
@@ -183,7 +181,7 @@ class Neighbours:
             A new field.
         """
         rows = self._checked(field).astype(np.float32, order="C")
-        self.native.sums(self.checked_weights(weights), rows)
+        self.native.sums(self._checked_weights(weights), rows)
         return rows
 
     def medians(self, field: ArrayLike, *, overwrite: bool = False) -> Field:
@@ -221,12 +219,12 @@ class Neighbours:
         ndarray
             A new field of the same type.
         """
-        given = self._checked(field)
-        exact = np.float32 if np.can_cast(given.dtype, np.float32) else np.float64
-        rows = given.astype(exact, order="C")
-        room = np.empty((min(thread_count(), len(rows)), 2, self.native.extent()), exact)
-        self.native.close_by_reconstruction(rows, room)
-        return rows.astype(given.dtype, copy=False)
+        original = self._checked(field)
+        dtype = np.float32 if np.can_cast(original.dtype, np.float32) else np.float64
+        rows = original.astype(dtype, order="C")
+        scratch = np.empty((min(thread_count(), len(rows)), 2, self.native.extent()), dtype)
+        self.native.close_by_reconstruction(rows, scratch)
+        return rows.astype(original.dtype, copy=False)
 
     def label_map(self, field: ArrayLike) -> Labels:
         """Gives each pixel the number, from 1, of its highest row.
@@ -245,12 +243,12 @@ class Neighbours:
         self.native.label_map(native(self._checked(field), np.float32), labels)
         return labels
 
-    def checked_weights(self, weights: ArrayLike) -> Field:
-        """Internal: one weight for each of `offsets`."""
-        given = to_array(weights)
-        if given.shape not in ((), self.distances.shape):
+    def _checked_weights(self, weights: ArrayLike) -> Field:
+        """One weight for each of `offsets`."""
+        array = to_array(weights)
+        if array.shape not in ((), self.distances.shape):
             raise DataError(f"give one weight, or one for each of {len(self.offsets)} neighbours")
-        return np.full(len(self.offsets), given, np.float32)
+        return np.full(len(self.offsets), array, np.float32)
 
     def _checked(self, field: ArrayLike) -> Array:
         rows = to_array(field)

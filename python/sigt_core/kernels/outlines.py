@@ -129,5 +129,5 @@ def match_boundaries(
     >>> kernels.match_boundaries(np.array([1, 8]), [np.array([2])], width=10, reach=1.5)
     [array([ True, False])]
     """
-    others = [native(each, np.uint32) for each in references]
+    others = [native(reference, np.uint32) for reference in references]
     return _native.match_boundaries(native(result, np.uint32), others, width, reach, by_distance)

@@ -57,23 +57,23 @@ class Points:
             counts.shape == (len(rows),) and np.all((counts > 0) & np.isfinite(counts))
         ):
             raise DataError("each point needs one finite weight above zero")
-        self._hold(as_samples(rows.reshape(len(rows), -1)), counts, None)
+        self._store(as_samples(rows.reshape(len(rows), -1)), counts, None)
         _ = self.bounds
 
     @classmethod
-    def trusted(cls, rows: Array, weights: Floats | None, bits: int | None) -> Self:
-        """Internal: for rows that are known to be finite samples; nothing is checked or copied."""
+    def _unchecked(cls, rows: Array, weights: Floats | None, bits: int | None) -> Self:
+        """Points from rows that are known to be finite samples; nothing is checked or copied."""
         points = cls.__new__(cls)
-        points._hold(rows, weights, bits)
+        points._store(rows, weights, bits)
         return points
 
-    def _hold(self, rows: Array, weights: Floats | None, bits: int | None) -> None:
+    def _store(self, rows: Array, weights: Floats | None, bits: int | None) -> None:
         self._rows, self._weights, self._bits = rows, weights, bits
         self.native = _native.Points(rows, weights)
         self.bands: int = rows.shape[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.trusted, (self._rows, self._weights, self._bits)
+        return self._unchecked, (self._rows, self._weights, self._bits)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -132,7 +132,7 @@ class Points:
         return np.array(self._rows[which], dtype=np.float64)
 
     def with_values(self, rows: Array) -> Self:
-        """The same weights at other places.
+        """The same weights with other values.
 
         Parameters
         ----------
@@ -144,11 +144,11 @@ class Points:
         Points
             New points, whose `zmax` is their own range.
         """
-        return self.trusted(rows, self._weights, None)
+        return self._unchecked(rows, self._weights, None)
 
-    def subset(self, which: Array, weights: Floats) -> Self:
-        """Internal: the listed points, with other weights."""
-        return self.trusted(self._rows.take(which, axis=0), weights, self._bits)
+    def _subset(self, which: Array, weights: Floats) -> Self:
+        """The points at the indices `which`, with other weights."""
+        return self._unchecked(self._rows.take(which, axis=0), weights, self._bits)
 
     def blocks(self, width: int = 1) -> list[slice]:
         """Slices that cover the points, for working on a few megabytes at a time.

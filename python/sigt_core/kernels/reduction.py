@@ -13,15 +13,18 @@ class Reduction:
     """`rows` is pixels x bands, finite wherever the flat mask `valid` is true."""
 
     def __init__(self, rows: Array, valid: Mask | None, bits: int | None, distinct: bool) -> None:
-        self._pixels, self._valid, self._size = _native.Points(rows, None), valid, len(rows)
-        self._index, self._arguments = None, (rows, valid, bits, distinct)
-        if distinct and (found := self._pixels.reduce(valid)):
-            values, weights, self._index = found
+        self._pixels = _native.Points(rows, None)
+        self._valid = valid
+        self._size = len(rows)
+        self._index = None
+        self._arguments = (rows, valid, bits, distinct)
+        if distinct and (reduced := self._pixels.reduce(valid)):
+            values, weights, self._index = reduced
             values = values.view(rows.dtype).reshape(-1, rows.shape[1])
-            self.points = Points.trusted(values, weights, bits)
+            self.points = Points._unchecked(values, weights, bits)
         else:
             inside = rows if valid is None else _as_items(rows)[valid].view(rows.dtype)
-            self.points = Points.trusted(inside.reshape(-1, rows.shape[1]), None, bits)
+            self.points = Points._unchecked(inside.reshape(-1, rows.shape[1]), None, bits)
 
         if valid is not None and rows.itemsize == 8:
             # Refuses values too large to square, now that the masked ones are gone.
@@ -29,9 +32,9 @@ class Reduction:
 
     @classmethod
     def of_weighted(cls, rows: Array, weights: Floats, bits: int | None) -> Self:
-        """For rows that stand for several pixels each, and are the points as they are."""
+        """For rows that already have weights: they become the points, unreduced."""
         reduction = cls(rows, None, bits, False)
-        reduction.points = Points.trusted(rows, weights, bits)
+        reduction.points = Points._unchecked(rows, weights, bits)
         return reduction
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -43,7 +46,7 @@ class Reduction:
         return self._index is not None
 
     def spread(self, per_point: Array) -> Array:
-        """Each pixel's entry of an unsigned array, and zero outside the mask."""
+        """Gives each pixel its point's entry of an unsigned array, and zero outside the mask."""
         if self._index is not None:
             out = np.empty(self._size, per_point.dtype)
             self._pixels.spread(self._index, self._valid, per_point, out)

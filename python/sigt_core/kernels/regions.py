@@ -1,4 +1,4 @@
-"""Kernels that know where pixels are."""
+"""Random fields and the regions cut from them, and blending with neighbours."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How alike two pictures look."""
+"""The structural similarity of two pictures."""
 
 import math
 

@@ -5,22 +5,22 @@ from numpy.typing import ArrayLike
 
 from sigt_core.kernels.arrays import Floats
 from sigt_core.kernels.clustering import Step, as_floats
-from sigt_core.kernels.mixtures import Mixture, MixtureStep, MixtureSteps, factored
+from sigt_core.kernels.mixtures import Mixture, MixtureStep, MixtureSteps, native_gaussians
 from sigt_core.kernels.neighbours import Field, Neighbours
 from sigt_core.kernels.points import Points
 from sigt_core.support.limits import check_k
 
 
-class _Sweeps:
+class _SpatialSteps:
     """A step updates all pixels at once, from what their neighbours held before it."""
 
     def __init__(self, near: Neighbours, weights: ArrayLike, k: int, start: float) -> None:
-        self._lattice, self._weights = near.native, near.checked_weights(weights)
+        self._lattice, self._weights = near.native, near._checked_weights(weights)
         self.memberships: Field = np.full((check_k(k), len(near)), start, np.float32)
         """K x pixels. Each step writes over this array."""
 
 
-class FlicmSteps(_Sweeps):
+class FlicmSteps(_SpatialSteps):
     """Whole steps of FLICM, in single precision.
 
     Parameters
@@ -52,7 +52,7 @@ class FlicmSteps(_Sweeps):
     def __init__(self, points: Points, near: Neighbours, weights: ArrayLike, k: int) -> None:
         # With these memberships the neighbours cost nothing, so the first step is FCM's.
         super().__init__(near, weights, k, 1)
-        self._points, self._origin, self._unit = _in_single_range(points)
+        self._points, self._origin, self._unit = _scaled_for_float32(points)
 
     def step(self, centers: ArrayLike, m: float) -> Step:
         """Updates the memberships of all pixels at once, and then the centres.
@@ -78,7 +78,7 @@ class FlicmSteps(_Sweeps):
         )
 
 
-def _in_single_range(points: Points) -> tuple[Points, Floats | float, float]:
+def _scaled_for_float32(points: Points) -> tuple[Points, Floats | float, float]:
     """The points, moved and scaled if single precision would lose them; the origin; the unit."""
     low, high = points.bounds
     largest = float(np.abs(points.bounds).max())
@@ -91,7 +91,7 @@ def _in_single_range(points: Points) -> tuple[Points, Floats | float, float]:
     return points.with_values(rows), low, span
 
 
-class PottsSteps(_Sweeps):
+class PottsSteps(_SpatialSteps):
     """Whole steps of mean-field EM, for Gaussian classes under a Potts prior.
 
     The log prior of a class at a pixel is the weighted sum of its memberships among the neighbours.
@@ -138,6 +138,6 @@ class PottsSteps(_Sweeps):
         MixtureStep
             Its objective is the free energy.
         """
-        classes = factored(mixture._replace(shares=np.ones(len(mixture.shares))))
+        classes = native_gaussians(mixture._replace(shares=np.ones(len(mixture.shares))))
         sums = classes.potts_moments(points.native, self._lattice, self._weights, self.memberships)
-        return self._em.maximise(mixture.centers, sums)
+        return self._em._maximise(mixture.centers, sums)

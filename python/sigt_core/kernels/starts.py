@@ -1,4 +1,4 @@
-"""Where algorithms that move centres begin."""
+"""Initial centres, and a weighted sample to find them on."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,7 +101,7 @@ def sketch(points: Points, size: int, k: int, rng: np.random.Generator) -> Point
     """
     if len(points) <= 4 * size:
         return points
-    smaller = points.subset(*points.native.sketch(size, draw_seed(rng)))
+    smaller = points._subset(*points.native.sketch(size, draw_seed(rng)))
     try:
         random_centers(smaller, k, rng)
     except DataError:

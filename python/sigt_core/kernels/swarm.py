@@ -11,7 +11,7 @@ from sigt_core.kernels.starts import draw_seed
 from sigt_core.support.errors import OptionError
 from sigt_core.support.limits import check_k
 
-_MOST_COORDINATES = 2**26
+_MAX_COORDINATES = 2**26
 
 
 def random_swarm(points: Points, k: int, particles: int, rng: np.random.Generator) -> Floats:
@@ -41,8 +41,8 @@ def random_swarm(points: Points, k: int, particles: int, rng: np.random.Generato
     >>> kernels.random_swarm(points, 2, 30, np.random.default_rng(0)).shape
     (30, 2, 1)
     """
-    if not 0 < particles * check_k(k) * points.bands <= _MOST_COORDINATES:
-        raise OptionError(f"particles x K x bands must be 1 to {_MOST_COORDINATES:,}")
+    if not 0 < particles * check_k(k) * points.bands <= _MAX_COORDINATES:
+        raise OptionError(f"particles x K x bands must be 1 to {_MAX_COORDINATES:,}")
     drawn = points.native.draw_distinct(k, particles, draw_seed(rng))
     return drawn.reshape(particles, k, points.bands)
 

@@ -35,7 +35,7 @@ def set_threads(threads: int | None = None) -> None:
 
 
 def thread_caps(threads: int) -> dict[str, str]:
-    """The environment that holds a new process, and the libraries in it, to so many threads."""
+    """Environment variables that limit a new process, and its libraries, to so many threads."""
     return dict.fromkeys(THREAD_VARIABLES, str(threads))
 
 

@@ -1,7 +1,6 @@
-"""One objective on one image at one K: all that the problems on them share."""
+"""An objective on one image at one K, with what all its problems share: totals and the optimum."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,7 @@ from sigt_core.support.errors import DataError, PluginError
 
 ObjectiveLike = str | Objective | type[Objective]
 # Past 16 bits, trying every class would take hours.
-_MOST_LEVELS = 2**16
+_MAX_LEVELS = 2**16
 
 
 def as_objective(given: ObjectiveLike) -> Objective:
@@ -65,22 +64,22 @@ class Landscape:
             )
         self._totals = np.zeros((len(terms), len(levels) + 1))
         np.cumsum(terms, axis=1, out=self._totals[:, 1:])
-        formula: Any = objective.of_class
+        formula: object = objective.of_class
         native = (
             (formula.name, -self.sign, self._totals) if isinstance(formula, ClassFormula) else None
         )
-        self._levels, self._count = Levels(levels, native), len(levels)
+        self._levels, self._level_count = Levels(levels, native), len(levels)
         self._offset = self.sign * float(objective.constant(levels, shares))
 
     def counter(self, budget: int, spent: type[BaseException]) -> Counter:
-        losses = self._of_centers if self._levels is None else self._of_edges
+        losses = self._center_losses if self._levels is None else self._edge_losses
         return Counter(self.bounds, self._levels, losses, self._offset, budget, spent)
 
-    def _of_centers(self, rows: Floats) -> ArrayLike:
+    def _center_losses(self, rows: Floats) -> ArrayLike:
         values = self.objective.of_centers(self.points, rows.reshape(len(rows), self.k, -1))
         return values if self.sign > 0 else np.negative(values)
 
-    def _of_classes(self, sums: Floats) -> Floats:
+    def _class_values(self, sums: Floats) -> Floats:
         with np.errstate(all="ignore"):
             values = np.asarray(self.objective.of_class(*sums), np.float64)
         if values.shape != sums.shape[1:]:
@@ -89,13 +88,13 @@ class Landscape:
             )
         return values
 
-    def _of_edges(self, edges: Array) -> Floats:
+    def _edge_losses(self, edges: Array) -> Floats:
         sums = np.diff(self._totals[:, edges]).reshape(len(self._totals), -1)
-        return np.asarray(self.sign * self._of_classes(sums).reshape(len(edges), -1).sum(axis=1))
+        return np.asarray(self.sign * self._class_values(sums).reshape(len(edges), -1).sum(axis=1))
 
     def _gains(self, end: int, starts: int) -> Floats:
-        """A class without a finite value is never chosen, just as its candidates never win."""
-        values = self._of_classes(self._totals[:, end, None] - self._totals[:, :starts])
+        """Of each class `start..end`. One without a finite value can never win, as in a search."""
+        values = self._class_values(self._totals[:, end, None] - self._totals[:, :starts])
         return np.where(np.isfinite(values), -self.sign * values, -np.inf)
 
     @cached_property
@@ -103,7 +102,7 @@ class Landscape:
         if self._levels is None:
             centers = self.objective.best_centers(self.points, self.k)
             return None if centers is None else np.asarray(centers, np.float64).reshape(-1)
-        if self._count > _MOST_LEVELS and not self._levels.is_quick:
+        if self._level_count > _MAX_LEVELS and not self._levels.is_quick:
             return None
         return np.array(self._levels.optimum(self.k, self._gains))
 
@@ -117,6 +116,6 @@ class Landscape:
 def _histogram(points: Points) -> tuple[Floats, Floats]:
     levels, weights = points.take(slice(None)).reshape(-1), points.weights
     if not (levels[1:] > levels[:-1]).all():
-        levels, places = np.unique(levels, return_inverse=True)
-        weights = np.asarray(np.bincount(places, weights), np.float64)
+        levels, indices = np.unique(levels, return_inverse=True)
+        weights = np.asarray(np.bincount(indices, weights), np.float64)
     return levels, weights / weights.sum()

@@ -62,7 +62,8 @@ class Problem:
         budget: int | None,
         spent: type[BaseException] = BudgetSpentError,
     ) -> None:
-        self._landscape, self._is_a_trials = landscape, spent is not BudgetSpentError
+        self._landscape = landscape
+        self._is_in_trial = spent is not BudgetSpentError
         self.budget = None if budget is None else whole_number("the budget", budget, 1, MAX_BUDGET)
         self._counter = landscape.counter(self.budget or 2**63, spent)
         self.k = landscape.k
@@ -96,15 +97,16 @@ class Problem:
         >>> sigt.problem([[0, 2, 10, 12]], 3, "otsu").repair([[99, 5], [1, 7]]).tolist()
         [[5.0, 12.0], [1.0, 7.0]]
         """
-        given, size = np.asarray(x, np.float64), len(self.lower)
-        if given.size != size * (len(given) if given.ndim > 1 else 1):
-            rule = f"give {size} numbers, or a row of as many for each candidate"
-            raise DataError(f"{rule}; not the shape {list(given.shape)}")
+        candidates = np.asarray(x, np.float64)
+        size = len(self.lower)
+        if candidates.size != size * (len(candidates) if candidates.ndim > 1 else 1):
+            message = f"give {size} numbers, or a row of as many for each candidate"
+            raise DataError(f"{message}; not the shape {list(candidates.shape)}")
         # Unlike `clip`, `fmax` takes the bound for NaN.
-        rows = np.minimum(np.fmax(given.reshape(-1, size), self.lower), self.upper)
+        rows = np.minimum(np.fmax(candidates.reshape(-1, size), self.lower), self.upper)
         if self._landscape.points.bands == 1:
             rows.sort()
-        return rows.reshape(given.shape)
+        return rows.reshape(candidates.shape)
 
     def __repr__(self) -> str:
         return f"Problem({len(self.lower)} coordinates, {self.evaluations:,} evaluations)"
@@ -143,7 +145,7 @@ class Problem:
 
     def solve(self) -> Fit:
         """The true optimum, as a clusterer's answer. A trial's optimiser may not ask."""
-        if self._is_a_trials:
+        if self._is_in_trial:
             raise ClustererError("an optimiser must search, and may not ask for the solution")
         if (best := self._landscape.optimal_solution) is None:
             raise DataError("its optimum is not known here; for thresholds, round to 16 bits")
@@ -153,23 +155,24 @@ class Problem:
         """The best so far, as a clusterer's answer."""
         if not np.isfinite(self.best):
             raise ClustererError(f"none of its {self.evaluations} evaluations gave a finite loss")
-        found, (counts, losses) = self._as_fit(self.solution, self.best), self.history.T
-        found.history, found.history_evaluations = self._landscape.sign * losses, counts
-        found.evaluations = self.evaluations
-        return found
+        fit = self._as_fit(self.solution, self.best)
+        counts, losses = self.history.T
+        fit.history = self._landscape.sign * losses
+        fit.history_evaluations = counts
+        fit.evaluations = self.evaluations
+        return fit
 
     def _as_fit(self, solution: Floats, loss: float) -> Fit:
-        """Objectives have the sign that papers print."""
-        of, optimum = self._landscape, self.optimum
-        found = Fit(
-            objective=of.sign * loss, optimum=None if optimum is None else of.sign * optimum
-        )
-        if of.objective.is_on_thresholds:
-            found.thresholds, found.labels = solution, kernels.between(of.points, solution)
-            found.centers = kernels.means(of.points, found.labels, of.k)
+        """Turns losses back into the objective's values, with the sign that papers print."""
+        landscape = self._landscape
+        optimum = None if self.optimum is None else landscape.sign * self.optimum
+        fit = Fit(objective=landscape.sign * loss, optimum=optimum)
+        if landscape.objective.is_on_thresholds:
+            fit.thresholds, fit.labels = solution, kernels.between(landscape.points, solution)
+            fit.centers = kernels.means(landscape.points, fit.labels, landscape.k)
         else:
-            found.centers = solution.reshape(of.k, -1)
-        return found
+            fit.centers = solution.reshape(landscape.k, -1)
+        return fit
 
 
 def problem(
@@ -215,11 +218,12 @@ def problem(
     >>> problem.best == problem.optimum
     True
     """
-    chosen, name = as_objective(objective), "the points"
+    chosen = as_objective(objective)
+    name = "the points"
     if not isinstance(image, kernels.Points):
-        ready = as_image(image, channel_axis, mask, use_bands=use_bands)
-        image, name = ready.reduce().points, ready.source or "the image"
-        if reason := chosen.unsuited(ready):
+        loaded = as_image(image, channel_axis, mask, use_bands=use_bands)
+        image, name = loaded.reduce().points, loaded.source or "the image"
+        if reason := chosen.unsuited(loaded):
             raise UnsuitedError(f"{name}: {reason}")
     with about(name):
         return Problem(Landscape(image, check_k(k), chosen), budget)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from msgspec import structs
@@ -54,7 +54,7 @@ class Search(SpectralClusterer, dict=True):
         return self.objective.unsuited(image)  # type: ignore[no-any-return]
 
     def tune(self, points: Points, k: int) -> Self:
-        """The running totals and the optimum are found once, and in no trial's time."""
+        """Computes the running totals and the optimum once, outside any trial's timing."""
         tuned = structs.replace(self)
         landscape = vars(tuned)["landscape"] = Landscape(points, k, self.objective)
         _ = landscape.optimum
@@ -69,19 +69,20 @@ class Search(SpectralClusterer, dict=True):
 
 def _seed_of(rng: np.random.Generator) -> int:
     """The trial's own seed, so that a user can repeat it; a later restart draws a new one."""
-    sequence: Any = rng.bit_generator.seed_seq
-    is_first, _ = not sequence.n_children_spawned, rng.spawn(1)
-    return int(sequence.entropy if is_first else rng.integers(2**31))
+    sequence = cast(np.random.SeedSequence, rng.bit_generator.seed_seq)
+    is_first = not sequence.n_children_spawned
+    rng.spawn(1)  # Marks the generator as used, for the next restart.
+    return int(cast(int, sequence.entropy) if is_first else rng.integers(2**31))
 
 
-def as_optimizer(given: OptimizerLike, options: dict[str, Any] | None = None) -> Optimizer:
-    return configure("optimizer", given, options or {}, (Optimizer,), FunctionOptimizer)
+def as_optimizer(optimizer: OptimizerLike, options: dict[str, Any] | None = None) -> Optimizer:
+    return configure("optimizer", optimizer, options or {}, (Optimizer,), FunctionOptimizer)
 
 
 def searches(
     optimizers: dict[str, OptimizerLike], objective: ObjectiveLike | None, budget: int | None
 ) -> dict[str, Search]:
-    """By label, all on one objective and one budget."""
+    """A clusterer for each optimiser, by label, all with the same objective and budget."""
     if not optimizers:
         if objective is not None or budget is not None:
             raise OptionError(
@@ -92,4 +93,7 @@ def searches(
         raise OptionError("an optimiser needs something to optimise, such as --objective otsu")
     chosen: Objective = as_objective(objective)
     budget = whole_number("the budget", BUDGET if budget is None else budget, 1, MAX_BUDGET)
-    return {label: Search(as_optimizer(each), chosen, budget) for label, each in optimizers.items()}
+    return {
+        label: Search(as_optimizer(optimizer), chosen, budget)
+        for label, optimizer in optimizers.items()
+    }
