@@ -411,3 +411,14 @@ def test_alpha_with_a_soft_edge_is_still_alpha(rng):
     geotiff("a.tif", bands)
     image = sigt.read_image("a.tif")
     assert (image.bands, image.masked) == (3, np.count_nonzero(bands[3] == 0))
+
+
+@pytest.mark.parametrize("blur", [1, 3, 6])
+def test_a_feathered_alpha_is_alpha(rng, blur):
+    from scipy.ndimage import gaussian_filter
+
+    inside = np.hypot(*(np.indices((300, 300)) - 150)) < 120
+    alpha = gaussian_filter(255.0 * inside, blur).round().astype(np.uint8)
+    tifffile.imwrite("a.tif", np.dstack([rng.integers(1, 255, (300, 300, 3), "u1"), alpha]))
+    image = sigt.read_image("a.tif")
+    assert (image.bands, image.masked) == (3, np.count_nonzero(alpha == 0))

@@ -170,7 +170,10 @@ def test_areas_in_degrees_are_those_on_the_ground(strata):
     assert north.share.value == pytest.approx(100 * (1 - np.sin(np.pi / 3)), abs=0.3)
 
 
-@pytest.mark.parametrize("blank", ["NA", "NaN", "nan", "NULL", "<Null>", "#N/A", "None", "-", "?"])
+@pytest.mark.parametrize(
+    "blank",
+    ["NA", "NaN", "nan", "NULL", "<Null>", "#N/A", "None", "-", "?", "-9999", "NoData", "n.a."],
+)
 def test_a_missing_value_is_no_class(blank):
     points = write("row,column,class", [(0, 0, "1.0"), (0, 1, blank), (0, 2, "2.000000")])
     with pytest.warns(sigt.SigtWarning, match="1 point"):

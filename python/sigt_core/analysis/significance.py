@@ -98,7 +98,7 @@ def compare_on_images(
 
 
 def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
-    named, pairs = {row.clusterer: row for row in rows if not row.skipped}, []
+    named, pairs = {row.clusterer: row for row in rows if row.values and not row.skipped}, []
     for two in _two_of(named, control):
         a, b = (named[name] for name in two)
         if a.is_on_points:

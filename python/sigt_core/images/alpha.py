@@ -10,7 +10,7 @@ from sigt_core.kernels.arrays import Array
 KEPT = "its fourth band kept as data, though marked as alpha"
 _ENOUGH_SHOWN = 2**22
 # How far a soft edge reaches from what is clear.
-_REACH = 3
+_REACH = 32
 
 
 def is_alpha(parts: Sequence[Array]) -> bool:
@@ -24,15 +24,24 @@ def is_alpha(parts: Sequence[Array]) -> bool:
         return False
     if 100 * (shown - opaque) <= shown:
         return True
-    from scipy.ndimage import maximum_filter
+    return sum(_count_soft_edges(part, top) for part in parts) >= 0.9 * (shown - opaque)
 
-    clear, rim, soft_rim = sum(part.size for part in parts) - shown, 0, 0
-    for part in parts:
-        near = part[maximum_filter(part == 0, 2 * _REACH + 1, axes=(-2, -1))]
-        rim += int(np.count_nonzero(near))
-        soft_rim += int(np.count_nonzero((near != 0) & (near != top)))
+
+def _count_soft_edges(band: Array, top: float) -> int:
+    """The partial values that lie near a clear area, on a slope: no peak, pit or plateau."""
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    ring = np.ones((3, 3), bool)
+    ring[1, 1] = False
+    lowest, highest = (
+        extreme(band, footprint=ring, axes=(-2, -1)) for extreme in (minimum_filter, maximum_filter)
+    )
     # Scattered zeros are near to everything, but are no area.
-    return bool(soft_rim >= 0.9 * (shown - opaque) and rim <= 2 * clear)
+    is_near = maximum_filter(highest == 0, 2 * _REACH + 1, axes=(-2, -1))
+    # The ends of a wide blur rise by less than a level in each pixel.
+    is_uneven = maximum_filter(lowest < highest, 5, axes=(-2, -1))
+    is_slope = is_uneven & (lowest <= band) & (band <= highest)
+    return int(np.count_nonzero(is_near & is_slope & (band != 0) & (band != top)))
 
 
 def some_of_last_band(source: Windows) -> list[Array]:

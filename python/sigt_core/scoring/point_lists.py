@@ -35,9 +35,11 @@ _SYSTEMS = ("crs", "epsg", "location_srs")
 _TRUTHS = ("reference", "reference_class", "ref_class", "truth", "ground_truth", "grndtruth")
 _CLASSES = ("label", "class_id", "classvalue", "class_name", "classname", "landcover", "land_cover")
 _STRATA, _WEIGHTS = ("stratum", "strata"), ("weight", "weights")
-# How R, pandas, databases and spreadsheets write an empty cell. Na is sodium.
+# How R, pandas, databases, GIS programs and spreadsheets write an empty cell. Na is sodium.
 _MISSING = re.compile(
-    r"[<#(]?((?-i:NA|na)|n/a|nan|null)[>)]?|\\N|#[\w/]+[!?]|[-\u2013\u2014.?]*", re.I
+    r"[<#(]?((?-i:NA|na)|n/a|n\.a\.?|nan|null|no[ _-]?data|-9{3,}(\.0+)?)[>)]?"
+    r"|\\N|#[\w/]+[!?]|[-\u2013\u2014.?]*",
+    re.I,
 )
 _WKT = re.compile(r"(?:srid=(\d+);)?(?:(?:multi)?point ?z?m? ?|c)\(([^a-df-z]+)\)", re.I)
 
