@@ -1,10 +1,13 @@
 import os
+import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 
 import sigt_core as sigt
+from sigt_core.plugins.entry_points import entry_points
 from sigt_core.plugins.options import options_of
 from sigt_core.plugins.resolve import resolve
 
@@ -21,11 +24,15 @@ def sigt_clusterers():
 """
 
 
-def install(name, source):
+def install(name, source, group="sigt"):
     Path(f"{name}.py").write_text(source)
     (info := Path(f"{name}-1.2.dist-info")).mkdir()
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
-    (info / "entry_points.txt").write_text(f"[sigt]\n{name} = {name}\n")
+    (info / "entry_points.txt").write_text(f"[{group}]\n{name} = {name}\n")
+
+
+def _with_cwd():
+    return os.pathsep.join([os.getcwd(), *sys.path])
 
 
 def test_bad_plugins_are_named_and_spare_the_rest(launch):
@@ -34,7 +41,7 @@ def test_bad_plugins_are_named_and_spare_the_rest(launch):
     install("future", GOOD.format(name="future", extra="api_version = 99"))
     install("typo", GOOD.format(name="typo", extra="").replace("sigt_clusterers", "sigt_clusterer"))
     install("good", GOOD.format(name="good", extra="depth: int = 3"))
-    environment = os.environ | {"PYTHONPATH": os.getcwd()}
+    environment = os.environ | {"PYTHONPATH": _with_cwd()}
     out, err = launch("plugins", env=environment).communicate()
     assert "good 1.2" in out
     assert "depth=3" in out
@@ -50,6 +57,52 @@ def test_bad_plugins_are_named_and_spare_the_rest(launch):
     asked = launch("bench", "-c", "broken", env=environment)
     assert "No module named 'nowhere'" in asked.communicate()[1]
     assert asked.returncode == 2
+
+
+def test_entry_points_are_those_that_the_standard_library_finds(monkeypatch):
+    install("good", "")
+    Path("later").mkdir()
+    Path("later/good-0.1.dist-info").mkdir()
+    Path("later/good-0.1.dist-info/METADATA").write_text("Name: good\nVersion: 0.1\n")
+    Path("later/good-0.1.dist-info/entry_points.txt").write_text("[sigt]\nstale = stale\n")
+    Path("old.egg-info").mkdir()
+    Path("old.egg-info/PKG-INFO").write_text("Name: old\nVersion: 3\n\nName: of a heading\n")
+    Path("old.egg-info/entry_points.txt").write_bytes(
+        b"[other]\r\na = b\r\n\r\n[sigt.scores]\r\n# c = d\r\n e=os:path.join [extra]\r\n"
+    )
+    monkeypatch.syspath_prepend("later")
+    monkeypatch.syspath_prepend(".")
+    expected = [
+        (point.group, point.name, point.value, point.dist.name, point.dist.version)
+        for group in metadata.entry_points().groups
+        if group.startswith("sigt")
+        for point in metadata.entry_points(group=group)
+    ]
+    points = entry_points("sigt")
+    assert sorted(points) == sorted(expected)
+    assert next(point for point in points if point.name == "e").load() is os.path.join
+
+
+def test_only_the_plugins_that_are_needed_are_imported():
+    install("slow", "")
+    install("slow_optimizer", "", "sigt.optimizers")
+    install("a_thief", GOOD.format(name="khm", extra=""), "sigt.clusterers")
+    install("mine", GOOD.format(name="mine", extra=""), "sigt.clusterers")
+    script = """
+import sys, sigt_core as sigt
+def imported():
+    print(*sorted(m for m in sys.modules if m in ("slow", "slow_optimizer", "mine", "sigt_fcm", "sigt_khm")))
+sigt.segment([[1, 9]], 2, "khm"); imported()
+sigt.bench("omran2004/image-01", "mine", 1); imported()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.splitlines() == ["sigt_khm", "mine sigt_fcm sigt_khm"]
+
+
+def test_a_plugin_in_the_wrong_group_is_named(launch):
+    install("lost", GOOD.format(name="lost", extra=""), "sigt.scores")
+    _, err = launch("plugins", env=os.environ | {"PYTHONPATH": _with_cwd()}).communicate()
+    assert "'lost' of lost is in the group sigt.scores, but has no sigt_scores" in err
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from sigt_core.libraries.pair_lists import (
     pairs_in_folders,
     pairs_in_list,
 )
-from sigt_core.plugins.guard import runs_in_process, suits_threads
+from sigt_core.plugins.guard import runs_in_process
 from sigt_core.scoring.compare import compare
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
 from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
@@ -244,8 +244,7 @@ def _batches(rows: Rows, least: int) -> Iterator[Rows]:
 
 def _score_all(plan: Plan, rows: Rows, scorer: MapScorer, runner: Runner) -> Experiment:
     trials, facts = list[Trial](), {(part.label, 0): Facts() for part in plan.parts}
-    metrics = [named.metric for named in scorer.metrics]
-    is_trusted = suits_threads(*metrics) and runs_in_process(*metrics)
+    is_trusted = runs_in_process(*(named.metric for named in scorer.metrics))
     if is_trusted:
         batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH)))
         threads = thread_count()

@@ -16,6 +16,7 @@ from sigt_core.kernels.points import Points
 
 API_VERSION = 1
 """The version of the plugin API that this SIGT has."""
+_PROMISES = ("is_thread_safe", "is_reproducible", "runs_in_process", "is_always_kept")
 
 
 @dataclass
@@ -85,14 +86,14 @@ class Plugin(msgspec.Struct):
     Stored trials are then reused without a check.
     """
     runs_in_process: ClassVar[bool] = False
-    """A promise that it neither crashes, hangs nor prints, and so needs no worker process."""
+    """A promise that it never crashes or hangs. If it is thread-safe too, it gets no worker."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """A promise covers only code that its author saw, so it ends with the module."""
         super().__init_subclass__(**keywords)
         if any(base.__module__ != cls.__module__ for base in cls.__bases__):
-            for promise in ("is_thread_safe", "is_reproducible", "runs_in_process"):
-                if promise not in vars(cls):
+            for promise in _PROMISES:
+                if hasattr(cls, promise) and promise not in vars(cls):
                     setattr(cls, promise, False)
 
 
@@ -349,7 +350,9 @@ class Metric(Plugin):
     needs_reference: ClassVar[bool] = True
     """If false, it judges a fit by the image alone."""
     is_always_kept: ClassVar[bool] = False
-    """Whether every trial holds it, asked for or not. Only for the group `sigt.scores`."""
+    """A promise that it is quick and never fails. If its entry point is in the group
+    `sigt.scores`, every trial then holds it, asked for or not.
+    """
     needs_whole_maps: ClassVar[bool] = False
     """If so, it is refused where the reference is only some points."""
     is_distance: ClassVar[bool] = False

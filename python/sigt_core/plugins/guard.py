@@ -22,7 +22,8 @@ def is_reproducible(*plugins: object) -> bool:
 
 
 def runs_in_process(*plugins: object) -> bool:
-    return _all_declare("runs_in_process", plugins)
+    """The process may be a Dask worker's, in which trials run on several threads."""
+    return _all_declare("runs_in_process", plugins) and suits_threads(*plugins)
 
 
 def _all_declare(promise: str, plugins: Iterable[object]) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 
 from sigt_core.optimising.landscape import ObjectiveLike
 from sigt_core.optimising.search import OptimizerLike, searches
+from sigt_core.plugins.api import Plugin
 from sigt_core.plugins.guard import is_reproducible
 from sigt_core.plugins.options import fields_of, options_of
 from sigt_core.plugins.registry import CORE_PACKAGE, registry
@@ -37,46 +38,50 @@ class Method:
     clusterer: Runnable
 
     def record(self, metrics: Sequence[NamedMetric], *, is_stored: bool) -> MethodRecord:
-        clusterer, origin = self.clusterer, registry().origin(type(self.clusterer))
-        version = f"{origin.package} {origin.version}" if origin else ""
-        theirs = [each.metric for each in metrics if not _is_built_in(each.metric)]
+        clusterer = self.clusterer
         goal = clusterer.goal()
+        # SIGT's version is in every key, and covers the scores that come with it.
+        other_scores = [score.metric for score in metrics if not _comes_with_sigt(score.metric)]
+        options = _displayed_options(clusterer)
         return MethodRecord(
             self.text,
-            fingerprint(version, clusterer, *theirs) if is_stored else "",
-            msgspec.to_builtins(_shown_options(clusterer), enc_hook=label_of, str_keys=True),
-            version or _place_of(clusterer),
-            goal.name,
-            goal.higher_is_better,
-            clusterer.takes_mask(),
-            is_reproducible(clusterer, *theirs),
+            key=fingerprint(clusterer, *other_scores) if is_stored else "",
+            options=msgspec.to_builtins(options, enc_hook=label_of, str_keys=True),
+            version=_provenance(clusterer),
+            minimises=goal.name,
+            maximises=goal.higher_is_better,
+            takes_mask=clusterer.takes_mask(),
+            is_standard=is_reproducible(clusterer, *(score.metric for score in metrics)),
         )
 
 
-def _is_built_in(metric: Any) -> bool:
+def _comes_with_sigt(metric: Plugin) -> bool:
     origin = registry().origin(type(metric))
     return origin is not None and origin.package == CORE_PACKAGE
 
 
-def _place_of(clusterer: Any) -> str:
-    """Where a user's code came from, which a label would hide."""
+def _provenance(clusterer: Plugin) -> str:
+    """Its package and version, or where a user's code came from, which a label would hide."""
+    if origin := registry().origin(type(clusterer)):
+        return f"{origin.package} {origin.version}"
     if clusterer.named_after and is_reproducible(clusterer):
         return ""
     function = getattr(clusterer, "function", None)
-    return (
-        f"{function.path.name}:{function.name}"
-        if isinstance(function, FromFile)
-        else label_of(clusterer)
-    )
+    if isinstance(function, FromFile):
+        return f"{function.path.name}:{function.name}"
+    return label_of(clusterer)
 
 
-def _shown_options(plugin: Any) -> dict[str, Any]:
+def _displayed_options(plugin: Plugin) -> dict[str, Any]:
     options = options_of(plugin)
     if options.keys() == {"function", "options"}:
         return dict(options["options"])
     if plugin.named_after:
-        options |= _shown_options(options[plugin.named_after])
-    return {n: label_of(v) if hasattr(v, "api_version") else v for n, v in options.items()}
+        options |= _displayed_options(options[plugin.named_after])
+    return {
+        name: label_of(value) if isinstance(value, Plugin) else value
+        for name, value in options.items()
+    }
 
 
 def named(given: Any) -> dict[str, Any]:
