@@ -15,7 +15,7 @@ from sigt_core.images.frame import Frame
 from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import check_resample, open_stack
-from sigt_core.images.raster import Axes, Raster, all_bands, both
+from sigt_core.images.raster import Axes, Raster, all_bands, intersect_masks
 from sigt_core.images.roles import as_mask
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
@@ -259,7 +259,7 @@ def ready_image(raster: Raster, use_bands: Bands, mask: LabelsLike | None = None
     check_size(image.grid, image.bands)
     pixels, valid, bits = native(image.pixels), image.valid, image.bits
     if mask is not None:
-        valid = both(valid, as_mask(mask, image.grid, image.frame))
+        valid = intersect_masks(valid, as_mask(mask, image.grid, image.frame))
     if pixels.dtype.kind == "f":
         valid = _measured(as_samples(pixels).reshape(*image.grid, -1), valid)
     elif bits is None and pixels.dtype.kind == "u" and pixels.itemsize <= 2:
@@ -347,4 +347,4 @@ def _measured(pixels: Array, valid: Mask | None) -> Mask | None:
         bounds = finite_bounds(pixels.reshape(-1, pixels.shape[-1]))
         if bounds is not None and np.abs(bounds).max() < largest:
             return None
-    return both(valid, all_bands((pixels < largest) & (pixels > -largest)))
+    return intersect_masks(valid, all_bands((pixels < largest) & (pixels > -largest)))

@@ -12,7 +12,7 @@ from sigt_core.images.axes import ChannelAxis, Shape, axes_beside, squeezed, unl
 from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame, Placement, axis_order, placement
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, native
@@ -104,7 +104,7 @@ M = TypeVar("M", bound=LabelMap)
 def _placed(labels: M, place: Placement, frame: Frame) -> M:
     moved, covered = replace(labels._moved(place), frame=frame), place(np.ones(labels.shape, bool))
     if labels.outside is None:
-        return replace(moved, valid=_unless_whole(both(moved.valid, covered)))
+        return replace(moved, valid=_unless_whole(intersect_masks(moved.valid, covered)))
     if labels.outside:
         fill = np.array(labels.outside, np.min_scalar_type(labels.outside))
         filled = (np.where(covered, each, fill) for each in (moved.labels, *moved.others))
@@ -279,9 +279,9 @@ def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
         values, found.is_colours = label_values.pack_colours(values), True
     elif has_bands:
         found.channels, (values, defined) = values.shape[-1], label_values.largest_channel(values)
-        valid = both(valid, defined)
+        valid = intersect_masks(valid, defined)
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-        values, valid = np.where(finite, values, 0), both(valid, finite)
+        values, valid = np.where(finite, values, 0), intersect_masks(valid, finite)
     if threshold is not None:
         if values.dtype.kind != "f" and 0 < threshold < 1 < values.max():
             raise DataError(f"it holds whole numbers up to {values.max()}; raise the threshold")

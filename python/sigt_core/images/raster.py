@@ -129,9 +129,9 @@ class Raster:
     def has_data(self) -> Mask | None:
         valid = self.valid
         if self.opacity is not None:
-            valid = both(valid, self.opacity != 0)
+            valid = intersect_masks(valid, self.opacity != 0)
         if self.nodata is not None:
-            valid = both(valid, has_data(self.values, self.nodata, self.axes == "bands"))
+            valid = intersect_masks(valid, has_data(self.values, self.nodata, self.axes == "bands"))
         return None if valid is None or valid.all() else valid
 
     def scaled(self) -> Array:
@@ -191,7 +191,7 @@ def all_bands(flags: Mask) -> Mask:
     return every
 
 
-def both(first: Mask | None, second: Mask | None) -> Mask | None:
+def intersect_masks(first: Mask | None, second: Mask | None) -> Mask | None:
     """The pixels inside both masks; `None` is all of them."""
     if first is None or second is None:
         return second if first is None else first

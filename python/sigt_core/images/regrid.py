@@ -9,7 +9,7 @@ import numpy as np
 from sigt_core.images.axes import unlike
 from sigt_core.images.frame import Frame, is_same_crs, placement
 from sigt_core.images.ground import interpolated, nodes_of, transformed
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.windows import Window, Windows
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.support.errors import DataError, about
@@ -48,7 +48,7 @@ class Regridded(Windows):
             cut.append(slice(int(place.min()), int(place.max()) + 1))
             places.append(place - cut[-1].start)
         part = self._source.read(tuple(cut)).moved(lambda array: _taken(array, *places))
-        valid = both(part.valid, None if inside.all() else np.asarray(inside))
+        valid = intersect_masks(part.valid, None if inside.all() else np.asarray(inside))
         return replace(part, valid=valid, frame=self._frame)
 
     def _places(self, window: Window) -> tuple[Floats, Floats]:

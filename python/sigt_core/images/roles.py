@@ -9,7 +9,7 @@ import numpy as np
 from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, widened
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.regrid import on_lattice
 from sigt_core.images.soft_edges import hardened
 from sigt_core.images.thematic import thematic_levels
@@ -43,7 +43,7 @@ def as_references(
     valid, others = first.valid, list(first.others)
     for each in rest:
         each = each.on_grid("the reference", first.shape, first.frame, "the first")
-        valid = both(valid, each.valid)
+        valid = intersect_masks(valid, each.valid)
         others += [each.labels, *each.others]
     return replace(first, valid=valid, others=tuple(others))
 

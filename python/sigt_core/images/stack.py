@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from sigt_core.images.frame import axis_order, placement
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.regrid import Regridded, grid_text
 from sigt_core.images.scans import transposed
 from sigt_core.images.windows import Held, Window, Windows
@@ -54,7 +54,7 @@ class Stack(Windows):
         first = 0
         for part in parts:
             own = replace(part, nodata=None) if is_shared else part
-            joined.valid = both(joined.valid, own.has_data())
+            joined.valid = intersect_masks(joined.valid, own.has_data())
             joined.bad_bands += tuple(first + band for band in part.bad_bands)
             first += part.bands
         return joined
@@ -79,7 +79,9 @@ def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
             return part
         if place and own and own.is_scan and part.head.bands == 1:
             scan = part.whole()
-            scan = replace(scan, valid=both(scan.valid, np.ones(part.grid, bool)), frame=frame)
+            scan = replace(
+                scan, valid=intersect_masks(scan.valid, np.ones(part.grid, bool)), frame=frame
+            )
             return Held(scan.moved(place))
     except DataError:
         pass

@@ -18,7 +18,7 @@ from sigt_core.images.frame import most_telling, placement
 from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.opening import Reader
-from sigt_core.images.raster import both
+from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
 from sigt_core.images.soft_edges import hardened
 from sigt_core.images.sources import as_raster
@@ -144,7 +144,7 @@ def _ground_truth(image: Image, truth: LabelMap, rules: Rules) -> GroundTruth:
             if placement(truth.frame, truth.shape, image.frame, image.grid):
                 truth = replace(truth, outside=rules.background[0])
     truth = truth.on_grid("the reference", image.grid, image.frame, other)
-    valid = both(image.valid, truth.valid)
+    valid = intersect_masks(image.valid, truth.valid)
     truth = replace(truth, frame=most_telling(truth.frame, image.frame))
     ignore = label_set("ignore", rules.ignore)
     return GroundTruth(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)

@@ -10,7 +10,7 @@ import numpy as np
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelsLike, as_labels
-from sigt_core.images.raster import both
+from sigt_core.images.raster import intersect_masks
 from sigt_core.kernels.arrays import Array
 from sigt_core.support.defaults import POINTS
 from sigt_core.support.errors import DataError, OptionError
@@ -59,7 +59,7 @@ def draw_sample(
         layers = as_labels(strata, ready.grid).on_grid(
             "the strata", ready.grid, ready.frame, "the image"
         )
-        inside = both(ready.mask(), layers.valid)
+        inside = intersect_masks(ready.mask(), layers.valid)
         labels = np.unique(layers.labels[inside]).tolist()
         if n < 2 * len(labels):
             raise OptionError(f"{len(labels)} strata take at least {2 * len(labels)} points")

@@ -10,7 +10,7 @@ from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame, most_telling, placement
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, is_blank, widened
 from sigt_core.images.opening import Reader
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.regrid import on_lattice
 from sigt_core.images.roles import (
     MOST_FRACTIONS,
@@ -231,7 +231,10 @@ def _compare_whole(
         truth = replace(truth, frame=frame)
     inside = None if mask is None else as_mask(mask, truth.shape, truth.frame or found.frame)
     labels = rules.unassigned, rules.background
-    valid, sides = both(truth.valid, inside), _spacing(rules, truth.shape, truth.frame, found.frame)
+    valid, sides = (
+        intersect_masks(truth.valid, inside),
+        _spacing(rules, truth.shape, truth.frame, found.frame),
+    )
     scorer = GroundTruth(truth, valid, ignored, rules.match, *labels, sides)
     score = scorer.compare(found)
     # The table lists the reference's labels, which is enough to clear most of suspicion.

@@ -11,7 +11,7 @@ import numpy as np
 from sigt_core.images.frame import Frame
 from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelMap, as_labels
-from sigt_core.images.raster import both
+from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Window, Windows, shape_of
 from sigt_core.kernels.arrays import Array, Floats, Mask, native
@@ -93,7 +93,7 @@ def _gathered(
         for flag, known in zip(flags, (part.valid, mask), strict=True):
             flag[own] = True if known is None else known[at]
         labels.update(labels_in(part.labels, part.valid).tolist())
-        inside = both(mask, part.valid)
+        inside = intersect_masks(mask, part.valid)
         table = Table(part.labels, part.labels, inside)
         present, counts = table.rows(), table.cells()[:, 2]
         if even_area:

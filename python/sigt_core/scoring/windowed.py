@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sigt_core.images.labels import LabelMap, as_labels
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.roles import (
     MOST_FRACTIONS,
     as_references,
@@ -71,7 +71,9 @@ class WindowedMaps:
         truth = as_labels(self.references.read(window), shape)
         found = as_labels(self.results.read(window), shape, threshold=self.threshold)
         inside = None if self.mask is None else native(inside_of(self.mask.read(window)))
-        return _Part(replace(self.rules, map=truth, valid=both(truth.valid, inside)), found)
+        return _Part(
+            replace(self.rules, map=truth, valid=intersect_masks(truth.valid, inside)), found
+        )
 
     def _each(
         self, work: Callable[[_Part], R], progress: Progress | None

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from sigt_core.images.image import Image, ready_image
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import Progress, Window, Windows
 from sigt_core.kernels.arrays import Array
@@ -46,7 +46,7 @@ class LargeImage:
         """A window, or what `pick` takes of it. It may hold no data at all."""
         raster = pick(self.windows.read(window))
         if self.mask:
-            raster.valid = both(raster.valid, inside_of(pick(self.mask.read(window))))
+            raster.valid = intersect_masks(raster.valid, inside_of(pick(self.mask.read(window))))
         return ready_image(raster, self.use_bands)
 
     def each(

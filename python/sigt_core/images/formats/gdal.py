@@ -17,7 +17,7 @@ from rasterio.env import get_gdal_config, set_gdal_config
 from sigt_core.images.alpha import KEPT, is_alpha, some_of_last_band
 from sigt_core.images.formats import decoding
 from sigt_core.images.frame import Frame
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.windows import Window, Windows, shape_of
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.threads import thread_count
@@ -157,7 +157,7 @@ def add_metadata(raster: Raster, path: Path, driver: str) -> None:
     with _settings(), _open(path, [driver]) as file:
         _describe(raster, file)
         if (inside := _own_mask(file, None)) is not None:
-            raster.valid = both(raster.valid, np.broadcast_to(inside, raster.grid))
+            raster.valid = intersect_masks(raster.valid, np.broadcast_to(inside, raster.grid))
 
 
 def _own_mask(file: Any, window: Any) -> Mask | None:

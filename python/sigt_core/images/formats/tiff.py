@@ -15,7 +15,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
 from sigt_core.images.alpha import KEPT, is_alpha
 from sigt_core.images.formats import geotiff, has_side_files, microscopy
-from sigt_core.images.raster import Raster, both
+from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.scans import transposed
 from sigt_core.images.windows import Blocks, Windows
 from sigt_core.kernels.threads import thread_count
@@ -153,7 +153,7 @@ def _read_stack(
         raster.axes, raster.stored = "bands", values
     for each in file.series:
         if each.keyframe.is_mask and each.shape == grid:
-            raster.valid = both(raster.valid, each.asarray() != 0)
+            raster.valid = intersect_masks(raster.valid, each.asarray() != 0)
     return raster
 
 
