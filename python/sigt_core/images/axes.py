@@ -63,7 +63,7 @@ def _without_axes(raster: Raster) -> Raster:
     return Raster(values, "unknown", raster.bits, valid, lossy=raster.lossy, source=raster.source)
 
 
-def axes_beside(shape: Shape, grid: Shape) -> list[int]:
+def possible_band_axes(shape: Shape, grid: Shape) -> list[int]:
     """The axes without which `shape` is `grid`, but for sides of one."""
     wanted = squeezed(grid)
     return [
@@ -82,7 +82,7 @@ def likely_axis(shape: Shape, grid: Shape | None, *, is_file: bool) -> int | Non
     if grid is not None:
         if squeezed(shape) == squeezed(grid):
             return None
-        if (axes := axes_beside(shape, grid)) and (len(axes) == 1 or axes[0] > 0):
+        if (axes := possible_band_axes(shape, grid)) and (len(axes) == 1 or axes[0] > 0):
             return axes[-1]
     if len(shape) <= 2:
         return None
@@ -110,6 +110,6 @@ def unknown_axes(shape: Shape) -> DataError:
     )
 
 
-def unlike(one: str, shape: Shape, other: str, grid: Shape) -> DataError:
+def shape_mismatch(one: str, shape: Shape, other: str, grid: Shape) -> DataError:
     hint = "transpose one" if shape == grid[::-1] else "they must match"
     return DataError(f"{one} is {shape_text(shape)}, but {other} is {shape_text(grid)}; {hint}")

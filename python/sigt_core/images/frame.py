@@ -84,7 +84,7 @@ class Frame:
         return replace(self, affine=affine)
 
 
-def most_telling(*frames: Frame | None) -> Frame | None:
+def preferred_frame(*frames: Frame | None) -> Frame | None:
     """Of one grid's frames, the first that gives a pixel's size, or else the first."""
     return min(filter(None, frames), key=lambda frame: not frame.spacing(1), default=None)
 

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core.images import label_values
-from sigt_core.images.axes import ChannelAxis, Shape, axes_beside, squeezed, unlike, with_axis
+from sigt_core.images.axes import (
+    ChannelAxis,
+    Shape,
+    possible_band_axes,
+    shape_mismatch,
+    squeezed,
+    with_axis,
+)
 from sigt_core.images.formats import read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame, Placement, axis_order, placement
@@ -80,7 +87,7 @@ class LabelMap:
         if turned.shape == grid:
             return turned
         if squeezed(turned.shape) != squeezed(grid):
-            raise unlike(self.named(role), turned.shape, other, grid)
+            raise shape_mismatch(self.named(role), turned.shape, other, grid)
         return turned.reshaped(grid)
 
     def reshaped(self, grid: Shape) -> Self:
@@ -227,7 +234,7 @@ def as_labels(
         return LabelMap(native(source))
     if isinstance(source, LabelMap):
         is_bare = not (source.frame and (source.frame.is_scan or source.frame.spacing(1)))
-        has_channels = grid is not None and is_bare and axes_beside(source.shape, grid)
+        has_channels = grid is not None and is_bare and possible_band_axes(source.shape, grid)
         if threshold is None and not has_channels:
             return source
         values = source.labels if source.fractions is None else source.fractions
@@ -250,7 +257,7 @@ def _channels_last(raster: Raster, grid: Shape | None, axis: ChannelAxis) -> Ras
     values = raster.values
     if raster.axes == "bands" or axis != "auto":
         return raster
-    if grid is not None and values.ndim > 1 and (axes := axes_beside(values.shape, grid)):
+    if grid is not None and values.ndim > 1 and (axes := possible_band_axes(values.shape, grid)):
         ends = [a for a in axes if not squeezed(values.shape[:a]) or a == values.ndim - 1]
         if len(ends) > 1:
             ends = [a for a in ends if np.allclose(values.sum(axis=a), 1, atol=0.01)]

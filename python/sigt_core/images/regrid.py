@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.images.axes import unlike
+from sigt_core.images.axes import shape_mismatch
 from sigt_core.images.frame import Frame, is_same_crs, placement
 from sigt_core.images.ground import interpolated, nodes_of, transformed
 from sigt_core.images.raster import Raster, intersect_masks
@@ -81,7 +81,7 @@ def on_lattice(
         if own and frame and placement(own, source.grid, frame, grid):
             return Regridded(source, grid, frame)
     if source.grid != grid:
-        raise unlike(named, source.grid, other, grid)
+        raise shape_mismatch(named, source.grid, other, grid)
     return source
 
 

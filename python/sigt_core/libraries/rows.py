@@ -56,7 +56,7 @@ def row_source(row: lists.Row, seed: int, rules: Rules) -> Source:
                     name, bands, maps.get("reference"), replace(ruled, raw=layout.keywords)
                 )
             image, ruled = read_raster(bands[0], layout), replace(ruled, stack=False)
-            layout.give_depth(image)
+            layout.apply_bit_depth(image)
             return load_image(name, image, maps.get("reference"), ruled)
 
     # A spreadsheet would run a name such as `=x`, so it is saved behind an apostrophe.

@@ -14,7 +14,7 @@ from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats.raw import RawLayout
-from sigt_core.images.frame import most_telling, placement
+from sigt_core.images.frame import placement, preferred_frame
 from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.opening import Reader
@@ -145,6 +145,6 @@ def _ground_truth(image: Image, truth: LabelMap, rules: Rules) -> GroundTruth:
                 truth = replace(truth, outside=rules.background[0])
     truth = truth.on_grid("the reference", image.grid, image.frame, other)
     valid = intersect_masks(image.valid, truth.valid)
-    truth = replace(truth, frame=most_telling(truth.frame, image.frame))
+    truth = replace(truth, frame=preferred_frame(truth.frame, image.frame))
     ignore = label_set("ignore", rules.ignore)
     return GroundTruth(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sigt_core.images.axes import ChannelAxis, Shape
-from sigt_core.images.frame import Frame, most_telling, placement
+from sigt_core.images.frame import Frame, placement, preferred_frame
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, is_blank, widened
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import Raster, intersect_masks
@@ -227,7 +227,7 @@ def _compare_whole(
         with about(f"{found.named('the result')} and {named}"):
             truth, beyond = _covering(truth, found.shape, found.frame, rules.background)
     found = found.on_grid("the result", truth.shape, truth.frame, named)
-    if truth.frame and (frame := most_telling(truth.frame, found.frame)) is not truth.frame:
+    if truth.frame and (frame := preferred_frame(truth.frame, found.frame)) is not truth.frame:
         truth = replace(truth, frame=frame)
     inside = None if mask is None else as_mask(mask, truth.shape, truth.frame or found.frame)
     labels = rules.unassigned, rules.background

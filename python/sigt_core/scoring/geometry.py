@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import NamedTuple
 
-from sigt_core.images.frame import Frame, most_telling
+from sigt_core.images.frame import Frame, preferred_frame
 from sigt_core.images.ground import PixelSize
 from sigt_core.support.errors import DataError, OptionError
 
@@ -69,7 +69,7 @@ def geometry_of(
     shape: tuple[int, ...], given: tuple[float, ...] | None, frames: Iterable[Frame | None]
 ) -> Geometry:
     """What the user says wins, and then the first file that says anything."""
-    frame = most_telling(*frames)
+    frame = preferred_frame(*frames)
     if given is None:
         sides, unit, distortion = PixelSize(frame, shape).lengths
         return Geometry(shape, sides or (1.0,) * len(shape), unit, distortion)

@@ -43,11 +43,11 @@ class RawLayout:
         if self.size is not None and tuple(self.size) != grid:
             raise not_raw("size")
         if self.bits not in (None, 8 * values.itemsize) and not self.is_label_map:
-            self.give_depth(raster)
+            self.apply_bit_depth(raster)
             if raster.bits != self.bits:
                 raise not_raw("bits")
 
-    def give_depth(self, raster: Raster) -> None:
+    def apply_bit_depth(self, raster: Raster) -> None:
         """A file may hold fewer bits than it has room for, as a PNG does with 12."""
         values, bits = raster.values, self.bits or 0
         is_narrower = values.dtype.kind == "u" and 0 < bits < min(8 * values.itemsize, 17)
