@@ -12,7 +12,7 @@ from sigt_core.clustering.partition import Partition, as_centers, of_labels
 from sigt_core.clustering.prepared import Prepared, View
 from sigt_core.clustering.quality import fuzzy_quality, hard_quality
 from sigt_core.images.colours import label_colours
-from sigt_core.images.ground import PixelSize, label_counts
+from sigt_core.images.pixel_size import PixelSize, label_counts
 from sigt_core.images.preview import thumbnail
 from sigt_core.images.roles import gap_labels
 from sigt_core.images.windows import Blocks

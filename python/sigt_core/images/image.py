@@ -12,9 +12,9 @@ from sigt_core.images.axes import ChannelAxis, likely_axis, unknown_axes, with_a
 from sigt_core.images.formats import band_names, read_raster
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import Frame
-from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import check_resample, open_stack
+from sigt_core.images.pixel_size import PixelSize
 from sigt_core.images.raster import Axes, Raster, all_bands, intersect_masks
 from sigt_core.images.roles import as_mask
 from sigt_core.images.sources import as_raster

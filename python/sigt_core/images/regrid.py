@@ -8,7 +8,7 @@ import numpy as np
 
 from sigt_core.images.axes import shape_mismatch
 from sigt_core.images.frame import Frame, is_same_crs, placement
-from sigt_core.images.ground import interpolated, nodes_of, transformed
+from sigt_core.images.pixel_size import interpolate_bilinear, lattice_nodes, reproject_positions
 from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.windows import Window, Windows
 from sigt_core.kernels.arrays import Array, Floats
@@ -60,10 +60,14 @@ class Regridded(Windows):
             return down + d * columns if d else down, across + b * rows[:, None] if b else across
         own: Any = self._source.head.frame
         frame: Any = self._frame
-        nodes = [nodes_of(each[0], each[-1], len(each) // _NODE_STEP) for each in (rows, columns)]
-        x, y, _ = transformed(frame, np.meshgrid(*nodes, indexing="ij"), own.crs)
+        nodes = [
+            lattice_nodes(each[0], each[-1], len(each) // _NODE_STEP) for each in (rows, columns)
+        ]
+        x, y, _ = reproject_positions(frame, np.meshgrid(*nodes, indexing="ij"), own.crs)
         across, down = np.tensordot(np.linalg.inv(own.affine)[:2], [x, y, np.ones_like(x)], 1)
-        return interpolated(down, nodes, rows, columns), interpolated(across, nodes, rows, columns)
+        return interpolate_bilinear(down, nodes, rows, columns), interpolate_bilinear(
+            across, nodes, rows, columns
+        )
 
 
 def _taken(array: Array, rows: Array, columns: Array) -> Array:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from sigt_core.images.frame import Frame, preferred_frame
-from sigt_core.images.ground import PixelSize
+from sigt_core.images.pixel_size import PixelSize
 from sigt_core.support.errors import DataError, OptionError
 
 SpacingLike = float | Iterable[float] | None

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from sigt_core.images.frame import Frame
-from sigt_core.images.ground import PixelSize
 from sigt_core.images.labels import LabelMap, as_labels
+from sigt_core.images.pixel_size import PixelSize
 from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import inside_of
 from sigt_core.images.windows import WHOLE, Window, Windows, shape_of

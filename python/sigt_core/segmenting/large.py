@@ -12,8 +12,8 @@ from sigt_core.clustering.fitting import apply
 from sigt_core.clustering.model import Model
 from sigt_core.clustering.prepared import Prepared
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.images.ground import PixelSize, label_counts
 from sigt_core.images.image import Image, lacks_data
+from sigt_core.images.pixel_size import PixelSize, label_counts
 from sigt_core.images.windows import TILE, Block, Blocks, Window
 from sigt_core.kernels.arrays import Array, Floats, label_type
 from sigt_core.kernels.specks import strips_without_specks

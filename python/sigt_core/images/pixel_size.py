@@ -80,7 +80,9 @@ class PixelSize:
         totals = np.zeros(len(counts))
         for start in range(0, len(labels), step):
             part = labels[start : start + step]
-            sizes = interpolated(*varying, np.arange(len(part)) + top + start + 0.5, columns)
+            sizes = interpolate_bilinear(
+                *varying, np.arange(len(part)) + top + start + 0.5, columns
+            )
             totals += np.bincount(part.ravel(), sizes.ravel(), len(counts))
         return totals
 
@@ -141,19 +143,21 @@ def _steps_on_ground(
     hold at the poles and across the date line.
     """
     nodes = [
-        nodes_of(0.5, side - 0.5, min(n, 2 * side - 2))
+        lattice_nodes(0.5, side - 0.5, min(n, 2 * side - 2))
         for side, n in zip(grid, lattice, strict=True)
     ]
     rows, columns = np.meshgrid(*nodes, indexing="ij")
     # A tenth of the pixel, as a whole one of a coarse map is not flat.
     down, across = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])[..., None, None] / 20
-    ends = np.stack(transformed(frame, (rows + down, columns + across), _GEOCENTRIC), axis=-1)
+    ends = np.stack(
+        reproject_positions(frame, (rows + down, columns + across), _GEOCENTRIC), axis=-1
+    )
     if not np.isfinite(ends).all():
         raise DataError("it reaches off the globe")
     return 10 * np.stack([ends[1] - ends[0], ends[3] - ends[2]], axis=-2), nodes
 
 
-def transformed(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]:
+def reproject_positions(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]:
     """The x, y and z, in another system, of places on a map's grid."""
     from rasterio import Env, warp
 
@@ -171,11 +175,13 @@ def transformed(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]
     return [np.reshape(each, rows.shape) for each in found]
 
 
-def nodes_of(first: float, last: float, steps: int) -> Floats:
+def lattice_nodes(first: float, last: float, steps: int) -> Floats:
     return np.linspace(first, max(last, first + 1e-3), max(steps, 1) + 1)
 
 
-def interpolated(values: Floats, nodes: Sequence[Floats], rows: Array, columns: Array) -> Floats:
+def interpolate_bilinear(
+    values: Floats, nodes: Sequence[Floats], rows: Array, columns: Array
+) -> Floats:
     """Bilinearly, from `values` at the lattice of `nodes`."""
     for axis, (known, wanted) in enumerate(zip(nodes, (rows, columns), strict=True)):
         place = np.interp(wanted, known, np.arange(len(known)))
