@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sigt_core.analysis.summary import Row, group
-from sigt_core.scoring.gate import Measurement, undefined
+from sigt_core.scoring.gate import Measurement, undefined_cause
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.store.records import Plan
 
@@ -31,5 +31,5 @@ def _gap(row: Row, most_trials: int) -> str | None:
     if row.trials < most_trials:
         return f"it has fewer than its usual {most_trials} results"
     if not all(trial.has_score(row.score, row.facts.background) for trial in row.records):
-        return undefined(row.score)
+        return undefined_cause(row.score)
     return None

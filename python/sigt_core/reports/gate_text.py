@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sigt_core.reports.text import class_text, p_value, score_text, some
+from sigt_core.reports.text import class_text, name_list, p_value, score_text
 from sigt_core.scoring.gate import Change, Gap, Gate
 from sigt_core.scoring.record import MetricRecord
 
@@ -33,7 +33,7 @@ def sentences(
 
 
 def _of_gap(gap: Gap) -> str:
-    where = " on ".join(filter(None, [gap.clusterer, some(gap.images, _MOST_IMAGES)]))
+    where = " on ".join(filter(None, [gap.clusterer, name_list(gap.images, _MOST_IMAGES)]))
     return f"{where}: {gap.cause}." if where else f"{gap.cause}."
 
 
@@ -41,11 +41,11 @@ def _of_change(change: Change, score: MetricRecord, names: Mapping[int, str]) ->
     before, after = (score_text(value, score) for value in (change.before, change.after))
     subject = f"{change.clusterer}: {'mean ' * bool(change.images)}{score.title}"
     subject += "" if change.label is None else f" of class {class_text(change.label, names)}"
-    images = some(change.images, _MOST_IMAGES)
+    images = name_list(change.images, _MOST_IMAGES)
     if change.is_limit:
         past = f"{'under' if score.higher_is_better else 'over'} the limit of {change.before:g}"
         if change.is_of_worst_image and change.images:
-            others = f"; so it is on {some(change.images[1:], _MOST_IMAGES)}"
+            others = f"; so it is on {name_list(change.images[1:], _MOST_IMAGES)}"
             past += others * (len(change.images) > 1)
             return f"{subject} on {change.images[0]} is {after}, {past}."
         return f"{subject} is {after}, {past}{f'; worst on {images}' * bool(images)}."

@@ -16,11 +16,11 @@ from sigt_core.reports.text import (
     heading,
     interval_text,
     mean_text,
+    name_list,
     number,
     p_value,
     score_text,
     shorten,
-    some,
 )
 from sigt_core.reports.varied import varied_tables
 from sigt_core.scoring.record import MetricRecord
@@ -262,7 +262,11 @@ def remarks(analysis: Analysis) -> list[str]:
     if analysis.plan.match != "optimal":
         notes.append(f"Clusters meet classes by the rule '{analysis.plan.match}'.")
     if shuffled := [row.image for row in firsts if row.facts.shuffled]:
-        which = "Pixels are" if len(shuffled) == len(firsts) else f"In {some(shuffled)}, pixels are"
+        which = (
+            "Pixels are"
+            if len(shuffled) == len(firsts)
+            else f"In {name_list(shuffled)}, pixels are"
+        )
         notes.append(f"{which} shuffled, so neighbours tell a spatial method nothing.")
     notes += _capped(
         f"{row.image}: {row.facts.compared:,} pixels compared, {row.facts.left_out:,} left out."
@@ -274,7 +278,7 @@ def remarks(analysis: Analysis) -> list[str]:
         for note in row.notes:
             places[row.clusterer, note].append(row.label)
     return notes + _capped(
-        f"{clusterer}{'' if len(images) == len(firsts) else f' on {some(images)}'}: {note}."
+        f"{clusterer}{'' if len(images) == len(firsts) else f' on {name_list(images)}'}: {note}."
         for (clusterer, note), images in places.items()
     )
 
@@ -287,7 +291,7 @@ def failures(rows: Iterable[Row]) -> list[str]:
             if trial.failure:
                 struck[row.clusterer, trial.failure].append(row.label)
     return _capped(
-        f"{clusterer} failed {counted(len(images), 'trial')} on {some(images)}: "
+        f"{clusterer} failed {counted(len(images), 'trial')} on {name_list(images)}: "
         f"{shorten(failure, 600)}"
         for (clusterer, failure), images in struck.items()
     )

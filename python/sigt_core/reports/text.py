@@ -82,6 +82,6 @@ def class_text(label: int, names: Mapping[int, str]) -> str:
     return f"{shorten(names[label])} ({label})" if label in names else str(label)
 
 
-def some(names: Iterable[str], most: int = 3) -> str:
+def name_list(names: Iterable[str], most: int = 3) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:most]) + f" and {len(distinct) - most} more" * (len(distinct) > most)

@@ -8,7 +8,7 @@ from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
 from sigt_core.analysis.summary import Figures
 from sigt_core.reports.tables import power_remark
-from sigt_core.reports.text import class_text, score_text, some
+from sigt_core.reports.text import class_text, name_list, score_text
 from sigt_core.support.defaults import DICE
 
 
@@ -54,7 +54,7 @@ def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:
         for m in misses
     ]
     found = f"on average it finds {misses[0].recall:.0%} of its pixels"
-    rest = f" It also mostly misses {some(named[1:])}." * (len(named) > 1)
+    rest = f" It also mostly misses {name_list(named[1:])}." * (len(named) > 1)
     return f"{method} mostly misses {named[0]}: {found}.{rest}"
 
 

@@ -128,7 +128,7 @@ def _percentage(given: float | str) -> float:
     return value
 
 
-def undefined(score: MetricRecord) -> str:
+def undefined_cause(score: MetricRecord) -> str:
     """The cause of that gap."""
     is_mean = score.is_per_class and score.label is None
     return f"{score.title} is undefined{' for a class' * is_mean}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from sigt_core.scoring.gate import Gate, Measurement, judge, limits_of, undefined
+from sigt_core.scoring.gate import Gate, Measurement, judge, limits_of, undefined_cause
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_metric, as_metrics
 from sigt_core.scoring.record import defined
 from sigt_core.scoring.score import Score
@@ -56,6 +56,6 @@ class MapGate:
         measurements, literal = [], as_numbered if self._is_match_assumed else None
         for named in self._metrics.values():
             record, (value, is_complete) = named.record(), measure(named)
-            gap = None if is_complete else undefined(record)
+            gap = None if is_complete else undefined_cause(record)
             measurements.append(Measurement(_NAME, "", record, value, gap, literal))
         return judge(measurements, self._limits) if measurements else None

@@ -19,7 +19,7 @@ from sigt_core.scoring.estimates import Estimate, matched, share_of
 from sigt_core.scoring.gate import Gate
 from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
 from sigt_core.scoring.map_gate import MapGate
-from sigt_core.scoring.sample_design import weighted
+from sigt_core.scoring.sample_design import weight_points
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
@@ -195,7 +195,7 @@ def compare_points(
     # Ignored points are part of the sample: without them, their area would go to other classes.
     kept = usable(listed, seen.inside)
     listed, seen = listed.only(kept), seen.only(kept)
-    listed = weighted(listed, seen, stratified=stratified, assume_random=assume_random)
+    listed = weight_points(listed, seen, stratified=stratified, assume_random=assume_random)
     score = _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
     score.gate = gate.of_points(score.accuracy, score.accuracy_as_numbered)
     return score

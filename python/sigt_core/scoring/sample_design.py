@@ -18,7 +18,7 @@ _PIXELS_PER_POINT, _RANGES, _BANDS = 100, 16, 4
 _OVERRIDE = "if they are random all the same, --assume-random"
 
 
-def weighted(
+def weight_points(
     points: SamplePoints, survey: Survey, *, stratified: bool, assume_random: bool
 ) -> SamplePoints:
     """With weights that make them stand for the map's area."""
