@@ -82,11 +82,11 @@ class ExperimentGate:
             asked.append(f"against {self._name} {self._tolerances}")
         return "; ".join(asked)
 
-    def settle(self, results: Analysis, store: Store) -> None:
+    def judge_and_save(self, results: Analysis, store: Store) -> None:
         """Gives new results their verdict, and stores it."""
         results.experiment.gate = gate = self.judge(results)
         if gate:
-            store.keep_verdict(gate)
+            store.save_gate(gate)
 
     def judge(self, results: Analysis) -> Gate | None:
         """`None` if nothing was asked."""

@@ -198,7 +198,7 @@ def compare_pairs(
         if output is not None:
             experiment = _stored(experiment, store)
         found = Results(experiment)
-        asked.settle(found, store)
+        asked.judge_and_save(found, store)
         if output is not None:
             found.export(output, force=True)
     return found
@@ -282,7 +282,9 @@ def _stored(experiment: Experiment, store: Store) -> Experiment:
         kept = experiment.kept_map(trial) if id(trial) in worst else None
         outcomes[trial.image, trial.clusterer].append(Outcome(trial, kept))
     for part in plan.parts:
-        store.enter(part, plan.rules + part.image, experiment.facts[part.label, 0], lambda: None)
+        store.add_image(
+            part, plan.rules + part.image, experiment.facts[part.label, 0], lambda: None
+        )
         for method in part.methods:
-            store.keep(part, method, outcomes[part.image, method.text])
+            store.add_trials(part, method, outcomes[part.image, method.text])
     return store.finish()

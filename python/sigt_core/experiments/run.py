@@ -127,7 +127,7 @@ def run_experiment(
         if not results.trials:
             reasons = (f"{row.clusterer}: {row.skipped}" for row in results.rows[:3])
             raise AllSkippedError("; ".join(reasons))
-        gate.settle(results, store)
+        gate.judge_and_save(results, store)
         if output is not None and has_report:
             from sigt_core.reports.export import export
 

@@ -84,7 +84,7 @@ class FolderStore:
     Once anything turns out to have changed, it becomes a new experiment, and the old one stays.
     """
 
-    is_lasting = True
+    is_persistent = True
 
     def __init__(self, folder: Path, database: sqlite3.Connection, plan: Plan, reuse: bool) -> None:
         self._folder, self._database, self._plan, self._may_reuse = folder, database, plan, reuse
@@ -134,7 +134,7 @@ class FolderStore:
                 f"INSERT INTO trials SELECT {columns} FROM trials WHERE {rows}", *both, *series
             )
 
-    def enter(
+    def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
         place, is_shown = (part.label, part.first), part.first == 0
@@ -170,12 +170,12 @@ class FolderStore:
                 found[trial.trial] = rowid, trial
         return found
 
-    def to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
+    def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
         if method.is_standard or self._may_reuse or method.key in self._is_same:
             return None
         return next((trial for _, trial in self._candidates(part, method).values()), None)
 
-    def settle(self, method: MethodRecord, *, is_same: bool) -> None:
+    def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
         self._is_same[method.key] = is_same
         if not is_same:
             cause = "no longer gives a stored trial's result, so all its trials run again"
@@ -193,7 +193,7 @@ class FolderStore:
             self._write(f"{copy} AND {is_elsewhere}", *place, to_json(trial), rowid, *place)
         return [trial for _, trial in found.values()]
 
-    def keep(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
+    def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
         place, key = (self._number, part.label, method.text), self._trial_key(part, method)
         for trial, kept in outcomes:
             kind = "points" if kept and kept.is_per_point else "pixels"
@@ -216,6 +216,6 @@ class FolderStore:
         self.commit()
         return Reader(self._folder).experiment(self._number)
 
-    def keep_verdict(self, gate: Gate) -> None:
+    def save_gate(self, gate: Gate) -> None:
         self._write("UPDATE experiments SET gate = ? WHERE number = ?", to_json(gate), self._number)
         self.commit()

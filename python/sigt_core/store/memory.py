@@ -18,34 +18,34 @@ from sigt_core.store.records import (
 
 
 class Store(Protocol):
-    is_lasting: bool
+    is_persistent: bool
 
-    def enter(
+    def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
         """Notes an image, which `key` identifies, and says whether its maps are wanted."""
 
-    def to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
+    def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
         """A trial that must come out the same again before its method may resume."""
 
-    def settle(self, method: MethodRecord, *, is_same: bool) -> None:
+    def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
         """Takes the outcome of that repeat."""
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
         """The trials that need not be run again, which now belong to this experiment."""
 
-    def keep(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None: ...
+    def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None: ...
 
     def commit(self, *, if_due: bool = False) -> bool:
         """Says whether all that was kept is now safe."""
 
     def finish(self) -> Experiment: ...
 
-    def keep_verdict(self, gate: Gate) -> None: ...
+    def save_gate(self, gate: Gate) -> None: ...
 
 
 class MemoryStore:
-    is_lasting = False
+    is_persistent = False
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -54,7 +54,7 @@ class MemoryStore:
         self._trials: list[Trial] = []
         self._maps: dict[tuple[str, str, int], KeptMap] = {}
 
-    def enter(
+    def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
         self._facts[part.label, part.first] = facts
@@ -63,16 +63,16 @@ class MemoryStore:
             self._pictures[part.label] = pictures
         return is_shown
 
-    def to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
+    def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
         return None
 
-    def settle(self, method: MethodRecord, *, is_same: bool) -> None:
+    def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
         """Nothing is ever resumed here."""
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
         return []
 
-    def keep(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
+    def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
         for trial, kept in outcomes:
             self._trials.append(trial)
             if kept:
@@ -81,7 +81,7 @@ class MemoryStore:
     def commit(self, *, if_due: bool = False) -> bool:
         return True
 
-    def keep_verdict(self, gate: Gate) -> None:
+    def save_gate(self, gate: Gate) -> None:
         """The results hold it."""
 
     def finish(self) -> Experiment:

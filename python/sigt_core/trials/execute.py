@@ -130,7 +130,7 @@ class Execution:
     def _keep(self, queue: _Queue, batch: Batch, answer: Answer) -> None:
         """Stores the trials that ran, and puts the others back."""
         outcomes = queue.outcomes(batch, answer)
-        self._store.keep(queue.part, queue.method, outcomes)
+        self._store.add_trials(queue.part, queue.method, outcomes)
         # Users' code may hang or be killed in its next trial, however quick this one was.
         self._count(len(outcomes), if_due=queue.method.is_standard)
         queue.note_bests([outcome.trial for outcome in outcomes])
@@ -159,13 +159,13 @@ class Execution:
                 # Among several images or K, the methods skip it instead.
                 if len(tasks) == 1:
                     entry.prepared.check_k(k or 1)
-                key = entry.key(k) if store.is_lasting else ""
-                facts = entry.facts(k, hash_files=store.is_lasting)
-                wants_maps = store.enter(part, key, facts, _pictures(task.source, entry, store))
+                key = entry.key(k) if store.is_persistent else ""
+                facts = entry.facts(k, hash_files=store.is_persistent)
+                wants_maps = store.add_image(part, key, facts, _pictures(task.source, entry, store))
             for method, work in zip(part.methods, task.works, strict=True):
                 queue = _Queue(part, method, work, self._routine(work), entry, k, wants_maps)
-                if stored := store.to_repeat(part, method):
-                    store.settle(method, is_same=self._repeats(queue, stored))
+                if stored := store.trial_to_repeat(part, method):
+                    store.record_repeat(method, is_same=self._repeats(queue, stored))
                 reused = store.reuse(part, method)
                 self.reused += len(reused)
                 self._count(len(reused))
@@ -201,5 +201,7 @@ def _k_of(task: Task, entry: LibraryImage) -> int | None:
 def _pictures(source: Source, entry: LibraryImage, store: Store) -> Callable[[], Pictures]:
     """A store in memory asks much later, if at all, and must not hold the image until then."""
     return (
-        (lambda: pictures_of(entry)) if store.is_lasting else (lambda: pictures_of(source.load()))
+        (lambda: pictures_of(entry))
+        if store.is_persistent
+        else (lambda: pictures_of(source.load()))
     )
