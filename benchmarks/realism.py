@@ -121,11 +121,11 @@ def show_rankings(libraries: list[str]) -> None:
     means: dict[str, dict[str, float]] = {}
     for library in (*PREDICTORS, *libraries):
         results = sigt.bench(library, CLUSTERERS, None if library == "mixed" else TRIALS)
-        means[library] = {each.clusterer: each.standing or 0.0 for each in results.overall}
+        means[library] = {each.clusterer: each.mean_or_worst or 0.0 for each in results.overall}
         for part in PARTS if library == "mixed" else ():
             rows = [row for row in results.rows if row.image.startswith(part)]
             means[f"mixed/{part}"] = {
-                name: fmean(row.standing or 0 for row in rows if row.clusterer == name)
+                name: fmean(row.mean_or_worst or 0 for row in rows if row.clusterer == name)
                 for name in CLUSTERERS
             }
     print_table({Path(n).stem: {m: f"{v:.1f}" for m, v in own.items()} for n, own in means.items()})

@@ -12,8 +12,8 @@ from sigt_core.analysis.breaking import BreakingPoint, breaking_points
 from sigt_core.analysis.classes import ByClass, Glance, by_class, glance
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
-from sigt_core.analysis.summary import INTERVALS, Figures, Row, group, overall, summarize
-from sigt_core.analysis.traits import Band, bands_of
+from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
+from sigt_core.analysis.traits import TraitBin, bin_by_traits
 from sigt_core.scoring.gate import Gate
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.store.experiment import Experiment
@@ -95,7 +95,7 @@ class Analysis:
         return group(self.rows, "label")
 
     @cached_property
-    def overall(self) -> list[Figures]:
+    def overall(self) -> list[Summary]:
         """For each method, the `mean`, `sd` and `ci` over its means on the images."""
         return overall(self.rows)
 
@@ -151,9 +151,9 @@ class Analysis:
         return breaking_points(self.plan.sweep, self.accuracy_rows) if self.plan.sweep else []
 
     @cached_property
-    def bands(self) -> list[Band]:
+    def trait_bins(self) -> list[TraitBin]:
         """Where each method wins, if the images are enough members of a family."""
-        return [] if self.plan.sweep else bands_of(self.rows)
+        return [] if self.plan.sweep else bin_by_traits(self.rows)
 
     @cached_property
     def class_scores(self) -> dict[str, MetricRecord]:
@@ -186,7 +186,7 @@ class Analysis:
             },
             "worst": {
                 name: [
-                    {"image": row.label, "mean": row.standing, "label": label}
+                    {"image": row.label, "mean": row.mean_or_worst, "label": label}
                     for row, _, label in own.worst
                 ]
                 for name, own in methods
@@ -240,8 +240,8 @@ class Analysis:
         if len(self.overall) > 1:
             others = {text: each._statistics() for text, each in list(self.by_metric.items())[1:]}
             found["statistics"] = self._statistics() | {"control": self.control, "metrics": others}
-        if self.bands:
-            found["where"] = list(map(asdict, self.bands))
+        if self.trait_bins:
+            found["where"] = list(map(asdict, self.trait_bins))
         if self.by_class:
             found |= self._of_classes()
         if self.gate:

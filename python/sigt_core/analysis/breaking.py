@@ -54,9 +54,9 @@ def _of_method(sweep: Sweep, rows: list[Row], lines: dict[str, tuple[float, str]
         cause = "it skipped every image" if rows[0].skipped else "every trial failed"
         return BreakingPoint(name, None, f"has no result, as {cause}")
     falls = [
-        (sweep.values[row.label], lines[row.label][0] - row.standing, lines[row.label][1])
+        (sweep.values[row.label], lines[row.label][0] - row.mean_or_worst, lines[row.label][1])
         for row in rows
-        if row.standing is not None
+        if row.mean_or_worst is not None
     ]
     if not any(isinstance(value, str) for value, _, _ in falls):
         falls.sort()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sigt_core.analysis.summary import Figures, Row, group, worst_value
+from sigt_core.analysis.summary import Row, Summary, group, worst_value
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.scoring.overlap import Overlap
 from sigt_core.scoring.record import MetricRecord
@@ -92,7 +92,7 @@ class ClassRow:
     invented: int
     """Those in which only the result has it."""
     pooled: dict[str, float]
-    metrics: dict[str, Figures]
+    metrics: dict[str, Summary]
 
     def scalars(self) -> dict[str, Any]:
         spreads = {t: f.spread() | {"median": median(f.values)} for t, f in self.metrics.items()}
@@ -138,7 +138,7 @@ class ByClass:
     def _images(self) -> dict[str, str]:
         return {row.label: row.image for row in self._rows}
 
-    def _figures(self, text: str, samples: Samples) -> Figures:
+    def _figures(self, text: str, samples: Samples) -> Summary:
         """Over images or, if there is only one, over its trials."""
         first, by_image = self._rows[0], defaultdict[str, list[float]](list)
         for label, own in samples.items():
@@ -147,7 +147,7 @@ class ByClass:
         if len(self._rows) == 1:
             values, unit = by_image[first.image], first.unit
         how = self._scores[text], first.interval, None, None, fmean(values)
-        return Figures(first.clusterer, values, unit, len(values), 0, *how)
+        return Summary(first.clusterer, values, unit, len(values), 0, *how)
 
     @property
     def pooled(self) -> dict[str, float | None]:
@@ -172,7 +172,9 @@ def by_class(
 
 def worst_cases(rows: Iterable[Row], of_classes: MetricRecord) -> list[WorstCase]:
     """Of one method, on the rows' own score; each with its worst trial."""
-    scored = sorted((r for r in rows if r.values), key=lambda r: r.score.sign * (r.standing or 0))
+    scored = sorted(
+        (r for r in rows if r.values), key=lambda r: r.score.sign * (r.mean_or_worst or 0)
+    )
     cases = []
     for row in scored[:WORST_CASES]:
         known = [trial for trial in row.records if trial.trial in row.by_number]

@@ -20,7 +20,7 @@ def measurements(plan: Plan, rows: Sequence[Row], score: MetricRecord) -> Iterat
                 yield Measurement(method, label, score, None, "it has no result")
                 continue
             as_numbered = row.accuracy_as_numbered if plan.is_match_assumed else None
-            yield Measurement(method, label, score, row.standing, _gap(row, most), as_numbered)
+            yield Measurement(method, label, score, row.mean_or_worst, _gap(row, most), as_numbered)
 
 
 def _gap(row: Row, most_trials: int) -> str | None:

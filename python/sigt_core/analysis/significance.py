@@ -137,7 +137,8 @@ def compare_across(rows: Sequence[Row], control: str | None) -> Ranking:
         ranking.friedman, ranking.friedman_p = tested
         ranking.kendall_w = tested[0] / (len(places) * (len(names) - 1))
     means = {
-        n: by_images((r for r in own if r.label in whole), "standing") for n, own in scored.items()
+        n: by_images((r for r in own if r.label in whole), "mean_or_worst")
+        for n, own in scored.items()
     }
     ranking.pairs = [
         _test({name: means[name] for name in two}, rows[0].score.sign, "images")

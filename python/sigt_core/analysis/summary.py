@@ -33,7 +33,7 @@ def interval_of(
 
 
 @dataclass(eq=False)
-class Figures:
+class Summary:
     """A mean over `values`, whose unit is `unit`.
 
     A failed trial is in it at the worst value. If the score is unbounded that is infinite, as any
@@ -58,13 +58,13 @@ class Figures:
         return self.score.key
 
     @cached_property
-    def standing(self) -> float | None:
+    def mean_or_worst(self) -> float | None:
         """As `mean`, but there is one even if every trial failed, and it may be infinite."""
         return _average(self.values)
 
     @property
     def mean(self) -> float | None:
-        return None if self.mean_finished is None else defined(self.standing)
+        return None if self.mean_finished is None else defined(self.mean_or_worst)
 
     @property
     def is_constant(self) -> bool:
@@ -92,7 +92,7 @@ class Figures:
 
 
 @dataclass(eq=False)
-class Row(Figures):
+class Row(Summary):
     """One method on one image at one K."""
 
     image: str
@@ -324,12 +324,12 @@ def by_images(rows: Iterable[Row], figure: str) -> dict[str, float]:
     }
 
 
-def overall(rows: Sequence[Row]) -> list[Figures]:
+def overall(rows: Sequence[Row]) -> list[Summary]:
     """For each method, the mean of its means on the images that it did not skip."""
     return [
-        Figures(
+        Summary(
             text,
-            list(by_images(own, "standing").values()),
+            list(by_images(own, "mean_or_worst").values()),
             "images",
             sum(row.trials for row in own),
             sum(row.failed for row in own),

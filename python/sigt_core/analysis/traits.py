@@ -19,7 +19,7 @@ _FEWEST_A_BAND, _MOST_BANDS = 10, 5
 
 
 @dataclass
-class Band:
+class TraitBin:
     """The images whose trait lies from `low` to `high`."""
 
     trait: str
@@ -31,7 +31,7 @@ class Band:
     best: str
 
 
-def bands_of(rows: Sequence[Row]) -> list[Band]:
+def bin_by_traits(rows: Sequence[Row]) -> list[TraitBin]:
     """Of about equally many images each. Only those count that every method has a result on."""
     scored = [row for row in rows if row.values and row.facts.traits]
     methods = len(group(scored, "clusterer"))
@@ -48,8 +48,10 @@ def bands_of(rows: Sequence[Row]) -> list[Band]:
         for place in np.unique(places):
             inside = np.flatnonzero(places == place)
             own = group((row for at in inside for row in known[at]), "clusterer")
-            means = {name: fmean(row.standing or 0 for row in each) for name, each in own.items()}
+            means = {
+                name: fmean(row.mean_or_worst or 0 for row in each) for name, each in own.items()
+            }
             best = max(means, key=lambda name: rows[0].score.sign * means[name])
             low, middle, high = np.percentile(values[inside], [0, 50, 100]).tolist()
-            bands.append(Band(trait, low, middle, high, len(inside), means, best))
+            bands.append(TraitBin(trait, low, middle, high, len(inside), means, best))
     return bands

@@ -275,8 +275,8 @@ def _gap_of(seed: int, series: Series) -> float | None:
 
 def _gaps(results: Results) -> Iterable[float | None]:
     for own, *rival in results.by_image.values():
-        line = rival[0].standing if rival else own.ceiling
-        yield None if line is None or own.standing is None else line - own.standing
+        line = rival[0].mean_or_worst if rival else own.ceiling
+        yield None if line is None or own.mean_or_worst is None else line - own.mean_or_worst
 
 
 def _search(gauge: _Gauge, families: Sequence[Family]) -> tuple[Spec, float]:

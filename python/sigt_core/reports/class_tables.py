@@ -79,7 +79,7 @@ def worst_table(analysis: Analysis) -> Table:
         {
             "Method": method,
             "Image": row.label + " (failed)" * bool(trial.failure),
-            "Score": score_text(row.standing, score),
+            "Score": score_text(row.mean_or_worst, score),
             "Worst class": "-" if label is None else class_text(label, names),
         }
         for method, own in analysis.by_class.items()

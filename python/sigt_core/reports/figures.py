@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.significance import Ranking
-from sigt_core.analysis.summary import Figures, Row, group
+from sigt_core.analysis.summary import Row, Summary, group
 from sigt_core.reports.canvas import new_figure, render, styled
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.search_figures import search_figures
@@ -46,7 +46,7 @@ def _of_score(analysis: Analysis) -> dict[str, Figure]:
         return {}
     if sweep:
         figures["sweep"] = (heat_maps if sweep.second else _sweep)(analysis, sweep)
-    elif analysis.bands:
+    elif analysis.trait_bins:
         figures["where"] = where_each_wins(analysis)
     # Each image's objective has a scale of its own.
     elif len(analysis.by_image) <= (1 if analysis.metric == OBJECTIVE else GALLERY_SIZE):
@@ -58,7 +58,7 @@ def _of_score(analysis: Analysis) -> dict[str, Figure]:
 
 
 def _means(
-    axes: Axes, index: int, x: Sequence[float], each: Sequence[Figures], line: str = ""
+    axes: Axes, index: int, x: Sequence[float], each: Sequence[Summary], line: str = ""
 ) -> Any:
     """Means with their 95% intervals."""
     means = np.array([figures.mean for figures in each], float)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.significance import Pair, Ranking, lack_of_power
-from sigt_core.analysis.summary import Figures, Row
+from sigt_core.analysis.summary import Row, Summary
 from sigt_core.reports.class_tables import class_tables
 from sigt_core.reports.paper_tables import has_searches, is_for_a_paper, optimum_grid, score_grid
 from sigt_core.reports.table import Table, table_of
@@ -46,13 +46,13 @@ def row_unit(analysis: Analysis) -> str:
     return "points" if analysis.rows[0].is_on_points else analysis.rows[0].unit
 
 
-def _trials_text(figures: Figures) -> str:
+def _trials_text(figures: Summary) -> str:
     if not figures.trials:
         return "skipped"
     return f"{figures.trials} ({figures.failed} failed)" if figures.failed else str(figures.trials)
 
 
-def _mean_columns(analysis: Analysis, figures: Figures) -> dict[str, str]:
+def _mean_columns(analysis: Analysis, figures: Summary) -> dict[str, str]:
     has_gaps = figures.failed or (figures.mean is None and figures.mean_finished is not None)
     return {
         "Method" if analysis.plan.of_maps else "Clusterer": figures.clusterer,
@@ -112,7 +112,7 @@ def results_table(analysis: Analysis) -> Table:
     return table_of(heading(score), rows, notes + remarks(analysis), f"results-{score.key}")
 
 
-def overall_table(analysis: Analysis, figures: Sequence[Figures] | None = None) -> Table:
+def overall_table(analysis: Analysis, figures: Sequence[Summary] | None = None) -> Table:
     is_single = len(analysis.by_image) == 1
     ranks = analysis.ranking.mean_ranks if analysis.ranking and len(analysis.overall) > 1 else {}
     rows = [

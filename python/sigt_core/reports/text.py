@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sigt_core.support import names
 
 if TYPE_CHECKING:
-    from sigt_core.analysis.summary import Figures
+    from sigt_core.analysis.summary import Summary
     from sigt_core.scoring.record import MetricRecord
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -68,12 +68,12 @@ def score_text(value: float | None, score: "MetricRecord") -> str:
     return number(value, score.digits)
 
 
-def mean_text(figures: "Figures") -> str:
+def mean_text(figures: "Summary") -> str:
     mean, sd = (score_text(value, figures.score) for value in (figures.mean, figures.sd))
     return mean if figures.sd is None else f"{mean} ± {sd}"
 
 
-def interval_text(figures: "Figures") -> str:
+def interval_text(figures: "Summary") -> str:
     ci = figures.ci
     return "-" if ci is None else "[{}, {}]".format(*(score_text(end, figures.score) for end in ci))
 

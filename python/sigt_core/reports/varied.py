@@ -13,11 +13,11 @@ def varied_tables(analysis: Analysis) -> list[Table]:
     sweep = analysis.plan.sweep
     if sweep and sweep.second:
         return _grid(analysis, sweep)
-    return _where(analysis) if analysis.bands and len(analysis.overall) > 1 else []
+    return _where(analysis) if analysis.trait_bins and len(analysis.overall) > 1 else []
 
 
 def _where(analysis: Analysis) -> list[Table]:
-    methods, score = list(analysis.bands[0].means), analysis.score
+    methods, score = list(analysis.trait_bins[0].means), analysis.score
     notes = [
         "Means over the images in each range, with the best marked. Overlap is 100 less the "
         "ceiling; imbalance is the largest class over the smallest; noise is the SD between "
@@ -26,7 +26,7 @@ def _where(analysis: Analysis) -> list[Table]:
     headers = distinct_names(["Trait", "Range", "Images", *methods])
     title, words = f"Where each method wins: {heading(score)}", frozenset(headers[:2])
     table, before = Table(title, headers, [], words, notes, f"where-{score.key}"), None
-    for band in analysis.bands:
+    for band in analysis.trait_bins:
         span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (band.low, band.high)))
         cells = [score_text(band.means[method], score) for method in methods]
         best = score_text(band.means[band.best], score)

@@ -16,12 +16,12 @@ _COLUMNS, _MOST_NUMBERS, _MOST_TICKS = 3, 8, 8
 
 
 def where_each_wins(analysis: Analysis) -> Figure:
-    traits = list(dict.fromkeys(band.trait for band in analysis.bands))
+    traits = list(dict.fromkeys(band.trait for band in analysis.trait_bins))
     columns, rows = min(len(traits), _COLUMNS), -(-len(traits) // _COLUMNS)
     figure, handles = new_figure(7.6, 0.5 + 2.3 * rows), {}
     for place, trait in enumerate(traits):
         axes = figure.add_subplot(rows, columns, place + 1, xlabel=TRAITS[trait])
-        bands = [band for band in analysis.bands if band.trait == trait]
+        bands = [band for band in analysis.trait_bins if band.trait == trait]
         for index, name in enumerate(each.clusterer for each in analysis.overall):
             if name in bands[0].means:
                 line = [band.middle for band in bands], [band.means[name] for band in bands]

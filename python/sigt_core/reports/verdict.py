@@ -6,20 +6,20 @@ from itertools import combinations
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
-from sigt_core.analysis.summary import Figures
+from sigt_core.analysis.summary import Summary
 from sigt_core.reports.tables import power_remark
 from sigt_core.reports.text import class_text, name_list, score_text
 from sigt_core.support.defaults import DICE
 
 
-def _loss(figures: Figures) -> float:
+def _loss(figures: Summary) -> float:
     return math.inf if figures.mean is None else -figures.score.sign * figures.mean
 
 
-def standings(analysis: Analysis) -> list[Figures]:
+def standings(analysis: Analysis) -> list[Summary]:
     """Best first: by mean rank across images, or by the mean on a single one."""
     ranks = analysis.ranking.mean_ranks if analysis.ranking else {}
-    figures: list[Figures] = list(
+    figures: list[Summary] = list(
         analysis.rows if len(analysis.by_image) == 1 else analysis.overall
     )
     return sorted(figures, key=lambda each: (ranks.get(each.clusterer, math.inf), _loss(each)))
@@ -94,7 +94,7 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
     )
 
 
-def _mean_words(figures: Figures) -> str:
+def _mean_words(figures: Summary) -> str:
     score = figures.score
     if figures.mean is None:
         return f"no mean {score.title}, as some of its trials have none"
@@ -102,7 +102,7 @@ def _mean_words(figures: Figures) -> str:
     return f"a mean {score.title} of {score_text(figures.mean, score)}{unit}"
 
 
-def _first_place(scored: list[Figures], ranks: dict[str, float]) -> list[str]:
+def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
     leader, best = scored[0], min(scored, key=_loss)
     tied = [name for name, rank in ranks.items() if rank == ranks[leader.clusterer]]
     first = f"{leader.clusterer} ranks first, with {_mean_words(leader)}."

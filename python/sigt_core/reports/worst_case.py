@@ -20,7 +20,8 @@ from sigt_core.support.files import Output, bytes_output
 def picture(confirmation: Analysis, verdict: str) -> Output:
     """Of a realisation on which the first method does neither well nor badly."""
     every = sorted(
-        islice(confirmation.by_image.values(), GALLERY_SIZE), key=lambda rows: rows[0].standing or 0
+        islice(confirmation.by_image.values(), GALLERY_SIZE),
+        key=lambda rows: rows[0].mean_or_worst or 0,
     )
     rows = every[len(every) // 2]
     pictures = confirmation.experiment.pictures(rows[0].label)
@@ -32,7 +33,7 @@ def picture(confirmation: Analysis, verdict: str) -> Output:
         shown = shown_maps(confirmation.experiment, row, pictures).get("sample")
         if shown and shown.score:
             matched = {own: places[true] for own, true in shown.score.matching.items()}
-            title = f"{shorten(row.clusterer, 24)}: {number(row.standing, 1)}%"
+            title = f"{shorten(row.clusterer, 24)}: {number(row.mean_or_worst, 1)}%"
             maps[title] = _coloured(shown.labels, matched)
     with styled([verdict]):
         figure = new_figure(2.1 * (len(maps) + 2.5), 2.6)
