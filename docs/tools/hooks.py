@@ -43,8 +43,8 @@ def on_post_page(output: str, page: Any, **_: Any) -> None:
 def relinked(text: str, folder: Path) -> str:
     """Links from a file in `folder`. The site holds no source, so a link to some gives its path."""
 
-    def link(found: re.Match[str]) -> str:
-        words, target, anchor = found[1], (folder / found[2]).resolve(), found[3] or ""
+    def link(match: re.Match[str]) -> str:
+        words, target, anchor = match[1], (folder / match[2]).resolve(), match[3] or ""
         if target.is_relative_to(DOCS) or not target.exists():
             return f"[{words}]({target.relative_to(DOCS).as_posix()}{anchor})"
         if target.name == "CHANGELOG.md":
@@ -88,8 +88,8 @@ def commands(parent: click.Context | None = None) -> Iterator[str]:
         examples = (f"# {purpose}\n{line}" for purpose, line in EXAMPLES[name].items())
         yield "\n".join(["```sh", *examples, "```"])
         for title, rows in grouped_options(context).items():
-            if shown := [(f"`{o}`", _literal(text)) for o, text in rows if o != "--help"]:
-                yield f'<div class="options" markdown>\n\n{_table([title, ""], shown)}\n\n</div>'
+            if cells := [(f"`{o}`", _literal(text)) for o, text in rows if o != "--help"]:
+                yield f'<div class="options" markdown>\n\n{_table([title, ""], cells)}\n\n</div>'
         yield from commands(context)
 
 
@@ -113,13 +113,13 @@ def _plugin(entry: Entry, *, with_readme: bool) -> Iterator[str]:
         yield "Higher is better." if entry.cls.higher_is_better else "Lower is better."
     if "admonition" in sections and not with_readme:
         yield f"From {sections['admonition'].description}"
-    meanings = {each.name: each.description for each in sections.get("parameters", ())}
+    meanings = {item.name: item.description for item in sections.get("parameters", ())}
     rows = []
     for meaning, alike in groupby(describe(entry)["options"], lambda o: meanings[o["name"]]):
         options = list(alike)
-        names = ", ".join(f"`{each['name']}`" for each in options)
+        names = ", ".join(f"`{item['name']}`" for item in options)
         defaults = ", ".join(map(_default, options))
-        kinds = "; ".join(dict.fromkeys(each["type"] for each in options))
+        kinds = "; ".join(dict.fromkeys(item["type"] for item in options))
         is_plain = "list" in kinds or "right kind" in kinds
         rows.append([names, defaults, meaning + f" *Takes {_literal(kinds)}.*" * (not is_plain)])
     if rows:

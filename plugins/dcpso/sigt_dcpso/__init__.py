@@ -72,7 +72,8 @@ class DynamicSwarm(sigt.SpectralClusterer):
 
     def fit(self, points: kernels.Points, k: int | None, rng: np.random.Generator) -> sigt.Fit:
         size = min(max(self.pool, 2 * (k or 0)), len(points))
-        centers, history = np.empty((0, points.bands)), []
+        centers = np.empty((0, points.bands))
+        history = []
         for _ in range(self.rounds):
             pool = _pool(points, centers, size, rng)
             chosen = pool[self._search(points, pool, k, rng)]
@@ -86,23 +87,25 @@ class DynamicSwarm(sigt.SpectralClusterer):
     ) -> Choices:
         """The best choice from the pool that a gbest swarm finds."""
         shape = (self.particles, len(pool))
-        positions, velocities = (
-            _drawn(np.full(shape, self.p_ini), k, rng),
-            rng.uniform(-5, 5, shape),
-        )
-        own_best, own_fitness = positions, self._validity(points, pool, positions)
+        positions = _draw_bits(np.full(shape, self.p_ini), k, rng)
+        velocities = rng.uniform(-5, 5, shape)
+        personal_best = positions
+        personal_fitness = self._validity(points, pool, positions)
         for _ in range(self.generations):
-            here, leader = positions.astype(float), own_best[own_fitness.argmin()]
+            current = positions.astype(float)
+            leader = personal_best[personal_fitness.argmin()]
             velocities *= self.w
-            velocities += self.c1 * rng.random(shape) * (own_best - here)
-            velocities += self.c2 * rng.random(shape) * (leader - here)
+            velocities += self.c1 * rng.random(shape) * (personal_best - current)
+            velocities += self.c2 * rng.random(shape) * (leader - current)
             velocities = velocities.clip(-self.vmax, self.vmax)
             # The logistic function, in a form that cannot overflow.
-            positions = _drawn((1 + np.tanh(velocities / 2)) / 2, k, rng)
+            positions = _draw_bits((1 + np.tanh(velocities / 2)) / 2, k, rng)
             fitness = self._validity(points, pool, positions)
-            own_best = np.where((fitness < own_fitness)[:, None], positions, own_best)
-            own_fitness = np.minimum(own_fitness, fitness)
-        return np.asarray(own_best[own_fitness.argmin()])
+            personal_best = np.where(
+                (fitness < personal_fitness)[:, None], positions, personal_best
+            )
+            personal_fitness = np.minimum(personal_fitness, fitness)
+        return np.asarray(personal_best[personal_fitness.argmin()])
 
     def _validity(self, points: kernels.Points, pool: Floats, chosen: Choices) -> Floats:
         """For each choice: the mean squared error over the least squared gap between centres."""
@@ -118,18 +121,20 @@ class DynamicSwarm(sigt.SpectralClusterer):
         return np.asarray((self.c * density + 1) * ratio)
 
 
-def _pool(points: kernels.Points, kept: Floats, size: int, rng: np.random.Generator) -> Floats:
+def _pool(points: kernels.Points, centers: Floats, size: int, rng: np.random.Generator) -> Floats:
     """Random pixels alone would hardly ever hold one of a small class, so half are spread out."""
     common = kernels.random_centers(points, size, rng)
     sketch = kernels.sketch(points, max(2048, 128 * size), size, rng)
-    drawn = np.vstack([kept, kernels.spread_out_centers(sketch, (size + 1) // 2, rng), common])
-    firsts = np.unique(drawn, axis=0, return_index=True)[1]
-    return drawn[np.sort(firsts)[:size]]
+    candidates = np.vstack(
+        [centers, kernels.spread_out_centers(sketch, (size + 1) // 2, rng), common]
+    )
+    first_indices = np.unique(candidates, axis=0, return_index=True)[1]
+    return candidates[np.sort(first_indices)[:size]]
 
 
-def _drawn(chances: Floats, k: int | None, rng: np.random.Generator) -> Choices:
-    """Each bit by its chance. Those that came nearest make up exactly K, or at least two."""
-    margins = chances - rng.random(chances.shape)
+def _draw_bits(probabilities: Floats, k: int | None, rng: np.random.Generator) -> Choices:
+    """Sets each bit with its probability. The closest draws make up exactly K, or at least two."""
+    margins = probabilities - rng.random(probabilities.shape)
     ranks = (-margins).argsort(axis=1).argsort(axis=1)
     return ranks < k if k else (margins > 0) | (ranks < 2)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 import sigt_core as sigt
 
 Weights = NDArray[np.float64]
-Chance = Annotated[float, Meta(gt=0, lt=1)]
+Probability = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0)]
 
 
@@ -56,7 +56,7 @@ class Binomial(sigt.Distribution):
 
     name = "binomial"
 
-    p: Chance = 0.5
+    p: Probability = 0.5
 
     def weights(self, width: int) -> Weights:
         x = np.arange(1.0, width)
@@ -103,7 +103,7 @@ class Geometric(sigt.Distribution):
 
     name = "geometric"
 
-    p: Chance | None = None
+    p: Probability | None = None
 
     def weights(self, width: int) -> Weights:
         p = self.p or min(0.5, 5 / width)
@@ -136,7 +136,7 @@ class Normal(sigt.Distribution):
         return np.asarray(np.exp((squares.min() - squares) / 2))
 
 
-class Histogram(sigt.Distribution, rename={"given": "weights"}):
+class Histogram(sigt.Distribution, rename={"level_weights": "weights"}):
     """Explicit weights, one for each level.
 
     Parameters
@@ -153,15 +153,17 @@ class Histogram(sigt.Distribution, rename={"given": "weights"}):
 
     name = "histogram"
 
-    given: list[Annotated[float, Meta(ge=0)]]
+    level_weights: list[Annotated[float, Meta(ge=0)]]
 
     def own_width(self) -> int:
-        return len(self.given)
+        return len(self.level_weights)
 
     def weights(self, width: int) -> Weights:
-        if width != len(self.given):
-            raise sigt.SpecError(f"there are {len(self.given)} weights, but width is {width}")
-        return np.array(self.given)
+        if width != len(self.level_weights):
+            raise sigt.SpecError(
+                f"there are {len(self.level_weights)} weights, but width is {width}"
+            )
+        return np.array(self.level_weights)
 
 
 @sigt.hookimpl

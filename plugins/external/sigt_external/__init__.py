@@ -76,15 +76,17 @@ class Executable(sigt.SpatialClusterer):
             # A fixed name is written in the working folder, so that must be the trial's own.
             is_fixed = "output" not in command.files
             words = command.filled(scratch, numbers, self.output if is_fixed else None)
-            said = process.run(words, scratch if is_fixed else None, scratch, self.timeout)
+            stderr = process.run(words, scratch if is_fixed else None, scratch, self.timeout)
             output = self.output if is_fixed else f"output.{min(command.files['output'])}"
             try:
                 labels = _read_output(scratch / str(output), image.grid, k)
             except sigt.SigtError as error:
                 cause = str(error).replace(f"{scratch}{os.sep}", "")
-                raise process.failure(cause, said) from None
-            is_kept = all(path.exists() and path.stat().st_mtime == _LONG_AGO for path in inputs)
-        return sigt.Fit(labels=labels, changed_input=not is_kept)
+                raise process.failure(cause, stderr) from None
+            is_unchanged = all(
+                path.exists() and path.stat().st_mtime == _LONG_AGO for path in inputs
+            )
+        return sigt.Fit(labels=labels, changed_input=not is_unchanged)
 
 
 def _write_inputs(command: Command, image: sigt.Image, scratch: Path) -> int:

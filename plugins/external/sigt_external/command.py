@@ -38,18 +38,18 @@ class Command:
             ) from None
         if not self.words or "\0" in text:
             raise sigt.OptionError("the command is empty, or is not text")
-        if found := _SHELL_WORDS.intersection(self.words).intersection(text.split()):
+        if operators := _SHELL_WORDS.intersection(self.words).intersection(text.split()):
             shell = "a .bat file" if _IS_WINDOWS else "sh -c '...'"
             raise sigt.OptionError(
-                f"commands run without a shell, so {found.pop()} means nothing; use {shell}"
+                f"commands run without a shell, so {operators.pop()} means nothing; use {shell}"
             )
         self.files: dict[str, set[str]] = {}
         """The formats in which each file is asked for."""
         for word in self.words:
             for _, name, suffix in _PLACEHOLDER.findall(word):
-                self._note(name.lower(), suffix.lower())
+                self._add_placeholder(name.lower(), suffix.lower())
 
-    def _note(self, name: str, suffix: str) -> None:
+    def _add_placeholder(self, name: str, suffix: str) -> None:
         if name in FILES:
             if suffix and suffix not in FORMATS:
                 raise sigt.OptionError(f"unknown format {suffix!r}; known: {', '.join(FORMATS)}")
@@ -72,7 +72,9 @@ class Command:
                 return str(folder / f"{name}.{suffix.lower()}")
             return f"{{{escaped}}}" if escaped else str(numbers.get(name, match[0]))
 
-        words = (word if output is None else _anchored(word, output) for word in self.words[1:])
+        words = (
+            word if output is None else _made_absolute(word, output) for word in self.words[1:]
+        )
         # Windows would search in other places than `program` does, and only for an .exe.
         return [str(self.program()), *(_PLACEHOLDER.sub(fill, word) for word in words)]
 
@@ -82,8 +84,8 @@ class Command:
         if _IS_WINDOWS and not name.lower().endswith(_WINDOWS_PROGRAMS):
             # Before Python 3.12, `which` adds no ending to a name with a folder.
             names = [name + ending for ending in _WINDOWS_PROGRAMS]
-        if found := next(filter(None, map(shutil.which, names)), None):
-            return Path(found).absolute()
+        if path := next(filter(None, map(shutil.which, names)), None):
+            return Path(path).absolute()
         hint = "check its path"
         if os.path.isfile(name):
             hint = f"make it executable and call it as {os.path.join('.', name)}"
@@ -96,7 +98,7 @@ class Command:
         return [self.program(), *map(Path, filter(os.path.isfile, scripts))]
 
 
-def _anchored(word: str, output: str) -> str:
+def _made_absolute(word: str, output: str) -> str:
     """A word, or the value in `--flag=value`, is a path if it or the folder it names exists."""
     flag, equals, value = word.rpartition("=")
     for prefix, path in (("", word), (flag + equals, value)):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import sigt_core as sigt
 
-_KEPT_BYTES = 4000
+_STDERR_BYTES = 4000
 _BATCH_FILES = (".bat", ".cmd") if sys.platform == "win32" else ()
 # The second line never comes: the pipe closes only if we die.
 _WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }; sleep 1; rm -rf -- "$1"'
@@ -51,18 +51,18 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
             timer.cancel()
             _kill_group(process)
             process.wait()
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
-        said = log.read().decode(errors="replace").strip()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _STDERR_BYTES))
+        stderr = log.read().decode(errors="replace").strip()
     if timed_out.is_set():
-        raise failure(f"timed out after {timeout:g} s", said)
+        raise failure(f"timed out after {timeout:g} s", stderr)
     if status < 0:
-        raise failure(f"crashed ({signal.strsignal(-status) or f'signal {-status}'})", said)
+        raise failure(f"crashed ({signal.strsignal(-status) or f'signal {-status}'})", stderr)
     if status >> 28 == 0xC:
         # On Windows, the status of a crash is its exception's code.
-        raise failure(f"crashed (exception 0x{status:X})", said)
+        raise failure(f"crashed (exception 0x{status:X})", stderr)
     if status:
-        raise failure(f"exited with status {status}", said)
-    return said
+        raise failure(f"exited with status {status}", stderr)
+    return stderr
 
 
 @contextmanager
@@ -86,8 +86,8 @@ def _watchdog(scratch: Path) -> Iterator[Callable[[int], object]]:
             shell.kill()
 
 
-def failure(cause: str, said: str) -> sigt.ClustererError:
-    return sigt.ClustererError(f"{cause}; standard error: {said}" if said else cause)
+def failure(cause: str, stderr: str) -> sigt.ClustererError:
+    return sigt.ClustererError(f"{cause}; standard error: {stderr}" if stderr else cause)
 
 
 def _for_batch_file(words: list[str]) -> str:

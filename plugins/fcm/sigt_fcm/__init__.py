@@ -13,7 +13,8 @@ from sigt_core import kernels
 
 Centers = NDArray[np.float64]
 
-LADDER = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05)
+# The values of m that are tried in turn, until the centres no longer collapse.
+FUZZIFIERS = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05)
 # With m = 2, the mean of the data attracts all centres only from four bands on.
 SAFE_BANDS = 3
 # Two centres count as one when they are this much closer than a typical point is to its own.
@@ -57,23 +58,23 @@ class FuzzyCMeans(sigt.SpectralClusterer):
     def goal(self) -> sigt.Goal:
         """As the objective `fcm` names it. Without `m`, that depends on the image."""
         return sigt.Goal(
-            self.minimises + ("" if self.m == LADDER[0] else f" (m={self.m or 'its own'})")
+            self.minimises + ("" if self.m == FUZZIFIERS[0] else f" (m={self.m or 'its own'})")
         )
 
     def tune(self, points: kernels.Points, k: int) -> Self:
         if self.m is not None or points.bands <= SAFE_BANDS:
             return self
-        for m in LADDER:
+        for m in FUZZIFIERS:
             centers, _ = self._iterate(points, k, np.random.default_rng(0), m)
             if not has_collapsed(points, centers):
                 break
         return structs.replace(self, m=m)
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        m = self.m or LADDER[0]
+        m = self.m or FUZZIFIERS[0]
         centers, history = self._iterate(points, k, rng, m)
-        may_collapse = points.bands > SAFE_BANDS or m > LADDER[0]
-        collapse = f"with m = {m:g}, centres collapsed onto each other; lower m or K"
+        may_collapse = points.bands > SAFE_BANDS or m > FUZZIFIERS[0]
+        warning = f"with m = {m:g}, centres collapsed onto each other; lower m or K"
         return sigt.Fit(
             centers,
             objective=history[-1],
@@ -82,14 +83,14 @@ class FuzzyCMeans(sigt.SpectralClusterer):
             memberships=partial(kernels.memberships, points, centers, m),
             details={"m": m},
             parameters={"m": m},
-            warnings=[collapse] if may_collapse and has_collapsed(points, centers) else [],
+            warnings=[warning] if may_collapse and has_collapsed(points, centers) else [],
         )
 
     def apply_model(
         self, points: kernels.Points, centers: Centers, parameters: Mapping[str, NDArray[Any]]
     ) -> sigt.Fit:
-        shares = partial(kernels.memberships, points, centers, float(parameters["m"]))
-        return sigt.Fit(centers, memberships=shares)
+        memberships = partial(kernels.memberships, points, centers, float(parameters["m"]))
+        return sigt.Fit(centers, memberships=memberships)
 
     def _iterate(
         self, points: kernels.Points, k: int, rng: np.random.Generator, m: float
@@ -117,10 +118,10 @@ def centers_of_random_memberships(
 ) -> Centers:
     sums, totals = np.zeros((k, points.bands)), np.zeros((k, 1))
     for block in points.blocks(k):
-        shares = 1 - rng.random((k, block.stop - block.start))
-        pulls = (shares / shares.sum(axis=0)) ** m * points.weights[block]
-        sums += np.einsum("kn,nb->kb", pulls, points.take(block))
-        totals += pulls.sum(axis=1, keepdims=True)
+        memberships = 1 - rng.random((k, block.stop - block.start))
+        weights = (memberships / memberships.sum(axis=0)) ** m * points.weights[block]
+        sums += np.einsum("kn,nb->kb", weights, points.take(block))
+        totals += weights.sum(axis=1, keepdims=True)
     return sums / totals
 
 
@@ -128,7 +129,8 @@ def has_collapsed(points: kernels.Points, centers: Centers) -> bool:
     spreads = kernels.spreads(points, kernels.nearest(points, centers), centers)
     typical = spreads.distances.sum() / spreads.weights.sum()
     gaps = (
-        np.linalg.norm(centers[:at] - centers[at], axis=1).min() for at in range(1, len(centers))
+        np.linalg.norm(centers[:index] - centers[index], axis=1).min()
+        for index in range(1, len(centers))
     )
     return any(gap <= COLLAPSED * typical for gap in gaps)
 

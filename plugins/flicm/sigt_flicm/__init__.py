@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_fcm import LADDER, FuzzyCMeans
+from sigt_fcm import FUZZIFIERS, FuzzyCMeans
 
 Centers = NDArray[np.float64]
 
@@ -63,13 +63,14 @@ class FuzzyLocalInformation(sigt.SpatialClusterer):
         return sigt.Goal(f"{self.minimises} ({window}, m={self.m or 'its own'})")
 
     def fit_image(self, image: sigt.Image, k: int, seed: int) -> sigt.Fit:
-        points, rng = image.reduce().points, np.random.default_rng(seed)
+        points = image.reduce().points
+        rng = np.random.default_rng(seed)
         fcm = FuzzyCMeans(m=self.m).tune(points, k)
         if self.init == "fcm":
             centers = np.asarray(fcm.fit(points, k, rng).centers)
         else:
             centers = kernels.starting_centers(points, k, rng, self.init)
-        return self._iterate(image, centers, fcm.m or LADDER[0], learns=True)
+        return self._iterate(image, centers, fcm.m or FUZZIFIERS[0], learns=True)
 
     def apply_model(
         self, image: sigt.Image, centers: Centers, parameters: Mapping[str, NDArray[Any]]
@@ -80,24 +81,25 @@ class FuzzyLocalInformation(sigt.SpatialClusterer):
         # A voxel's 6 faces weigh about as much as the paper's 8 neighbours; all 26 weigh threefold.
         is_flat = sum(size > 1 for size in image.grid) < 3
         diagonals = is_flat if self.diagonals is None else self.diagonals
-        near = kernels.Neighbours(
+        neighbours = kernels.Neighbours(
             image.mask(), self.radius, spacing=image.spacing, diagonals=diagonals
         )
         pixels = image.reduce(distinct=False).points
-        flicm = kernels.FlicmSteps(pixels, near, 1 / (1 + near.distances), len(centers))
+        flicm = kernels.FlicmSteps(pixels, neighbours, 1 / (1 + neighbours.distances), len(centers))
         step = flicm.step(centers, m)
         history = [step.objective]
         for _ in range(self.max_iter):
-            centers, before = step.centers if learns else centers, step.centers
+            previous = step.centers
+            if learns:
+                centers = previous
             step = flicm.step(centers, m)
             history.append(step.objective)
-            if np.abs(step.centers - before).max() < self.tol * (
-                np.ptp(centers, axis=0).max() or 1
-            ):
+            shift = np.abs(step.centers - previous).max()
+            if shift < self.tol * (np.ptp(centers, axis=0).max() or 1):
                 break
         return sigt.Fit(
             centers,
-            near.label_map(flicm.memberships),
+            neighbours.label_map(flicm.memberships),
             objective=history[-1],
             iterations=len(history) - 1,
             history=history,

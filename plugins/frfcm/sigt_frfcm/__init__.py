@@ -62,18 +62,19 @@ class FastRobust(sigt.SpatialClusterer):
         return sigt.Goal(f"{self.minimises} (radius={self.radius}, m={self.m or 'its own'})")
 
     def fit_image(self, image: sigt.Image, k: int, seed: int) -> sigt.Fit:
-        closed, rng = self._closed(image), np.random.default_rng(seed)
+        closed = self._closed(image)
+        rng = np.random.default_rng(seed)
         histogram = sigt.Image(closed, "bands").reduce().points
         fcm = FuzzyCMeans(self.m, self.init, self.max_iter, self.tol)
         try:
-            found = fcm.tune(histogram, k).fit(histogram, k, rng)
+            fit = fcm.tune(histogram, k).fit(histogram, k, rng)
         except sigt.DataError:
             # The closing has left fewer values than clusters.
             original = image.reduce().points
-            found = fcm.tune(original, k).fit(original, k, rng)
+            fit = fcm.tune(original, k).fit(original, k, rng)
             warning = "the closing left fewer than K values, so the centres are the image's own"
-            found = replace(found, warnings=[*found.warnings, warning])
-        return self._labelled(image, closed, found, float(found.details["m"]))
+            fit = replace(fit, warnings=[*fit.warnings, warning])
+        return self._labelled(image, closed, fit, float(fit.details["m"]))
 
     def apply_model(
         self,
@@ -91,17 +92,21 @@ class FastRobust(sigt.SpatialClusterer):
     def _labelled(
         self, image: sigt.Image, closed: NDArray[Any], fit: sigt.Fit, m: float
     ) -> sigt.Fit:
-        pixels, centers = kernels.Points(closed), np.asarray(fit.centers)
-        shares = np.empty((len(centers), len(pixels)), np.float32)
+        pixels = kernels.Points(closed)
+        centers = np.asarray(fit.centers)
+        memberships = np.empty((len(centers), len(pixels)), np.float32)
         for block in pixels.blocks(len(centers)):
-            shares[:, block] = kernels.memberships(pixels, centers, m, block).T
+            memberships[:, block] = kernels.memberships(pixels, centers, m, block).T
         window = _window(image, self.median_radius)
-        medians = window.medians(shares, overwrite=True)
+        medians = window.medians(memberships, overwrite=True)
         totals = medians.sum(axis=0)
         # Where no cluster holds half the window, every median may be zero.
-        if (lost := np.flatnonzero(totals == 0)).size:
-            medians[:, lost] = kernels.memberships(kernels.Points(closed[lost]), centers, m).T
-            totals[lost] = 1
+        undecided = np.flatnonzero(totals == 0)
+        if undecided.size:
+            medians[:, undecided] = kernels.memberships(
+                kernels.Points(closed[undecided]), centers, m
+            ).T
+            totals[undecided] = 1
         medians /= totals
         return replace(fit, labels=window.label_map(medians), memberships=medians.T)
 

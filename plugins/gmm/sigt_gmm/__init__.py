@@ -36,8 +36,8 @@ class GaussianMixture(sigt.SpectralClusterer):
     --------
     >>> import sigt_core as sigt
     >>> scene = sigt.generate("regions/04-spread")
-    >>> found = sigt.segment(scene.image, 3, "gmm")
-    >>> round(sigt.compare(scene.labels, found.labels).accuracy)
+    >>> result = sigt.segment(scene.image, 3, "gmm")
+    >>> round(sigt.compare(scene.labels, result.labels).accuracy)
     100
     """
 
@@ -53,14 +53,15 @@ class GaussianMixture(sigt.SpectralClusterer):
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
         em = kernels.MixtureSteps(points, self.covariance, self.ridge)
-        mixture, settled = em.start(self._start(points, k, rng)), self.tol * points.weights.sum()
+        mixture = em.start(self._start(points, k, rng))
+        tolerance = self.tol * points.weights.sum()
         step = em.step(mixture)
         history = [step.objective]
         for _ in range(self.max_iter):
             mixture = step.mixture
             step = em.step(mixture)
             history.append(step.objective)
-            if abs(history[-2] - history[-1]) < settled:
+            if abs(history[-2] - history[-1]) < tolerance:
                 break
         return sigt.Fit(
             mixture.centers,
@@ -79,15 +80,16 @@ class GaussianMixture(sigt.SpectralClusterer):
         parameters: Mapping[str, NDArray[Any]],
     ) -> sigt.Fit:
         mixture = kernels.Mixture(parameters["shares"], centers, parameters["covariances"])
-        shares = partial(mixture.memberships, points)
-        return sigt.Fit(centers, mixture.labels(points), memberships=shares)
+        memberships = partial(mixture.memberships, points)
+        return sigt.Fit(centers, mixture.labels(points), memberships=memberships)
 
     def index_of_k(self, points: kernels.Points, k: int, fit: sigt.Fit) -> tuple[str, float]:
         assert fit.objective is not None
-        bands, pairs = points.bands, math.comb(points.bands + 1, 2)
-        spreads = {"full": k * pairs, "diag": k * bands, "tied": pairs}[self.covariance]
-        free = (k - 1) + k * bands + spreads
-        return "BIC", 2 * fit.objective + free * math.log(points.weights.sum())
+        bands = points.bands
+        matrix_size = math.comb(bands + 1, 2)
+        covariance_sizes = {"full": k * matrix_size, "diag": k * bands, "tied": matrix_size}
+        parameter_count = (k - 1) + k * bands + covariance_sizes[self.covariance]
+        return "BIC", 2 * fit.objective + parameter_count * math.log(points.weights.sum())
 
     def _start(self, points: kernels.Points, k: int, rng: np.random.Generator) -> Any:
         if self.init == "kmeans":

@@ -75,7 +75,8 @@ class HiddenMarkovField(sigt.SpatialClusterer):
         return sigt.Goal(f"{self.minimises} (beta={self.beta:g}, diagonals={self.diagonals})")
 
     def fit_image(self, image: sigt.Image, k: int, seed: int) -> sigt.Fit:
-        points, rng = image.reduce().points, np.random.default_rng(seed)
+        points = image.reduce().points
+        rng = np.random.default_rng(seed)
         if self.init != "kmeans":
             centers = kernels.starting_centers(points, k, rng, self.init)
         elif points.bands == 1 and len(points) <= FEW_LEVELS:
@@ -83,16 +84,18 @@ class HiddenMarkovField(sigt.SpatialClusterer):
         else:
             centers = np.asarray(KMeans(tol=0.01).fit(points, k, rng).centers)
         em = kernels.MixtureSteps(points, self.covariance, self.ridge)
-        found = self._iterate(image, em, em.start(centers), learns=True)
-        if found.iterations == self.max_iter:
-            return found
-        # A field remembers the classes that it began with, which a saved model does not know. So
-        # once the classes have settled, they label the pixels afresh.
-        classes, history = _classes(found.centers, found.parameters), np.asarray(found.history)[:-1]
-        del found
-        fresh = self._iterate(image, em, classes, learns=False)
-        history = np.append(history, np.asarray(fresh.history)[-1])
-        return replace(fresh, iterations=len(history) - 1, history=history)
+        learned = self._iterate(image, em, em.start(centers), learns=True)
+        if learned.iterations == self.max_iter:
+            return learned
+        # The labels depend on the starting classes, which a saved model does not know. So that it
+        # repeats this fit, the converged classes label the pixels again from scratch.
+        classes = _classes(learned.centers, learned.parameters)
+        history = np.asarray(learned.history)[:-1]
+        # Frees its memberships before the next are made.
+        del learned
+        relabelled = self._iterate(image, em, classes, learns=False)
+        history = np.append(history, np.asarray(relabelled.history)[-1])
+        return replace(relabelled, iterations=len(history) - 1, history=history)
 
     def apply_model(
         self,
@@ -106,12 +109,16 @@ class HiddenMarkovField(sigt.SpatialClusterer):
     def _iterate(
         self, image: sigt.Image, em: kernels.MixtureSteps, classes: kernels.Mixture, *, learns: bool
     ) -> sigt.Fit:
-        near = kernels.Neighbours(image.mask(), spacing=image.spacing, diagonals=self.diagonals)
-        potts = kernels.PottsSteps(em, near, self.beta / near.distances, len(classes.centers))
+        neighbours = kernels.Neighbours(
+            image.mask(), spacing=image.spacing, diagonals=self.diagonals
+        )
+        potts = kernels.PottsSteps(
+            em, neighbours, self.beta / neighbours.distances, len(classes.centers)
+        )
         pixels = image.reduce(distinct=False).points
         bias = None
         if self.bias:
-            bias = BiasField(near.field(image.pixels).T, near.mask, self.bias_degree)
+            bias = BiasField(neighbours.field(image.pixels).T, neighbours.mask, self.bias_degree)
         step = potts.step(pixels, classes)
         history = [step.objective]
         for _ in range(self.max_iter):
@@ -124,7 +131,7 @@ class HiddenMarkovField(sigt.SpatialClusterer):
                 break
         return sigt.Fit(
             classes.centers,
-            near.label_map(potts.memberships),
+            neighbours.label_map(potts.memberships),
             objective=history[-1],
             iterations=len(history) - 1,
             history=history,

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from sigt_core import kernels
 
 # A few dozen coefficients need no more pixels than this.
-SAMPLE = 2**14
-LEAST_GAIN, MOST_GAIN = 0.2, 5.0
+SAMPLE_SIZE = 2**14
+MIN_GAIN, MAX_GAIN = 0.2, 5.0
 
 
 class BiasField:
@@ -24,40 +24,56 @@ class BiasField:
         """`rows` is the unmasked pixels x bands."""
         self._rows, self._mask = rows, mask
         # A fixed stride could fall on the same few columns in every row.
-        drawn = np.random.default_rng(0).choice(len(rows), min(SAMPLE, len(rows)), replace=False)
-        self._sample = np.sort(drawn)
+        indices = np.random.default_rng(0).choice(
+            len(rows), min(SAMPLE_SIZE, len(rows)), replace=False
+        )
+        self._sample = np.sort(indices)
         self._values = rows[self._sample].astype(np.float64)
-        places = np.unravel_index(np.flatnonzero(mask)[self._sample], mask.shape)
-        self._axes = [_polynomials(*axis, degree) for axis in zip(mask.shape, places, strict=True)]
+        coordinates = np.unravel_index(np.flatnonzero(mask)[self._sample], mask.shape)
+        self._axes = [
+            _polynomials(*axis, degree) for axis in zip(mask.shape, coordinates, strict=True)
+        ]
         orders = product(range(degree + 1), repeat=mask.ndim)
-        self._orders = tuple(np.array([each for each in orders if sum(each) <= degree]).T)
-        factors = zip(self._axes, places, self._orders, strict=True)
-        self._terms = np.prod([axis[at].T[order] for axis, at, order in factors], axis=0)
+        self._orders = tuple(np.array([order for order in orders if sum(order) <= degree]).T)
+        factors = zip(self._axes, coordinates, self._orders, strict=True)
+        self._terms = np.prod(
+            [axis[coordinate].T[order] for axis, coordinate, order in factors], axis=0
+        )
         self.log_volume = 0.0
-        """What the last correction took off the negative log-likelihood, by its scale alone."""
+        """The last correction's log-Jacobian, which belongs in the negative log-likelihood."""
 
-    def corrected(self, classes: kernels.Mixture, shares: NDArray[np.float32]) -> kernels.Points:
+    def corrected(
+        self, classes: kernels.Mixture, memberships: NDArray[np.float32]
+    ) -> kernels.Points:
         """The pixels, divided by the gain that brings the classes' centres nearest to them."""
-        gains = self._on_grid(self._fitted(classes, shares[:, self._sample]))[self._mask]
-        np.clip(gains, LEAST_GAIN, MOST_GAIN, out=gains)
+        gains = self._on_grid(self._fitted(classes, memberships[:, self._sample]))[self._mask]
+        np.clip(gains, MIN_GAIN, MAX_GAIN, out=gains)
         self.log_volume = self._rows.shape[1] * float(np.log(gains).sum(dtype=np.float64))
         return kernels.Points(self._rows / gains[:, None])
 
-    def _fitted(self, classes: kernels.Mixture, shares: NDArray[np.float32]) -> NDArray[np.float64]:
+    def _fitted(
+        self, classes: kernels.Mixture, memberships: NDArray[np.float32]
+    ) -> NDArray[np.float64]:
         """The coefficients, by least squares in each class's own metric."""
         _, centers, covariances = classes
         if covariances.ndim == 2:
-            pulls = centers / covariances
+            scaled_centers = centers / covariances
         else:
-            pulls = np.asarray(np.linalg.solve(covariances, centers[:, :, None])[:, :, 0], float)
-        weights = np.einsum("kn,k->n", shares, (pulls * centers).sum(axis=1))
-        excess = (shares * np.einsum("kb,nb->kn", pulls, self._values)).sum(axis=0) - weights
+            scaled_centers = np.asarray(
+                np.linalg.solve(covariances, centers[:, :, None])[:, :, 0], float
+            )
+        weights = np.einsum("kn,k->n", memberships, (scaled_centers * centers).sum(axis=1))
+        residuals = (memberships * np.einsum("kb,nb->kn", scaled_centers, self._values)).sum(
+            axis=0
+        ) - weights
         normal = np.einsum("in,jn->ij", self._terms * weights, self._terms)
         # Of equally good gains, as where a class is black, this gives the one nearest to 1.
-        coefficients = np.linalg.lstsq(normal, np.einsum("in,n->i", self._terms, excess), 1e-9)[0]
+        coefficients = np.linalg.lstsq(normal, np.einsum("in,n->i", self._terms, residuals), 1e-9)[
+            0
+        ]
         coefficients[0] += 1
         mean = (coefficients * self._terms.mean(axis=1)).sum()
-        return np.asarray(coefficients / max(mean, LEAST_GAIN))
+        return np.asarray(coefficients / max(mean, MIN_GAIN))
 
     def _on_grid(self, coefficients: NDArray[np.float64]) -> NDArray[Any]:
         gains = np.zeros([axis.shape[1] for axis in self._axes], np.float32)
@@ -67,7 +83,7 @@ class BiasField:
         return gains
 
 
-def _polynomials(size: int, places: NDArray[np.intp], degree: int) -> NDArray[Any]:
-    """Size x (degree + 1): Legendre's, over the stretch of an axis that holds the places."""
-    low, high = places.min(), places.max()
+def _polynomials(size: int, coordinates: NDArray[np.intp], degree: int) -> NDArray[Any]:
+    """Size x (degree + 1): Legendre's, over the stretch of an axis that holds the coordinates."""
+    low, high = coordinates.min(), coordinates.max()
     return legvander((2 * np.arange(size) - (low + high)) / max(high - low, 1), degree)

@@ -55,17 +55,18 @@ class KHarmonicMeans(sigt.SpectralClusterer):
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
         centers = kernels.starting_centers(points, k, rng, self.init)
-        settled = self.tol * kernels.deviation(points)
+        shift_tolerance = self.tol * kernels.deviation(points)
         step = kernels.harmonic_step(points, centers, self.p)
-        history, stride = [step.objective], 1.0
-        while len(history) <= self.max_iter and stride * step.shift > settled:
-            moved = centers + stride * (step.centers - centers)
-            after = kernels.harmonic_step(points, moved, self.p)
+        history = [step.objective]
+        step_size = 1.0
+        while len(history) <= self.max_iter and step_size * step.shift > shift_tolerance:
+            moved = centers + step_size * (step.centers - centers)
+            next_step = kernels.harmonic_step(points, moved, self.p)
             # For p above 3 the paper's update can overshoot, and then swings ever wider.
-            if after.objective > step.objective:
-                stride /= 2
+            if next_step.objective > step.objective:
+                step_size /= 2
                 continue
-            centers, step = moved, after
+            centers, step = moved, next_step
             history.append(step.objective)
         return sigt.Fit(
             centers,

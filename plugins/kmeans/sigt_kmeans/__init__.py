@@ -11,11 +11,11 @@ from sigt_core import kernels
 
 Centers = NDArray[np.float64]
 
-# Ten times this stops some runs on a plateau, far from their end.
+# With 1e-3, some runs stop on a plateau long before they converge.
 TOLERANCE = 1e-4
 # On so few points a step costs next to nothing, so they run to a fixed point.
 FEW_POINTS = 4096
-# On a sketch, starts are cheap enough to try a few, and that spares most poor optima.
+# On a sketch, restarts are cheap, and a few avoid most poor local optima.
 STARTS = 3
 
 
@@ -52,41 +52,52 @@ class KMeans(sigt.SpectralClusterer):
     tol: Annotated[float, Meta(ge=0)] | None = None
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        tol = TOLERANCE * (len(points) > FEW_POINTS) if self.tol is None else self.tol
+        tol = self.tol
+        if tol is None:
+            tol = TOLERANCE if len(points) > FEW_POINTS else 0.0
         levels = sketches(points, k, rng) if self.init == "auto" else [points]
-        smallest, init = levels.pop(), "k-means++" if self.init == "auto" else self.init
-        settled = tol * kernels.deviation(smallest) if tol else 0.0
+        smallest = levels.pop()
+        init = "k-means++" if self.init == "auto" else self.init
+        shift_tolerance = tol * kernels.deviation(smallest) if tol else 0.0
         tries = range(STARTS if levels else 1)
         starts = (kernels.starting_centers(smallest, k, rng, init) for _ in tries)
-        found = min((self._descend(smallest, each, settled) for each in starts), key=_objective)
+        best = min(
+            (self._iterate(smallest, start, shift_tolerance) for start in starts), key=_objective
+        )
         for larger in reversed(levels):
-            found = self._descend(larger, np.asarray(found.centers), settled)
-        return found
+            best = self._iterate(larger, np.asarray(best.centers), shift_tolerance)
+        return best
 
-    def _descend(self, points: kernels.Points, centers: Centers, settled: float) -> sigt.Fit:
+    def _iterate(
+        self, points: kernels.Points, centers: Centers, shift_tolerance: float
+    ) -> sigt.Fit:
         lloyd = kernels.KMeansSteps(points)
         step = lloyd.step(centers)
-        history, iterations = [step.objective], 0
+        history = [step.objective]
+        iterations = 0
         while iterations < self.max_iter:
-            centers, shift, iterations = step.centers, step.shift, iterations + 1
+            centers, shift = step.centers, step.shift
+            iterations += 1
             # Even the last centres need this step, for their labels.
             step = lloyd.step(centers) if shift else step
             history.append(step.objective)
-            if shift <= settled:
+            if shift <= shift_tolerance:
                 break
         labels = lloyd.labels()
         objective = kernels.squared_error(points, labels, centers)
         # A step knows its objective only up to a constant, which the final one supplies.
-        history = [objective + (each - step.objective) for each in history]
+        history = [objective + (value - step.objective) for value in history]
         return sigt.Fit(centers, labels, objective, iterations, history)
 
 
 def sketches(points: kernels.Points, k: int, rng: np.random.Generator) -> list[kernels.Points]:
     """The points, and then ever smaller sketches of them."""
-    levels, least = [points], max(2048, 128 * k)
+    levels = [points]
+    min_size = max(2048, 128 * k)
     while True:
-        size = max(least, len(levels[-1]) // 16)
-        if (smaller := kernels.sketch(levels[-1], size, k, rng)) is levels[-1]:
+        size = max(min_size, len(levels[-1]) // 16)
+        smaller = kernels.sketch(levels[-1], size, k, rng)
+        if smaller is levels[-1]:
             return levels
         levels.append(smaller)
 

@@ -11,8 +11,8 @@ from msgspec import Meta
 import sigt_core as sigt
 
 # mealpy's own limit.
-_MOST_EPOCHS = 100_000
-_REHEARSED_EPOCHS = 4
+_MAX_EPOCHS = 100_000
+_PROBE_EPOCHS = 4
 
 
 @cache
@@ -50,9 +50,9 @@ class Mealpy(sigt.Optimizer):
 
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
         # Many schedules run to the last epoch, which must come with the budget's end.
-        each = _evaluations_per_epoch(self, len(problem.lower))
-        left = (problem.budget or 0) - self.population
-        model = self._model(min(max(math.ceil(left / each), _REHEARSED_EPOCHS), _MOST_EPOCHS))
+        per_epoch = _evaluations_per_epoch(self, len(problem.lower))
+        remaining = (problem.budget or 0) - self.population
+        model = self._model(min(max(math.ceil(remaining / per_epoch), _PROBE_EPOCHS), _MAX_EPOCHS))
         task = _task(problem, problem.lower, problem.upper)
         if self.repair:
             # mealpy passes each first member through the one, and each moved one through the other.
@@ -68,15 +68,15 @@ def _task(loss: Any, lower: Any, upper: Any) -> Any:
     return Problem(FloatVar(lower, upper), "min", obj_func=loss, log_to=None)
 
 
-_REHEARSALS: dict[tuple[str, int], float] = {}
+_EVALUATIONS_PER_EPOCH: dict[tuple[str, int], float] = {}
 
 
 def _evaluations_per_epoch(optimizer: Mealpy, size: int) -> float:
-    """Some make one for each member, and some several. A few epochs on a bowl show how many."""
-    if (key := (repr(optimizer), size)) not in _REHEARSALS:
+    """Some make one per member, others several. A few epochs on a sphere function tell how many."""
+    if (key := (repr(optimizer), size)) not in _EVALUATIONS_PER_EPOCH:
         calls = 0
 
-        def bowl(x: Any) -> float:
+        def sphere(x: Any) -> float:
             nonlocal calls
             calls += 1
             return float(np.square(x - 0.3).sum())
@@ -84,12 +84,10 @@ def _evaluations_per_epoch(optimizer: Mealpy, size: int) -> float:
         # Some draw from the global generator, which must be as it was for the trial.
         state = np.random.get_state()
         np.random.seed(0)
-        optimizer._model(_REHEARSED_EPOCHS).solve(
-            _task(bowl, np.zeros(size), np.ones(size)), seed=0
-        )
+        optimizer._model(_PROBE_EPOCHS).solve(_task(sphere, np.zeros(size), np.ones(size)), seed=0)
         np.random.set_state(state)
-        _REHEARSALS[key] = max((calls - optimizer.population) / _REHEARSED_EPOCHS, 1)
-    return _REHEARSALS[key]
+        _EVALUATIONS_PER_EPOCH[key] = max((calls - optimizer.population) / _PROBE_EPOCHS, 1)
+    return _EVALUATIONS_PER_EPOCH[key]
 
 
 @sigt.hookimpl

@@ -11,7 +11,7 @@ from sigt_core import kernels
 
 Floats = NDArray[np.float64]
 Weight = Annotated[float, Meta(ge=0)]
-_MOST_SORTED = 2**20
+_MAX_POINTS_FOR_OPTIMUM = 2**20
 
 
 class Otsu(sigt.Objective):
@@ -108,7 +108,7 @@ class SquaredError(sigt.Objective):
         return kernels.nearest_squares(points, centers)
 
     def best_centers(self, points: kernels.Points, k: int) -> Floats | None:
-        is_known = points.bands == 1 and len(points) <= _MOST_SORTED
+        is_known = points.bands == 1 and len(points) <= _MAX_POINTS_FOR_OPTIMUM
         return kernels.optimal_centers(points, k) if is_known else None
 
 

@@ -59,10 +59,13 @@ class DifferentialEvolution(sigt.Optimizer):
     strategy: Literal["current-to-pbest", "rand"] = "current-to-pbest"
 
     def optimize(self, problem: sigt.Problem, seed: int) -> None:
-        rng, places = np.random.default_rng(seed), np.arange(self.population)
+        rng = np.random.default_rng(seed)
+        rows = np.arange(self.population)
         start = rng.uniform(problem.lower, problem.upper, (self.population, len(problem.lower)))
-        members, steps = problem.repair(start), np.arange(1, 4)[:, None]
-        losses, elite = problem(members), max(self.population // 10, 1)
+        members = problem.repair(start)
+        losses = problem(members)
+        steps = np.arange(1, 4)[:, None]
+        elite = max(self.population // 10, 1)
         while True:
             # For each member three others, all different: the next three in a random ring.
             ring = rng.permutation(self.population)
@@ -70,12 +73,12 @@ class DifferentialEvolution(sigt.Optimizer):
             if self.strategy == "current-to-pbest":
                 a = members + self.scale * (members[losses.argsort()[ring % elite]] - members)
             is_crossed = rng.random(members.shape) < self.crossover
-            is_crossed[places, rng.integers(members.shape[1], size=self.population)] = True
+            is_crossed[rows, rng.integers(members.shape[1], size=self.population)] = True
             trials = problem.repair(np.where(is_crossed, a + self.scale * (b - c), members))
             # A trial that ties replaces its member, which lets the population cross a plateau.
-            tried = problem(trials)
-            members = np.where((tried <= losses)[:, None], trials, members)
-            losses = np.minimum(losses, tried)
+            trial_losses = problem(trials)
+            members = np.where((trial_losses <= losses)[:, None], trials, members)
+            losses = np.minimum(losses, trial_losses)
 
 
 class CovarianceAdaptation(sigt.Optimizer):
@@ -107,7 +110,8 @@ class CovarianceAdaptation(sigt.Optimizer):
             import cma
 
             # The library needs two coordinates, and its own seed would be NumPy's global one.
-            rng, size = np.random.default_rng(seed), len(problem.lower)
+            rng = np.random.default_rng(seed)
+            size = len(problem.lower)
             options: dict[str, Any] = {
                 "bounds": [0, 1],
                 "verbose": -9,
@@ -115,13 +119,14 @@ class CovarianceAdaptation(sigt.Optimizer):
                 "signals_filename": "",
             }
             options["randn"] = lambda *shape: rng.standard_normal(shape)
-            sigma, width = self.sigma or min(1 / problem.k, 0.3), problem.upper - problem.lower
+            sigma = self.sigma or min(1 / problem.k, 0.3)
+            width = problem.upper - problem.lower
             while True:
                 start = problem.repair(rng.uniform(problem.lower, problem.upper)) - problem.lower
                 mean = np.resize(start / np.where(width > 0, width, 1), max(size, 2))
                 strategy = cma.CMAEvolutionStrategy(mean, sigma, options)
                 while not strategy.countiter or not strategy.stop():
-                    units = strategy.ask()
-                    losses = problem(problem.lower + np.array(units)[:, :size] * width)
-                    strategy.tell(units, np.minimum(losses, 1e300).tolist())
+                    candidates = strategy.ask()
+                    losses = problem(problem.lower + np.array(candidates)[:, :size] * width)
+                    strategy.tell(candidates, np.minimum(losses, 1e300).tolist())
                 options["popsize"] = 2 * strategy.popsize

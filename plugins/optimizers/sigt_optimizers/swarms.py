@@ -14,16 +14,16 @@ Floats = NDArray[np.float64]
 Weight = Annotated[float, Meta(ge=0)]
 
 
-class Flock(NamedTuple):
+class Particles(NamedTuple):
     """A row for each particle. All four change in place."""
 
     positions: Floats
     velocities: Floats
-    own_best: Floats
-    own_losses: Floats
+    best_positions: Floats
+    best_losses: Floats
 
 
-Mover = Callable[[Flock, int], None]
+Mover = Callable[[Particles, int], None]
 
 
 class Swarm(sigt.Optimizer):
@@ -64,27 +64,31 @@ class Swarm(sigt.Optimizer):
 
     def generations(
         self, problem: sigt.Problem, start: Floats, rng: np.random.Generator
-    ) -> Iterator[tuple[Flock, int]]:
-        """The flock and its leader's place, from the start on. Particles start at rest."""
+    ) -> Iterator[tuple[Particles, int]]:
+        """Yields the particles and the leader's index, for ever. Particles start at rest."""
         speed = (
             (problem.upper - problem.lower) / (2 * problem.k)
             if self.vmax is None
             else np.full_like(problem.lower, self.vmax)
         )
         move = self._mover(rng, np.array([problem.lower, problem.upper, speed]))
-        flock = Flock(start, np.zeros_like(start), start.copy(), problem(start))
-        leader = int(flock.own_losses.argmin())
+        particles = Particles(start, np.zeros_like(start), start.copy(), problem(start))
+        leader = int(particles.best_losses.argmin())
         while True:
-            yield flock, leader
-            move(flock, leader)
-            leader = kernels.keep_bests(start, problem(start), flock.own_best, flock.own_losses)
+            yield particles, leader
+            move(particles, leader)
+            leader = kernels.keep_bests(
+                start, problem(start), particles.best_positions, particles.best_losses
+            )
 
     def _mover(self, rng: np.random.Generator, limits: Floats) -> Mover:
-        pulls = self.w, self.c1, self.c2
+        coefficients = self.w, self.c1, self.c2
 
-        def move(flock: Flock, leader: int) -> None:
-            x, v, own_best, _ = flock
-            kernels.move_swarm(x, v, own_best, own_best[leader], rng, pulls, limits)
+        def move(particles: Particles, leader: int) -> None:
+            x, v, best_positions, _ = particles
+            kernels.move_swarm(
+                x, v, best_positions, best_positions[leader], rng, coefficients, limits
+            )
 
         return move
 
@@ -92,7 +96,7 @@ class Swarm(sigt.Optimizer):
 class ConvergentSwarm(Swarm):
     """Guaranteed convergence PSO (van den Bergh and Engelbrecht, 2002).
 
-    The leader searches within a distance rho of the best, and rho follows its luck.
+    The leader searches within rho of the best. Successes widen it, and failures narrow it.
 
     Parameters
     ----------
@@ -118,20 +122,26 @@ class ConvergentSwarm(Swarm):
     failures: Annotated[int, Meta(ge=1)] = 5
 
     def _mover(self, rng: np.random.Generator, limits: Floats) -> Mover:
-        """The leader searches within rho of the best, and rho follows its luck."""
-        as_usual, rho, streak, best = super()._mover(rng, limits), 1.0, 0, None
+        move_all = super()._mover(rng, limits)
+        rho = 1.0
+        # Successes in a row or, if negative, failures.
+        streak = 0
+        best = None
 
-        def move(flock: Flock, leader: int) -> None:
+        def move(particles: Particles, leader: int) -> None:
             nonlocal rho, streak, best
             if best is not None:
-                streak = (
-                    max(streak, 0) + 1 if flock.own_losses[leader] < best else min(streak, 0) - 1
-                )
-                rho *= 2 if streak > self.successes else 0.5 if -streak > self.failures else 1
-            best, before = flock.own_losses[leader], flock.positions[leader].copy()
-            step = self.w * flock.velocities[leader] + rho * (1 - 2 * rng.random(len(before)))
-            as_usual(flock, leader)
-            flock.velocities[leader] = flock.own_best[leader] - before + step
-            flock.positions[leader] = (before + flock.velocities[leader]).clip(*limits[:2])
+                has_improved = particles.best_losses[leader] < best
+                streak = max(streak, 0) + 1 if has_improved else min(streak, 0) - 1
+                if streak > self.successes:
+                    rho *= 2
+                elif -streak > self.failures:
+                    rho /= 2
+            best = particles.best_losses[leader]
+            before = particles.positions[leader].copy()
+            step = self.w * particles.velocities[leader] + rho * (1 - 2 * rng.random(len(before)))
+            move_all(particles, leader)
+            particles.velocities[leader] = particles.best_positions[leader] - before + step
+            particles.positions[leader] = (before + particles.velocities[leader]).clip(*limits[:2])
 
         return move

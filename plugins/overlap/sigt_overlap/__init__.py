@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 import sigt_core as sigt
 
 
-class _OfOverlap(sigt.ClassMetric):
+class _OverlapScore(sigt.ClassMetric):
     is_thread_safe = is_reproducible = runs_in_process = True
     bounds = (0.0, 1.0)
 
@@ -15,7 +15,7 @@ class _OfOverlap(sigt.ClassMetric):
         return getattr(found.overlap, self.name.replace("-", "_"))  # type: ignore[no-any-return]
 
 
-class Dice(_OfOverlap):
+class Dice(_OverlapScore):
     """Twice the shared pixels, over the sum of the class's sizes in the two maps.
 
     Parameters
@@ -34,7 +34,7 @@ class Dice(_OfOverlap):
     title = "Dice"
 
 
-class IntersectionOverUnion(_OfOverlap):
+class IntersectionOverUnion(_OverlapScore):
     """The pixels that have the class in both maps, over those that have it in either.
 
     Parameters
@@ -53,7 +53,7 @@ class IntersectionOverUnion(_OfOverlap):
     title = "IoU"
 
 
-class Precision(_OfOverlap):
+class Precision(_OverlapScore):
     """The share of the pixels given a class that belong to it.
 
     Parameters
@@ -72,7 +72,7 @@ class Precision(_OfOverlap):
     rewards_splitting = True
 
 
-class Recall(_OfOverlap):
+class Recall(_OverlapScore):
     """The share of a class's pixels that are found.
 
     Parameters
@@ -90,7 +90,7 @@ class Recall(_OfOverlap):
     name = "recall"
 
 
-class VolumeError(_OfOverlap):
+class VolumeError(_OverlapScore):
     """The difference of a class's two sizes over its true size, and at most 1.
 
     Parameters
@@ -112,4 +112,4 @@ class VolumeError(_OfOverlap):
 
 @sigt.hookimpl
 def sigt_scores() -> list[type[sigt.Metric]]:
-    return list(_OfOverlap.__subclasses__())
+    return list(_OverlapScore.__subclasses__())

@@ -15,7 +15,7 @@ from sigt_optimizers.swarms import Swarm
 Floats = NDArray[np.float64]
 Weight = Annotated[float, Meta(ge=0)]
 # Farthest-first starts differ only by their first pixel, so more of them would add little.
-_MOST_FARTHEST = 16
+_MAX_FARTHEST_FIRST = 16
 
 
 class ParticleSwarm(sigt.SpectralClusterer):
@@ -60,7 +60,8 @@ class ParticleSwarm(sigt.SpectralClusterer):
     vmax: Annotated[float, Meta(gt=0)] | None = None
 
     def __post_init__(self) -> None:
-        self.goal()
+        # Building the objective checks its weights.
+        self._objective()
 
     def _objective(self) -> Omran:
         return Omran(self.w1, self.w2, self.w3)
@@ -72,19 +73,20 @@ class ParticleSwarm(sigt.SpectralClusterer):
         start = _start(points, k, self.particles, rng).reshape(self.particles, -1)
         problem = sigt.problem(points, k, self._objective())
         swarm = Swarm(self.particles, self.w, self.c1, self.c2, self.vmax or points.zmax)
-        flight = swarm.generations(problem, problem.repair(start), rng)
-        history = [problem.best for _ in islice(flight, self.generations + 1)]
-        found = problem.fit()
-        found.history, found.iterations = history, self.generations
-        found.history_evaluations = self.particles * np.arange(1, len(history) + 1)
-        return found
+        generations = swarm.generations(problem, problem.repair(start), rng)
+        history = [problem.best for _ in islice(generations, self.generations + 1)]
+        fit = problem.fit()
+        fit.history = history
+        fit.iterations = self.generations
+        fit.history_evaluations = self.particles * np.arange(1, len(history) + 1)
+        return fit
 
 
 def _start(points: kernels.Points, k: int, particles: int, rng: np.random.Generator) -> Floats:
     """A swarm that starts only where the pixels are dense never leaves, so most start elsewhere."""
     start = kernels.random_swarm(points, k, particles, rng)
     sketch = kernels.sketch(points, max(2048, 128 * k), k, rng)
-    spread, farthest = start[1::5], start[2::5][:_MOST_FARTHEST]
+    spread, farthest = start[1::5], start[2::5][:_MAX_FARTHEST_FIRST]
     spread[:] = kernels.spread_out_swarm(sketch, k, len(spread), rng)
     farthest[:] = _farthest_first(sketch.take(slice(None)), k, len(farthest), rng)
     edges = np.linspace(*points.bounds, k + 1)
@@ -99,10 +101,10 @@ def _farthest_first(values: Floats, k: int, particles: int, rng: np.random.Gener
     centred = values - values[0]
     norms = np.einsum("ij,ij->i", centred, centred)
     chosen = [rng.integers(len(values), size=particles)]
-    least = np.full((particles, len(values)), np.inf)
+    nearest_squares = np.full((particles, len(values)), np.inf)
     for _ in range(k - 1):
         squares = norms[chosen[-1], None] - 2 * centred[chosen[-1]] @ centred.T + norms
-        chosen.append(np.minimum(least, squares, out=least).argmax(axis=1))
+        chosen.append(np.minimum(nearest_squares, squares, out=nearest_squares).argmax(axis=1))
     return values[np.transpose(chosen)]
 
 

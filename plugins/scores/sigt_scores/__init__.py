@@ -8,7 +8,7 @@ import sigt_core as sigt
 from sigt_scores.fidelity import PeakSignalToNoise, StructuralSimilarity
 
 
-class _OfTable(sigt.Metric):
+class _TableScore(sigt.Metric):
     is_thread_safe = is_reproducible = runs_in_process = True
     is_always_kept = True
     bounds = (0.0, 1.0)
@@ -17,7 +17,7 @@ class _OfTable(sigt.Metric):
         return float(getattr(found, self.name))
 
 
-class Accuracy(_OfTable):
+class Accuracy(_TableScore):
     """100 x matching pixels / pixels compared.
 
     Examples
@@ -33,7 +33,7 @@ class Accuracy(_OfTable):
     digits = 2
 
 
-class AdjustedRand(_OfTable):
+class AdjustedRand(_TableScore):
     """The Rand index, less what chance gives.
 
     Examples
@@ -48,7 +48,7 @@ class AdjustedRand(_OfTable):
     bounds = (-1, 1)
 
 
-class MutualInformation(_OfTable):
+class MutualInformation(_TableScore):
     """Mutual information over the arithmetic mean of the two entropies.
 
     Examples
@@ -62,7 +62,7 @@ class MutualInformation(_OfTable):
     title = "normalised mutual information"
 
 
-class Kappa(_OfTable):
+class Kappa(_TableScore):
     """Cohen's kappa, after matching.
 
     Examples
@@ -77,7 +77,7 @@ class Kappa(_OfTable):
     bounds = (-1, 1)
 
 
-class ClusteringAccuracy(_OfTable):
+class ClusteringAccuracy(_TableScore):
     """Gagolewski's: (the best one-to-one sum of recalls - 1) / (K - 1).
 
     Examples
@@ -92,7 +92,7 @@ class ClusteringAccuracy(_OfTable):
     bounds = (-1, 1)
 
 
-class Rand(_OfTable):
+class Rand(_TableScore):
     """The share of pairs of pixels on which the maps agree.
 
     Examples
@@ -106,7 +106,7 @@ class Rand(_OfTable):
     title = "Rand index"
 
 
-class VariationOfInformation(_OfTable):
+class VariationOfInformation(_TableScore):
     """The information that the two maps do not share, in bits.
 
     Examples
@@ -122,7 +122,7 @@ class VariationOfInformation(_OfTable):
     bounds = (0, math.inf)
 
 
-class Covering(_OfTable):
+class Covering(_TableScore):
     """Each class's best intersection over union with any cluster, averaged by class size.
 
     Examples
@@ -136,7 +136,7 @@ class Covering(_OfTable):
     title = "segmentation covering"
 
 
-class _Index(sigt.Metric):
+class _QualityIndex(sigt.Metric):
     is_thread_safe = is_reproducible = runs_in_process = True
     needs_reference = False
     higher_is_better = False
@@ -146,7 +146,7 @@ class _Index(sigt.Metric):
         return found.quality.get(self.name, math.nan)
 
 
-class QuantisationError(_Index):
+class QuantisationError(_QualityIndex):
     """The mean of the clusters' mean distances to their centres.
 
     Examples
@@ -160,7 +160,7 @@ class QuantisationError(_Index):
     title = "Je"
 
 
-class LargestRadius(_Index):
+class LargestRadius(_QualityIndex):
     """The largest of the clusters' mean distances to their centres.
 
     Examples
@@ -173,7 +173,7 @@ class LargestRadius(_Index):
     name = "dmax"
 
 
-class LeastGap(_Index):
+class LeastGap(_QualityIndex):
     """The least distance between two centres.
 
     Examples
@@ -187,7 +187,7 @@ class LeastGap(_Index):
     higher_is_better = True
 
 
-class DaviesBouldin(_Index):
+class DaviesBouldin(_QualityIndex):
     """Spread over separation, as in scikit-learn, about the clusters' means.
 
     Examples
@@ -201,7 +201,7 @@ class DaviesBouldin(_Index):
     title = "Davies-Bouldin"
 
 
-class CalinskiHarabasz(_Index):
+class CalinskiHarabasz(_QualityIndex):
     """The variance between the clusters over that within them, as in scikit-learn.
 
     Examples
@@ -217,7 +217,7 @@ class CalinskiHarabasz(_Index):
     digits = 1
 
 
-class PartitionCoefficient(_Index):
+class PartitionCoefficient(_QualityIndex):
     """The mean of each pixel's squared memberships' sum.
 
     Examples
@@ -233,7 +233,7 @@ class PartitionCoefficient(_Index):
     bounds = (0, 1)
 
 
-class PartitionEntropy(_Index):
+class PartitionEntropy(_QualityIndex):
     """The mean entropy of each pixel's memberships, in nats.
 
     Examples
@@ -269,4 +269,4 @@ class OwnObjective(sigt.Metric):
 @sigt.hookimpl
 def sigt_scores() -> list[type[sigt.Metric]]:
     fidelity = (PeakSignalToNoise, StructuralSimilarity)
-    return [*_OfTable.__subclasses__(), OwnObjective, *fidelity, *_Index.__subclasses__()]
+    return [*_TableScore.__subclasses__(), OwnObjective, *fidelity, *_QualityIndex.__subclasses__()]

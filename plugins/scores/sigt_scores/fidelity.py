@@ -12,13 +12,15 @@ import sigt_core as sigt
 from sigt_core import kernels
 
 # A perfect picture would have an infinite PSNR, of which there is no mean.
-_HIGHEST_PSNR = 100.0
+_MAX_PSNR = 100.0
 
 
-def _class_means(found: sigt.Segmentation) -> NDArray[np.float64]:
+def _class_means(segmentation: sigt.Segmentation) -> NDArray[np.float64]:
     """For each label of the partition; a centre need not be its class's mean."""
-    partition = found.partition
-    return np.nan_to_num(kernels.means(found.points, partition.labels, len(partition.centers)))
+    partition = segmentation.partition
+    return np.nan_to_num(
+        kernels.means(segmentation.points, partition.labels, len(partition.centers))
+    )
 
 
 class PeakSignalToNoise(sigt.Metric):
@@ -35,16 +37,14 @@ class PeakSignalToNoise(sigt.Metric):
     is_thread_safe = is_reproducible = runs_in_process = True
     title = "PSNR"
     unit = "dB"
-    bounds = (0.0, _HIGHEST_PSNR)
+    bounds = (0.0, _MAX_PSNR)
     needs_reference = False
 
     def measure(self, found: sigt.Segmentation) -> float:
         points = found.points
         spreads = kernels.spreads(points, found.partition.labels, _class_means(found))
         error = spreads.squares.sum() / spreads.weights.sum() / points.bands
-        return (
-            min(10 * math.log10(points.zmax**2 / error), _HIGHEST_PSNR) if error else _HIGHEST_PSNR
-        )
+        return min(10 * math.log10(points.zmax**2 / error), _MAX_PSNR) if error else _MAX_PSNR
 
 
 class StructuralSimilarity(sigt.Metric):
@@ -64,7 +64,8 @@ class StructuralSimilarity(sigt.Metric):
     needs_reference = False
 
     def measure(self, found: sigt.Segmentation) -> float:
-        image, means = found.image, _class_means(found)
+        image = found.image
+        means = _class_means(found)
         # Row 0 is for masked pixels, whose NaN keeps their windows out.
         palette = np.full((len(means) + 1, image.bands), np.nan)
         palette[found.numbers] = means

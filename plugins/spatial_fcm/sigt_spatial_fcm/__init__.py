@@ -1,4 +1,4 @@
-"""Fuzzy C-means that listens to each pixel's neighbours."""
+"""Fuzzy C-means on each pixel blended with its neighbours."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class SpatialFuzzyCMeans(sigt.SpatialClusterer):
         return sigt.Goal(f"{self.minimises} ({window}, m={self.m or 'its own'})")
 
     def fit_image(self, image: sigt.Image, k: int, seed: int) -> sigt.Fit:
-        found = sigt.segment(
+        segmentation = sigt.segment(
             self._blended(image),
             k,
             "fcm",
@@ -64,10 +64,12 @@ class SpatialFuzzyCMeans(sigt.SpatialClusterer):
             tol=self.tol,
         )
         return replace(
-            found.fit,
-            centers=found.centers,
-            labels=found.labels,
-            memberships=_Memberships(found.image, found.centers, float(found.details["m"])),
+            segmentation.fit,
+            centers=segmentation.centers,
+            labels=segmentation.labels,
+            memberships=_Memberships(
+                segmentation.image, segmentation.centers, float(segmentation.details["m"])
+            ),
         )
 
     def apply_model(
@@ -76,10 +78,11 @@ class SpatialFuzzyCMeans(sigt.SpatialClusterer):
         centers: NDArray[np.float64],
         parameters: Mapping[str, NDArray[Any]],
     ) -> sigt.Fit:
-        blended, labels = self._blended(image), np.zeros(image.grid, np.uint16)
+        blended = self._blended(image)
+        labels = np.zeros(image.grid, np.uint16)
         labels[image.mask()] = kernels.nearest(blended.reduce(distinct=False).points, centers) + 1
-        shares = _Memberships(blended, centers, float(parameters["m"]))
-        return sigt.Fit(labels=labels, memberships=shares)
+        memberships = _Memberships(blended, centers, float(parameters["m"]))
+        return sigt.Fit(labels=labels, memberships=memberships)
 
     def _blended(self, image: sigt.Image) -> sigt.Image:
         radii = kernels.window_radii(image.grid, self.radius, image.spacing)
@@ -89,7 +92,7 @@ class SpatialFuzzyCMeans(sigt.SpatialClusterer):
 
 @dataclass
 class _Memberships:
-    """Of a run of unmasked pixels, which are gathered only if someone asks."""
+    """The memberships of a slice of the unmasked pixels, computed only when asked for."""
 
     blended: sigt.Image
     centers: NDArray[np.float64]
@@ -99,8 +102,8 @@ class _Memberships:
     def _pixels(self) -> kernels.Points:
         return self.blended.reduce(distinct=False).points
 
-    def __call__(self, which: slice) -> NDArray[np.float64]:
-        return kernels.memberships(self._pixels, self.centers, self.m, which)
+    def __call__(self, rows: slice) -> NDArray[np.float64]:
+        return kernels.memberships(self._pixels, self.centers, self.m, rows)
 
 
 @sigt.hookimpl

@@ -47,44 +47,47 @@ class BoundaryF(sigt.Metric):
     tolerance: Annotated[float, Meta(ge=0, le=0.1)] = 0.0075
 
     def measure(self, found: sigt.Score) -> float:
-        recalled, true, right, drawn = self.counts(found).tolist()
-        if not (true or drawn):
+        matched_reference, reference_size, matched_result, result_size = self.counts(found).tolist()
+        if not (reference_size or result_size):
             return 1.0 if self.label is None or self.label in found.classes else math.nan
-        if not recalled:
+        if not matched_reference:
             return 0.0
-        return float(2 / (true / recalled + drawn / right))
+        return float(2 / (reference_size / matched_reference + result_size / matched_result))
 
-    def counts(self, found: sigt.Score) -> NDArray[np.int64]:
-        """The references' boundary pixels that are matched, and all; then the result's."""
-        maps = self._maps(found)
+    def counts(self, score: sigt.Score) -> NDArray[np.int64]:
+        """Boundary pixels: the references' matched and total, then the result's."""
+        maps = self._maps(score)
         if maps[0].ndim > 3:
             raise sigt.DataError("boundaries need pictures or volumes; give maps of 2 or 3 axes")
         if maps[0].ndim < 3:
-            return self._counts([np.atleast_2d(each) for each in maps])
-        stacks = (np.moveaxis(each, found.geometry.slice_axis, 0) for each in maps)
-        return np.sum([self._counts(list(each)) for each in zip(*stacks, strict=True)], axis=0)  # type: ignore[no-any-return]
+            return self._counts([np.atleast_2d(labels) for labels in maps])
+        stacks = (np.moveaxis(labels, score.geometry.slice_axis, 0) for labels in maps)
+        counts = [self._counts(list(slices)) for slices in zip(*stacks, strict=True)]
+        return np.asarray(np.sum(counts, axis=0))
 
-    def _maps(self, found: sigt.Score) -> list[NDArray[Any]]:
+    def _maps(self, score: sigt.Score) -> list[NDArray[Any]]:
         """The result, then each reference."""
-        scores = found.each or (found,)
+        scores = score.each or (score,)
         if self.label is not None:
-            references = [each.in_classes()[0] for each in scores]
-            return [each == self.label for each in (found.in_classes()[1], *references)]
+            references = [part.in_classes()[0] for part in scores]
+            return [labels == self.label for labels in (score.in_classes()[1], *references)]
         # A boundary between two clusters is one, whatever classes they are matched with.
-        maps = [found.maps.result_map(), *(each.maps.reference for each in scores)]
-        if not any(each.left_out for each in scores):
+        maps = [score.maps.result_map(), *(part.maps.reference for part in scores)]
+        if not any(part.left_out for part in scores):
             return maps
-        inside = np.logical_and.reduce([each.scored for each in scores])
-        return [np.where(inside, each, np.int64(each.max()) + 1) for each in maps]
+        inside = np.logical_and.reduce([part.scored for part in scores])
+        return [np.where(inside, labels, np.int64(labels.max()) + 1) for labels in maps]
 
     def _counts(self, pictures: list[NDArray[Any]]) -> NDArray[np.int64]:
         result, *references = map(kernels.boundary, pictures)
         height, width = pictures[0].shape
-        reach = self.tolerance * math.hypot(height, width)
+        max_distance = self.tolerance * math.hypot(height, width)
         # With one reference, only the number of pairs matters, and that is found far sooner.
-        each = kernels.match_boundaries(
-            result, references, width, reach, by_distance=len(references) > 1
+        matches = kernels.match_boundaries(
+            result, references, width, max_distance, by_distance=len(references) > 1
         )
-        matched = np.array(each)
-        true = sum(map(len, references))
-        return np.array([matched.sum(), true, matched.any(axis=0).sum(), len(result)], np.int64)
+        matched = np.array(matches)
+        reference_size = sum(map(len, references))
+        return np.array(
+            [matched.sum(), reference_size, matched.any(axis=0).sum(), len(result)], np.int64
+        )

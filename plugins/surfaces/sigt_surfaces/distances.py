@@ -20,31 +20,31 @@ _SLACK = 1e-6
 _MICROSCOPIC = 0.05
 
 
-class _Gaps(dict[int, tuple[Distances, Distances] | None]):
+class _SurfaceDistances(dict[int, tuple[Distances, Distances] | None]):
     """For each class, from each surface to the other; `None` if a map lacks it."""
 
-    def __init__(self, found: sigt.Score) -> None:
-        found.geometry.check_even()
-        shape, spacing, *_ = found.geometry.flat
+    def __init__(self, score: sigt.Score) -> None:
+        score.geometry.check_even()
+        shape, spacing, *_ = score.geometry.flat
         self._grid = shape, spacing
         if len(shape) > 3:
             raise sigt.DataError("surfaces need pictures or volumes; give maps of 2 or 3 axes")
-        self._surfaces = [kernels.surfaces(each.reshape(shape)) for each in found.in_classes()]
+        self._surfaces = [kernels.surfaces(labels.reshape(shape)) for labels in score.in_classes()]
 
     def __missing__(self, label: int) -> tuple[Distances, Distances] | None:
-        first, second = (each.get(label) for each in self._surfaces)
-        if first is None or second is None:
+        reference, result = (surfaces.get(label) for surfaces in self._surfaces)
+        if reference is None or result is None:
             return None
-        there = kernels.nearest_distances(first, second, *self._grid)
-        self[label] = there, kernels.nearest_distances(second, first, *self._grid)
+        to_result = kernels.nearest_distances(reference, result, *self._grid)
+        self[label] = to_result, kernels.nearest_distances(result, reference, *self._grid)
         return self[label]
 
 
 # The four scores share one comparison's distances, for as long as that lives.
-_SHARED: WeakKeyDictionary[sigt.Score, _Gaps] = WeakKeyDictionary()
+_CACHE: WeakKeyDictionary[sigt.Score, _SurfaceDistances] = WeakKeyDictionary()
 
 
-class _OfSurfaces(sigt.ClassMetric):
+class _SurfaceScore(sigt.ClassMetric):
     is_thread_safe = is_reproducible = runs_in_process = True
     higher_is_better = False
     bounds = (0.0, math.inf)
@@ -52,21 +52,22 @@ class _OfSurfaces(sigt.ClassMetric):
     needs_whole_maps = True
     is_distance = True
 
-    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
+    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
         raise NotImplementedError
 
     def per_class(self, found: sigt.Score) -> ArrayLike:
-        if (gaps := _SHARED.get(found)) is None:
-            gaps = _SHARED[found] = _Gaps(found)
+        distances = _CACHE.get(found)
+        if distances is None:
+            distances = _CACHE[found] = _SurfaceDistances(found)
         values = np.full(len(found.classes), np.nan)
         worst = found.geometry.diagonal if self.is_distance else 0.0
-        for place in np.flatnonzero(self.chosen(found)):
-            both = gaps[int(found.classes[place])]
-            values[place] = worst if both is None else self.of_gaps(*both, found)
+        for index in np.flatnonzero(self.chosen(found)):
+            pair = distances[int(found.classes[index])]
+            values[index] = worst if pair is None else self.summarise(*pair, found)
         return values
 
 
-class Hausdorff(_OfSurfaces):
+class Hausdorff(_SurfaceScore):
     """The largest distance from either surface to the other.
 
     Parameters
@@ -84,11 +85,11 @@ class Hausdorff(_OfSurfaces):
     name = "hd"
     title = "Hausdorff distance"
 
-    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
-        return float(max(there.max(), back.max()))
+    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
+        return float(max(to_result.max(), to_reference.max()))
 
 
-class Hausdorff95(_OfSurfaces):
+class Hausdorff95(_SurfaceScore):
     """The larger of the two directions' 95th percentiles of the surface distances.
 
     Parameters
@@ -106,11 +107,11 @@ class Hausdorff95(_OfSurfaces):
     name = "hd95"
     title = "HD95"
 
-    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
-        return float(max(np.percentile(there, 95), np.percentile(back, 95)))
+    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
+        return float(max(np.percentile(to_result, 95), np.percentile(to_reference, 95)))
 
 
-class MeanDistance(_OfSurfaces):
+class MeanDistance(_SurfaceScore):
     """The average symmetric surface distance: the mean over both surfaces together.
 
     Parameters
@@ -128,11 +129,11 @@ class MeanDistance(_OfSurfaces):
     name = "assd"
     title = "ASSD"
 
-    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
-        return float((there.sum() + back.sum()) / (len(there) + len(back)))
+    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
+        return float((to_result.sum() + to_reference.sum()) / (len(to_result) + len(to_reference)))
 
 
-class SurfaceDice(_OfSurfaces):
+class SurfaceDice(_SurfaceScore):
     """The normalised surface distance: the share of both surfaces within the tolerance.
 
     Parameters
@@ -159,8 +160,8 @@ class SurfaceDice(_OfSurfaces):
 
     tolerance: Annotated[float, Meta(ge=0)] | None = None
 
-    def _reach(self, found: sigt.Score) -> float:
-        geometry = found.geometry.flat
+    def _tolerance(self, score: sigt.Score) -> float:
+        geometry = score.geometry.flat
         pixel = min(geometry.spacing)
         is_microscopic = geometry.unit == "mm" and pixel < _MICROSCOPIC
         if self.tolerance is None:
@@ -172,7 +173,9 @@ class SurfaceDice(_OfSurfaces):
             )
         return self.tolerance
 
-    def of_gaps(self, there: Distances, back: Distances, found: sigt.Score) -> float:
-        reach = self._reach(found) * (1 + _SLACK)
-        near = np.count_nonzero(there <= reach) + np.count_nonzero(back <= reach)
-        return float(near / (len(there) + len(back)))
+    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
+        tolerance = self._tolerance(score) * (1 + _SLACK)
+        within = np.count_nonzero(to_result <= tolerance) + np.count_nonzero(
+            to_reference <= tolerance
+        )
+        return float(within / (len(to_result) + len(to_reference)))

@@ -29,7 +29,9 @@ from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError, SigtError, UnsuitedError, about, one_of
 from sigt_core.trials.runner import Runner
 
-_SHAPE, _SEEDS, _FOUND = (48, 72), range(5), 90.0
+_SHAPE = (48, 72)
+_SEEDS = range(5)
+_MIN_ACCURACY = 90.0
 _OPTIONAL = "colour images"
 _NO_MODELS = (SpectralClusterer.apply_model, SpatialClusterer.apply_model)
 
@@ -67,7 +69,8 @@ def check_plugin(
     >>> {check.status for check in sigt.check_plugin("ari")}
     {'passed'}
     """
-    checks, kind = [], one_of("kind", kind or kind_of(plugin), _KINDS)
+    kind = one_of("kind", kind or kind_of(plugin), _KINDS)
+    checks = []
     runner = Runner(timeout=timeout)
     for name, check in _KINDS[kind](plugin).items():
         try:
@@ -148,7 +151,7 @@ def _point_labels(method: Runnable, points: kernels.Points, k: int, seed: int) -
     return fit(prepared, method, k, seed).partition.labels
 
 
-def _easy(k: int, bands: tuple[int, ...] = ()) -> tuple[Array, Array]:
+def _easy_image(k: int, bands: tuple[int, ...] = ()) -> tuple[Array, Array]:
     """Far-apart clusters in slanting bands, which no change of pixel order leaves in place."""
     rows, columns = np.indices(_SHAPE)
     truth = (columns + rows // 3) * k // (_SHAPE[1] + _SHAPE[0] // 3)
@@ -158,7 +161,7 @@ def _easy(k: int, bands: tuple[int, ...] = ()) -> tuple[Array, Array]:
 
 
 def _shape(method: Runnable) -> None:
-    _labels(method, _easy(2)[0], 2)
+    _labels(method, _easy_image(2)[0], 2)
 
 
 def _same_seed(method: Runnable) -> None:
@@ -170,43 +173,47 @@ def _same_seed(method: Runnable) -> None:
 
 
 def _input_unchanged(method: Runnable) -> None:
-    pixels = _easy(2)[0]
+    pixels = _easy_image(2)[0]
     with guarded():
         if isinstance(method, SpectralClusterer):
             points = as_image(pixels).reduce().points
             before = points.values, points.weights
-            given = points.values, points.weights = before[0].copy(), before[1].copy()
+            copies = before[0].copy(), before[1].copy()
+            points.values, points.weights = copies
             method.tune(points, 2).fit(points, 2, np.random.default_rng(0))
-            is_kept = all(map(np.array_equal, before, given))
+            is_unchanged = all(map(np.array_equal, before, copies))
         else:
             image: Image = replace(as_image(pixels), pixels=pixels.copy())
             answer = method.fit_image(image, 2, 0)
-            is_told = isinstance(answer, Fit) and answer.changed_input
-            is_kept = np.array_equal(image.pixels, pixels) and not is_told
-    require(is_kept, "it changed its input; work on a copy")
+            reports_change = isinstance(answer, Fit) and answer.changed_input
+            is_unchanged = np.array_equal(image.pixels, pixels) and not reports_change
+    require(is_unchanged, "it changed its input; work on a copy")
 
 
-def _finds(method: Runnable, k: int, bands: tuple[int, ...] = ()) -> None:
-    (pixels, truth), best = _easy(k, bands), 0.0
+def _require_clusters_found(method: Runnable, k: int, bands: tuple[int, ...] = ()) -> None:
+    pixels, truth = _easy_image(k, bands)
+    best = 0.0
     for seed in _SEEDS:
         labels = _labels(method, pixels, k, seed)
         best = max(best, compare(truth, labels).accuracy)
-        if best >= _FOUND:
+        if best >= _MIN_ACCURACY:
             return
         require(
-            compare(truth, labels.ravel().reshape(_SHAPE, order="F")).accuracy < _FOUND,
+            compare(truth, labels.ravel().reshape(_SHAPE, order="F")).accuracy < _MIN_ACCURACY,
             "the map is in column order, as MATLAB, Octave and R write; transpose it first",
         )
-    raise ClustererError(f"at best {best:.1f}% on {k} far-apart clusters; {_FOUND:g}% is expected")
+    raise ClustererError(
+        f"at best {best:.1f}% on {k} far-apart clusters; {_MIN_ACCURACY:g}% is expected"
+    )
 
 
 def _easy_clusters(method: Runnable) -> None:
-    _finds(method, 2)
-    _finds(method, 3)
+    _require_clusters_found(method, 2)
+    _require_clusters_found(method, 3)
 
 
 def _colour(method: Runnable) -> None:
-    _finds(method, 2, (3,))
+    _require_clusters_found(method, 2, (3,))
 
 
 def _degenerate(method: Runnable) -> None:
@@ -239,20 +246,22 @@ def _weights_count(method: Runnable) -> None:
         for seed in _SEEDS
     ]
     require(
-        np.median(agreements) >= _FOUND,
+        np.median(agreements) >= _MIN_ACCURACY,
         "weighted points gave other clusters than repeated ones; use points.weights",
     )
 
 
 def _model_repeats(method: Runnable) -> None:
-    pixels = np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8) // 2 + _easy(3)[0] // 2
-    found = fit(Prepared(as_image(pixels)), method, 3, 0)
-    if found.fit.parameters is not None:
-        saved = msgspec.json.decode(found.model.to_json(), type=Model)
+    pixels = (
+        np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8) // 2 + _easy_image(3)[0] // 2
+    )
+    segmentation = fit(Prepared(as_image(pixels)), method, 3, 0)
+    if segmentation.fit.parameters is not None:
+        saved = msgspec.json.decode(segmentation.model.to_json(), type=Model)
         again = segment(
             pixels, clusterer=saved.applied_by(method, saved.parameters or {}, saved.numbers or [])
         )
-        agreement = compare(found.labels, again.labels, match="none").accuracy
+        agreement = compare(segmentation.labels, again.labels, match="none").accuracy
         require(agreement >= 99, f"its saved model repeats only {agreement:.1f}% of its own labels")
 
 

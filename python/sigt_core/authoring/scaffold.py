@@ -1,10 +1,11 @@
 """Writes a new plugin package."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from sigt_core.plugins.registry import KINDS, registry
+from sigt_core.plugins.registry import registry
 from sigt_core.support.errors import OptionError, OutputError
 from sigt_core.support.files import text_output, write_files
 
@@ -21,16 +22,17 @@ def write_package(name: str, kind: str, parent: Path) -> Path:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*", name) or len(name) > 60:
         raise OptionError(f"{name!r} cannot name a plugin; use letters, digits and hyphens")
     module = f"sigt_{name.lower().replace('-', '_')}"
-    installed = (entry for each in KINDS for entry in registry().installed(each).values())
-    taken = {part for entry in installed for part in entry.cls.__module__.split(".")}
-    taken |= registry().installed(kind).keys()
-    if taken & {name.lower(), module} or module == "sigt_core":
+    if name.lower() in registry().installed(kind) or find_spec(module):
         raise OptionError(f"the name {name!r} is in use; choose another")
     folder = parent / f"sigt-{name}"
     if folder.exists():
         raise OutputError(f"{folder}: this exists already; choose another name, or move it")
-    words = {"name": name, "module": module, "cls": re.sub("[_-]", "", name.title()) + kind.title()}
-    words |= {"kind": kind, "example": EXAMPLES[kind].format(name)}
+    placeholders = {
+        "name": name,
+        "module": module,
+        "cls": re.sub("[_-]", "", name.title()) + kind.title(),
+    }
+    placeholders |= {"kind": kind, "example": EXAMPLES[kind].format(name)}
     files = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
@@ -40,7 +42,7 @@ def write_package(name: str, kind: str, parent: Path) -> Path:
     write_files(
         {
             folder / target: text_output(
-                Template((_TEMPLATES / f"{source}.in").read_text()).substitute(words)
+                Template((_TEMPLATES / f"{source}.in").read_text()).substitute(placeholders)
             )
             for source, target in files.items()
         }

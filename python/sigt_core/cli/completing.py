@@ -28,7 +28,8 @@ def _plugins(*kinds: str) -> list[str]:
 
 def _clusterers(context: click.Context, typed: str) -> list[str]:
     takes_several = any(option.name == "metric" for option in context.command.params)
-    return _plugins("clusterer") + [EVERY_CLUSTERER] * takes_several
+    names = _plugins("clusterer")
+    return [*names, EVERY_CLUSTERER] if takes_several else names
 
 
 def _of_kinds(*kinds: str) -> Callable[[click.Context, str], list[str]]:
@@ -39,7 +40,8 @@ def _libraries(context: click.Context, typed: str) -> list[str]:
     """A library's images are offered once its name is whole."""
     from sigt_core.generation.spec import built_in_libraries
 
-    libraries, name = built_in_libraries(), typed.partition("/")[0]
+    libraries = built_in_libraries()
+    name = typed.partition("/")[0]
     specs = sorted(libraries[name].glob("*.toml")) if name in libraries else []
     return [*libraries, *(f"{name}/{spec.stem}" for spec in specs)]
 
@@ -60,12 +62,12 @@ def _offers(
 ) -> list[CompletionItem]:
     label, equals, start = typed.rpartition("=")
     known = names(context, start) if names and ":" not in typed else ()
-    found = [label + equals + name for name in known if name.startswith(start)]
-    if not found:
+    matches = [label + equals + name for name in known if name.startswith(start)]
+    if not matches:
         return [CompletionItem(typed, "file")]
     # Not every shell can add files to a list of names, and a name must not hide a file.
     paths = sorted(glob.glob(glob.escape(typed) + "*")) if typed else []
-    return [CompletionItem(each) for each in dict.fromkeys(found + paths)]
+    return [CompletionItem(word) for word in dict.fromkeys(matches + paths)]
 
 
 class _Bash(ShellComplete):
@@ -97,8 +99,8 @@ def prepare(command: click.Command) -> None:
         if parameter.type is click.STRING:
             names = next((_NAMES[name] for name in parameter.opts if name in _NAMES), None)
             parameter.shell_complete = partial(_offers, names)  # type: ignore[method-assign]
-    for each in getattr(command, "commands", {}).values():
-        prepare(each)
+    for subcommand in getattr(command, "commands", {}).values():
+        prepare(subcommand)
 
 
 def script(command: click.Command, shell: str) -> str:

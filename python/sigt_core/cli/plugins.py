@@ -24,32 +24,34 @@ def plugins(context: click.Context, as_json: bool) -> None:
     from sigt_core.reports.table import Table
 
     with output.quiet_stdout():
-        found = registry()
-        entries = {kind: found.installed(kind) for kind in KINDS}
+        entries = {kind: registry().installed(kind) for kind in KINDS}
+    problems = registry().problems
     listed = {
-        f"{kind}s": [describe(e) for _, e in sorted(own.items())] for kind, own in entries.items()
+        f"{kind}s": [describe(entry) for _, entry in sorted(of_kind.items())]
+        for kind, of_kind in entries.items()
     }
     headers = ["Name", "Package", "Options", "About"]
 
     def row(plugin: dict[str, Any]) -> list[str]:
-        shown = (
-            o["name"] if o["required"] else f"{o['name']}={o['default']}" for o in plugin["options"]
+        settings = (
+            option["name"] if option["required"] else f"{option['name']}={option['default']}"
+            for option in plugin["options"]
         )
         return [
             plugin["name"],
             f"{plugin['package']} {plugin['version']}",
-            " ".join(shown),
+            " ".join(settings),
             plugin["about"],
         ]
 
     if as_json:
-        output.print_json({**listed, "api_version": sigt.API_VERSION, "problems": found.problems})
+        output.print_json({**listed, "api_version": sigt.API_VERSION, "problems": problems})
     else:
         output.print_tables(
-            Table(kind.title(), headers, list(map(row, own)), frozenset(headers))
-            for kind, own in listed.items()
+            Table(kind.title(), headers, list(map(row, of_kind)), frozenset(headers))
+            for kind, of_kind in listed.items()
         )
-    for problem in found.problems:
+    for problem in problems:
         output.note(f"warning: {problem}")
 
 
@@ -59,8 +61,8 @@ def describe(entry: "Entry") -> dict[str, Any]:
     from sigt_core.plugins.options import describe_type, fields_of
 
     def default(field: msgspec.structs.FieldInfo) -> Any:
-        made = field.default_factory() if callable(field.default_factory) else field.default
-        return None if field.required else msgspec.to_builtins(made, enc_hook=repr)
+        value = field.default_factory() if callable(field.default_factory) else field.default
+        return None if field.required else msgspec.to_builtins(value, enc_hook=repr)
 
     return {
         "name": entry.cls.name,
@@ -99,7 +101,7 @@ def new(name: str, kind: str) -> None:
 @click.option("--kind", type=_KINDS, help="For a name that several kinds have.")
 @options.exec_options
 @options.common
-def check(names: tuple[str, ...], kind: str | None, as_json: bool, **given: Any) -> int:
+def check(names: tuple[str, ...], kind: str | None, as_json: bool, **keywords: Any) -> int:
     """Run the conformance kit on a plugin, a FILE.py:FUNCTION or a program."""
     from dataclasses import asdict
 
@@ -107,24 +109,28 @@ def check(names: tuple[str, ...], kind: str | None, as_json: bool, **given: Any)
     from sigt_core.reports.table import Table
 
     with output.quiet_stdout():
-        kinds, timeout = {name: kind or kind_of(name) for name in names}, given.pop("timeout")
-        given["clusterers"] = [name for name in names if kinds[name] == "clusterer"]
-        chosen = {name: name for name in names if kinds[name] != "clusterer"}
-        chosen |= options.clusterers_of(given, (), timeout)
+        kinds = {name: kind or kind_of(name) for name in names}
+        timeout = keywords.pop("timeout")
+        keywords["clusterers"] = [name for name in names if kinds[name] == "clusterer"]
+        to_check = {name: name for name in names if kinds[name] != "clusterer"}
+        to_check |= options.clusterers_of(keywords, (), timeout)
         checks = {
-            name: sigt.check_plugin(each, kinds.get(name, "clusterer"), timeout=timeout)
-            for name, each in chosen.items()
+            name: sigt.check_plugin(plugin, kinds.get(name, "clusterer"), timeout=timeout)
+            for name, plugin in to_check.items()
         }
     if not checks:
         raise click.UsageError("give a plugin's NAME, or --exec COMMAND")
     headers = ["Check", "Result", "Detail"]
     if as_json:
-        output.print_json({name: list(map(asdict, own)) for name, own in checks.items()})
+        output.print_json({name: list(map(asdict, results)) for name, results in checks.items()})
     else:
         output.print_tables(
             Table(
-                name, headers, [[c.name, c.status, c.detail] for c in own], frozenset(headers)
+                name,
+                headers,
+                [[result.name, result.status, result.detail] for result in results],
+                frozenset(headers),
             ).without_blank_columns()
-            for name, own in checks.items()
+            for name, results in checks.items()
         )
-    return int(any(check.status == "failed" for own in checks.values() for check in own))
+    return int(any(check.status == "failed" for results in checks.values() for check in results))

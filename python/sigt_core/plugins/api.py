@@ -431,18 +431,30 @@ class ClassMetric(Metric, kw_only=True):
             return np.array([label == self.label for label in labels])
         return np.array([label not in found.background for label in labels])
 
-    def by_label(self, found: Any) -> dict[int, float]:
-        """Internal: the values of the classes that count, and for which it is defined."""
-        values = np.asarray(self.per_class(found), np.float64).tolist()
-        listed = zip(found.classes.tolist(), values, self.chosen(found).tolist(), strict=True)
-        return {label: value for label, value, counts in listed if counts and value == value}
-
     def measure(self, found: Any) -> float:
-        """Internal: the mean of `by_label`."""
-        return mean_of(self.by_label(found).values())
+        """Averages `per_class` over the chosen classes for which it is defined.
+
+        Parameters
+        ----------
+        found : Score
+            The comparison with one reference.
+
+        Returns
+        -------
+        float
+            NaN if there is no such class.
+        """
+        return mean_of(class_values(self, found).values())
+
+
+def class_values(metric: ClassMetric, score: Any) -> dict[int, float]:
+    """By label, for the chosen classes for which the metric is defined."""
+    values = np.asarray(metric.per_class(score), np.float64).tolist()
+    rows = zip(score.classes.tolist(), values, metric.chosen(score).tolist(), strict=True)
+    return {label: value for label, value, is_chosen in rows if is_chosen and not math.isnan(value)}
 
 
 def mean_of(values: Iterable[float]) -> float:
-    """Of those that are defined; NaN if none is."""
-    defined = [value for value in values if value == value]
+    """The mean of the values that are not NaN, or NaN if there are none."""
+    defined = [value for value in values if not math.isnan(value)]
     return math.fsum(defined) / len(defined) if defined else math.nan

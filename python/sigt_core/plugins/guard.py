@@ -50,12 +50,14 @@ def guarded() -> Iterator[None]:
         raise
     except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)[1:]
-        theirs = [frame for frame in frames if not _is_plumbing(frame.filename)]
-        place = f" (at {theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
+        user_frames = [frame for frame in frames if not _is_library_code(frame.filename)]
+        place = (
+            f" (at {user_frames[0].filename}, line {user_frames[0].lineno})" if user_frames else ""
+        )
         raise ClustererError(f"{type(error).__name__}: {error}{place}") from error
 
 
-def _is_plumbing(file: str) -> bool:
+def _is_library_code(file: str) -> bool:
     return "sigt_core" in file or os.path.dirname(file) == os.path.dirname(random.__file__)
 
 

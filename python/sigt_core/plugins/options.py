@@ -54,10 +54,13 @@ def fields_of(cls: Any) -> dict[str, msgspec.structs.FieldInfo]:
 
 def build(cls: type[S], options: Mapping[str, Any], noun: str = "option") -> S:
     """Checks each value against its field's type. Names may be in any letter case."""
-    fields, values = fields_of(cls), {}
+    fields = fields_of(cls)
+    values = {}
     for key, value in options.items():
-        if key == BARE and not (key := getattr(cls, "first_option", "")):
-            raise OptionError(f"write each option as name=value, not {value!r}")
+        if key == BARE:
+            key = getattr(cls, "first_option", "")
+            if not key:
+                raise OptionError(f"write each option as name=value, not {value!r}")
         field = fields.get(str(key).lower().replace("-", "_"))
         if field is None:
             raise OptionError(unknown(noun, key, fields))
@@ -80,16 +83,21 @@ def options_of(plugin: msgspec.Struct) -> dict[str, Any]:
 
 def spelt(plugin: msgspec.Struct) -> str:
     """As a user would type it."""
-    name, changed = getattr(plugin, "name", type(plugin).__name__), changed_options(plugin)
+    name = getattr(plugin, "name", type(plugin).__name__)
+    changed = changed_options(plugin)
     return f"{name}:{changed}" if changed else name
 
 
 def changed_options(plugin: msgspec.Struct) -> str:
-    given = ((field, getattr(plugin, field.name)) for field in fields_of(type(plugin)).values())
-    shown = (
-        (f, spelt(value) if isinstance(value, msgspec.Struct) else value) for f, value in given
-    )
-    return ",".join(f"{field.name}={value}" for field, value in shown if value != field.default)
+    """Those that differ from their defaults, as `name=value,...`."""
+    changed = []
+    for field in fields_of(type(plugin)).values():
+        value = getattr(plugin, field.name)
+        if isinstance(value, msgspec.Struct):
+            value = spelt(value)
+        if value != field.default:
+            changed.append(f"{field.name}={value}")
+    return ",".join(changed)
 
 
 def readings(value: Any) -> list[Any]:
@@ -100,26 +108,24 @@ def readings(value: Any) -> list[Any]:
         return [[readings(item)[0] for item in value]]
     if not isinstance(value, str):
         return [value]
-    meant: list[Any] = []
+    parsed: list[Any] = []
     if isinstance(value, Typed):
         for parse in (int, float, msgspec.json.decode, lambda text: _WORDS[text.lower()]):
             try:
-                meant.append(parse(str(value)))
+                parsed.append(parse(str(value)))
             except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
                 continue
-    return [*meant, str(value), value.lower()]
+    return [*parsed, str(value), value.lower()]
 
 
 _WORDS = {"none": None, "true": True, "false": False, "yes": True, "no": False}
 
 
 def _convert(field: msgspec.structs.FieldInfo, value: Any) -> Any:
-    failures = []
     for reading in readings(value):
         try:
             converted = msgspec.convert(reading, field.type, strict=not isinstance(reading, float))
-        except (msgspec.ValidationError, UnicodeError) as error:
-            failures.append(str(error))
+        except (msgspec.ValidationError, UnicodeError):
             continue
         if isinstance(converted, float) and not math.isfinite(converted):
             raise OptionError(f"{field.encode_name} must be a finite number")

@@ -19,8 +19,8 @@ def pickled(value: Any) -> bytes:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, item: Any) -> Any:
-            home = sys.modules.get(item.__module__) if isinstance(item, type) else None
-            if origin := vars(home).get(ORIGIN) if home else None:
+            module = sys.modules.get(item.__module__) if isinstance(item, type) else None
+            if origin := vars(module).get(ORIGIN) if module else None:
                 return _class_in, (*origin, item.__qualname__)
             by_value = super().reducer_override(item)
             is_struct = isinstance(item, type) and issubclass(item, msgspec.Struct)
@@ -42,7 +42,7 @@ def _class_in(path: Path, source: bytes, token: str, name: str) -> Any:
 
 def _with_fields(cls: Any) -> tuple[Any, ...]:
     """For a class of a script or a notebook, whose options cloudpickle would leave behind."""
-    rest = {
+    attributes = {
         name: value
         for name, value in vars(cls).items()
         if not isinstance(value, MemberDescriptorType)
@@ -51,25 +51,26 @@ def _with_fields(cls: Any) -> tuple[Any, ...]:
     # Every instance brings its own values, so a field without a plain default needs none.
     fields = msgspec.structs.fields(cls)
     defaults = {f.name: None if f.default is msgspec.NODEFAULT else f.default for f in fields}
-    shape = cls.__name__, cls.__bases__, defaults, cls.__struct_config__.dict
+    definition = cls.__name__, cls.__bases__, defaults, cls.__struct_config__.dict
     # The methods come later, as they may refer to the class.
-    return _bare_class, shape, rest, None, None, _set_all
+    return _bare_class, definition, attributes, None, None, _set_all
 
 
 def _bare_class(
     name: str, bases: tuple[type, ...], defaults: dict[str, Any], has_dict: bool
 ) -> Any:
     def check(self: Any) -> None:
-        methods = (vars(each).get("__post_init__") for each in type(self).__mro__)
-        if own := next(
-            (m for m in methods if m and getattr(m, "__module__", "") != __name__), None
-        ):
-            own(self)
+        """Calls the user's `__post_init__`, which is set only after the class is made."""
+        for cls in type(self).__mro__:
+            method = vars(cls).get("__post_init__")
+            if method and getattr(method, "__module__", "") != __name__:
+                method(self)
+                return
 
-    own = [(field, Any, default) for field, default in defaults.items()]
+    fields = [(field, Any, default) for field, default in defaults.items()]
     # msgspec looks for this method only while it makes the class.
     return msgspec.defstruct(
-        name, own, bases=bases, namespace={"__post_init__": check}, dict=has_dict
+        name, fields, bases=bases, namespace={"__post_init__": check}, dict=has_dict
     )
 
 

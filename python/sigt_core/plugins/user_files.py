@@ -26,7 +26,9 @@ class FromFile:
 
     def __init__(self, path: Path, name: str) -> None:
         check_readable(path)
-        self.path, self.name, self.source = path.resolve(), name, path.read_bytes()
+        self.path = path.resolve()
+        self.name = name
+        self.source = path.read_bytes()
         # Each mention loads the file afresh, so that edits to its neighbours are seen too.
         self._token = os.urandom(8).hex()
 
@@ -37,14 +39,18 @@ class FromFile:
     @property
     def __wrapped__(self) -> Any:
         module = self._script.module
-        if not callable(found := getattr(module, self.name, None)):
-            names = vars(module).items()
-            own = [n for n, v in names if getattr(v, "__module__", None) == module.__name__]
-            raise PluginError(unknown("function", self.name, own))
-        return found
+        function = getattr(module, self.name, None)
+        if not callable(function):
+            defined_here = [
+                name
+                for name, value in vars(module).items()
+                if getattr(value, "__module__", None) == module.__name__
+            ]
+            raise PluginError(unknown("function", self.name, defined_here))
+        return function
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        with self._script.at_home():
+        with self._script.importing_neighbours():
             return self.__wrapped__(*arguments, **options)
 
 
@@ -56,28 +62,30 @@ class _Script:
     def __init__(self, path: Path, source: bytes, token: str) -> None:
         self.module = ModuleType(f"{__package__}.user_modules.{token}_{os.fsencode(path).hex()}")
         self.module.__file__ = str(path)
-        self._folder, self._callers = path.parent, 0
+        self._folder = path.parent
+        self._callers = 0
         self._neighbours: dict[str, ModuleType] = {}
         self._names = _module_names(path.parent) - _NEVER_HIDDEN
         vars(self.module)[ORIGIN] = path, source, token
         sys.modules[self.module.__name__] = self.module
         importlib.invalidate_caches()
         try:
-            with self.at_home(), seeded(0):
+            with self.importing_neighbours(), seeded(0):
                 exec(compile(source, path, "exec", dont_inherit=True), vars(self.module))
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {error}"
             raise PluginError(f"the file failed to load ({cause})") from error
 
     @contextmanager
-    def at_home(self) -> Iterator[None]:
+    def importing_neighbours(self) -> Iterator[None]:
+        """Makes the files beside it importable, and hides other modules of the same names."""
         with self._lock:
             self._callers += 1
             if self._callers == 1:
                 self._before = dict(sys.modules), sys.dont_write_bytecode
                 # Cached bytecode would hide an edit made within the same second.
                 sys.dont_write_bytecode = True
-                self._hidden = {name: sys.modules.pop(name) for name in self._namesakes()}
+                self._hidden = {name: sys.modules.pop(name) for name in self._shadowed_modules()}
                 sys.modules.update(self._neighbours)
                 sys.path.insert(0, str(self._folder))
         try:
@@ -86,20 +94,26 @@ class _Script:
             with self._lock:
                 self._callers -= 1
                 if not self._callers:
-                    self._leave()
+                    self._restore_imports()
 
-    def _namesakes(self) -> list[str]:
+    def _shadowed_modules(self) -> list[str]:
         """Modules that the caller has loaded from elsewhere, under the names of neighbours."""
-        tops = {name for name in self._names & sys.modules.keys() if not self._is_near(name)}
+        packages = {
+            name for name in self._names & sys.modules.keys() if not self._is_neighbour(name)
+        }
         return (
-            [name for name in list(sys.modules) if name.partition(".")[0] in tops] if tops else []
+            [name for name in list(sys.modules) if name.partition(".")[0] in packages]
+            if packages
+            else []
         )
 
-    def _leave(self) -> None:
+    def _restore_imports(self) -> None:
         modules, sys.dont_write_bytecode = self._before
         known = modules.keys() - self._hidden.keys()
         new = {name: sys.modules[name] for name in sys.modules.keys() - known}
-        self._neighbours |= {name: each for name, each in new.items() if self._is_near(name)}
+        self._neighbours |= {
+            name: module for name, module in new.items() if self._is_neighbour(name)
+        }
         for name in self._neighbours:
             sys.modules.pop(name, None)
         sys.modules.update({name: modules[name] for name in self._neighbours if name in modules})
@@ -107,7 +121,7 @@ class _Script:
         if str(self._folder) in sys.path:
             sys.path.remove(str(self._folder))
 
-    def _is_near(self, name: str) -> bool:
+    def _is_neighbour(self, name: str) -> bool:
         top = sys.modules.get(name.partition(".")[0])
         spec = getattr(top, "__spec__", None)
         places = spec and (spec.submodule_search_locations or [spec.origin or ""])

@@ -8,7 +8,7 @@ from numbers import Real
 from statistics import fmean
 from typing import Any
 
-from sigt_core.plugins.api import ClassMetric, Metric, mean_of
+from sigt_core.plugins.api import ClassMetric, Metric, class_values, mean_of
 from sigt_core.plugins.functions import check_arguments
 from sigt_core.plugins.guard import guarded, is_reproducible
 from sigt_core.plugins.registry import registry
@@ -98,7 +98,7 @@ class NamedMetric:
     def _of_one(self, found: Any) -> tuple[float, dict[int, float]]:
         if not isinstance(self.metric, ClassMetric):
             return float(self.metric.measure(found)), {}
-        by_label = self.metric.by_label(found)
+        by_label = class_values(self.metric, found)
         return mean_of(by_label.values()), by_label
 
 

@@ -84,32 +84,41 @@ def _displayed_options(plugin: Plugin) -> dict[str, Any]:
     }
 
 
-def named(given: Any) -> dict[str, Any]:
-    """One thing, several, or a dict that names them; by distinct names."""
-    if isinstance(given, dict):
-        return {str(text): each for text, each in given.items()}
-    listed: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-    listed = [c for at, c in enumerate(listed) if not (isinstance(c, str) and c in listed[:at])]
-    labels = [label_of(each) for each in listed]
-    typed = [label for label, each in zip(labels, listed, strict=True) if isinstance(each, str)]
-    if twice := [label for label in typed if typed.count(label) > 1]:
-        raise OptionError(f"two methods have the label {twice[0]!r}; give each its own")
-    return dict(zip(distinct_names(labels), listed, strict=True))
+def by_label(plugins: Any) -> dict[str, Any]:
+    """From one plugin, several, or a dict that labels them. A text given twice counts once."""
+    if isinstance(plugins, dict):
+        return {str(label): plugin for label, plugin in plugins.items()}
+    distinct: list[Any] = []
+    for plugin in plugins if isinstance(plugins, list | tuple) else [plugins]:
+        if not (isinstance(plugin, str) and plugin in distinct):
+            distinct.append(plugin)
+    typed = [label_of(plugin) for plugin in distinct if isinstance(plugin, str)]
+    if repeated := [label for label in typed if typed.count(label) > 1]:
+        raise OptionError(f"two methods have the label {repeated[0]!r}; give each its own")
+    labels = distinct_names([label_of(plugin) for plugin in distinct])
+    return dict(zip(labels, distinct, strict=True))
 
 
 def as_methods(
-    given: ClusterersLike | None, default: ClusterersLike = (), search: SearchOptions | None = None
+    clusterers: ClusterersLike | None,
+    default: ClusterersLike = (),
+    search: SearchOptions | None = None,
 ) -> list[Method]:
     """The clusterers and the optimisers; with neither, the default."""
     search = search or {}
-    optimizers = named(search.get("optimizer") or ())
-    chosen = named((() if optimizers else default) if given is None else given)
-    for label, each in searches(optimizers, search.get("objective"), search.get("budget")).items():
-        chosen[f"{label} (optimiser)" if label in chosen else label] = each
-    if (every := next((t for t, c in chosen.items() if _means_all(c)), None)) is not None:
-        del chosen[every]
-        chosen |= {name: name for name in _all_clusterers() if name not in chosen}
-    return [Method(text, resolve(each)) for text, each in chosen.items()]
+    optimizers = by_label(search.get("optimizer") or ())
+    if clusterers is None:
+        clusterers = () if optimizers else default
+    methods = by_label(clusterers)
+    for label, method in searches(
+        optimizers, search.get("objective"), search.get("budget")
+    ).items():
+        methods[f"{label} (optimiser)" if label in methods else label] = method
+    label_of_all = next((label for label, method in methods.items() if _means_all(method)), None)
+    if label_of_all is not None:
+        del methods[label_of_all]
+        methods |= {name: name for name in _all_clusterers() if name not in methods}
+    return [Method(label, resolve(method)) for label, method in methods.items()]
 
 
 def _means_all(clusterer: ClustererLike) -> bool:
@@ -117,6 +126,10 @@ def _means_all(clusterer: ClustererLike) -> bool:
 
 
 def _all_clusterers() -> list[str]:
-    """But for those that cannot do without an option."""
+    """Except those that have a required option."""
     installed = sorted(registry().installed("clusterer").items())
-    return [n for n, e in installed if not any(f.required for f in fields_of(e.cls).values())]
+    return [
+        name
+        for name, entry in installed
+        if not any(field.required for field in fields_of(entry.cls).values())
+    ]
