@@ -41,11 +41,11 @@ def described(docstring, *kinds):
 
 
 def arguments(function):
-    """With the keywords of `**options: Unpack[...]`, unless it refers to those of `bench`."""
+    """With the keywords of `**options: Unpack[...]`, unless it refers to those of another."""
     names = {p.name for p in function.parameters} - {"self", "cls"}
     for each in function.parameters:
         if keywords := re.fullmatch(r"Unpack\[(\w+)\]", str(each.annotation)):
-            is_referred = "The keywords of `bench`" in function.docstring.value
+            is_referred = "The keywords of `" in function.docstring.value
             module = import_module(function.module.path)
             names |= set() if is_referred else getattr(module, keywords[1]).__optional_keys__
     return names

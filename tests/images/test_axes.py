@@ -94,7 +94,7 @@ def test_bands_can_be_chosen(cli, rng):
         ("verify rgb.tif grey.png --bands 2", "--use-bands"),
         ("bench --bits 12", "--bits describes raw files"),
         ("bench list.csv --size 9x8", "--size describes raw files"),
-        ("bench --retry-failed", "-o"),
+        ("bench --reuse", "-o"),
         ("compare grey.png grey.png --size 3x3", "--size describes raw files"),
         ("compare grey.png grey.png --interval t", "--interval"),
         ("compare . . --byte-order big", "--byte-order describes raw files"),

@@ -10,7 +10,6 @@ from sigt_core.support import defaults
 
 if TYPE_CHECKING:
     from sigt_core.images.opening import Reader
-    from sigt_core.images.raster import Raster
 
 F = TypeVar("F", bound=Callable[..., Any])
 Given = dict[str, Any]
@@ -47,14 +46,13 @@ def _by_score(context: click.Context, parameter: click.Parameter, texts: Iterabl
     """Each is SCORE=VALUE, where the score may have options; a tolerance may be a bare VALUE."""
     values: dict[str | None, float] = {}
     for text in texts:
-        digits: Any
         score, _, digits = text.rpartition("=")
         is_option = ":" in score and ".py:" not in score and "=" not in score.partition(":")[2]
         if is_option or not (score or parameter.name == "tolerance"):
             raise click.BadParameter("write SCORE=VALUE, as in hd95=5 or dice:label=2=0.8")
         if (key := score.strip() or None) in values:
             raise click.BadParameter(f"{score or 'a value for all scores'} is given twice")
-        values[key] = click.FLOAT.convert(digits, parameter, context)
+        values[key] = click.FLOAT(digits, parameter, context)
     return values or None
 
 
@@ -170,7 +168,6 @@ search_options = group(
 clusterer_option = click.option(
     "-c",
     "--clusterer",
-    "clusterers",
     metavar="CLUSTERER",
     multiple=True,
     help=f"NAME[:OPTION=VALUE,...] or FILE.py:FUNCTION.  [default: {defaults.CLUSTERER}]",
@@ -178,7 +175,6 @@ clusterer_option = click.option(
 exec_options = group(
     click.option(
         "--exec",
-        "commands",
         metavar="COMMAND",
         multiple=True,
         help="A program, as in './prog {image} {output} {k} {width} {height}'.",
@@ -248,7 +244,6 @@ run_options = group(
     click.option(
         "-c",
         "--clusterer",
-        "clusterers",
         metavar="CLUSTERER",
         multiple=True,
         help="[LABEL=]NAME[:OPTION=VALUE,...], FILE.py:FUNCTION or all; may be repeated.",
@@ -275,8 +270,6 @@ run_options = group(
     ),
     click.option(
         "--reuse",
-        "--retry-failed",
-        "reuse",
         is_flag=True,
         help="Take the folder's finished trials of your own code too.",
     ),
@@ -285,66 +278,31 @@ run_options = group(
 )
 
 
+def without_unset(keywords: Given) -> Given:
+    """What the user left out takes Python's default. Only the axis can be given as `None`."""
+    return {
+        name: value
+        for name, value in keywords.items()
+        if value not in (None, ()) or name == "channel_axis"
+    }
+
+
 def clusterers_of(given: Given, default: tuple[str, ...], timeout: float | None) -> dict[str, Any]:
     """Takes the clusterer and executable options out of `given`; keyed by their labels."""
-    from sigt_core.plugins.options import fields_of
-    from sigt_core.plugins.resolve import resolve
     from sigt_core.trials.method import as_methods
+    from sigt_core.trials.programs import with_programs
 
-    names, commands, output = map(given.pop, ("clusterers", "commands", "exec_output"))
-    if output is not None and all("{output" in command.lower() for command in commands):
-        raise click.UsageError("--exec-output is for an --exec command that has no {output}")
+    names, commands, output = map(given.pop, ("clusterer", "exec", "exec_output"))
     search: Any = {name: given.pop(name, None) for name in ("optimizer", "objective", "budget")}
     methods = as_methods(names or None, () if commands else default, search)
-    chosen = {method.text: method.clusterer for method in methods}
-    for text in dict.fromkeys(commands):
-        label, command = _labelled_command(text)
-        if label in chosen:
-            raise click.UsageError(f"two methods have the label {label!r}; give each its own")
-        chosen[label] = resolve(defaults.EXECUTABLE, {"command": command, "output": output})
-    # A program ends its own trial, with what it wrote to standard error.
-    timed = [
-        name for name, each in chosen.items() if timeout and "timeout" in fields_of(type(each))
-    ]
-    return chosen | {name: resolve(chosen[name], {"timeout": timeout}) for name in timed}
+    return {m.text: m.clusterer for m in with_programs(methods, commands, output, timeout)}
 
 
-def _labelled_command(text: str) -> tuple[str, str]:
-    """`LABEL=command`, unless the text starts with a program."""
-    import shutil
+def reader_of(given: Any, paths: Iterable[str | None]) -> "Reader":
+    from sigt_core.experiments.files import take_reader
 
-    label, equals, command = text.partition("=")
-    is_program = label.lstrip().startswith(("'", '"')) or shutil.which([*label.split(), ""][0])
-    is_label = (
-        equals
-        and label.strip()
-        and not (is_program and " " in label)
-        and not {"/", os.sep, "{"} & set(label)
-    )
-    return (label.strip(), command.strip()) if is_label else (text, text)
-
-
-def reader_of(given: Given, paths: Iterable[str | None]) -> "Reader":
-    """Reads a command's files as its options describe them. Takes those out of `given`, but for
-    the axis.
-    """
-    from sigt_core.images.formats import is_raw
-    from sigt_core.images.formats.raw import RawLayout
-    from sigt_core.images.opening import Reader, is_folder
-
-    layout = RawLayout(*(given.pop(name, None) for name in ("size", "bits", "bands", "byte_order")))
-    has_raw = bool(layout.given) and any(p and not is_folder(p) and is_raw(p) for p in paths)
-    stack, resample = (given.pop(name, False) for name in ("stack", "resample"))
-    return Reader(layout, given["channel_axis"], stack, resample, has_raw)
+    return take_reader(given, paths)
 
 
 def one_or_all(paths: Sequence[str]) -> Any:
     return paths[0] if len(paths) == 1 else list(paths)
-
-
-def one_image(reader: "Reader", paths: Sequence[str]) -> "Raster":
-    from sigt_core.images.sources import as_raster
-
-    if len(paths) > 1 and not reader.stack:
-        raise click.UsageError(f"give one image; if these {len(paths)} are its bands, add --stack")
-    return as_raster(reader.image(one_or_all(paths)))

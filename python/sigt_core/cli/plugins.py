@@ -111,7 +111,7 @@ def check(names: tuple[str, ...], kind: str | None, as_json: bool, **keywords: A
     with output.quiet_stdout():
         kinds = {name: kind or kind_of(name) for name in names}
         timeout = keywords.pop("timeout")
-        keywords["clusterers"] = [name for name in names if kinds[name] == "clusterer"]
+        keywords["clusterer"] = [name for name in names if kinds[name] == "clusterer"]
         to_check = {name: name for name in names if kinds[name] != "clusterer"}
         to_check |= options.clusterers_of(keywords, (), timeout)
         checks = {

@@ -20,20 +20,15 @@ from sigt_core.support import defaults
 @options.file_options
 @options.force_option
 @options.common
-def sample(image: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def sample(image: tuple[str, ...], as_json: bool, **keywords: Any) -> None:
     """Draw pixels to label, and write a page to label them in.
 
     The labelled list is a reference for verify and compare.
     """
     from sigt_core.libraries.sample import outputs_of
 
-    listed, page = outputs_of(given["output"])
-    files = options.reader_of(given, [*image, given["mask"], given["strata"]])
-    pixels = options.one_image(files, image)
-    given |= {
-        name: given[name] and files.labels(given[name], pixels) for name in ("mask", "strata")
-    }
-    drawn = sigt.sample(pixels, **given)
+    drawn = sigt.sample(image, **keywords)
+    listed, page = outputs_of(keywords["output"])
     output.note(f"{drawn.image.source}: {drawn.image.describe()}")
     if as_json:
         output.print_json({"points": len(drawn.places), "list": str(listed), "page": str(page)})

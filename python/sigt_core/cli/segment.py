@@ -121,7 +121,7 @@ def _recipe(
     for name in defaults.FIT_SETTINGS if saved else ():
         if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
             raise click.UsageError(f"--apply brings its own centres and space; leave --{name} out")
-    is_named = given["clusterers"] or given["commands"] or given["optimizer"]
+    is_named = given["clusterer"] or given["exec"] or given["optimizer"]
     (label, method), *others = options.clusterers_of(given, (defaults.CLUSTERER,), timeout).items()
     if others:
         raise click.UsageError("segment takes one clusterer; `sigt verify` compares several")

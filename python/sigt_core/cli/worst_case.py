@@ -18,7 +18,6 @@ from sigt_core.support import defaults
 @click.option("--rival", metavar="CLUSTERER", help="Measure from this one instead of the ceiling.")
 @click.option(
     "--budget",
-    "trials",
     type=int,
     default=defaults.SEARCH_TRIALS,
     metavar="N",
@@ -31,14 +30,13 @@ from sigt_core.support import defaults
 @options.force_option
 @options.worker_options
 @options.common
-def worst_case(family: str, trials: int, as_json: bool, **given: Any) -> int:
+def worst_case(family: str, as_json: bool, **keywords: Any) -> int:
     """Find a simple image on which a method fails.
 
     FAMILY is mixed (the default), or a spec with ranges. The finding is confirmed on fresh seeds.
     """
     with output.quiet_stdout(), output.progress("trials") as show:
-        method = options.clusterers_of(given, (defaults.CLUSTERER,), given["timeout"])
-        worst = sigt.worst_case(family, method, budget=trials, progress=show, **given)
+        worst = sigt.worst_case(family, progress=show, **options.without_unset(keywords))
     if as_json:
         output.print_json(worst.to_dict())
     else:
@@ -47,6 +45,8 @@ def worst_case(family: str, trials: int, as_json: bool, **given: Any) -> int:
             click.echo(f"\n{worst.spec.to_toml()}")
     for failure in dict.fromkeys(worst.failures):
         output.note(failure)
-    if given["output"] and not worst.found:
-        output.note(f"{given['output']} was not written; try another family or a larger --budget")
+    if keywords["output"] and not worst.found:
+        output.note(
+            f"{keywords['output']} was not written; try another family or a larger --budget"
+        )
     return int(bool(worst.failures))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 from sigt_core.clustering.space import space_choice
+from sigt_core.experiments.files import FileOptions, files_of, open_with_maps, take_reader
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import (
     MOST_TRIALS_IN_ALL,
@@ -12,7 +13,7 @@ from sigt_core.experiments.run import (
     check_run_size,
     run_experiment,
 )
-from sigt_core.images.axes import ChannelAxis
+from sigt_core.images.formats import is_raw, read_raster
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
 from sigt_core.libraries.library import LibraryLike, Source, library_title, open_library
@@ -22,57 +23,56 @@ from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
 from sigt_core.support.class_names import class_names
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of
+from sigt_core.support.files import is_path, is_points
 from sigt_core.support.limits import MAX_IMAGES, MAX_TRIALS, check_seed, k_or_auto, whole_number
 from sigt_core.support.parse import Bands, parse_ks
-from sigt_core.trials.method import ClusterersLike, as_methods
+from sigt_core.trials.method import ClusterersLike, Method, as_methods
+from sigt_core.trials.programs import with_programs
+from sigt_core.trials.runner import check_timeout
 
 KLike = int | str | Iterable[int] | None
 
 
-class ImageOptions(RunOptions, total=False):
+class ImageOptions(RunOptions, FileOptions, total=False):
+    """`bench` describes them."""
+
     images: int | None
-    """How many to draw from a family."""
     ignore: LabelSet
-    """Labels that are left out of the score only."""
     mask: LabelsLike | None
-    """Pixels outside it are left out of the clustering too."""
     match: str
-    channel_axis: ChannelAxis
     use_bands: Bands
-    stack: bool
-    """Takes a list of files, or a folder, as the bands of one image."""
-    resample: bool
     space: str | None
     standardize: bool
     pca: int | None
-    """These three choose the space to cluster in, as in `segment`."""
     raw: Mapping[str, Any] | None
-    """Describes a list's raw files, with the arguments of `read_image`, where its rows do not."""
     background: LabelSet
-    """Classes that means over classes leave out."""
     spacing: SpacingLike
-    """A pixel's side along each axis, in place of the files' own."""
     assume_random: bool
-    """Takes points for a simple random sample, untested."""
+
+
+class VerifyOptions(ImageOptions, total=False):
+    k: KLike
+    clusterers: ClusterersLike | None
 
 
 def rules_of(options: ImageOptions) -> Rules:
     """Takes them out of `options`."""
+    mask = options.pop("mask", None)
+    reader = take_reader(options, [mask])
+    if is_path(mask):
+        mask = reader.labels(mask) if is_raw(mask) else read_raster(mask)
+    raw = {**(options.pop("raw", None) or {}), **reader.layout.keywords}
     return Rules(
         options.pop("ignore", None),
-        options.pop("mask", None),
+        mask,
         one_of("match", options.pop("match", "optimal"), MATCHES),
         options.pop("channel_axis", "auto"),
-        {
-            name: value
-            for name, value in (options.pop("raw", None) or {}).items()
-            if value is not None
-        },
+        {name: value for name, value in raw.items() if value is not None},
         options.pop("use_bands", None),
         label_set("background", options.pop("background", None)),
         as_spacing(options.pop("spacing", None)),
-        options.pop("stack", False),
-        options.pop("resample", False),
+        reader.stack,
+        reader.resample,
         space_choice(
             options.pop("space", None), options.pop("standardize", None), options.pop("pca", None)
         ),
@@ -81,12 +81,25 @@ def rules_of(options: ImageOptions) -> Rules:
     )
 
 
+def methods_of(
+    clusterers: ClusterersLike | None, clusterer: ClusterersLike | None, options: RunOptions
+) -> list[Method]:
+    """The clusterers, optimisers and programs; with none of them, the standard clusterers."""
+    if clusterer is not None and clusterers is not None:
+        raise OptionError("give either clusterer or clusterers, not both")
+    commands, timeout = options.get("exec"), options.get("timeout")
+    check_timeout(timeout)
+    named = clusterer if clusterers is None else clusterers
+    methods = as_methods(named, () if commands else CLUSTERERS, options)
+    return with_programs(methods, commands, options.get("exec_output"), timeout)
+
+
 def check_draw(images: int | None, trials: int | None, per_trial: int, most: int) -> None:
     """Drawing a family's members takes minutes, so a run that is too large is refused first."""
     if images is not None:
         count = whole_number("images", images, 1, MAX_IMAGES)
-        each = 1 if trials is None else whole_number("trials", trials, 1, MAX_TRIALS)
-        check_run_size(count * each * per_trial, most)
+        per_image = 1 if trials is None else whole_number("trials", trials, 1, MAX_TRIALS)
+        check_run_size(count * per_image * per_trial, most)
 
 
 def trials_for(sources: Sequence[Source], trials: int | None) -> int:
@@ -104,6 +117,7 @@ def bench(
     seed: int = 0,
     *,
     k: KLike = None,
+    clusterer: ClusterersLike | None = None,
     **options: Unpack[ImageOptions],
 ) -> Results:
     """Runs each method many times on each image of a library, and sums the trials up.
@@ -122,11 +136,18 @@ def bench(
         Every trial's own seed is derived from it.
     k : int, sequence of int or str, optional
         A number, several (also as `"2..6"`), or `"auto"`. By default, the reference's.
+    clusterer : optional
+        Another name for `clusterers`, as in the shell.
     **options
         Any of the following.
 
     Other Parameters
     ----------------
+    exec : str, list or dict, optional
+        Programs, as in `"./prog {image} {output} {k} {width} {height}"`. Each is a method, beside
+        any clusterers, and a dict gives their labels.
+    exec_output : str, optional
+        The file that a program without `{output}` writes.
     optimizer : str, callable, Optimizer, list or dict, optional
         Optimisers. Each is a method, beside any clusterers.
     objective : str or Objective, optional
@@ -149,8 +170,16 @@ def bench(
         Then scales each band to mean 0 and SD 1.
     pca : int, optional
         Then keeps so many principal components.
+    size : sequence of int, optional
+        Of raw files: rows and columns, or depth, rows and columns.
+    bits : int, optional
+        Of raw files: 1 to 16, or 32 or 64 for floats.
+    bands : int, optional
+        Of raw images.
+    byte_order : {"little", "big"}, optional
+        Of raw files.
     raw : dict, optional
-        Describes a list's raw files where its rows do not, with the arguments of `read_image`.
+        Those four as a dict. A row of a list may say otherwise.
     metric : str, callable, Metric or a list of them, optional
         The scores, such as `"dice"`. The first one ranks.
     match : {"optimal", "none", "majority"}, optional
@@ -181,11 +210,12 @@ def bench(
         A run folder. It keeps every trial and the report, and lets the same call resume.
     report : bool, optional
         False leaves the folder without its report, until `Results.export`.
-    reuse, retry_failed : bool, optional
-        Either takes the folder's finished trials of your own code too, which SIGT cannot know to be
+    reuse : bool, optional
+        Takes the folder's finished trials of your own code too, which SIGT cannot know to be
         current.
     jobs : int, optional
-        The number of worker processes; 0 is one per core. Without it, none is started.
+        The number of worker processes; 0 is one per core. Without it, only small trials of standard
+        plugins use any.
     timeout : float, optional
         The seconds after which a trial fails. Trials then run in a worker.
     worker : bool, optional
@@ -214,17 +244,19 @@ def bench(
     >>> [each.clusterer for each in results.overall]
     ['kmeans', 'fcm']
     """
-    seed, rules = check_seed(seed), rules_of(options)
-    methods, ks = as_methods(clusterers, CLUSTERERS, options), as_ks(k)
+    seed = check_seed(seed)
+    rules = rules_of(options)
+    methods = methods_of(clusterers, clusterer, options)
+    ks = as_ks(k)
     images = options.pop("images", None)
     check_draw(images, trials, len(methods) * len(ks), MOST_TRIALS_IN_ALL)
     sources = open_library(library, seed, rules, images)
     numbers = range(trials_for(sources, trials))
     title = sources[0].name if len(sources) == 1 else library_title(library)
     series = [
-        Series(source, methods, numbers, each, len(ks) > 1)
+        Series(source, methods, numbers, one_k, len(ks) > 1)
         for source in sources
-        for each in ([source.k] if source.k else ks)
+        for one_k in ([source.k] if source.k else ks)
     ]
     return run_experiment(title, series, seed, rules, options)
 
@@ -233,19 +265,19 @@ def as_ks(k: KLike) -> list[int | Literal["auto"] | None]:
     if k is None:
         return [None]
     listed = parse_ks(k) if isinstance(k, str) else list(k) if isinstance(k, Iterable) else [k]
-    ks: list[Any] = list(dict.fromkeys(k_or_auto(each) or "auto" for each in listed))
+    ks: list[Any] = list(dict.fromkeys(k_or_auto(one_k) or "auto" for one_k in listed))
     if not ks or ("auto" in ks and len(ks) > 1):
         raise OptionError("K is a number, several such as 2..6, or auto")
     return ks
 
 
 def verify(
-    image: ImageLike,
+    image: ImageLike | Sequence[ImageLike],
     reference: LabelsLike | Sequence[LabelsLike],
     clusterer: ClusterersLike | None = None,
     trials: int | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[VerifyOptions],
 ) -> Results:
     """Runs each method many times on one image, against its reference.
 
@@ -277,10 +309,14 @@ def verify(
     >>> round(results.mean, 1), results.ceiling
     (98.0, 100.0)
     """
-    if clusterer is not None:
-        if "clusterers" in options:
-            raise OptionError("give either clusterer or clusterers, not both")
-        options["clusterers"] = clusterer
-    if not options.get("optimizer"):
-        options.setdefault("clusterers", CLUSTERER)
-    return bench([(image, reference)], trials=trials, seed=seed, **options)
+    references = list(reference) if isinstance(reference, list | tuple) else [reference]
+    if len(references) > 1 and any(map(is_points, references)):
+        raise OptionError("points are one reference; give no other beside them")
+    if files_of(image) and not options.get("raw"):
+        image, maps = open_with_maps(image, [options.get("mask"), *references], options)
+        options["mask"], *references = maps
+        reference = references if isinstance(reference, list | tuple) else references[0]
+    has_others = "clusterers" in options or options.get("optimizer") or options.get("exec")
+    if clusterer is None and not has_others:
+        clusterer = CLUSTERER
+    return bench([(image, reference)], trials=trials, seed=seed, clusterer=clusterer, **options)

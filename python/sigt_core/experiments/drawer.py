@@ -49,8 +49,8 @@ def start_drawer(*, is_wanted: bool) -> Iterator[Drawing]:
             def figures() -> Rendered:
                 if drawn.exception() or drawn.result().error:
                     return draw_here(analysis)()
-                rendered: Rendered
-                ((rendered, cautions),) = drawn.result().results
+                result: tuple[Rendered, list[Warning]] = drawn.result().results[0]
+                rendered, cautions = result
                 for caution in cautions:
                     warnings.warn(caution, stacklevel=1)
                 return rendered

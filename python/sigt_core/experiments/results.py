@@ -1,5 +1,7 @@
 """What `verify`, `bench`, `sweep` and `compare_pairs` return, and how to open stored ones."""
 
+import errno
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -15,11 +17,20 @@ from sigt_core.scoring.metrics import MetricLike, as_metric
 from sigt_core.store.records import image_label
 from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.defaults import ACCURACY
-from sigt_core.support.errors import OptionError, about, check_keywords, import_extra, one_of
+from sigt_core.support.errors import (
+    OptionError,
+    SigtWarning,
+    about,
+    check_keywords,
+    import_extra,
+    one_of,
+)
 from sigt_core.support.files import PathLike
 
 if TYPE_CHECKING:
     from sigt_core.store.reading import Listing
+
+REPORT = "report.html"
 
 
 class Results(Analysis):
@@ -48,6 +59,8 @@ class Results(Analysis):
 
     reused = 0
     """How many trials came from the run folder instead of being run."""
+    report_path: Path | None = None
+    """The report that the call wrote, if any."""
 
     def __getitem__(self, key: tuple[str, str] | tuple[str, int, str]) -> Row:
         """The row of (image, method) or, with several K, of (image, K, method)."""
@@ -103,9 +116,9 @@ class Results(Analysis):
         export(self, Path(folder), maps=maps, force=force)
 
     def __repr__(self) -> str:
-        shown = [table.plain() for table in tables.main_tables(self)]
+        texts = [table.plain() for table in tables.main_tables(self)]
         words = [plain(sentence) for sentence in (*cautions(self), *gate_sentences(self))]
-        return "\n\n".join(filter(None, [*shown, "\n".join(words)]))
+        return "\n\n".join(filter(None, [*texts, "\n".join(words)]))
 
     def _repr_html_(self) -> str:
         from sigt_core.reports.html import notebook_view
@@ -183,6 +196,60 @@ def load_run(
     if verdict and stored.gate and not stored.gate.passed:
         verdict.remarks.append("The gate that it was run with was not passed.")
     stored.gate = verdict or stored.gate
+    return results
+
+
+class ViewOptions(GateOptions, total=False):
+    metric: str | Sequence[str] | None
+    interval: str | None
+    control: str | None
+    experiment: int | None
+    classes: ClassesLike
+
+
+def report(
+    folder: PathLike,
+    *,
+    output: PathLike | None = None,
+    maps: bool = False,
+    **options: Unpack[ViewOptions],
+) -> Results:
+    """Opens an experiment of a run folder, and writes its report and exports again.
+
+    Parameters
+    ----------
+    folder : path
+        One that was made with `output=` or `-o`.
+    output : path, optional
+        Gets the exports instead. Without it, a folder that may only be read gives a warning.
+    maps : bool, optional
+        Whether to write the sample and difference maps at full size too.
+    **options
+        The keywords of `load_run`.
+
+    Returns
+    -------
+    Results
+        With the report's place as `report_path`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> _ = sigt.bench("omran2004/image-04", "fcm", trials=5, output="run", report=False)
+    >>> sigt.report("run", metric="ari", output="by-ari").report_path.as_posix()
+    'by-ari/report.html'
+    """
+    check_keywords(options, ViewOptions)
+    results = load_run(folder, **options)
+    target = Path(output or (Path(folder).parent if Path(folder).is_file() else folder))
+    try:
+        results.export(target, maps=maps, force=output is None)
+        results.report_path = target / REPORT
+    except OSError as error:
+        if output or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        cause = f"{target}: it may not be written to; -o writes the report elsewhere"
+        warnings.warn(cause, SigtWarning, stacklevel=2)
     return results
 
 

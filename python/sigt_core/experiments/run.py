@@ -13,7 +13,7 @@ from sigt_core.analysis.analysis import find_control
 from sigt_core.analysis.summary import INTERVALS
 from sigt_core.experiments.drawer import start_drawer
 from sigt_core.experiments.gates import ExperimentGate, GateOptions
-from sigt_core.experiments.results import Results
+from sigt_core.experiments.results import REPORT, Results
 from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
 from sigt_core.libraries.library import Source
@@ -26,6 +26,7 @@ from sigt_core.support.errors import OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Execution, Task
 from sigt_core.trials.method import Method, SearchOptions
+from sigt_core.trials.programs import ProgramOptions
 from sigt_core.trials.runner import Runner, RunnerOptions
 from sigt_core.trials.trial import Work
 from sigt_core.trials.workers.pool import Pool
@@ -37,7 +38,7 @@ class AllSkippedError(OptionError):
     """Each method declined each image."""
 
 
-class RunOptions(SearchOptions, GateOptions, RunnerOptions, total=False):
+class RunOptions(SearchOptions, ProgramOptions, GateOptions, RunnerOptions, total=False):
     metric: MetricsLike | None
     """One score or several. The first one ranks."""
     classes: ClassesLike
@@ -49,8 +50,6 @@ class RunOptions(SearchOptions, GateOptions, RunnerOptions, total=False):
     """A run folder, which keeps every trial and lets the same call resume."""
     reuse: bool
     """Takes the folder's trials of users' code too, which SIGT cannot know to be current."""
-    retry_failed: bool
-    """The same as `reuse`."""
     report: bool
     """False leaves the folder without its report and exports, until `Results.export`."""
 
@@ -89,16 +88,18 @@ def run_experiment(
 ) -> Results:
     """A `pool` that is running already is used, and left running."""
     check_keywords(options, RunOptions)
-    output, reuse = options.get("output"), bool(options.get("reuse") or options.get("retry_failed"))
+    output = options.get("output")
+    reuse = options.get("reuse", False)
     if reuse and output is None:
         raise OptionError("--reuse is for a run folder; name one with -o")
-    size = sum(len(each.numbers) * len(each.methods) for each in series)
+    size = sum(len(item.numbers) * len(item.methods) for item in series)
     check_run_size(size)
-    methods = list(dict.fromkeys(method for each in series for method in each.methods))
+    methods = list(dict.fromkeys(method for item in series for method in item.methods))
     if not methods:
         raise OptionError("name at least one clusterer")
-    has_reference = [each.source.has_reference for each in series]
-    names, metric = class_names(options.get("classes")), options.get("metric")
+    has_reference = [item.source.has_reference for item in series]
+    names = class_names(options.get("classes"))
+    metric = options.get("metric")
     gate = ExperimentGate(options)
     chosen = gate.default_scores() if metric is None else metric
     scores = choose_scores(
@@ -112,7 +113,7 @@ def run_experiment(
     plan.class_names = names
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
-    tasks = [Task(each.source, each.k, [works[m] for m in each.methods]) for each in series]
+    tasks = [Task(item.source, item.k, [works[m] for m in item.methods]) for item in series]
     runner = Runner.of(options)
     has_report = output is not None and options.get("report", True)
     with (
@@ -132,6 +133,7 @@ def run_experiment(
             from sigt_core.reports.export import export
 
             export(results, Path(output), maps=False, force=True, draw=drawing.draw)
+            results.report_path = Path(output, REPORT)
     return results
 
 
@@ -141,14 +143,14 @@ def _parts(
     records = {method: method.record(scores.metrics, is_stored=is_stored) for method in methods}
     return [
         Part(
-            each.source.name,
-            each.numbers.start,
-            each.numbers.stop,
-            [records[method] for method in each.methods],
-            each.k if each.is_one_of_several_k and isinstance(each.k, int) else None,
-            str(each.k),
+            item.source.name,
+            item.numbers.start,
+            item.numbers.stop,
+            [records[method] for method in item.methods],
+            item.k if item.is_one_of_several_k and isinstance(item.k, int) else None,
+            str(item.k),
         )
-        for each in series
+        for item in series
     ]
 
 

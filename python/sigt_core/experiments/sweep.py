@@ -8,7 +8,15 @@ from itertools import product
 from math import prod
 from typing import Any, Unpack
 
-from sigt_core.experiments.bench import ImageOptions, KLike, as_ks, check_draw, rules_of, trials_for
+from sigt_core.experiments.bench import (
+    ImageOptions,
+    KLike,
+    as_ks,
+    check_draw,
+    methods_of,
+    rules_of,
+    trials_for,
+)
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import MOST_TRIALS_IN_ALL, Series, check_run_size, run_experiment
 from sigt_core.generation.schema import Degrade
@@ -21,12 +29,12 @@ from sigt_core.optimising.search import Search, as_optimizer
 from sigt_core.plugins.options import Typed, build, fields_of, options_of, readings
 from sigt_core.plugins.resolve import label_of, name_and_options, resolve
 from sigt_core.store.records import Sweep
-from sigt_core.support.defaults import CLUSTERERS, MARGIN
+from sigt_core.support.defaults import MARGIN
 from sigt_core.support.errors import OptionError, about, unknown
 from sigt_core.support.limits import check_k, check_seed
 from sigt_core.support.parse import parse_numbers
 from sigt_core.support.seeds import derive_seed
-from sigt_core.trials.method import ClusterersLike, Method, as_methods
+from sigt_core.trials.method import ClusterersLike, Method
 
 MOST_VALUES = 1000
 _MOST_REALISATIONS = 1_000_000
@@ -44,6 +52,7 @@ def sweep(
     vary: VaryLike = (),
     margin: float = MARGIN,
     k: KLike = None,
+    clusterer: ClusterersLike | None = None,
     **options: Unpack[ImageOptions],
 ) -> Results:
     """Varies one or two values of the images or of a method, to find where each method breaks.
@@ -74,6 +83,8 @@ def sweep(
         The points below the ceiling at which a method counts as broken.
     k : int or "auto", optional
         By default, the reference's.
+    clusterer : optional
+        Another name for `clusterers`, as in the shell.
     **options
         The keywords of `bench`.
 
@@ -89,12 +100,15 @@ def sweep(
     >>> [(row.image, round(row.mean)) for row in results.rows]
     [('noise = 0', 100), ('noise = 30', 78)]
     """
-    axes, methods = _axes(parameter, values, vary), as_methods(clusterers, CLUSTERERS, options)
+    axes = _axes(parameter, values, vary)
+    methods = methods_of(clusterers, clusterer, options)
     if not 0 <= margin <= 100:
         raise OptionError("the margin must be from 0 to 100")
     if len(ks := as_ks(k)) > 1:
         raise OptionError("a sweep has one K; to vary it, use --vary k=2..6")
-    seed, rules, series = check_seed(seed), rules_of(options), []
+    seed = check_seed(seed)
+    rules = rules_of(options)
+    series = []
     settings = {
         ", ".join(f"{name} = {value}" for name, value in setting): dict(setting)
         for setting in product(*([(name, v) for v in listed] for name, listed in axes.items()))
@@ -105,22 +119,23 @@ def sweep(
     per_trial = len(settings) * len(methods)
     check_draw(images, trials, per_trial, most)
     sources = open_library(spec, seed, rules, images)
-    trials, loaded = trials_for(sources, trials), lru_cache(1)(Source.load)
+    trials = trials_for(sources, trials)
+    loaded = lru_cache(1)(Source.load)
     check_run_size(len(sources) * trials * per_trial, most)
     for (place, source), (name, setting) in product(enumerate(sources), settings.items()):
         with about(name if len(sources) == 1 else f"{source.name}, {name}"):
-            varied, harm, own = _varied(source, methods, setting)
-            own_k = check_k(setting["k"]) if "k" in setting else source.k or ks[0]
+            varied_spec, degradation, varied_methods = _varied(source, methods, setting)
+            varied_k = check_k(setting["k"]) if "k" in setting else source.k or ks[0]
         for number in range(place * trials, (place + 1) * trials):
             # Every value sees the same realisations, so the curve shows the value's effect alone.
             stream = derive_seed(seed, "realisation", number)
             load = (
-                partial(realise, varied, stream, rules)
-                if varied
-                else partial(_degrade, partial(loaded, source), harm, stream)
+                partial(realise, varied_spec, stream, rules)
+                if varied_spec
+                else partial(_degrade, partial(loaded, source), degradation, stream)
             )
             stand_in = Source(name, load, source.has_reference)
-            series.append(Series(stand_in, own, range(number, number + 1), own_k))
+            series.append(Series(stand_in, varied_methods, range(number, number + 1), varied_k))
     first, second = [*axes, None][:2]
     record = Sweep(str(first), _along(settings, first), margin, second, _along(settings, second))
     record.trials_an_image = trials if len(sources) > 1 else None
@@ -130,12 +145,12 @@ def sweep(
 
 
 def _axes(parameter: str | None, values: Iterable[Any], vary: VaryLike) -> dict[str, list[Any]]:
-    given = [*([(parameter, values)] if parameter else []), *_named_values(vary)]
+    pairs = [*([(parameter, values)] if parameter else []), *_named_values(vary)]
     axes = {
-        name.strip().lower(): list({str(v): v for v in (readings(e)[0] for e in own)}.values())
-        for name, own in given
+        name.strip().lower(): list({str(v): v for v in (readings(e)[0] for e in listed)}.values())
+        for name, listed in pairs
     }
-    if not 1 <= len(axes) == len(given) <= 2:
+    if not 1 <= len(axes) == len(pairs) <= 2:
         raise OptionError("a sweep varies one value, or two different ones")
     if not 1 <= prod(map(len, axes.values())) <= MOST_VALUES:
         raise OptionError(f"a sweep needs 1 to {MOST_VALUES} values")
@@ -154,27 +169,27 @@ def _named_values(vary: VaryLike) -> Iterator[tuple[str, Iterable[Any]]]:
 
 
 def _along(settings: Mapping[str, Mapping[str, Any]], parameter: str | None) -> dict[str, Any]:
-    values = {name: own[parameter] for name, own in settings.items()} if parameter else {}
+    values = {name: setting[parameter] for name, setting in settings.items()} if parameter else {}
     return {name: v if type(v) in (int, float) else str(v) for name, v in values.items()}
 
 
 def _varied(
     source: Source, methods: list[Method], setting: Mapping[str, Any]
 ) -> tuple[Spec | None, Degrade, list[Method]]:
-    spec, harm = source.spec, {}
+    spec, degradation = source.spec, {}
     for parameter, value in setting.items():
         if spec and varies_spec(spec, parameter):
             spec = with_value(spec, parameter, value)
         elif key := degradation_of(parameter):
-            harm[key] = value
+            degradation[key] = value
         elif parameter != "k":
             others = spec_parameters(spec) if spec else [*fields_of(Degrade), "noise"]
             methods = _with_option(others, methods, parameter, value)
-    return spec, build(Degrade, harm, "key"), methods
+    return spec, build(Degrade, degradation, "key"), methods
 
 
-def _degrade(load: Any, harm: Degrade, seed: int, name: str) -> LibraryImage:
-    return replace(degraded(load(), harm, seed), name=name)
+def _degrade(load: Any, degradation: Degrade, seed: int, name: str) -> LibraryImage:
+    return replace(degraded(load(), degradation, seed), name=name)
 
 
 def _in_optimizer(optimizer: Any, owner: str, option: str, value: Any, known: list[str]) -> Any:
@@ -193,17 +208,19 @@ def _with_option(
     """Sets "name.option" in the clusterers of that name, and "option" in all that have it."""
     owner, _, option = parameter.rpartition(".")
     known, varied = list[str](), []
-    for each in methods:
-        inner = each.clusterer.optimizer if isinstance(each.clusterer, Search) else None
+    for method in methods:
+        inner = method.clusterer.optimizer if isinstance(method.clusterer, Search) else None
         if inner and (changed := _in_optimizer(inner, owner, option, value, known)):
-            varied.append(Method(each.text, resolve(each.clusterer, {"optimizer": changed})))
+            varied.append(Method(method.text, resolve(method.clusterer, {"optimizer": changed})))
             continue
-        name, has = ("", ["budget", "objective"]) if inner else name_and_options(each.clusterer)
+        name, has = ("", ["budget", "objective"]) if inner else name_and_options(method.clusterer)
         spelt = {key.lower(): key for key in has}.get(option)
         known += [f"{name}.{key}".lstrip(".") for key in has]
         is_meant = spelt and owner in ("", name.lower())
         varied.append(
-            Method(each.text, resolve(each.clusterer, {str(spelt): value})) if is_meant else each
+            Method(method.text, resolve(method.clusterer, {str(spelt): value}))
+            if is_meant
+            else method
         )
     if varied == methods:
         raise OptionError(

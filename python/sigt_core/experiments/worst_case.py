@@ -36,6 +36,7 @@ from sigt_core.support.files import (
 from sigt_core.support.limits import MAX_TRIALS, check_seed, whole_number
 from sigt_core.support.seeds import derive_seed
 from sigt_core.trials.method import ClusterersLike, Method, as_methods
+from sigt_core.trials.programs import CommandsLike, with_programs
 from sigt_core.trials.runner import Progress, Runner
 from sigt_core.trials.workers.pool import Pool
 
@@ -85,11 +86,13 @@ class WorstCase:
                 f"surely over {LEAST_GAP:g} point below {self.against}; the worst gave "
                 f"{self.gap:z.1f} {seeds} ({interval})."
             )
-        failed = f" {len(self.failures)} of those trials failed, and count as 0."
-        return (
+        finding = (
             f"{self.clusterer} falls {self.gap:.1f} points below {self.against} {seeds} "
-            f"({interval}).{failed * bool(self.failures)}"
+            f"({interval})."
         )
+        if self.failures:
+            return f"{finding} {len(self.failures)} of those trials failed, and count as 0."
+        return finding
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -109,8 +112,8 @@ class WorstCase:
         from sigt_core.reports.worst_case import picture
 
         spec = text_output(self.spec.to_toml(), SPEC_MARK)
-        shown = picture(self.confirmation, str(self))
-        write_files(dict(zip(outputs_of(path), (spec, shown), strict=True)), force=force)
+        figure = picture(self.confirmation, str(self))
+        write_files(dict(zip(outputs_of(path), (spec, figure), strict=True)), force=force)
 
 
 def outputs_of(path: PathLike) -> tuple[Path, Path]:
@@ -119,11 +122,13 @@ def outputs_of(path: PathLike) -> tuple[Path, Path]:
 
 def worst_case(
     family: LibraryLike = FAMILY,
-    clusterer: ClusterersLike = CLUSTERER,
+    clusterer: ClusterersLike | None = None,
     rival: ClustererLike | None = None,
     budget: int = SEARCH_TRIALS,
     seed: int = 0,
     *,
+    exec: CommandsLike = None,
+    exec_output: str | None = None,
     output: PathLike | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -140,13 +145,17 @@ def worst_case(
     family : str or path, optional
         A built-in family, a spec with ranges, or a folder of them.
     clusterer : str, callable or plugin, optional
-        The method to break.
+        The method to break; K-means by default.
     rival : str, callable or plugin, optional
         The gap is measured from this one instead of the ceiling.
     budget : int, optional
         The trials in all, and at least 100 for each method.
     seed : int, optional
         The same seed gives the same result.
+    exec : str, optional
+        A program to break instead, as for `bench`.
+    exec_output : str, optional
+        The file that a program without `{output}` writes.
     output : path, optional
         If there is a finding, this `.toml` file gets the spec, with a picture beside it.
     force : bool, optional
@@ -172,34 +181,37 @@ def worst_case(
     >>> worst.found, worst.against
     (True, 'the ceiling')
     """
-    families, methods = open_families(family), as_methods(clusterer)
+    runner = Runner(jobs, None, timeout, worker, progress)
+    families = open_families(family)
+    methods = as_methods(clusterer, () if exec else CLUSTERER)
+    methods = with_programs(methods, exec, exec_output, timeout)
     methods += [] if rival is None else as_methods(rival)
     if len({method.text for method in methods}) != 1 + (rival is not None):
         raise OptionError("a search takes one clusterer, and at most one other as its rival")
     budget = whole_number("the budget", budget, _LEAST_BUDGET * len(methods), MAX_TRIALS)
     if output is not None:
-        check_targets(outputs_of(output), [each.path for each in families])
+        check_targets(outputs_of(output), [member.path for member in families])
         if not force:
             check_free(outputs_of(output)[0], SPEC_MARK)
             check_free(outputs_of(output)[1], result_mark("figure"))
-    runner = Runner(jobs, None, timeout, worker, progress)
     is_trusted = timeout is None and all(runs_in_process(method.clusterer) for method in methods)
     if is_trusted:
         runner = runner.on_all_cores()
     with runner.start() as pool:
         is_sent = is_trusted and runner.jobs is not None
-        gauge = _Gauge(methods, runner, pool, check_seed(seed), budget, is_sent)
-        confirmations = min(30, gauge.left // 8)
-        gauge.left -= confirmations
-        spec, searched = _search(gauge, families)
-        spec = _simplified(gauge, spec)
-        results = gauge.run([spec], confirmations, "confirmation")
+        meter = _GapMeter(methods, runner, pool, check_seed(seed), budget, is_sent)
+        confirmations = min(30, meter.left // 8)
+        meter.left -= confirmations
+        spec, searched = _search(meter, families)
+        spec = _simplified(meter, spec)
+        results = meter.run([spec], confirmations, "confirmation")
     if len(gaps := [gap for gap in _gaps(results) if gap is not None]) < 2:
         raise OptionError(_NO_GAPS)
-    ci: Any = interval_of(fmean(gaps), stdev(gaps), len(gaps), "t", (-100, 100))
+    ci = interval_of(fmean(gaps), stdev(gaps), len(gaps), "t", (-100, 100))
+    assert ci
     against = methods[1].text if rival is not None else "the ceiling"
     worst = WorstCase(
-        methods[0].text, against, spec, fmean(gaps), ci, searched, gauge.spent, results
+        methods[0].text, against, spec, fmean(gaps), ci, searched, meter.spent, results
     )
     if output is not None and worst.found:
         worst.save(output, force=force)
@@ -210,7 +222,7 @@ _NO_GAPS = "no member has both a ceiling and a result; name a --rival, or anothe
 
 
 @dataclass
-class _Gauge:
+class _GapMeter:
     """Measures gaps, and counts the trials."""
 
     methods: Sequence[Method]
@@ -237,18 +249,18 @@ class _Gauge:
     def gaps(self, specs: Sequence[Spec], seeds: int, purpose: str) -> list[float]:
         """Each spec's mean; minus infinity if it has none."""
         series = self._series(specs, seeds, purpose) if self.sends_realisations else []
-        found: list[float | None] = []
+        gaps: list[float | None] = []
         for gap in self.pool.map(partial(_gap_of, self._base(purpose)), series, is_trusted=True):
             if isinstance(gap, WorkerLostError):
                 raise gap
-            found.append(gap)
-        if any(gap is not None for gap in found):
+            gaps.append(gap)
+        if any(gap is not None for gap in gaps):
             self._count(len(series))
         else:
             # If the methods declined them all, this says why.
-            found = list(_gaps(self.run(specs, seeds, purpose)))
-        each = [-math.inf if gap is None else gap for gap in found]
-        return [fmean(each[at : at + seeds]) for at in range(0, len(each), seeds)]
+            gaps = list(_gaps(self.run(specs, seeds, purpose)))
+        values = [-math.inf if gap is None else gap for gap in gaps]
+        return [fmean(values[at : at + seeds]) for at in range(0, len(values), seeds)]
 
     def _base(self, purpose: str) -> int:
         """Calls with one purpose share their seeds, so that specs are compared fairly."""
@@ -274,34 +286,36 @@ def _gap_of(seed: int, series: Series) -> float | None:
 
 
 def _gaps(results: Results) -> Iterable[float | None]:
-    for own, *rival in results.by_image.values():
-        line = rival[0].mean_or_worst if rival else own.ceiling
-        yield None if line is None or own.mean_or_worst is None else line - own.mean_or_worst
+    for row, *rival in results.by_image.values():
+        line = rival[0].mean_or_worst if rival else row.ceiling
+        yield None if line is None or row.mean_or_worst is None else line - row.mean_or_worst
 
 
-def _search(gauge: _Gauge, families: Sequence[Family]) -> tuple[Spec, float]:
+def _search(meter: _GapMeter, families: Sequence[Family]) -> tuple[Spec, float]:
     """Random members, then rounds of changes to the worst, and then those again on more seeds."""
-    seen: list[tuple[float, Family, Draw, Spec]] = []
-    rng, share = np.random.default_rng(gauge.seed), gauge.left // 16
+    worst: list[tuple[float, Family, Draw, Spec]] = []
+    rng = np.random.default_rng(meter.seed)
+    share = meter.left // 16
 
     def attempt(members: list[tuple[Family, Draw, Spec]], purpose: str) -> None:
-        gaps = gauge.gaps([spec for _, _, spec in members], 1, purpose) if members else []
-        seen.extend((gap, *member) for gap, member in zip(gaps, members, strict=True))
-        seen.sort(key=lambda each: -each[0])
-        del seen[_FINALISTS:]
+        gaps = meter.gaps([spec for _, _, spec in members], 1, purpose) if members else []
+        worst.extend((gap, *member) for gap, member in zip(gaps, members, strict=True))
+        worst.sort(key=lambda entry: -entry[0])
+        del worst[_FINALISTS:]
 
-    members = members_in_turn(families, gauge.seed)
+    members = members_in_turn(families, meter.seed)
     for turn in range(_ROUNDS + 2):
         attempt(list(islice(members, share)), f"draws {turn}")
-    if not math.isfinite(seen[0][0]):
+    if not math.isfinite(worst[0][0]):
         raise OptionError(_NO_GAPS)
     for turn in range(_ROUNDS):
-        parents = [seen[at % len(seen)] for at in range(share)]
+        parents = [worst[at % len(worst)] for at in range(share)]
         attempt(
-            [child for _, own, draw, _ in parents for child in _near(own, draw, rng)], f"{turn}"
+            [child for _, family, draw, _ in parents for child in _near(family, draw, rng)],
+            f"{turn}",
         )
-    finalists = [spec for *_, spec in seen][: max(share // 2, 1)]
-    gaps = gauge.gaps(finalists, min(share // len(finalists), 30), "finalists")
+    finalists = [spec for *_, spec in worst][: max(share // 2, 1)]
+    gaps = meter.gaps(finalists, min(share // len(finalists), 30), "finalists")
     return finalists[int(np.argmax(gaps))], max(gaps)
 
 
@@ -315,16 +329,17 @@ def _near(family: Family, draw: Draw, rng: np.random.Generator) -> list[tuple[Fa
     return []
 
 
-def _simplified(gauge: _Gauge, spec: Spec) -> Spec:
+def _simplified(meter: _GapMeter, spec: Spec) -> Spec:
     data = {key: value for key, value in spec.data.items() if key not in ("variant", "description")}
     spec = Spec(data | {"name": "worst-case"}, path=spec.path)
-    seeds = min(max(gauge.left // 60, 2), 16)
-    floor, tried = _KEPT_SHARE * gauge.gaps([spec], seeds, "simpler")[0], [spec.data]
-    while gauge.left >= seeds and (
+    seeds = min(max(meter.left // 60, 2), 16)
+    floor = _KEPT_SHARE * meter.gaps([spec], seeds, "simpler")[0]
+    tried = [spec.data]
+    while meter.left >= seeds and (
         step := next((s for s in simpler(spec.data) if s not in tried), None)
     ):
         tried.append(step)
         with suppress(SpecError):
             plainer = Spec(step, path=spec.path)
-            spec = plainer if gauge.gaps([plainer], seeds, "simpler")[0] >= floor else spec
+            spec = plainer if meter.gaps([plainer], seeds, "simpler")[0] >= floor else spec
     return spec

@@ -43,37 +43,7 @@ class Scene:
         return to_thematic(self.labels, self.spec.k)
 
 
-def generate(spec: SpecLike, seed: int = 0) -> Scene:
-    """Makes an image whose true clusters are known.
-
-    The same spec and seed give the same bytes on any number of threads, and in every release.
-
-    Parameters
-    ----------
-    spec : str, path, dict or Spec
-        A built-in image such as `"regions/10-colour"`, a TOML file, or a dict of the same shape.
-    seed : int, optional
-        Another seed gives another realisation.
-
-    Returns
-    -------
-    Scene
-        The `image` and its `labels`.
-
-    References
-    ----------
-    M. G. H. Omran, *Particle Swarm Optimization Methods for Pattern Recognition and Image
-    Processing*, PhD thesis, University of Pretoria, 2004.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import sigt_core as sigt
-    >>> clusters = [{"percent": 25, "mean": 60, "sd": 9}, {"percent": 75, "mean": 160, "sd": 9}]
-    >>> scene = sigt.generate({"size": [20, 30], "layout": "blobs", "cluster": clusters})
-    >>> scene.image.shape, np.bincount(scene.labels.ravel()).tolist()
-    ((20, 30), [0, 150, 450])
-    """
+def make_scene(spec: SpecLike, seed: int) -> Scene:
     spec = as_spec(spec)
     user_seed = check_seed(seed)
     seed = derive_seed(user_seed, "variant", spec.variant) if spec.variant else user_seed

@@ -51,23 +51,24 @@ def is_one_spec(library: PathLike) -> bool:
     return is_shipped or path.suffix.lower() == ".toml"
 
 
-def open_specs(library: PathLike, seed: int, images: int | None) -> list[Spec]:
+def open_specs(library: LibraryLike, seed: int, images: int | None) -> list[Spec]:
     """The specs of a library that holds nothing else."""
     specs = []
-    for member in _drawn(_members(library), seed, images):
+    for member in _drawn(_members_of(library), seed, images):
         if isinstance(member, lists.Row) and "spec" in member.cells:
             member = Spec(member.path("spec"))
         if not isinstance(member, Spec):
-            raise DataError(f"{member}: this is an image already, not a library of specs")
+            name = member if isinstance(member, lists.Row | Path) else library_title(library)
+            raise DataError(f"{name}: this is an image already, not a library of specs")
         specs.append(member)
     return specs
 
 
 def _members_of(library: LibraryLike) -> list[Any]:
-    given = library if isinstance(library, list) else [library]
+    items = library if isinstance(library, list) else [library]
     if isinstance(library, tuple) and not (len(library) == 2 and hasattr(library[0], "__array__")):
-        given = list(library)
-    members = [m for g in given for m in (_members(g) if is_path(g) else [g])]
+        items = list(library)
+    members = [m for item in items for m in (_members(item) if is_path(item) else [item])]
     if not members:
         raise DataError("the library is empty")
     return [open_spec(member) if isinstance(member, Mapping) else member for member in members]
@@ -117,7 +118,7 @@ def _as_stacks(library: Any) -> Any:
     listed = library if isinstance(library, list | tuple) else [library]
     if not all(map(is_path, listed)) or any(map(_is_list, listed)):
         return library
-    return [(each, None) for each in images_of(library, stack=True) or [library]]
+    return [(stack, None) for stack in images_of(library, stack=True) or [library]]
 
 
 def _is_list(library: PathLike) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sigt_core.clustering.space import PLAIN, SpaceChoice
 from sigt_core.generation.degrade import degrade
-from sigt_core.generation.generate import Scene, generate
+from sigt_core.generation.generate import Scene, make_scene
 from sigt_core.generation.schema import Degrade
 from sigt_core.generation.spec import Spec
 from sigt_core.images.axes import ChannelAxis
@@ -69,7 +69,7 @@ def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
 
 
 def realise(spec: Spec, seed: int, rules: Rules, name: str) -> LibraryImage:
-    return load_scene(name, generate(spec, seed), rules)
+    return load_scene(name, make_scene(spec, seed), rules)
 
 
 def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> LibraryImage:

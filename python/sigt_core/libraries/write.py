@@ -7,27 +7,39 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from sigt_core.generation.generate import Scene, generate
+from sigt_core.generation.generate import Scene, make_scene
 from sigt_core.generation.spec import Spec
 from sigt_core.images.formats import side_files
 from sigt_core.images.write import array_output
-from sigt_core.libraries.library import CSV_LIST, THESIS_LIST, is_one_spec, open_specs, plain_name
-from sigt_core.support.files import Output, text_output, write_files
+from sigt_core.libraries.library import (
+    CSV_LIST,
+    THESIS_LIST,
+    LibraryLike,
+    is_one_spec,
+    open_specs,
+    plain_name,
+)
+from sigt_core.support.errors import one_of
+from sigt_core.support.files import Output, is_path, text_output, write_files
 from sigt_core.support.names import distinct_names, safe_file_names, spreadsheet
+
+_FORMATS = ("png", "raw", "tiff", "npy", "toml")
 
 
 def write_scenes(
-    source: str,
+    source: LibraryLike,
     folder: Path,
-    kind: str | None,
     seed: int,
-    images: int | None,
-    force: bool,
-    progress: Callable[[int, int], None],
+    format: str | None = None,
+    images: int | None = None,
+    force: bool = False,
+    progress: Callable[[int, int], object] | None = None,
 ) -> list[dict[str, Any]]:
     """Returns what was written. Nothing is, unless all of it can be."""
-    specs, is_single = open_specs(source, seed, images), is_one_spec(source)
-    is_single = is_single and len(specs) == 1
+    kind = None if format is None else one_of("format", format, _FORMATS)
+    specs = open_specs(source, seed, images)
+    names_one = is_one_spec(source) if is_path(source) else not isinstance(source, list | tuple)
+    is_single = names_one and len(specs) == 1
     file_names = safe_file_names([spec.name for spec in specs])
     if kind == "toml":
         files = {f"{name}.toml": spec for name, spec in zip(file_names, specs, strict=True)}
@@ -36,8 +48,9 @@ def write_scenes(
 
     @lru_cache(1)
     def scene(place: int) -> Scene:
-        progress(place, len(specs))
-        return generate(specs[place], seed)
+        if progress:
+            progress(place, len(specs))
+        return make_scene(specs[place], seed)
 
     def write(place: int, target: Path, is_image: bool, path: Path) -> None:
         values = scene(place).image if is_image else scene(place).thematic
