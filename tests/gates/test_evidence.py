@@ -243,7 +243,7 @@ def test_the_verdict_is_stored(cli):
 
 def test_swapped_classes_pass_no_gate_unless_the_matching_was_named(cli):
     save("swapped", (np.array([1, 0, 2], np.uint8)[case(n)] for n in range(20)))
-    with pytest.raises(sigt.OptionError, match="--match none"):
+    with pytest.raises(sigt.OptionError, match='match="none"'):
         sigt.compare_pairs("truth", "swapped", fail_under=90)
     assert sigt.compare_pairs("truth", "swapped", fail_under=90, match="optimal").gate.passed
     cli("compare", "truth", "swapped", "-o", "run")

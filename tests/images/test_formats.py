@@ -135,7 +135,7 @@ def test_a_volume_is_never_taken_for_bands(rng):
     np.save("v.npy", volume)
     tifffile.imwrite("unsaid.tif", volume)
     for name in ("v.npy", "unsaid.tif"):
-        with pytest.raises(sigt.DataError, match="--channel-axis"):
+        with pytest.raises(sigt.DataError, match="channel_axis="):
             sigt.segment(name, 2)
         assert "volume" in sigt.verify(name, volume // 100, trials=1).rows[0].facts.understood
         assert "6 bands" in sigt.verify(name, volume[0] // 100, trials=1).rows[0].facts.understood

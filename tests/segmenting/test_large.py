@@ -168,7 +168,7 @@ def test_a_model_that_cannot_repeat_its_fit_is_refused(scene):
         def fit(self, points, k, rng):
             return points.values[:, 0].astype(int) % k
 
-    with pytest.raises(sigt.OptionError, match="--sample all"):
+    with pytest.raises(sigt.OptionError, match='sample="all"'):
         sigt.segment("scene.tif", 2, Stripes())
 
 

@@ -86,9 +86,9 @@ def test_a_corrected_map_is_refused_before_the_fit(correct):
     found.save("l.tif")
     found.save("l.png")
     name, before = correct(), contents()
-    with pytest.raises(sigt.OutputError, match="--force"):
+    with pytest.raises(sigt.OutputError, match="force=True"):
         sigt.segment("scene.tif", 3, lambda image, k, seed: calls.append(k), output=name)
-    with pytest.raises(sigt.OutputError, match="--force"):
+    with pytest.raises(sigt.OutputError, match="force=True"):
         found.save(name)
     assert (calls, contents()) == ([], before)
 

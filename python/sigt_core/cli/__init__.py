@@ -15,8 +15,9 @@ from sigt_core.cli.help import Group
 from sigt_core.cli.options import threads_option
 from sigt_core.cli.output import note
 from sigt_core.support.defaults import COMPLETION_VARIABLE
-from sigt_core.support.errors import ClustererError, SigtError, SigtWarning
+from sigt_core.support.errors import ClustererError, SigtError, SigtWarning, as_written
 from sigt_core.support.signals import handle, interrupter
+from sigt_core.support.spelling import in_shell
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -63,7 +64,7 @@ def run(arguments: list[str] | None = None) -> int:
 
         prepare(sigt)
     try:
-        with warnings.catch_warnings(action="default", category=SigtWarning):
+        with in_shell(), warnings.catch_warnings(action="default", category=SigtWarning):
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return int(sigt.main(arguments, "sigt", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -83,7 +84,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, SigtError):
-        return FAILED if isinstance(error, ClustererError) else BAD_INPUT, str(error)
+        return FAILED if isinstance(error, ClustererError) else BAD_INPUT, as_written(error)
     if isinstance(error, MemoryError):
         return FAILED, "out of memory; use a smaller image, or fewer clusters or jobs"
     if isinstance(error, OSError):
@@ -95,7 +96,8 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 def main() -> NoReturn:
     # A polite kill or a closed terminal cleans up as Ctrl-C does.
-    interrupt, untouched = interrupter(), (signal.SIG_DFL, signal.default_int_handler)
+    interrupt = interrupter()
+    untouched = signal.SIG_DFL, signal.default_int_handler
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) in untouched:
             handle(getattr(signal, name), interrupt)

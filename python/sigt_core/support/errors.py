@@ -1,4 +1,7 @@
-"""The errors that users see. Each message gives the cause and, where there is one, the remedy."""
+"""The errors that users see. Each message gives the cause and, where there is one, the remedy.
+
+A message names options as the shell does, as in `--use-bands`; `str()` spells them for Python.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -6,12 +9,22 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from sigt_core.support.spelling import for_caller
+
 
 class SigtError(Exception):
     """The base of every error that SIGT raises on purpose."""
 
-    subjects: tuple[str, ...] = ()
-    """Internal: the files and places that `about` has named in the message."""
+    _subjects: tuple[str, ...] = ()
+    """The files and places that `about` has put before the message, outermost first."""
+
+    def __str__(self) -> str:
+        message = as_written(self)
+        if isinstance(self, ClustererError | PluginError):
+            # These pass on what users' code said.
+            return message
+        subjects = "".join(f"{subject}: " for subject in self._subjects)
+        return subjects + for_caller(message.removeprefix(subjects))
 
 
 class DataError(SigtError, ValueError):
@@ -57,6 +70,14 @@ class BudgetSpentError(SigtError):
 class SigtWarning(UserWarning):
     """A result that stands, but should not be taken at face value."""
 
+    def __str__(self) -> str:
+        return for_caller(as_written(self))
+
+
+def as_written(error: BaseException) -> str:
+    """The message with the shell's options, whoever called: for a record that either may read."""
+    return BaseException.__str__(error)
+
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Words for a name that is not one of `known`, with the likeliest spelling."""
@@ -75,9 +96,9 @@ def one_of(kind: str, value: object, known: Iterable[str]) -> str:
     return value.lower()
 
 
-def check_keywords(given: Iterable[str], known: Any) -> None:
+def check_keywords(keywords: Iterable[str], known: Any) -> None:
     """`known` is the TypedDict of a function's keywords."""
-    if wrong := sorted(set(given) - known.__optional_keys__):
+    if wrong := sorted(set(keywords) - known.__optional_keys__):
         raise OptionError(unknown("argument", wrong[0], sorted(known.__optional_keys__)))
 
 
@@ -87,8 +108,9 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except SigtError as error:
-        if str(subject) not in error.subjects[-1:]:
-            error.args, error.subjects = (f"{subject}: {error}",), (*error.subjects, str(subject))
+        if str(subject) not in error._subjects[:1]:
+            error.args = (f"{subject}: {as_written(error)}",)
+            error._subjects = (str(subject), *error._subjects)
         raise
 
 

@@ -24,7 +24,7 @@ def with_programs(
     """`output` is the file that a command without {output} writes."""
     programs = _labelled(commands)
     if output is not None and all("{output" in command.lower() for _, command in programs):
-        raise OptionError("--exec-output is for an --exec command that has no {output}")
+        raise OptionError("--exec-output is for --exec, if the command has no {output}")
     methods = list(methods)
     for label, command in programs:
         if any(method.text == label for method in methods):

@@ -22,7 +22,14 @@ from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.records import KeptMap, Outcome, Trial
-from sigt_core.support.errors import OptionError, SigtError, UnsuitedError, about, printable
+from sigt_core.support.errors import (
+    OptionError,
+    SigtError,
+    UnsuitedError,
+    about,
+    as_written,
+    printable,
+)
 from sigt_core.support.seeds import derive_seed
 from sigt_core.trials.measure import measure
 from sigt_core.trials.method import Method
@@ -103,14 +110,14 @@ def run_trial(
         if work.best_by.merit(trial.scores) > best_merit:
             return Outcome(trial, _copy_of_map(entry, labels, segmentation.own_labels is None))
     except UnsuitedError as error:
-        trial.skipped = printable(str(error))
+        trial.skipped = printable(as_written(error))
     except SigtError as error:
         if isinstance(error, OptionError) and work.runs_in_process:
             with about(work.method.text):
                 raise
         trial = blank(entry.name, work.method.text, work.base_seed, number)
         trial.seconds = perf_counter() - started
-        trial.failure = printable(str(error))
+        trial.failure = printable(as_written(error))
     return Outcome(trial)
 
 

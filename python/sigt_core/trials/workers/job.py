@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sigt_core.plugins.pickling import pickled
 from sigt_core.support.errors import about
+from sigt_core.support.spelling import is_shell, set_shell
 
 CRASHED = "it crashed its worker process"
 
@@ -28,7 +29,8 @@ class Routine:
             return pickled(self.function)
 
     def request(self, item: object) -> "Request":
-        return Request(self._pickled, item, self.timeout, self.is_trusted and not self.timeout)
+        is_safe = self.is_trusted and not self.timeout
+        return Request(self._pickled, item, self.timeout, is_safe, is_shell())
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,10 @@ class Request:
     timeout: float | None
     is_safe: bool
     """It can neither crash nor time out, so it need not be watched from result to result."""
+    is_from_shell: bool
 
     def results(self, image: object) -> Iterator[Any]:
+        set_shell(self.is_from_shell)
         return _unpickled(self.function)(image, self.item)
 
 
