@@ -169,7 +169,7 @@ def test_changing_the_input_is_noticed():
     ("command", "words"),
     [
         ("no-such-program {output}", "cannot be run"),
-        ("cp {image}", "--exec-output"),
+        ("cp {image}", "exec_output="),
         ("cp {imag} {output}", "write {image}"),
         ("cp {image:gif} {output}", "unknown format"),
         ("cat {image} > {output}", "without a shell"),

@@ -1,6 +1,7 @@
 """Two tails that have closed forms for whole degrees of freedom.
 
-SciPy has both, but importing it would add a third to the standard experiment's time.
+`scipy.special` has both, but its import takes over 0.2 s with Python's lock held, so no thread can
+hide it. That would add almost half to a small comparison of folders. SciPy is their test oracle.
 """
 
 import math
