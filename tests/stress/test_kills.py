@@ -114,5 +114,6 @@ def test_another_machines_folder_goes_only_after_a_day():
         (folder / ".sigt-partial-lock").write_text("some other machine")
         for path in (*folder.iterdir(), folder):
             os.utime(path, (time.time() - 3600 * hours,) * 2)
-    sigt.write_image("a.npy", np.eye(2))
+    # A folder is not listed again at once, and "." was another test's a moment ago.
+    sigt.write_image(Path("a.npy").absolute(), np.eye(2))
     assert sorted(os.listdir()) == [".sigt-partial-new", "a.npy"]
