@@ -118,14 +118,14 @@ def grouped_options(context: click.Context) -> dict[str, list[tuple[str, str]]]:
         for title, names in GROUPS.items()
     }
     groups[OTHERS] = list(rows.values())
-    return {title: own for title, own in groups.items() if own}
+    return {title: group for title, group in groups.items() if group}
 
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Click would keep the last of an option's values, and drop the others without a word."""
-        *_, given = self.make_parser(ctx).parse_args(list(args))
-        for option, count in Counter(() if ctx.resilient_parsing else given).items():
+        *_, typed = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(() if ctx.resilient_parsing else typed).items():
             is_single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
             if is_single and count > 1:
                 name = option.opts[-1]

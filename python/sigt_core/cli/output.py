@@ -43,20 +43,24 @@ def print_tables(tables: Iterable["Table"]) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False)
     for place, table in enumerate(tables):
-        shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        rich_table = Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
         for name in table.headers:
             is_words = name in table.words
-            shown.add_column(
+            rich_table.add_column(
                 plain(name),
                 justify="left" if is_words else "right",
                 no_wrap=not is_words,
                 overflow="fold",
             )
-        for down, row in enumerate(table.rows):
-            styles = ("bold" if (down, at) in table.bold else "" for at in range(len(row)))
-            shown.add_row(*map(Text, map(plain, row), styles))
-        console.print("\n" * bool(place) + plain(table.title), style="bold")
-        console.print(shown)
+        for row_number, row in enumerate(table.rows):
+            styles = ("bold" if (row_number, at) in table.bold else "" for at in range(len(row)))
+            rich_table.add_row(*map(Text, map(plain, row), styles))
+        if place:
+            console.print()
+        console.print(plain(table.title), style="bold")
+        console.print(rich_table)
         for line in table.notes:
             console.print(plain(line), style="dim")
 
@@ -68,8 +72,9 @@ def quiet_stdout() -> Iterator[None]:
     with ExitStack() as stack:
         # Nothing parses a terminal, and on Windows this would close the handle that click holds.
         if not os.isatty(1):
-            stack.callback(os.close, kept := os.dup(1))
-            stack.callback(os.dup2, kept, 1)
+            stdout = os.dup(1)
+            stack.callback(os.close, stdout)
+            stack.callback(os.dup2, stdout, 1)
             os.dup2(2, 1)
         with redirect_stdout(sys.stderr):
             yield

@@ -241,7 +241,7 @@ def bench(
     >>> results = sigt.bench("omran2004", ["kmeans", "fcm"], trials=5)
     >>> round(results["image-04", "fcm"].mean, 1)
     98.0
-    >>> [each.clusterer for each in results.overall]
+    >>> [row.clusterer for row in results.overall]
     ['kmeans', 'fcm']
     """
     seed = check_seed(seed)

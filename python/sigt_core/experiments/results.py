@@ -271,7 +271,7 @@ def list_experiments(folder: PathLike) -> list["Listing"]:
     --------
     >>> import sigt_core as sigt
     >>> _ = sigt.bench("omran2004/image-04", "fcm", trials=5, output="run", report=False)
-    >>> [(each.experiment, each.methods, each.trials) for each in sigt.list_experiments("run")]
+    >>> [(run.experiment, run.methods, run.trials) for run in sigt.list_experiments("run")]
     [(1, ['fcm'], 5)]
     """
     from sigt_core.store.reading import Reader

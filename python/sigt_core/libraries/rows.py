@@ -25,7 +25,9 @@ FILE_COLUMNS = {"image", "reference", "mask"}
 
 def row_source(row: lists.Row, seed: int, rules: Rules) -> Source:
     row.check()
-    cells, k, rules = row.cells, row.number("k"), _rules(row, rules)
+    cells = row.cells
+    k = row.number("k")
+    rules = _rules(row, rules)
     bands = _band_files(row) if "image" in cells else []
     rules = replace(rules, stack=rules.stack or (len(bands) > 1 and "stack" not in cells))
     check_resample(rules.stack or "resample" not in cells, rules.resample)
@@ -38,42 +40,46 @@ def row_source(row: lists.Row, seed: int, rules: Rules) -> Source:
     wanted = {"image", "reference"} if "reference" in row.columns else {"image"}
     if cells.keys() & {"spec", "image", "reference"} not in ({"spec"}, wanted):
         raise DataError("give either a spec, or an image and its reference")
-    spec, layout = Spec(row.path("spec")) if "spec" in cells else None, _layout(row, rules)
-    of_map = replace(
+    spec = Spec(row.path("spec")) if "spec" in cells else None
+    layout = _layout(row, rules)
+    map_layout = replace(
         layout, bands=None, bits=16 if (k or 0) > 255 else layout.bits, is_label_map=True
     )
 
     def load(name: str) -> LibraryImage:
         with about(row):
             paths = {column: row.path(column) for column in cells.keys() & {"mask", "reference"}}
-            maps = {c: p if is_points(p) else read_raster(p, of_map) for c, p in paths.items()}
-            ruled = replace(rules, mask=maps.get("mask", rules.mask))
+            maps = {c: p if is_points(p) else read_raster(p, map_layout) for c, p in paths.items()}
+            row_rules = replace(rules, mask=maps.get("mask", rules.mask))
             if spec:
-                return realise(spec, seed, ruled, name)
+                return realise(spec, seed, row_rules, name)
             # Among a list's stacks, one file may hold all its bands.
             if rules.stack and (len(bands) > 1 or is_folder(bands[0])):
                 return load_image(
-                    name, bands, maps.get("reference"), replace(ruled, raw=layout.keywords)
+                    name, bands, maps.get("reference"), replace(row_rules, raw=layout.keywords)
                 )
-            image, ruled = read_raster(bands[0], layout), replace(ruled, stack=False)
+            image = read_raster(bands[0], layout)
             layout.apply_bit_depth(image)
-            return load_image(name, image, maps.get("reference"), ruled)
+            return load_image(name, image, maps.get("reference"), replace(row_rules, stack=False))
 
     # A spreadsheet would run a name such as `=x`, so it is saved behind an apostrophe.
-    given = cells.get("name", "").removeprefix("'" if cells.get("name", "")[1:2] in "=+-@" else "")
-    short = given or (spec.name if spec else stem_of(bands[0]))
-    long = given or cells.get("image") or cells["spec"]
+    name = cells.get("name", "")
+    if name[1:2] in "=+-@":
+        name = name.removeprefix("'")
+    short = name or (spec.name if spec else stem_of(bands[0]))
+    long = name or cells.get("image") or cells["spec"]
     return Source(
         short, load, bool(spec) or "reference" in cells, long, None if k is None else check_k(k)
     )
 
 
 def _rules(row: lists.Row, rules: Rules) -> Rules:
-    cells, own = row.cells, dict[str, Any]()
+    cells = row.cells
+    overrides: dict[str, Any] = {}
     if "ignore" in cells:
-        own["ignore"] = parse_labels([cells["ignore"]])
+        overrides["ignore"] = parse_labels([cells["ignore"]])
     if "channel_axis" in cells:
-        own["channel_axis"] = parse_axis(cells["channel_axis"])
+        overrides["channel_axis"] = parse_axis(cells["channel_axis"])
     flags = {
         n: parse_flag(cells[n], n) for n in cells.keys() & {"stack", "resample", "standardize"}
     }
@@ -82,9 +88,9 @@ def _rules(row: lists.Row, rules: Rules) -> Rules:
         flags.pop("standardize", rules.space.standardize),
         row.number("pca") if "pca" in cells else rules.space.pca,
     )
-    own |= flags
+    overrides |= flags
     use_bands = cells.get("use_bands", rules.use_bands)
-    return replace(rules, use_bands=use_bands, space=space, **own)
+    return replace(rules, use_bands=use_bands, space=space, **overrides)
 
 
 def _band_files(row: lists.Row) -> list[Path]:
@@ -94,8 +100,8 @@ def _band_files(row: lists.Row) -> list[Path]:
     files = []
     for name in filter(None, map(str.strip, row.cells["image"].split("|"))):
         pattern = "*".join(map(glob.escape, name.replace("\\", "/").split("*")))
-        found = [row.file.parent / each for each in glob.glob(pattern, root_dir=row.file.parent)]
-        files += sorted(found, key=counted_order) or [
+        matches = [row.file.parent / file for file in glob.glob(pattern, root_dir=row.file.parent)]
+        files += sorted(matches, key=counted_order) or [
             replace(row, cells={"image": name}).path("image")
         ]
     return files or [whole]

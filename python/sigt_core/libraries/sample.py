@@ -35,7 +35,8 @@ class Sample:
         return [[*names, *self.more, "class"], *([*row, ""] for row in rows)]
 
     def to_csv(self) -> str:
-        csv.writer(file := io.StringIO(), lineterminator="\n").writerows(self.table)
+        file = io.StringIO()
+        csv.writer(file, lineterminator="\n").writerows(self.table)
         return file.getvalue()
 
 
@@ -48,7 +49,8 @@ def draw_sample(
     channel_axis: ChannelAxis = "auto",
     use_bands: Bands = None,
 ) -> Sample:
-    n, rng = whole_number("n", n, 1, MAX_POINTS), np.random.default_rng(check_seed(seed))
+    n = whole_number("n", n, 1, MAX_POINTS)
+    rng = np.random.default_rng(check_seed(seed))
     ready = as_image(image, channel_axis, mask, use_bands=use_bands)
     if len(ready.grid) not in (2, 3):
         raise DataError("points are drawn from a picture or a volume")
@@ -56,22 +58,22 @@ def draw_sample(
         0: None if ready.valid is None else np.flatnonzero(ready.valid)
     }
     if strata is not None:
-        layers = as_labels(strata, ready.grid).on_grid(
+        strata_map = as_labels(strata, ready.grid).on_grid(
             "the strata", ready.grid, ready.frame, "the image"
         )
-        inside = intersect_masks(ready.mask(), layers.valid)
-        labels = np.unique(layers.labels[inside]).tolist()
+        inside = intersect_masks(ready.mask(), strata_map.valid)
+        labels = np.unique(strata_map.labels[inside]).tolist()
         if n < 2 * len(labels):
             raise OptionError(f"{len(labels)} strata take at least {2 * len(labels)} points")
-        pools = {label: np.flatnonzero(inside & (layers.labels == label)) for label in labels}
+        pools = {label: np.flatnonzero(inside & (strata_map.labels == label)) for label in labels}
     drawn: list[tuple[int, int, float]] = []
     for at, (label, pool) in enumerate(pools.items()):
         size = int(np.prod(ready.grid)) if pool is None else len(pool)
         count = min(n // len(pools) + (at < n % len(pools)), size)
         chosen = rng.choice(size if pool is None else pool, count, replace=False)
         drawn += [(place, label, size / count) for place in chosen.tolist()]
-    places, layer, weights = zip(*(drawn[at] for at in rng.permutation(len(drawn))), strict=True)
-    more = {} if strata is None else {"stratum": list(layer), "weight": list(weights)}
+    places, stratum, weights = zip(*(drawn[at] for at in rng.permutation(len(drawn))), strict=True)
+    more = {} if strata is None else {"stratum": list(stratum), "weight": list(weights)}
     return Sample(ready, np.column_stack(np.unravel_index(places, ready.grid)), more)
 
 

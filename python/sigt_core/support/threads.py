@@ -19,7 +19,7 @@ def on_threads(
     pool = ThreadPoolExecutor(threads)
     try:
         started = (pool.submit(function, item) for item in items)
-        yield from (each.result() for each in some_ahead(started, lambda: threads, ahead))
+        yield from (future.result() for future in some_ahead(started, lambda: threads, ahead))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -27,9 +27,10 @@ def on_threads(
 def some_ahead(
     started: Iterator[Future[R]], workers: Callable[[], int], ahead: int = _AHEAD
 ) -> Iterator[Future[R]]:
+    """Yields each future only once a few more have been started."""
     waiting: deque[Future[R]] = deque()
-    for each in started:
-        waiting.append(each)
+    for future in started:
+        waiting.append(future)
         if len(waiting) >= ahead * workers():
             yield waiting.popleft()
     yield from waiting

@@ -146,7 +146,9 @@ def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Seg
 def _score(
     entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation, labels: Array
 ) -> None:
-    truth, score, is_per_pixel = entry.truth, None, segmentation.own_labels is not None
+    truth = entry.truth
+    is_per_pixel = segmentation.own_labels is not None
+    score = None
     if truth:
         score = (
             truth.compare(LabelMap(labels)) if is_per_pixel else entry.score_points(truth, labels)
