@@ -83,8 +83,8 @@ def test_the_standard_report(cli):
     assert len(page.pictures) == 10 * (2 + 4 * 2) + 3
     errors = [p["src"] for p in page.pictures if "errors" in p["alt"]]
     for row, source in zip(printed["results"], errors, strict=True):
-        shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))))
-        assert 100 - 100 * shown.mean() == pytest.approx(row["best"], abs=1.5)
+        picture = np.asarray(Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))))
+        assert 100 - 100 * picture.mean() == pytest.approx(row["best"], abs=1.5)
     assert {path.suffix for path in Path("run/figures").iterdir()} == {".svg", ".pdf"}
     assert cli("report", "run", "--metric", "ari", "--json").json["results"][0]["mean"] == 1
     assert "Adjusted Rand" in Path("run/tables.tex").read_text()
@@ -150,16 +150,16 @@ def test_letters_that_need_another_engine_or_font_are_named(spec):
     # No font has the private-use letter.
     with pytest.warns(sigt.SigtWarning) as caught:
         sigt.bench(spec(), {"\u041c\u0435\u0442\u043e\u0434 \U0010fffd": "kmeans"}, 1, output="run")
-    said = " ".join(str(each.message) for each in caught)
-    assert "XeLaTeX" in said
-    assert "no installed font has \U0010fffd," in said
+    messages = " ".join(str(w.message) for w in caught)
+    assert "XeLaTeX" in messages
+    assert "no installed font has \U0010fffd," in messages
     assert "XeLaTeX" in Path("run/tables.tex").read_text("utf-8")
 
 
 def test_figures_drawn_beside_the_run_are_those_drawn_here(launch, cli):
     words = "bench", "--trials", 2, "-c", "kmeans", "-c", "\U000f0000=fcm", "--threads", 2
-    _, said = launch(*words, "-o", "run").communicate()
-    assert "no installed font has" in said
+    _, stderr = launch(*words, "-o", "run").communicate()
+    assert "no installed font has" in stderr
     cli("report", "run", "-o", "again")
     drawn = sorted(Path("run/figures").iterdir())
     assert len(drawn) >= 4
@@ -169,7 +169,7 @@ def test_figures_drawn_beside_the_run_are_those_drawn_here(launch, cli):
 
 def test_a_table_of_no_pairs_still_has_a_column(cli):
     vary = "--vary", "noise=0,1", "--vary", "bias=0,0.1"
-    said = cli(
+    result = cli(
         "sweep",
         "regions/01-control",
         *vary,
@@ -183,11 +183,11 @@ def test_a_table_of_no_pairs_still_has_a_column(cli):
         "run",
     )
     assert "{tabular}{}" not in Path("run/tables.tex").read_text()
-    assert "among 4 tests; it takes 8." in said.out
+    assert "among 4 tests; it takes 8." in result.out
 
 
 def test_a_report_names_the_file_behind_a_label_and_a_useless_winner(cli):
     Path("mine.py").write_text("def f(image, k, seed):\n    return image % k\n")
-    said = cli("bench", "regions/03-imbalance", "-c", "Ours=mine.py:f", "--trials", 1, "-o", "run")
+    run = cli("bench", "regions/03-imbalance", "-c", "Ours=mine.py:f", "--trials", 1, "-o", "run")
     assert "mine.py:f" in Path("run/report.html").read_text(encoding="utf-8")
-    assert "No method is as accurate as one label" in said.out
+    assert "No method is as accurate as one label" in run.out

@@ -29,8 +29,8 @@ def test_points_are_labelled_in_a_browser(rng):
                 page.keyboard.press("7")
                 page.reload()
                 page.keyboard.press("Backspace")
-            shown = base64.b64decode(page.get_attribute("#near", "src").partition(",")[2])
-            middle = np.asarray(Image.open(io.BytesIO(shown)))[32, 32]
+            png = base64.b64decode(page.get_attribute("#near", "src").partition(",")[2])
+            middle = np.asarray(Image.open(io.BytesIO(png)))[32, 32]
             assert middle == image[tuple(drawn.places[at])]
             page.keyboard.press("2" if middle > 127 else "1")
         assert "All 12" in page.inner_text("#state")
@@ -42,4 +42,4 @@ def test_points_are_labelled_in_a_browser(rng):
     assert ',"\'=1 ""bright"", <b>"' in Path("saved.csv").read_text()
     score = sigt.compare_points("saved.csv", image > 127)
     assert (score.accuracy, score.points) == (100, 12)
-    assert [each.name for each in score.classes] == ["1", '=1 "bright", <b>']
+    assert [row.name for row in score.classes] == ["1", '=1 "bright", <b>']

@@ -16,7 +16,7 @@ from sigt_core.support.errors import SigtWarning
 from sigt_core.support.files import result_mark
 
 FIGURE_MARK = result_mark("figure")
-_STYLE: Any = {
+_STYLE: dict[Any, object] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -40,8 +40,8 @@ _METADATA: dict[str, Any] = {
 
 @contextmanager
 def styled(texts: Iterable[str] = ()) -> Iterator[None]:
-    """`texts` are users' names, for which other fonts may be needed."""
-    fonts: Any = {"font.family": ["sans-serif", *_fonts_for(texts)]}
+    """Applies our style, with fallback fonts for any letters in `texts` that need them."""
+    fonts: dict[Any, object] = {"font.family": ["sans-serif", *_fonts_for(texts)]}
     with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         yield
@@ -50,20 +50,22 @@ def styled(texts: Iterable[str] = ()) -> Iterator[None]:
 def _fonts_for(texts: Iterable[str]) -> list[str]:
     """The installed fonts that have the letters which Matplotlib's own lacks."""
     missing = {ord(symbol) for text in texts if not text.isascii() for symbol in plain(text)}
-    found, manager = list[str](), font_manager.fontManager
-    if missing:
-        missing -= _letters(manager.findfont("DejaVu Sans"))
-    for font in sorted(manager.ttflist, key=lambda font: font.name) if missing else ():
-        # That one has a box for every letter.
+    if not missing:
+        return []
+    missing -= _letters(font_manager.fontManager.findfont("DejaVu Sans"))
+    fonts = []
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
+        # "Last Resort" claims every letter, but only draws a box for it.
         is_usable = not font.name.startswith("Last Resort") and os.path.isfile(font.fname)
-        if missing and is_usable and (has := missing & _letters(font.fname)):
-            found, missing = [*found, font.name], missing - has
+        if missing and is_usable and (covered := missing & _letters(font.fname)):
+            fonts.append(font.name)
+            missing -= covered
     if missing:
         letters = "".join(map(chr, sorted(missing)[:8]))
         remedy = "install one, such as Noto Sans CJK, and delete Matplotlib's font cache"
         message = f"no installed font has {letters}, so the PDF figures show boxes; {remedy}"
         warnings.warn(message, SigtWarning, stacklevel=1)
-    return found
+    return fonts
 
 
 def _letters(font: str) -> set[int]:

@@ -6,24 +6,25 @@ from sigt_core.reports.tables import UNITS, further_scores, row_unit
 
 
 def shown_method(analysis: Analysis) -> str:
-    """Whose pictures a paper would print: the control's, or else the leader's."""
+    """The method whose maps the figures show: the control, or else the best ranked."""
     ranked = list(analysis.ranking.mean_ranks) if analysis.ranking else []
     return analysis.control or next(iter(ranked), analysis.rows[0].clusterer)
 
 
 def caption(analysis: Analysis, figure: str) -> str:
-    """By the figure's file name."""
-    kind = next(kind for kind in _KINDS if figure.startswith(kind))
-    shown = further_scores(analysis).get(figure.removeprefix(f"{kind}-"), analysis)
+    """`figure` is the figure's file name, without its ending."""
+    kind = next(kind for kind in _CAPTIONS if figure.startswith(kind))
+    of_score = further_scores(analysis).get(figure.removeprefix(f"{kind}-"), analysis)
     sweep, is_single = analysis.plan.sweep, len(analysis.by_image) == 1
     is_known = all(search.optimum is not None for search in analysis.searches.values())
-    rows = "the maps of one image" if analysis.plan.of_maps else UNITS[row_unit(analysis)]
-    return _KINDS["grid" if kind == "sweep" and sweep and sweep.second else kind].format(
-        score=shown.score.title,
+    row_units = "the maps of one image" if analysis.plan.of_maps else UNITS[row_unit(analysis)]
+    has_intervals = any(row.ci for row in of_score.rows)
+    return _CAPTIONS["grid" if kind == "sweep" and sweep and sweep.second else kind].format(
+        score=of_score.score.title,
         margin=sweep.margin if sweep else 0,
-        unit=rows if is_single else "images",
-        rows=rows,
-        intervals=f", with 95% intervals over {rows}" * any(row.ci for row in shown.rows),
+        unit=row_units if is_single else "images",
+        rows=row_units,
+        intervals=f", with 95% intervals over {row_units}" if has_intervals else "",
         method=shown_method(analysis),
         count=len(TARGETS),
         optimum="the true optimum"
@@ -32,7 +33,7 @@ def caption(analysis: Analysis, figure: str) -> str:
     )
 
 
-_KINDS = {
+_CAPTIONS = {
     "scores": "Mean {score}{intervals}.",
     "sweep": "Mean {score}{intervals}. A clusterer "
     "breaks where its accuracy first falls over {margin:g} points below the ceiling, or below a "

@@ -37,16 +37,17 @@ def trials_csv(rows: Sequence[Mapping[str, Any]]) -> str:
 def export(
     analysis: Analysis, folder: Path, *, maps: bool, force: bool, draw: Drawer = draw_here
 ) -> None:
-    # The figures are needed last, so that whoever draws them has the time.
-    pending, main, page = draw(analysis), tables.main_tables(analysis), html.page_of(analysis)
+    # Start the figures first and collect them last, as another process may be drawing them.
+    collect_figures = draw(analysis)
+    main, finish_page = tables.main_tables(analysis), html.prepare_page(analysis)
     texts = {
         "trials.csv": trials_csv(analysis.trial_rows()),
         "results.json": msgspec.json.format(msgspec.json.encode(analysis.to_dict())).decode(),
         "tables.md": "\n\n".join(table.markdown() for table in main) + "\n",
         "tables.tex": latex.document(main),
     }
-    figures = pending()
-    texts["report.html"] = page(figures["svg"])
+    figures = collect_figures()
+    texts["report.html"] = finish_page(figures["svg"])
     texts["paper.tex"] = latex.paper({name: caption(analysis, name) for name in figures["pdf"]})
     if has_searches(analysis) and (curves := _curves(analysis)):
         texts["convergence.csv"] = trials_csv(curves)
@@ -62,35 +63,36 @@ def export(
 
 def _curves(analysis: Analysis) -> list[dict[str, Any]]:
     """The numbers behind the figure of convergence."""
-    counted, rows = [search for search in analysis.searches.values() if search.spent], []
-    for search in counted:
-        at, row = checkpoints(counted), search.row
-        where = {"image": row.image, "k": row.k, "clusterer": row.clusterer}
-        for count, *values in zip(at.tolist(), *search.quartiles(at).tolist(), strict=True):
+    searches, rows = [search for search in analysis.searches.values() if search.spent], []
+    for search in searches:
+        counts, row = checkpoints(searches), search.row
+        row_key = {"image": row.image, "k": row.k, "clusterer": row.clusterer}
+        for count, *values in zip(counts.tolist(), *search.quartiles(counts).tolist(), strict=True):
             quartiles = dict(zip(("q1", "median", "q3"), values, strict=True))
-            rows.append({**where, "evaluations": int(count), **quartiles})
+            rows.append({**row_key, "evaluations": int(count), **quartiles})
     return rows
 
 
 def _maps(analysis: Analysis, folder: Path) -> Iterator[tuple[Path, Output]]:
-    """Each is made again when it is written, so that only one is in memory at a time."""
+    """Each map is computed again as it is written, so that only one is in memory at a time."""
 
-    def safe(names: Sequence[str]) -> dict[str, str]:
+    def file_names(names: Sequence[str]) -> dict[str, str]:
         return dict(zip(names, safe_file_names(names), strict=True))
 
-    images, methods = safe(list(analysis.by_image)), safe([f.clusterer for f in analysis.overall])
+    images = file_names(list(analysis.by_image))
+    methods = file_names([summary.clusterer for summary in analysis.overall])
     pictures_of = lru_cache(1)(analysis.experiment.pictures)
 
     def outputs_of(row: Row) -> dict[Path, Output]:
         pictures, arrays = pictures_of(row.label), dict[str, tuple[Any, Any]]()
-        shown = shown_maps(analysis.experiment, row, pictures) if pictures else {}
-        if sample := shown.get("sample"):
-            labels, top = sample.labels, int(sample.labels.max())
+        maps = shown_maps(analysis.experiment, row, pictures) if pictures else {}
+        if sample := maps.get("sample"):
+            labels, k = sample.labels, int(sample.labels.max())
             arrays["sample"] = (
-                to_thematic(labels, top) if labels.dtype == "u1" and top else labels,
+                to_thematic(labels, k) if labels.dtype == "u1" and k else labels,
                 None,
             )
-        if (best := shown.get("best")) and best.score:
+        if (best := maps.get("best")) and best.score:
             arrays["best-difference"] = (
                 best.score.difference,
                 best.score.scored if row.facts.left_out else None,

@@ -26,21 +26,21 @@ _LINE: dict[str, Any] = {"color": "#222222", "linewidth": 1.1}
 
 
 def rendered_figures(analysis: Analysis, kinds: Sequence[str]) -> dict[str, dict[str, bytes]]:
-    """For each format, each figure's file. Those of a further score end in its name."""
+    """The figures' bytes, by format and name. Those of a further score end in its name."""
     names = (text for row in analysis.rows for text in (row.label, row.clusterer))
     with styled([*names, *(score.title for score in analysis.scores.values())]):
-        figures = _of_score(analysis)
-        if any(each.seconds and each.mean is not None for each in analysis.overall):
+        figures = _score_figures(analysis)
+        if any(method.seconds and method.mean is not None for method in analysis.overall):
             figures["time"] = _time(analysis)
         if has_searches(analysis):
             figures |= search_figures(analysis)
-        for ending, each in further_scores(analysis).items():
-            figures |= {f"{name}-{ending}": figure for name, figure in _of_score(each).items()}
+        for suffix, view in further_scores(analysis).items():
+            figures |= {f"{name}-{suffix}": figure for name, figure in _score_figures(view).items()}
         return {kind: {name: render(f, kind) for name, f in figures.items()} for kind in kinds}
 
 
-def _of_score(analysis: Analysis) -> dict[str, Figure]:
-    """Those that the experiment has the data for, by file name."""
+def _score_figures(analysis: Analysis) -> dict[str, Figure]:
+    """The figures of one score that the experiment has the data for, by file name."""
     figures, ranking, sweep = {}, analysis.ranking, analysis.plan.sweep
     if all(row.mean is None for row in analysis.rows):
         return {}
@@ -57,18 +57,18 @@ def _of_score(analysis: Analysis) -> dict[str, Figure]:
     return figures
 
 
-def _means(
-    axes: Axes, index: int, x: Sequence[float], each: Sequence[Summary], line: str = ""
+def _plot_means(
+    axes: Axes, index: int, x: Sequence[float], summaries: Sequence[Summary], line: str = ""
 ) -> Any:
     """Means with their 95% intervals."""
-    means = np.array([figures.mean for figures in each], float)
-    ends = np.array([figures.ci or (np.nan, np.nan) for figures in each], float)
+    means = np.array([summary.mean for summary in summaries], float)
+    ends = np.array([summary.ci or (np.nan, np.nan) for summary in summaries], float)
     axes.vlines(x, *ends.T, color=colour(index), linewidth=1.1)
     style = {"marker": MARKERS[index % len(MARKERS)], "markersize": 4.5, "linestyle": line}
     return axes.plot(x, means, color=colour(index), **style)[0]  # type: ignore[arg-type]
 
 
-def _finish(axes: Axes, analysis: Analysis, handles: dict[str, Any], columns: int) -> None:
+def _add_labels(axes: Axes, analysis: Analysis, handles: dict[str, Any], columns: int) -> None:
     axes.set_ylabel(shorten(heading(analysis.score), 48))
     axes.grid(axis="y")
     labels = [shorten(label, 90 // columns) for label in handles]
@@ -81,44 +81,41 @@ def _scores(analysis: Analysis) -> Figure:
     axes, by_clusterer, handles = figure.add_subplot(), group(analysis.rows, "clusterer"), {}
     for index, (name, rows) in enumerate(by_clusterer.items()):
         offset = 0.7 * ((index + 0.5) / len(by_clusterer) - 0.5)
-        handles[name] = _means(axes, index, [images[row.label] + offset for row in rows], rows)
+        handles[name] = _plot_means(axes, index, [images[row.label] + offset for row in rows], rows)
     ceilings = np.array([rows[0].ceiling for rows in analysis.by_image.values()], float)
     if not np.isnan(ceilings).all():
-        places = np.arange(len(images))
-        handles["ceiling "] = axes.hlines(ceilings, places - 0.42, places + 0.42, zorder=1, **_LINE)
+        x = np.arange(len(images))
+        handles["ceiling "] = axes.hlines(ceilings, x - 0.42, x + 0.42, zorder=1, **_LINE)
     is_crowded = max(map(len, images)) * len(images) > 85
     tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
     axes.set_xticks(range(len(images)), [shorten(name, 22) for name in images], **tilt)
     axes.tick_params(axis="x", labelsize=8)
     axes.set_xlim(-0.55, len(images) - 0.45)
-    _finish(axes, analysis, handles, 5)
+    _add_labels(axes, analysis, handles, 5)
     return figure
 
 
 def _time(analysis: Analysis) -> Figure:
     figure = new_figure(4.6, 3.2)
     axes, handles = figure.add_subplot(xscale="log"), {}
-    for index, each in enumerate(analysis.overall):
-        shown = analysis.rows[index] if len(analysis.by_image) == 1 else each
-        if each.seconds and each.mean is not None:
-            handles[each.clusterer] = _means(axes, index, [each.seconds], [shown])
+    for index, overall in enumerate(analysis.overall):
+        summary = analysis.rows[index] if len(analysis.by_image) == 1 else overall
+        if overall.seconds and overall.mean is not None:
+            handles[overall.clusterer] = _plot_means(axes, index, [overall.seconds], [summary])
     low, high = axes.get_xlim()
     axes.set_xlim(low / 1.6, high * 1.6)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("Median time of a trial")
-    _finish(axes, analysis, handles, 2)
+    _add_labels(axes, analysis, handles, 2)
     return figure
 
 
 def _critical_difference(ranking: Ranking) -> Figure:
     """Demšar's diagram, with bars from the Holm-corrected pairwise tests."""
-    names, ranks, cliques = (
-        list(ranking.mean_ranks),
-        list(ranking.mean_ranks.values()),
-        ranking.cliques(),
-    )
+    names, ranks = list(ranking.mean_ranks), list(ranking.mean_ranks.values())
+    cliques = ranking.cliques()
     first = 0.8 + 0.45 * len(cliques)
     depth = first + len(names)
     figure = new_figure(4.6, 0.7 + 0.28 * depth)
@@ -143,30 +140,30 @@ def _critical_difference(ranking: Ranking) -> Figure:
 def _sweep(analysis: Analysis, sweep: Sweep) -> Figure:
     figure = new_figure(7.2, 3.8)
     axes, handles = figure.add_subplot(xlabel=shorten(sweep.parameter)), {}
-    places: dict[str, Any] = dict(sweep.values)
-    if any(isinstance(value, str) for value in places.values()):
-        axes.set_xticks(range(len(places)), [shorten(str(value), 20) for value in places.values()])
-        places = {name: at for at, name in enumerate(places)}
+    x_of: dict[str, Any] = dict(sweep.values)
+    if any(isinstance(value, str) for value in x_of.values()):
+        axes.set_xticks(range(len(x_of)), [shorten(str(value), 20) for value in x_of.values()])
+        x_of = {name: at for at, name in enumerate(x_of)}
 
-    def along(rows: Sequence[Row]) -> tuple[list[float], list[Row]]:
-        ordered = sorted(rows, key=lambda row: places[row.label])
-        return [places[row.label] for row in ordered], ordered
+    def sorted_by_x(rows: Sequence[Row]) -> tuple[list[float], list[Row]]:
+        ordered = sorted(rows, key=lambda row: x_of[row.label])
+        return [x_of[row.label] for row in ordered], ordered
 
     breaks = {point.clusterer: point.value for point in analysis.breaking_points}
     for index, (name, rows) in enumerate(group(analysis.rows, "clusterer").items()):
-        handles[name] = _means(axes, index, *along(rows), "-")
+        handles[name] = _plot_means(axes, index, *sorted_by_x(rows), "-")
         for row in (
             r for r in rows if r.mean is not None and sweep.values[r.label] == breaks.get(name, "")
         ):
             ring: dict[str, Any] = {"markersize": 12, "markerfacecolor": "none", "color": "#222222"}
-            (handles["breaking point "],) = axes.plot(places[row.label], row.mean or 0, "o", **ring)
-    x, firsts = along([rows[0] for rows in analysis.by_image.values()])
+            (handles["breaking point "],) = axes.plot(x_of[row.label], row.mean or 0, "o", **ring)
+    x, first_rows = sorted_by_x([rows[0] for rows in analysis.by_image.values()])
     lines = {
-        "ceiling ": ([r.ceiling for r in firsts], "--"),
-        "optimal K-means ": ([r.facts.optimal for r in firsts], ":"),
+        "ceiling ": ([r.ceiling for r in first_rows], "--"),
+        "optimal K-means ": ([r.facts.optimal for r in first_rows], ":"),
     }
     for name, (values, dashes) in lines.items():
         if analysis.metric == ACCURACY and any(values):
             (handles[name],) = axes.plot(x, np.array(values, float), dashes, zorder=3, **_LINE)
-    _finish(axes, analysis, dict(sorted(handles.items(), key=lambda h: h[0] not in breaks)), 4)
+    _add_labels(axes, analysis, dict(sorted(handles.items(), key=lambda h: h[0] not in breaks)), 4)
     return figure

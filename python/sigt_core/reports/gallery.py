@@ -34,7 +34,7 @@ class ShownMap:
 
 @dataclass
 class Panel:
-    """Positions run from 0 to 1."""
+    """One method's part of a card. Positions run from 0 to 1."""
 
     row: Row
     scale: tuple[float, float]
@@ -45,7 +45,7 @@ class Panel:
     sample: str | None = None
     difference: str | None = None
     confusion: list[tuple[str, list[tuple[int, float]]]] = field(default_factory=list)
-    """For each class, its colour and each cluster's pixels and share of it."""
+    """For each class: its colour and, for each cluster, a count of pixels and their share."""
     cuts: dict[str, float] = field(default_factory=dict)
     """The best trial's thresholds, and where they lie on the histogram."""
 
@@ -71,20 +71,21 @@ def _ground_truth(experiment: Experiment, pictures: Pictures) -> GroundTruth | N
 
 
 def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str, ShownMap]:
-    """The first trial's map as the sample, and the best one's."""
-    scored, by = [trial for trial in row.records if trial.is_finished], experiment.plan.best_by()
-    scored = scored[:1] if experiment.plan.sweep else scored
-    best = max(scored, key=lambda trial: by.merit(trial.scores), default=None)
-    truth, shown = _ground_truth(experiment, pictures), dict[str, ShownMap]()
-    for role, trial in (("sample", next(iter(scored), None)), ("best", best)):
-        if "sample" in shown and shown["sample"].trial is trial:
-            shown[role] = shown["sample"]
-        elif trial and (kept := experiment.kept_map(trial)):
-            labels = pictures.label_map(kept)
-            gaps = (0,) if kept.is_per_point else ()
-            score = truth.compare(LabelMap(labels), gaps) if truth else None
-            shown[role] = ShownMap(trial, labels, score)
-    return shown
+    """The first trial's map under "sample", and the best trial's under "best"."""
+    finished = [trial for trial in row.records if trial.is_finished]
+    finished = finished[:1] if experiment.plan.sweep else finished
+    merit = experiment.plan.best_by().merit
+    best = max(finished, key=lambda trial: merit(trial.scores), default=None)
+    truth, maps = _ground_truth(experiment, pictures), dict[str, ShownMap]()
+    for role, trial in (("sample", next(iter(finished), None)), ("best", best)):
+        if "sample" in maps and maps["sample"].trial is trial:
+            maps[role] = maps["sample"]
+        elif trial and (stored := experiment.kept_map(trial)):
+            labels = pictures.label_map(stored)
+            unassigned = (0,) if stored.is_per_point else ()
+            score = truth.compare(LabelMap(labels), unassigned) if truth else None
+            maps[role] = ShownMap(trial, labels, score)
+    return maps
 
 
 def cards(analysis: Analysis) -> Iterator[Card]:
@@ -98,9 +99,9 @@ def cards(analysis: Analysis) -> Iterator[Card]:
 def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
     low, high = row.score.bounds
     ends = () if low is None or high is None else (max(low, 0), high)
-    # A failed trial of an unbounded score has no place on the scale.
-    every = [*ends, *(v for each in rivals for v in each.values if math.isfinite(v))] or [0.0]
-    low, span = min(every), max(every) - min(every) or 1
+    # With an unbounded score, a failed trial is infinitely bad and cannot be drawn.
+    values = [*ends, *(v for rival in rivals for v in rival.values if math.isfinite(v))] or [0.0]
+    low, span = min(values), max(values) - min(values) or 1
     marks = {"mean": row.mean}
     if row.metric == ACCURACY:
         facts = row.facts
@@ -122,40 +123,43 @@ def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
 
 
 def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
-    def small(array: Array) -> Array:
+    def shrink(array: Array) -> Array:
         return thumbnail(array, array.shape, PREVIEW_SIDE)
 
-    card.picture, places = picture_uri(pictures.preview), {0: 0}
+    card.picture, colour_of = picture_uri(pictures.preview), {0: 0}
     if truth := _ground_truth(experiment, pictures):
         scored = truth.counted(truth.map.labels)
-        of_scored = (
-            partial(_as_dots, scored) if card.rows[0].is_on_points and scored.ndim == 2 else small
+        shrink_scored = (
+            partial(_as_dots, scored) if card.rows[0].is_on_points and scored.ndim == 2 else shrink
         )
-        reference, counted = of_scored(truth.map.labels), of_scored(scored)
+        reference, counted = shrink_scored(truth.map.labels), shrink_scored(scored)
         classes = np.union1d(pictures.histogram[:, 0], reference[counted])
-        places = {label: place for place, label in enumerate(classes.tolist())}
-        card.reference = map_uri(reference, places, counted)
+        colour_of = {label: place for place, label in enumerate(classes.tolist())}
+        card.reference = map_uri(reference, colour_of, counted)
         if names := experiment.plan.class_names:
-            card.legend = [(colour(at), class_text(n, names)) for n, at in places.items()]
-    card.outlines, card.levels = _outlines(pictures, places), (pictures.edges[0], pictures.edges[1])
-    clustered = None if pictures.clustered is None else small(pictures.clustered)
+            card.legend = [(colour(at), class_text(n, names)) for n, at in colour_of.items()]
+    card.outlines = _outlines(pictures, colour_of)
+    card.levels = pictures.edges[0], pictures.edges[1]
+    clustered = None if pictures.clustered is None else shrink(pictures.clustered)
     for panel in card.panels:
-        shown = shown_maps(experiment, panel.row, pictures)
-        if (sample := shown.get("sample")) and sample.score:
-            own = {
-                c: places[label] for c, label in sample.score.matching.items() if label in places
+        maps = shown_maps(experiment, panel.row, pictures)
+        if (sample := maps.get("sample")) and sample.score:
+            cluster_colours = {
+                c: colour_of[label]
+                for c, label in sample.score.matching.items()
+                if label in colour_of
             }
-            panel.sample = map_uri(small(sample.labels), own, clustered)
+            panel.sample = map_uri(shrink(sample.labels), cluster_colours, clustered)
         elif sample:
-            panel.sample = picture_uri(painted(pictures, small(sample.labels)))
+            panel.sample = picture_uri(mean_colour_preview(pictures, shrink(sample.labels)))
         low, high = card.levels
-        for cut in shown["best"].trial.thresholds if "best" in shown else ():
+        for cut in maps["best"].trial.thresholds if "best" in maps else ():
             panel.cuts[f"{cut:.6g}"] = (cut - low) / (high - low)
-        if (best := shown.get("best")) and (score := best.score):
-            panel.difference = picture_uri(of_scored(score.difference) > 0)
+        if (best := maps.get("best")) and (score := best.score):
+            panel.difference = picture_uri(shrink_scored(score.difference) > 0)
             if max(len(score.classes), len(score.clusters)) <= _LARGEST_MATRIX:
                 panel.confusion = [
-                    (colour(places.get(label, 0)), [(n, n / sum(counts)) for n in counts])
+                    (colour(colour_of.get(label, 0)), [(n, n / sum(counts)) for n in counts])
                     for label, counts in zip(
                         score.classes.tolist(), score.confusion.tolist(), strict=True
                     )
@@ -164,7 +168,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
 
 
 def _as_dots(points: Mask, array: Array) -> Array:
-    """A thumbnail with a dot of each point's value, as most would fall between its pixels."""
+    """A thumbnail with a dot for each point, as shrinking the map would lose most points."""
     small = np.zeros_like(thumbnail(array, array.shape, PREVIEW_SIDE))
     places = np.argwhere(points)
     for place, (row, column) in zip(places, places * small.shape // array.shape, strict=True):
@@ -172,23 +176,23 @@ def _as_dots(points: Mask, array: Array) -> Array:
     return small
 
 
-def painted(pictures: Pictures, labels: Array) -> Array:
-    """The preview, with each of the classes in `labels`, which is as small, in its mean."""
+def mean_colour_preview(pictures: Pictures, labels: Array) -> Array:
+    """The preview with each cluster filled with its mean. `labels` has the preview's size."""
     _, codes = np.unique(labels.reshape(-1), return_inverse=True)
     bands = pictures.preview.reshape(len(codes), -1).T
     means = np.transpose([np.bincount(codes, band) / np.bincount(codes) for band in bands])
     return np.asarray(means.round().astype(np.uint8)[codes].reshape(pictures.preview.shape))
 
 
-def _outlines(pictures: Pictures, places: dict[int, int]) -> list[tuple[str, str]]:
+def _outlines(pictures: Pictures, colour_of: dict[int, int]) -> list[tuple[str, str]]:
     labels, bins, counts = pictures.histogram.T
     width, outlines = 1 / pictures.edges[2], []
     for label in np.unique(labels)[:_MOST_OUTLINES].tolist():
-        own = labels == label
-        heights = np.bincount(bins[own] - bins[own].min(), counts[own]) / counts.max()
-        edges = (bins[own].min() + 1 + np.arange(len(heights))) * width
+        inside = labels == label
+        heights = np.bincount(bins[inside] - bins[inside].min(), counts[inside]) / counts.max()
+        edges = (bins[inside].min() + 1 + np.arange(len(heights))) * width
         steps = "".join(
             f"V{1 - h:.3f}H{x:.4f}" for h, x in zip(heights.tolist(), edges.tolist(), strict=True)
         )
-        outlines.append((colour(places[label]), f"M{edges[0] - width:.4f} 1{steps}V1Z"))
+        outlines.append((colour(colour_of[label]), f"M{edges[0] - width:.4f} 1{steps}V1Z"))
     return outlines

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sigt_core.reports.text import class_text, name_list, p_value, score_text
+from sigt_core.reports.text import class_text, more_in_json, name_list, p_statement, score_text
 from sigt_core.scoring.gate import Change, Gap, Gate
 from sigt_core.scoring.record import MetricRecord
 
@@ -25,31 +25,30 @@ def sentences(
     gate: Gate, score_of: Callable[[str], MetricRecord], names: Mapping[int, str]
 ) -> list[str]:
     changes = sorted(gate.changes, key=lambda change: not change.fails)[:_MOST_LINES]
-    lines = [*map(_of_gap, gate.gaps[:_MOST_LINES])]
-    lines += [_of_change(change, score_of(change.metric), names) for change in changes]
-    rest = len(gate.gaps) + len(gate.changes) - len(lines)
-    lines += [f"The JSON results hold {rest:,} more like these."] * bool(rest)
+    lines = [*map(_gap_sentence, gate.gaps[:_MOST_LINES])]
+    lines += [_change_sentence(change, score_of(change.metric), names) for change in changes]
+    lines += more_in_json(len(gate.gaps) + len(gate.changes) - len(lines))
     return [*lines, *gate.remarks, f"The gate is {'passed' if gate.passed else 'not passed'}."]
 
 
-def _of_gap(gap: Gap) -> str:
+def _gap_sentence(gap: Gap) -> str:
     where = " on ".join(filter(None, [gap.clusterer, name_list(gap.images, _MOST_IMAGES)]))
     return f"{where}: {gap.cause}." if where else f"{gap.cause}."
 
 
-def _of_change(change: Change, score: MetricRecord, names: Mapping[int, str]) -> str:
+def _change_sentence(change: Change, score: MetricRecord, names: Mapping[int, str]) -> str:
     before, after = (score_text(value, score) for value in (change.before, change.after))
-    subject = f"{change.clusterer}: {'mean ' * bool(change.images)}{score.title}"
+    subject = f"{change.clusterer}: {'mean ' if change.images else ''}{score.title}"
     subject += "" if change.label is None else f" of class {class_text(change.label, names)}"
     images = name_list(change.images, _MOST_IMAGES)
     if change.is_limit:
         past = f"{'under' if score.higher_is_better else 'over'} the limit of {change.before:g}"
         if change.is_of_worst_image and change.images:
             others = f"; so it is on {name_list(change.images[1:], _MOST_IMAGES)}"
-            past += others * (len(change.images) > 1)
+            past += others if len(change.images) > 1 else ""
             return f"{subject} on {change.images[0]} is {after}, {past}."
-        return f"{subject} is {after}, {past}{f'; worst on {images}' * bool(images)}."
-    p = "" if change.p is None else f" (p {'= ' * (change.p >= 0.001)}{p_value(change.p)})"
+        return f"{subject} is {after}, {past}{f'; worst on {images}' if images else ''}."
+    p = "" if change.p is None else f" ({p_statement(change.p)})"
     if change.fails:
         return f"{subject} became worse, from {before} to {after}{p}, on {images}."
     return f"{subject} went from {before} to {after} on {images}; seeds may explain it{p}."

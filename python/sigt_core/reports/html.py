@@ -32,25 +32,25 @@ def environment() -> jinja2.Environment:
         optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
-        # Plain strings only: the templates' own markup is a subclass, and keeps its lines.
+        # Markup from the templates is a subclass of str, and must keep its line breaks.
         finalize=lambda value: text.plain(value) if type(value) is str else value,
     )
     environment.globals.update(tables=tables, text=text, caption=caption, result_mark=RESULT_MARK)
     return environment
 
 
-def page_of(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
-    """All that can be done without the figures. The function finishes it, from their SVG files."""
+def prepare_page(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
+    """Does all that needs no figures, and returns a function that finishes the page from SVGs."""
     plan = analysis.plan
     context: dict[str, Any] = {
         "analysis": analysis,
         "plan": plan,
-        "extent": _extent(analysis),
+        "extent": _size_text(analysis),
         "verdict": verdict(analysis),
         "standings": None if plan.sweep else _standings_table(analysis),
-        "results": [_cut(tables.results_table(each)) for each in analysis.by_metric.values()],
+        "results": [_truncated(tables.results_table(view)) for view in analysis.by_metric.values()],
         "further": {
-            n: (each, ranking_verdict(each)) for n, each in tables.further_scores(analysis).items()
+            n: (view, ranking_verdict(view)) for n, view in tables.further_scores(analysis).items()
         },
         "methods": {row.clusterer: row.method for row in analysis.rows},
         "gate": gate_sentences(analysis),
@@ -65,15 +65,15 @@ def page_of(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
     )
 
 
-def _extent(analysis: Analysis) -> str:
+def _size_text(analysis: Analysis) -> str:
     if analysis.plan.sweep:
         return text.counted(len(analysis.by_image), "value")
     images = len({row.image for row in analysis.rows})
-    at = f" at {len({row.k for row in analysis.rows})} values of K"
-    return text.counted(images, "image") + at * (images < len(analysis.by_image))
+    at_ks = f" at {len({row.k for row in analysis.rows})} values of K"
+    return text.counted(images, "image") + (at_ks if images < len(analysis.by_image) else "")
 
 
-def _cut(table: Table) -> Table:
+def _truncated(table: Table) -> Table:
     if len(table.rows) <= _MOST_ROWS:
         return table
     more = f"These are the first {_MOST_ROWS} rows; results.json has all {len(table.rows):,}."
@@ -91,6 +91,6 @@ def notebook_view(analysis: Analysis) -> str:
 
     from sigt_core.reports.figures import rendered_figures
 
-    page = page_of(analysis)(rendered_figures(analysis, ["svg"])["svg"])
+    page = prepare_page(analysis)(rendered_figures(analysis, ["svg"])["svg"])
     frame = 'sandbox title="SIGT report" style="width: 100%; height: 720px; border: 0"'
     return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'

@@ -49,9 +49,9 @@ _ACCENTS = {*range(0x300, 0x305), 0x306, 0x307, 0x308, 0x30A, 0x30B, 0x30C, 0x32
 _LETTERS = "ßæÆœŒøØłŁ°µ²³–—‘’“”"  # noqa: RUF001
 
 # In points: the `article` class's line, a column's padding, and for each size a digit's width.
-_LINE, _PADDING = 345, 6
+_LINE_WIDTH, _PADDING = 345, 6
 _SIZES = {r"\small": 4.7, r"\footnotesize": 4.3, r"\scriptsize": 4.0, r"\tiny": 3.4}
-_WIDTHS = {
+_SYMBOLS_BY_WIDTH = {
     0.67: " .,:;[]-ijlf!'",
     0.8: "()rstI",
     1.0: "0123456789aceogz/",
@@ -59,7 +59,7 @@ _WIDTHS = {
     2.1: "MWm%",
 }
 _BOLD = 1.17
-_NARROWEST, _LINES_A_PAGE, _LETTERS_A_LINE, _FLOATS_IN_A_ROW = 9, 40, 75, 8
+_NARROWEST, _LINES_PER_PAGE, _LETTERS_PER_LINE, _FLOATS_IN_A_ROW = 9, 40, 75, 8
 
 
 def escaped(text: str) -> str:
@@ -69,7 +69,7 @@ def escaped(text: str) -> str:
 
 
 def foreign_letters(tables: Sequence[Table]) -> str:
-    """Those that pdfLaTeX would stop at."""
+    """The letters in the tables that pdfLaTeX cannot typeset."""
     texts = (
         text for t in tables for row in ([t.title], t.notes, t.headers, *t.rows) for text in row
     )
@@ -95,13 +95,13 @@ def document(tables: Sequence[Table]) -> str:
         [re.sub(r"[^a-z0-9]+", "-", table.name.lower()).strip("-") for table in tables]
     )
     floats = [
-        each for table, name in zip(tables, names, strict=True) for each in _floats(table, name)
+        block for table, name in zip(tables, names, strict=True) for block in _floats(table, name)
     ]
     # LaTeX can hold only so many floats that wait for a page.
-    for place in range(_FLOATS_IN_A_ROW, len(floats), _FLOATS_IN_A_ROW):
-        floats[place] = f"\\clearpage\n{floats[place]}"
+    for index in range(_FLOATS_IN_A_ROW, len(floats), _FLOATS_IN_A_ROW):
+        floats[index] = f"\\clearpage\n{floats[index]}"
     letters = foreign_letters(tables)
-    head = ["% Needs the booktabs package.", *[f"% {engine_note(letters)}."] * bool(letters)]
+    head = ["% Needs the booktabs package.", *([f"% {engine_note(letters)}."] if letters else [])]
     return "\n\n".join(["\n".join(head), *floats]) + "\n"
 
 
@@ -118,96 +118,97 @@ def paper(captions: Mapping[str, str]) -> str:
 
 
 def _widths(table: Table, *, is_tight: bool = False) -> tuple[str, list[float], list[bool]]:
-    """The largest size that fits, each column's width in digits, and whether it wraps."""
-    natural, least, is_words = [], [], [name in table.words for name in table.headers]
-    for at, (header, *cells) in enumerate(zip(table.headers, *table.rows, strict=True)):
+    """The largest font size that fits, each column's width in digits, and whether it wraps."""
+    natural, minimum, is_words = [], [], [name in table.words for name in table.headers]
+    for col, (header, *cells) in enumerate(zip(table.headers, *table.rows, strict=True)):
         lengths = [
-            _length(cell) * (_BOLD if (n, at) in table.bold else 1) for n, cell in enumerate(cells)
+            _length(cell) * (_BOLD if (n, col) in table.bold else 1) for n, cell in enumerate(cells)
         ]
         natural.append(max([_length(header), *lengths]))
-        # Words and headers may wrap, and a pair of figures only if nothing else fits.
+        # Text and headers may wrap; numbers such as "mean ± SD" only if nothing else fits.
         if is_tight:
             lengths = [_BOLD * _length(word) for cell in cells for word in cell.split()]
         pieces = [
-            _length(piece) for text in (header, *cells * is_words[at]) for piece in _pieces(text)
+            _length(piece) for text in (header, *cells * is_words[col]) for piece in _pieces(text)
         ]
-        least.append(
-            max(*pieces, *([min(natural[-1], _NARROWEST)] if is_words[at] else [0, *lengths]))
+        minimum.append(
+            max(
+                *pieces,
+                *([min(natural[-1], _NARROWEST)] if is_words[col] else [0, *lengths]),
+            )
         )
     for size, digit in _SIZES.items():
-        room = (_LINE - _PADDING * len(natural)) / digit
+        room = (_LINE_WIDTH - _PADDING * len(natural)) / digit
         if sum(natural) <= room:
             return size, natural, [False] * len(natural)
-        if sum(least) <= room and digit < _SIZES[r"\small"]:
+        if sum(minimum) <= room and digit < _SIZES[r"\small"]:
             break
-    if sum(least) > room and not is_tight:
+    if sum(minimum) > room and not is_tight:
         return _widths(table, is_tight=True)
-    wanted = [(n - m) * words for n, m, words in zip(natural, least, is_words, strict=True)]
-    share = min(max(room - sum(least), 0) / (sum(wanted) or 1), 1)
-    widths = [m + share * more for m, more in zip(least, wanted, strict=True)]
-    return size, widths, [width < own for width, own in zip(widths, natural, strict=True)]
+    wanted = [(n - m) * words for n, m, words in zip(natural, minimum, is_words, strict=True)]
+    share = min(max(room - sum(minimum), 0) / (sum(wanted) or 1), 1)
+    widths = [m + share * more for m, more in zip(minimum, wanted, strict=True)]
+    return size, widths, [width < full for width, full in zip(widths, natural, strict=True)]
 
 
 def _length(text: str) -> float:
-    """In digits' widths, as Computer Modern sets it, and never less."""
-    return sum(map(_width, text))
+    """An upper bound for Computer Modern, in widths of a digit."""
+    return sum(map(_symbol_width, text))
 
 
 @cache
-def _width(symbol: str) -> float:
-    return next((w for w, own in _WIDTHS.items() if symbol in own), 1.6 if symbol.isascii() else 2)
+def _symbol_width(symbol: str) -> float:
+    widths = (width for width, symbols in _SYMBOLS_BY_WIDTH.items() if symbol in symbols)
+    return next(widths, 1.6 if symbol.isascii() else 2)
 
 
 def _floats(table: Table, name: str) -> Iterator[str]:
     """A long table goes on in further floats, which need no package to break across pages."""
     size, widths, wraps = _widths(table)
-    kinds = "".join(
-        f"p{{{width * _SIZES[size]:.1f}pt}}"
-        if is_wrapped
-        else "l"
-        if header in table.words
-        else "r"
-        for header, width, is_wrapped in zip(table.headers, widths, wraps, strict=True)
+    alignments = ["l" if header in table.words else "r" for header in table.headers]
+    column_specs = "".join(
+        f"p{{{width * _SIZES[size]:.1f}pt}}" if is_wrapped else alignment
+        for alignment, width, is_wrapped in zip(alignments, widths, wraps, strict=True)
     )
 
-    def line(down: int) -> str:
+    def line(row: int) -> str:
         cells = []
-        for at, text in enumerate(table.rows[down] if down >= 0 else table.headers):
-            is_words = down < 0 or table.headers[at] in table.words
-            cell = _breakable(text) if wraps[at] and is_words else escaped(text)
-            cell = rf"\textbf{{{cell}}}" if (down, at) in table.bold else cell
-            side = "right" if table.headers[at] in table.words else "left"
-            cells.append(rf"\ragged{side} {cell}" if wraps[at] else cell)
+        for column, text in enumerate(table.rows[row] if row >= 0 else table.headers):
+            is_words = row < 0 or table.headers[column] in table.words
+            cell = _breakable(text) if wraps[column] and is_words else escaped(text)
+            cell = rf"\textbf{{{cell}}}" if (row, column) in table.bold else cell
+            side = "right" if table.headers[column] in table.words else "left"
+            cells.append(rf"\ragged{side} {cell}" if wraps[column] else cell)
         return " & ".join(cells) + r" \tabularnewline"
 
     caption = " ".join([f"{table.title}.", *table.notes])
-    for page, rows in enumerate(_pages(table, widths, math.ceil(len(caption) / _LETTERS_A_LINE))):
-        words = f"{table.title} (continued)." if page else caption
+    for page, rows in enumerate(_pages(table, widths, math.ceil(len(caption) / _LETTERS_PER_LINE))):
+        title = f"{table.title} (continued)." if page else caption
         label = f"tab:{name}-{page + 1}" if page else f"tab:{name}"
         yield "\n".join(
             [
                 r"\begin{table}",
                 rf"\centering{size}\setlength{{\tabcolsep}}{{{_PADDING // 2}pt}}",
-                rf"\caption{{{_breakable(words)}}}\label{{{label}}}\medskip",
-                rf"\begin{{tabular}}{{{kinds}}}",
+                rf"\caption{{{_breakable(title)}}}\label{{{label}}}\medskip",
+                rf"\begin{{tabular}}{{{column_specs}}}",
                 *(r"\toprule", line(-1), r"\midrule", *map(line, rows), r"\bottomrule"),
                 *(r"\end{tabular}", r"\end{table}"),
             ]
         )
 
 
-def _pages(table: Table, widths: list[float], used: float) -> Iterator[range]:
-    """The rows of each. A page ends, if it can, before a row that names what the next ones are."""
+def _pages(table: Table, widths: list[float], header_lines: float) -> Iterator[range]:
+    """The rows of each page. If it can, a page ends before a row that starts a new group."""
     start, lines = 0, list[int]()
-    for down, row in enumerate(table.rows):
+    for index, row in enumerate(table.rows):
         needs = (_length(cell) / width for cell, width in zip(row, widths, strict=True) if width)
         lines.append(max((math.ceil(1.2 * need) for need in needs if need > 1), default=1))
-        if down > start and used + sum(lines[start:]) > _LINES_A_PAGE:
-            heads = [
-                at for at in range(start + 1, down + 1) if table.rows[at][0][:1] not in ("", "(")
+        if index > start and header_lines + sum(lines[start:]) > _LINES_PER_PAGE:
+            group_starts = [
+                at for at in range(start + 1, index + 1) if table.rows[at][0][:1] not in ("", "(")
             ]
-            yield range(start, end := max(heads, default=down))
-            start, used = end, 1
+            yield range(start, end := max(group_starts, default=index))
+            start, header_lines = end, 1
     yield range(start, len(table.rows))
 
 

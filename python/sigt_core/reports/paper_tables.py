@@ -12,7 +12,7 @@ from sigt_core.support.defaults import OBJECTIVE
 from sigt_core.support.names import distinct_names
 
 _WORSE = "\u2212"
-_SIDE = ["Image", "K", ""]
+_ROW_HEADERS = ["Image", "K", ""]
 
 
 def is_for_a_paper(analysis: Analysis) -> bool:
@@ -22,18 +22,18 @@ def is_for_a_paper(analysis: Analysis) -> bool:
 
 
 def has_searches(analysis: Analysis) -> bool:
-    """A swarm among other clusterers counts too, but that experiment is not about its objective."""
+    """Whether the experiment compares optimisers, rather than merely including one, such as PSO."""
     is_asked = any(score.key == OBJECTIVE for score in analysis.scores.values())
-    found = analysis.searches.values()
-    return bool(found) and (
+    searches = analysis.searches.values()
+    return bool(searches) and (
         is_asked
-        or len({search.row.clusterer for search in found}) > 1
-        or any(s.optimum is not None for s in found)
+        or len({search.row.clusterer for search in searches}) > 1
+        or any(s.optimum is not None for s in searches)
     )
 
 
-def _marks(analysis: Analysis, label: str) -> dict[str, str]:
-    """Each method against the control: better, worse, or not told apart."""
+def _control_marks(analysis: Analysis, label: str) -> dict[str, str]:
+    """For each method, whether it is better than the control, worse, or not told apart."""
     rows, marks = {row.clusterer: row for row in analysis.by_image[label]}, {}
     for pair in analysis.comparisons[label] if analysis.control else ():
         is_certain = (
@@ -44,8 +44,9 @@ def _marks(analysis: Analysis, label: str) -> dict[str, str]:
     return marks
 
 
-def _side(rows: list[Row], before: str | None, word: str) -> list[str]:
-    return ["" if rows[0].image == before else rows[0].image, str(rows[0].k or ""), word]
+def _row_header(rows: list[Row], previous_image: str | None, statistic: str) -> list[str]:
+    image = "" if rows[0].image == previous_image else rows[0].image
+    return [image, str(rows[0].k or ""), statistic]
 
 
 def _tables(
@@ -56,49 +57,41 @@ def _tables(
     bold: set[tuple[int, int]],
     notes: list[str],
 ) -> list[Table]:
-    headers = distinct_names([*_SIDE, *(each.clusterer for each in analysis.overall)])
+    headers = distinct_names([*_ROW_HEADERS, *(summary.clusterer for summary in analysis.overall)])
     whole = Table(title, headers, body, frozenset(["Image", ""]), notes, name, bold)
-    return whole.in_parts(len(_SIDE))
+    return whole.in_parts(len(_ROW_HEADERS))
 
 
 def score_grid(analysis: Analysis) -> list[Table]:
-    score, methods = analysis.score, [each.clusterer for each in analysis.overall]
+    score, methods = analysis.score, [summary.clusterer for summary in analysis.overall]
     body, bold, image = list[list[str]](), set[tuple[int, int]](), None
     counts = {method: Counter[str]() for method in methods}
     for label, rows in analysis.by_image.items():
-        named, marks = {row.clusterer: row for row in rows}, _marks(analysis, label)
-        means = {
-            name: score_text(row.mean, score) for name, row in named.items() if row.mean is not None
-        }
-        best = max(means, key=lambda name: score.sign * (named[name].mean or 0), default="")
+        by_method, marks = {row.clusterer: row for row in rows}, _control_marks(analysis, label)
+        means = {r.clusterer: score_text(r.mean, score) for r in rows if r.mean is not None}
+        best = max(means, key=lambda name: score.sign * (by_method[name].mean or 0), default="")
         bold |= {
-            (len(body), at)
-            for at, m in enumerate(methods, len(_SIDE))
+            (len(body), column)
+            for column, m in enumerate(methods, len(_ROW_HEADERS))
             if m in means and means[m] == means[best]
         }
         cells = [f"{means.get(m, '-')} {marks.get(m, '')}".strip() for m in methods]
-        body.append(_side(rows, image, "mean") + cells)
-        body.append(
-            [
-                "",
-                "",
-                "SD",
-                *(score_text(named[m].sd if m in named else None, score) for m in methods),
-            ]
-        )
+        body.append(_row_header(rows, image, "mean") + cells)
+        sds = (score_text(by_method[m].sd if m in by_method else None, score) for m in methods)
+        body.append(["", "", "SD", *sds])
         image = rows[0].image
         for method, mark in marks.items():
             counts[method][mark] += 1
     spent = max((search.spent for search in analysis.searches.values()), default=0)
     notes = [
         f"Over {max(row.trials for row in analysis.rows)} trials"
-        + f" of up to {spent:,} evaluations" * bool(spent)
+        + (f" of up to {spent:,} evaluations" if spent else "")
         + "; K counts the classes. The best mean of each row is marked."
     ]
     if analysis.control:
         tallies = (
-            "/".join(str(own[mark]) for mark in ("+", "=", _WORSE)) if own else ""
-            for own in counts.values()
+            "/".join(str(tally[mark]) for mark in ("+", "=", _WORSE)) if tally else ""
+            for tally in counts.values()
         )
         body.append(["Wins/ties/losses", "", "", *tallies])
         notes.append(
@@ -116,37 +109,37 @@ def score_grid(analysis: Analysis) -> list[Table]:
 
 def optimum_grid(analysis: Analysis) -> list[Table]:
     """Each method's gap to the true optimum, its success rate, and what success took."""
-    methods, body, image = [each.clusterer for each in analysis.overall], list[list[str]](), None
+    methods = [summary.clusterer for summary in analysis.overall]
+    body, image = list[list[str]](), None
     rates, bold = {method: list[float]() for method in methods}, set[tuple[int, int]]()
     for label, rows in analysis.by_image.items():
-        found = [analysis.searches.get((label, method)) for method in methods]
-        figures = [search.scalars() if search else {} for search in found]
-        gaps = [each.get("gap") for each in figures]
+        searches = [analysis.searches.get((label, method)) for method in methods]
+        results = [search.scalars() if search else {} for search in searches]
+        gaps = [result.get("gap") for result in results]
         if (least := min((gap for gap in gaps if gap is not None), default=None)) is None:
             continue
-        bold |= {(len(body), at) for at, gap in enumerate(gaps, len(_SIDE)) if gap == least}
-        optimum = next(each["optimum"] for each in figures if each.get("optimum") is not None)
+        bold |= {
+            (len(body), column)
+            for column, gap in enumerate(gaps, len(_ROW_HEADERS))
+            if gap == least
+        }
+        optimum = next(result["optimum"] for result in results if result.get("optimum") is not None)
         body.append(
-            _side(rows, image, "gap")
+            _row_header(rows, image, "gap")
             + ["-" if gap is None else f"{gap:.1e}" if gap else "0" for gap in gaps]
         )
+        successes = (_percent(result.get("success")) for result in results)
+        body.append([f"({optimum:.7g})", "", "success", *successes])
         body.append(
-            [
-                f"({optimum:.7g})",
-                "",
-                "success",
-                *(_percent(each.get("success")) for each in figures),
-            ]
+            ["", "", "evals", *(number(result.get("evaluations"), 0) for result in results)]
         )
-        body.append(["", "", "evals", *(number(each.get("evaluations"), 0) for each in figures)])
         image = rows[0].image
-        for method, each in zip(methods, figures, strict=True):
-            rates[method] += [rate] if (rate := each.get("success")) is not None else []
+        for method, result in zip(methods, results, strict=True):
+            rates[method] += [rate] if (rate := result.get("success")) is not None else []
     if not body:
         return []
-    body.append(
-        ["All", "", "success", *(_percent(fmean(own) if own else None) for own in rates.values())]
-    )
+    mean_rates = (fmean(shares) if shares else None for shares in rates.values())
+    body.append(["All", "", "success", *map(_percent, mean_rates)])
     note = (
         "The true optimum is in brackets. The gap is the mean distance from it; success is the "
         f"share of trials within {SUCCESS:g} of it, relatively; evals is the mean number of "

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sigt_core.analysis.analysis import Analysis
 
 Rendered = dict[str, dict[str, bytes]]
-"""For SVG and for PDF, each figure's file."""
+"""The figures' bytes, by format and then by name."""
 Pending = Callable[[], Rendered]
 Drawer = Callable[[Analysis], Pending]
 

@@ -17,32 +17,34 @@ def colour(index: int) -> str:
     return f"#{label_colour(index + 1).hex()}"
 
 
-def coloured(labels: Array, places: Mapping[int, int], counted: Mask | None) -> Array:
-    """As RGB. `places` gives the index of the colour of each label that has one."""
-    codes, palette = _coded(labels, places, counted)
+def coloured(labels: Array, colour_of: Mapping[int, int], counted: Mask | None) -> Array:
+    """The labels as RGB. `colour_of` has an entry for each label that gets a colour."""
+    codes, palette = _coded(labels, colour_of, counted)
     return palette.take(codes, axis=0)
 
 
-def map_uri(labels: Array, places: Mapping[int, int], counted: Mask | None) -> str:
-    """As `coloured`, but a PNG, which is smaller with a palette."""
-    codes, palette = _coded(labels, places, counted)
+def map_uri(labels: Array, colour_of: Mapping[int, int], counted: Mask | None) -> str:
+    """The same picture as `coloured`, as a PNG in a data URI. A palette keeps it small."""
+    codes, palette = _coded(labels, colour_of, counted)
     if len(palette) > 256:
         return picture_uri(palette.take(codes, axis=0))
     return picture_uri(codes.astype(np.uint8, copy=False), palette)
 
 
-def _coded(labels: Array, places: Mapping[int, int], counted: Mask | None) -> tuple[Array, Array]:
-    """Indices, and the RGB rows that they point to."""
+def _coded(
+    labels: Array, colour_of: Mapping[int, int], counted: Mask | None
+) -> tuple[Array, Array]:
+    """An index into the palette for each pixel, and the palette's RGB rows."""
     if labels.dtype == np.uint8:
-        distinct, where = np.arange(256), labels
+        distinct, inverse = np.arange(256), labels
     else:
-        distinct, where = np.unique(labels, return_inverse=True)
-    known = [label for label in distinct.tolist() if label in places]
-    names = [LEFT_OUT, UNMATCHED, *(colour(places[label]) for label in known)]
-    table = np.ones(len(distinct), np.min_scalar_type(len(names)))
-    table[distinct.searchsorted(known)] = np.arange(2, len(names))
-    codes = table.take(where).reshape(labels.shape)
-    palette = np.frombuffer(bytes.fromhex("".join(name[1:] for name in names)), np.uint8)
+        distinct, inverse = np.unique(labels, return_inverse=True)
+    known = [label for label in distinct.tolist() if label in colour_of]
+    hex_colours = [LEFT_OUT, UNMATCHED, *(colour(colour_of[label]) for label in known)]
+    table = np.ones(len(distinct), np.min_scalar_type(len(hex_colours)))
+    table[distinct.searchsorted(known)] = np.arange(2, len(hex_colours))
+    codes = table.take(inverse).reshape(labels.shape)
+    palette = np.frombuffer(bytes.fromhex("".join(name[1:] for name in hex_colours)), np.uint8)
     return codes if counted is None else codes * counted, palette.reshape(-1, 3)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sigt_core.reports import text
 
-_WORDS = frozenset(
+_TEXT_COLUMNS = frozenset(
     ["Image", "Clusterer", "Method", "Leader", "Other", "Verdict", "Value", "Class", "Worst class"]
 )
 _LARGEST_MATRIX = 24
@@ -19,41 +19,41 @@ class Table:
     headers: list[str]
     rows: list[list[str]]
     words: frozenset[str] = frozenset()
-    """The columns that hold words rather than figures."""
+    """The columns that hold words rather than numbers, and so are aligned left."""
     notes: list[str] = field(default_factory=list)
     name: str = "table"
-    """For a label that a paper can refer to."""
+    """Becomes the table's LaTeX label."""
     bold: set[tuple[int, int]] = field(default_factory=set)
     """The row and the column of each cell that stands out."""
 
-    def in_parts(self, side: int) -> list["Table"]:
-        """Each with the first `side` columns, and as many of the others as fit across a page."""
-        parts, others = [], len(self.headers) - side
+    def in_parts(self, fixed: int) -> list["Table"]:
+        """Splits a wide table into some that fit a page. Each repeats the first `fixed` columns."""
+        parts, others = [], len(self.headers) - fixed
         size = -(-others // -(-others // _MOST_COLUMNS))
-        for start in range(side, side + others, size):
-            kept = [*range(side), *range(start, min(start + size, side + others))]
-            headers, *rows = ([row[at] for at in kept] for row in (self.headers, *self.rows))
-            bold = {(row, kept.index(at)) for row, at in self.bold if at in kept}
+        for start in range(fixed, fixed + others, size):
+            columns = [*range(fixed), *range(start, min(start + size, fixed + others))]
+            headers, *rows = ([row[at] for at in columns] for row in (self.headers, *self.rows))
+            bold = {(row, columns.index(at)) for row, at in self.bold if at in columns}
             parts.append(replace(self, headers=headers, rows=rows, bold=bold))
         return parts
 
-    def cells(self, escape: Callable[[str], str], stress: str) -> list[list[str]]:
-        """The headers and the rows. `stress` is a format for the cells that stand out."""
+    def cells(self, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
+        """The headers and the rows. `bold_format` is applied to the bold cells."""
         return [
             [
-                stress.format(escape(cell)) if (down, at) in self.bold else escape(cell)
-                for at, cell in enumerate(row)
+                bold_format.format(escape(cell)) if (index, column) in self.bold else escape(cell)
+                for column, cell in enumerate(row)
             ]
-            for down, row in enumerate((self.headers, *self.rows), -1)
+            for index, row in enumerate((self.headers, *self.rows), -1)
         ]
 
     def without_blank_columns(self) -> "Table":
         filled = (
             any(row[at] not in ("", "-") for row in self.rows) for at in range(len(self.headers))
         )
-        kept = [at for at, is_filled in enumerate(filled) if is_filled]
-        self.headers = [self.headers[at] for at in kept]
-        self.rows = [[row[at] for at in kept] for row in self.rows]
+        columns = [at for at, is_filled in enumerate(filled) if is_filled]
+        self.headers = [self.headers[at] for at in columns]
+        self.rows = [[row[at] for at in columns] for row in self.rows]
         return self
 
     def _padded(self, cells: list[list[str]], least: int, most: int) -> list[list[str]]:
@@ -93,21 +93,21 @@ class Table:
 
 def table_of(title: str, rows: Sequence[Mapping[str, str]], notes: list[str], name: str) -> Table:
     headers, cells = list(rows[0]) if rows else [], [list(row.values()) for row in rows]
-    return Table(title, headers, cells, _WORDS, notes, name).without_blank_columns()
+    return Table(title, headers, cells, _TEXT_COLUMNS, notes, name).without_blank_columns()
 
 
 def confusion_table(
-    title: str, classes: Sequence[str], given: Sequence[str], matrix: Sequence[Sequence[int]]
+    title: str, classes: Sequence[str], columns: Sequence[str], matrix: Sequence[Sequence[int]]
 ) -> list[Table]:
     """Without empty rows or an empty last column; nothing if it would be too large to read."""
-    used = range(len(given) - (not any(counts[-1] for counts in matrix)))
+    used = range(len(columns) - (not any(counts[-1] for counts in matrix)))
     if not matrix or max(len(classes), len(used)) > _LARGEST_MATRIX:
         return []
-    listed = zip(classes, matrix, strict=True)
-    rows = [[side, *(f"{counts[at]:,}" for at in used)] for side, counts in listed if any(counts)]
+    by_class = zip(classes, matrix, strict=True)
+    rows = [[name, *(f"{counts[at]:,}" for at in used)] for name, counts in by_class if any(counts)]
     notes = ["Pixels, with the reference down and the result across."]
-    headers = ["Class", *(given[at] for at in used)]
-    return [Table(title, headers, rows, _WORDS, notes, "confusion")]
+    headers = ["Class", *(columns[at] for at in used)]
+    return [Table(title, headers, rows, _TEXT_COLUMNS, notes, "confusion")]
 
 
 def _width(cell: str) -> int:

@@ -16,8 +16,10 @@ from sigt_core.reports.text import (
     heading,
     interval_text,
     mean_text,
+    more_in_json,
     name_list,
     number,
+    p_statement,
     p_value,
     score_text,
     shorten,
@@ -34,7 +36,7 @@ UNITS = {
     "points": "points and seeds",
 }
 _MOST_NOTES = 12
-_HELD_OUT = (
+_HELD_OUT_NOTE = (
     "Each point is scored under a matching that never saw it, so these differences need not be "
     "those of the means."
 )
@@ -46,19 +48,19 @@ def row_unit(analysis: Analysis) -> str:
     return "points" if analysis.rows[0].is_on_points else analysis.rows[0].unit
 
 
-def _trials_text(figures: Summary) -> str:
-    if not figures.trials:
+def _trials_text(summary: Summary) -> str:
+    if not summary.trials:
         return "skipped"
-    return f"{figures.trials} ({figures.failed} failed)" if figures.failed else str(figures.trials)
+    return f"{summary.trials} ({summary.failed} failed)" if summary.failed else str(summary.trials)
 
 
-def _mean_columns(analysis: Analysis, figures: Summary) -> dict[str, str]:
-    has_gaps = figures.failed or (figures.mean is None and figures.mean_finished is not None)
+def _mean_columns(analysis: Analysis, summary: Summary) -> dict[str, str]:
+    has_gaps = summary.failed or (summary.mean is None and summary.mean_finished is not None)
     return {
-        "Method" if analysis.plan.of_maps else "Clusterer": figures.clusterer,
-        "Mean ± SD": mean_text(figures),
-        "95% interval": interval_text(figures),
-        "If finished": score_text(figures.mean_finished, figures.score) if has_gaps else "",
+        "Method" if analysis.plan.of_maps else "Clusterer": summary.clusterer,
+        "Mean ± SD": mean_text(summary),
+        "95% interval": interval_text(summary),
+        "If finished": score_text(summary.mean_finished, summary.score) if has_gaps else "",
     }
 
 
@@ -71,37 +73,37 @@ def _mean_notes(analysis: Analysis, unit: str) -> list[str]:
     spread = f"SD and interval ({kind}) are over {unit}."
     if unit != "images" and row_unit(analysis) == "points":
         spread = "The SD is over seeds. Accuracy's interval also covers the sampling of the points."
-    return [spread, *[failed] * bool(analysis.failed)]
+    return [spread, failed] if analysis.failed else [spread]
 
 
-def _one_map_each(analysis: Analysis) -> Table:
-    """With no spread to show, the methods stand side by side."""
-    score, methods = analysis.score, [each.clusterer for each in analysis.overall]
+def _side_by_side_table(analysis: Analysis) -> Table:
+    """A column for each method, as one map for each image leaves no spread to show."""
+    score, methods = analysis.score, [summary.clusterer for summary in analysis.overall]
     cells = {
         (row.label, row.clusterer): "failed" if row.failed else score_text(row.mean, score)
         for row in analysis.rows
     }
     rows = [[label, *(cells.get((label, m), "-") for m in methods)] for label in analysis.by_image]
     headers = distinct_names(["Image", *methods])
-    listed = [dict(zip(headers, row, strict=True)) for row in rows]
-    return table_of(heading(score), listed, remarks(analysis), f"results-{score.key}")
+    records = [dict(zip(headers, row, strict=True)) for row in rows]
+    return table_of(heading(score), records, remarks(analysis), f"results-{score.key}")
 
 
 def results_table(analysis: Analysis) -> Table:
     if analysis.plan.of_maps and all(row.trials <= 1 for row in analysis.rows):
-        return _one_map_each(analysis)
+        return _side_by_side_table(analysis)
     score, rows = analysis.score, []
-    for label, own in analysis.by_image.items():
-        for place, row in enumerate(own):
+    for label, image_rows in analysis.by_image.items():
+        for index, row in enumerate(image_rows):
             lines = {"Ceiling": row.ceiling, "Baseline": row.facts.baseline}
-            is_shown, is_auto = not place and score.key == ACCURACY, row.k is None
-            has_other_k = any(each.k_found not in (None, each.k) for each in own)
+            shows_lines, is_auto = not index and score.key == ACCURACY, row.k is None
+            has_other_k = any(other.k_found not in (None, other.k) for other in image_rows)
             rows.append(
                 {
-                    "Image": "" if place else label,
+                    "Image": "" if index else label,
                     **_mean_columns(analysis, row),
                     "Best": score_text(row.best, score),
-                    **{name: number(line) if is_shown else "" for name, line in lines.items()},
+                    **{name: number(line) if shows_lines else "" for name, line in lines.items()},
                     "K found": number(row.k_found, 1) if has_other_k else "",
                     "True K": number(row.facts.classes, 0) if is_auto and row.k_found else "",
                     "Trials": _trials_text(row),
@@ -112,22 +114,23 @@ def results_table(analysis: Analysis) -> Table:
     return table_of(heading(score), rows, notes + remarks(analysis), f"results-{score.key}")
 
 
-def overall_table(analysis: Analysis, figures: Sequence[Summary] | None = None) -> Table:
+def overall_table(analysis: Analysis, summaries: Sequence[Summary] | None = None) -> Table:
     is_single = len(analysis.by_image) == 1
     ranks = analysis.ranking.mean_ranks if analysis.ranking and len(analysis.overall) > 1 else {}
     rows = [
         {
-            **_mean_columns(analysis, each),
-            "Mean rank": "" if is_single else number(ranks.get(each.clusterer)),
-            "Images": "" if is_single else str(len(each.values)),
-            "Trials": _trials_text(each),
-            "Time": duration(each.seconds),
+            **_mean_columns(analysis, summary),
+            "Mean rank": "" if is_single else number(ranks.get(summary.clusterer)),
+            "Images": "" if is_single else str(len(summary.values)),
+            "Trials": _trials_text(summary),
+            "Time": duration(summary.seconds),
         }
-        for each in figures or analysis.overall
+        for summary in summaries or analysis.overall
     ]
     notes = _mean_notes(analysis, "seeds" if is_single else "images")
-    notes += ["Time is the median of a trial."] * any(each.seconds for each in analysis.overall)
-    if len({len(each.values) for each in analysis.overall if each.values}) > 1:
+    if any(summary.seconds for summary in analysis.overall):
+        notes.append("Time is the median of a trial.")
+    if len({len(summary.values) for summary in analysis.overall if summary.values}) > 1:
         notes.append("These means are over different images; the ranks are over the same ones.")
     score = analysis.score
     return table_of(f"Overall average: {score.title}", rows, notes, f"overall-{score.key}")
@@ -155,13 +158,13 @@ def _tests_table(
     score = analysis.score
     title = f"Differences in {score.title}, paired by {unit}"
     if unit == "point":
-        notes = [_HELD_OUT, *notes]
+        notes = [_HELD_OUT_NOTE, *notes]
     rows = rows or [{"Verdict": "No difference to list"}]
     return table_of(title, rows, [method, *notes], f"tests-{score.key}")
 
 
 def power_remark(analysis: Analysis, pairs: Sequence[Pair]) -> list[str]:
-    """For the tests within images."""
+    """A note if the tests within an image have too few pairs to show any difference."""
     unit, most = row_unit(analysis), max((pair.pairs for pair in pairs), default=0)
     weak = lack_of_power(
         most,
@@ -182,7 +185,7 @@ def pairs_table(analysis: Analysis, label: str) -> Table:
 def friedman_text(ranking: Ranking) -> list[str]:
     if ranking.friedman is None or ranking.friedman_p is None:
         return []
-    p = f"p {'= ' * (ranking.friedman_p >= 0.001)}{p_value(ranking.friedman_p)}"
+    p = p_statement(ranking.friedman_p)
     return [
         f"Friedman's test on {ranking.images} images: chi-squared {ranking.friedman:.2f}, {p}, "
         f"Kendall's W {number(ranking.kendall_w)}."
@@ -199,14 +202,13 @@ def significance_table(analysis: Analysis) -> Table | None:
         return _tests_table(analysis, rows, "image", friedman_text(ranking) + ranking.remarks)
     if len(analysis.by_image) == 1:
         return pairs_table(analysis, next(iter(analysis.by_image)))
-    every = [(label, pair) for label, own in analysis.comparisons.items() for pair in own]
+    all_pairs = [(label, pair) for label, pairs in analysis.comparisons.items() for pair in pairs]
     is_grid = bool(sweep and sweep.second)
-    listed = ((label, p) for label, p in every if (p.significant if is_grid else p.difference))
+    listed = ((label, p) for label, p in all_pairs if (p.significant if is_grid else p.difference))
     rows = [{"Value": label, **_pair_columns(p, score)} for label, p in listed]
-    family = [pair for _, pair in every] if sweep else next(iter(analysis.comparisons.values()))
-    notes = ["Holm's correction covers all the values."] * bool(sweep) + power_remark(
-        analysis, family
-    )
+    family = [pair for _, pair in all_pairs] if sweep else next(iter(analysis.comparisons.values()))
+    notes = ["Holm's correction covers all the values."] if sweep else []
+    notes += power_remark(analysis, family)
     hidden = "that do not differ significantly" if is_grid else "with the same mean"
     notes.append(f"Pairs {hidden} are not listed.")
     return _tests_table(analysis, rows, row_unit(analysis)[:-1], notes)
@@ -225,7 +227,7 @@ def summary_tables(analysis: Analysis) -> list[Table]:
 
 
 def further_scores(analysis: Analysis) -> dict[str, Analysis]:
-    """All but the first, by names that suit a file."""
+    """The analysis of each score after the first, by a name that is safe for a file."""
     others = list(analysis.by_metric.items())[1:]
     return dict(
         zip(safe_file_names([text for text, _ in others]), (a for _, a in others), strict=True)
@@ -241,16 +243,17 @@ def optimum_tables(analysis: Analysis) -> list[Table]:
 
 
 def main_tables(analysis: Analysis, most_rows: int | None = None) -> list[Table]:
-    """The row-by-row results give way to a grid of them or, past `most_rows`, to the summaries."""
+    """The row-by-row table is left out if a grid shows the same, or if it passes `most_rows`."""
     tables = []
-    for each in analysis.by_metric.values():
-        shown = [*grids(each), *summary_tables(each)]
-        if grids(each) or (most_rows and len(each.rows) > most_rows and shown):
-            more = f"The JSON results give all {len(each.rows):,} rows in full."
-            shown[0].notes = [*shown[0].notes, *remarks(each), *[more] * (not is_for_a_paper(each))]
+    for view in analysis.by_metric.values():
+        of_score = [*grids(view), *summary_tables(view)]
+        if grids(view) or (most_rows and len(view.rows) > most_rows and of_score):
+            more = f"The JSON results give all {len(view.rows):,} rows in full."
+            notes = [*of_score[0].notes, *remarks(view)]
+            of_score[0].notes = notes if is_for_a_paper(view) else [*notes, more]
         else:
-            shown.insert(0, results_table(each))
-        tables += shown + (optimum_tables(analysis) if each is analysis else [])
+            of_score.insert(0, results_table(view))
+        tables += of_score + (optimum_tables(analysis) if view is analysis else [])
     return tables + ([breaking_table(analysis)] if analysis.plan.sweep else class_tables(analysis))
 
 
@@ -268,36 +271,35 @@ def remarks(analysis: Analysis) -> list[str]:
             else f"In {name_list(shuffled)}, pixels are"
         )
         notes.append(f"{which} shuffled, so neighbours tell a spatial method nothing.")
-    notes += _capped(
+    notes += _first_notes(
         f"{row.image}: {row.facts.compared:,} pixels compared, {row.facts.left_out:,} left out."
         for row in firsts
         if row.facts.left_out and not analysis.plan.sweep
     )
-    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    images_by_note: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in analysis.rows:
         for note in row.notes:
-            places[row.clusterer, note].append(row.label)
-    return notes + _capped(
+            images_by_note[row.clusterer, note].append(row.label)
+    return notes + _first_notes(
         f"{clusterer}{'' if len(images) == len(firsts) else f' on {name_list(images)}'}: {note}."
-        for (clusterer, note), images in places.items()
+        for (clusterer, note), images in images_by_note.items()
     )
 
 
 def failures(rows: Iterable[Row]) -> list[str]:
-    """Each distinct failure once, with where it struck."""
-    struck: dict[tuple[str, str], list[str]] = defaultdict(list)
+    """Each distinct failure once, with the images on which it happened."""
+    images_by_failure: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in rows:
         for trial in row.records:
             if trial.failure:
-                struck[row.clusterer, trial.failure].append(row.label)
-    return _capped(
+                images_by_failure[row.clusterer, trial.failure].append(row.label)
+    return _first_notes(
         f"{clusterer} failed {counted(len(images), 'trial')} on {name_list(images)}: "
         f"{shorten(failure, 600)}"
-        for (clusterer, failure), images in struck.items()
+        for (clusterer, failure), images in images_by_failure.items()
     )
 
 
-def _capped(notes: Iterable[str]) -> list[str]:
-    listed = list(dict.fromkeys(notes))
-    rest = len(listed) - _MOST_NOTES
-    return listed[:_MOST_NOTES] + [f"The JSON results hold {rest:,} more like these."] * (rest > 0)
+def _first_notes(notes: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(notes))
+    return distinct[:_MOST_NOTES] + more_in_json(len(distinct) - _MOST_NOTES)

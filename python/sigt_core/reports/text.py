@@ -1,4 +1,4 @@
-"""Keeps users' text plain text, wherever it is written."""
+"""Formats numbers for people, and escapes users' text for each kind of output."""
 
 import math
 import re
@@ -43,6 +43,10 @@ def p_value(p: float | None) -> str:
     return "-" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001"
 
 
+def p_statement(p: float) -> str:
+    return f"p = {p_value(p)}" if p >= 0.001 else f"p {p_value(p)}"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
@@ -50,11 +54,15 @@ def duration(seconds: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def more_in_json(count: int) -> list[str]:
+    return [f"The JSON results hold {count:,} more like these."] if count > 0 else []
 
 
 def heading(score: "MetricRecord") -> str:
-    """A title that is the score's name stays as it is typed."""
+    """The capitalised title and its unit. A name such as `hd95` keeps its spelling."""
     is_name = score.title == score.key and not score.title.isalpha()
     title = score.title if is_name else score.title[:1].upper() + score.title[1:]
     return f"{title} ({score.unit})" if score.unit else title
@@ -68,14 +76,14 @@ def score_text(value: float | None, score: "MetricRecord") -> str:
     return number(value, score.digits)
 
 
-def mean_text(figures: "Summary") -> str:
-    mean, sd = (score_text(value, figures.score) for value in (figures.mean, figures.sd))
-    return mean if figures.sd is None else f"{mean} ± {sd}"
+def mean_text(summary: "Summary") -> str:
+    mean, sd = (score_text(value, summary.score) for value in (summary.mean, summary.sd))
+    return mean if summary.sd is None else f"{mean} ± {sd}"
 
 
-def interval_text(figures: "Summary") -> str:
-    ci = figures.ci
-    return "-" if ci is None else "[{}, {}]".format(*(score_text(end, figures.score) for end in ci))
+def interval_text(summary: "Summary") -> str:
+    ci = summary.ci
+    return "-" if ci is None else "[{}, {}]".format(*(score_text(end, summary.score) for end in ci))
 
 
 def class_text(label: int, names: Mapping[int, str]) -> str:
@@ -84,4 +92,5 @@ def class_text(label: int, names: Mapping[int, str]) -> str:
 
 def name_list(names: Iterable[str], most: int = 3) -> str:
     distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:most]) + f" and {len(distinct) - most} more" * (len(distinct) > most)
+    first = ", ".join(distinct[:most])
+    return f"{first} and {len(distinct) - most} more" if len(distinct) > most else first

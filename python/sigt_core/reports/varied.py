@@ -12,11 +12,11 @@ from sigt_core.support.names import distinct_names
 def varied_tables(analysis: Analysis) -> list[Table]:
     sweep = analysis.plan.sweep
     if sweep and sweep.second:
-        return _grid(analysis, sweep)
-    return _where(analysis) if analysis.trait_bins and len(analysis.overall) > 1 else []
+        return _sweep_tables(analysis, sweep)
+    return _trait_tables(analysis) if analysis.trait_bins and len(analysis.overall) > 1 else []
 
 
-def _where(analysis: Analysis) -> list[Table]:
+def _trait_tables(analysis: Analysis) -> list[Table]:
     methods, score = list(analysis.trait_bins[0].means), analysis.score
     notes = [
         "Means over the images in each range, with the best marked. Overlap is 100 less the "
@@ -24,50 +24,51 @@ def _where(analysis: Analysis) -> list[Table]:
         "neighbours of one class, over the image's; region size is the mean run of one class."
     ]
     headers = distinct_names(["Trait", "Range", "Images", *methods])
-    title, words = f"Where each method wins: {heading(score)}", frozenset(headers[:2])
-    table, before = Table(title, headers, [], words, notes, f"where-{score.key}"), None
-    for band in analysis.trait_bins:
-        span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (band.low, band.high)))
-        cells = [score_text(band.means[method], score) for method in methods]
-        best = score_text(band.means[band.best], score)
+    title, text_columns = f"Where each method wins: {heading(score)}", frozenset(headers[:2])
+    table = Table(title, headers, [], text_columns, notes, f"where-{score.key}")
+    previous_trait = None
+    for trait_bin in analysis.trait_bins:
+        span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (trait_bin.low, trait_bin.high)))
+        cells = [score_text(trait_bin.means[method], score) for method in methods]
+        best = score_text(trait_bin.means[trait_bin.best], score)
         table.bold |= {(len(table.rows), at) for at, cell in enumerate(cells, 3) if cell == best}
-        table.rows.append([TRAITS[band.trait] * (band.trait != before), span, str(band.images)])
-        table.rows[-1] += cells
-        before = band.trait
+        trait = "" if trait_bin.trait == previous_trait else TRAITS[trait_bin.trait]
+        table.rows.append([trait, span, str(trait_bin.images), *cells])
+        previous_trait = trait_bin.trait
     return table.in_parts(3)
 
 
 def grid_of(analysis: Analysis, sweep: Sweep) -> dict[str, list[list[Row | None]]]:
     """For each method, a row for each second value and a column for each first."""
-    firsts, seconds = (dict.fromkeys(each.values()) for each in (sweep.values, sweep.second_values))
+    firsts, seconds = (dict.fromkeys(axis.values()) for axis in (sweep.values, sweep.second_values))
     grids = {}
-    for method, own in group(analysis.rows, "clusterer").items():
-        cells = {(sweep.values[row.label], sweep.second_values[row.label]): row for row in own}
+    for method, rows in group(analysis.rows, "clusterer").items():
+        cells = {(sweep.values[row.label], sweep.second_values[row.label]): row for row in rows}
         grids[method] = [[cells.get((first, second)) for first in firsts] for second in seconds]
     return grids
 
 
-def _grid(analysis: Analysis, sweep: Sweep) -> list[Table]:
+def _sweep_tables(analysis: Analysis, sweep: Sweep) -> list[Table]:
     score, grids = analysis.score, grid_of(analysis, sweep)
     firsts = [f"{sweep.parameter} = {value}" for value in dict.fromkeys(sweep.values.values())]
     headers = distinct_names([sweep.second or "", "Clusterer", *firsts])
     title = f"{heading(score)} by {sweep.parameter} and {sweep.second}"
     notes = ["Means, with the best of each setting marked."]
     table = Table(title, headers, [], frozenset(headers[:2]), notes, f"grid-{score.key}")
-    for down, second in enumerate(dict.fromkeys(sweep.second_values.values())):
+    for index, second in enumerate(dict.fromkeys(sweep.second_values.values())):
         means = {
-            name: [row.mean if row else None for row in grid[down]] for name, grid in grids.items()
+            name: [row.mean if row else None for row in grid[index]] for name, grid in grids.items()
         }
         bests = [
             max((m for m in column if m is not None), key=lambda m: score.sign * m, default=None)
             for column in zip(*means.values(), strict=True)
         ]
-        for place, (name, own) in enumerate(means.items()):
-            cells = [score_text(mean, score) for mean in own]
+        for place, (name, method_means) in enumerate(means.items()):
+            cells = [score_text(mean, score) for mean in method_means]
             table.bold |= {
                 (len(table.rows), at + 2)
                 for at, best in enumerate(bests)
                 if best is not None and len(grids) > 1 and cells[at] == score_text(best, score)
             }
-            table.rows.append([str(second) * (not place), name, *cells])
+            table.rows.append(["" if place else str(second), name, *cells])
     return table.in_parts(2)

@@ -16,19 +16,19 @@ _COLUMNS, _MOST_NUMBERS, _MOST_TICKS = 3, 8, 8
 
 
 def where_each_wins(analysis: Analysis) -> Figure:
-    traits = list(dict.fromkeys(band.trait for band in analysis.trait_bins))
+    traits = list(dict.fromkeys(part.trait for part in analysis.trait_bins))
     columns, rows = min(len(traits), _COLUMNS), -(-len(traits) // _COLUMNS)
     figure, handles = new_figure(7.6, 0.5 + 2.3 * rows), {}
     for place, trait in enumerate(traits):
         axes = figure.add_subplot(rows, columns, place + 1, xlabel=TRAITS[trait])
-        bands = [band for band in analysis.trait_bins if band.trait == trait]
-        for index, name in enumerate(each.clusterer for each in analysis.overall):
-            if name in bands[0].means:
-                line = [band.middle for band in bands], [band.means[name] for band in bands]
+        bins = [part for part in analysis.trait_bins if part.trait == trait]
+        for index, name in enumerate(summary.clusterer for summary in analysis.overall):
+            if name in bins[0].means:
+                line = [part.middle for part in bins], [part.means[name] for part in bins]
                 marker = MARKERS[index % len(MARKERS)]
                 (handles[name],) = axes.plot(*line, color=colour(index), marker=marker, ms=3.5)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=trait == "k"))
-        axes.set_ylabel(shorten(heading(analysis.score), 30) * (place % columns == 0))
+        axes.set_ylabel("" if place % columns else shorten(heading(analysis.score), 30))
         axes.grid(axis="y")
     names = [shorten(name, 18) for name in handles]
     figure.legend(handles.values(), names, loc="outside upper center", ncols=6)
@@ -47,7 +47,7 @@ def heat_maps(analysis: Analysis, sweep: Sweep) -> Figure:
     for place, (name, grid) in enumerate(means.items(), 1):
         axes = figure.add_subplot(rows, columns, place, title=shorten(name, 28))
         colours = "viridis" if sign > 0 else "viridis_r"
-        shown = axes.imshow(grid, colours, aspect="auto", vmin=low, vmax=high, origin="lower")
+        heat_map = axes.imshow(grid, colours, aspect="auto", vmin=low, vmax=high, origin="lower")
         for axis, values in ((axes.xaxis, sweep.values), (axes.yaxis, sweep.second_values)):
             labels = [shorten(str(value), 10) for value in dict.fromkeys(values.values())]
             step = -(-len(labels) // _MOST_TICKS)
@@ -56,5 +56,5 @@ def heat_maps(analysis: Analysis, sweep: Sweep) -> Figure:
         for (y, x), mean in np.ndenumerate(grid) if max(grid.shape) <= _MOST_NUMBERS else ():
             ink = "black" if sign * (mean - (low + high) / 2) > 0 else "white"
             axes.text(x, y, f"{mean:.3g}", ha="center", va="center", fontsize=6.5, color=ink)
-    figure.colorbar(shown, ax=figure.axes, label=shorten(heading(analysis.score), 40), aspect=30)
+    figure.colorbar(heat_map, ax=figure.axes, label=shorten(heading(analysis.score), 40), aspect=30)
     return figure

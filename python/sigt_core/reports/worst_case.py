@@ -18,23 +18,25 @@ from sigt_core.support.files import Output, bytes_output
 
 
 def picture(confirmation: Analysis, verdict: str) -> Output:
-    """Of a realisation on which the first method does neither well nor badly."""
-    every = sorted(
+    """Shows the realisation on which the first method has its median score."""
+    realisations = sorted(
         islice(confirmation.by_image.values(), GALLERY_SIZE),
         key=lambda rows: rows[0].mean_or_worst or 0,
     )
-    rows = every[len(every) // 2]
+    rows = realisations[len(realisations) // 2]
     pictures = confirmation.experiment.pictures(rows[0].label)
     assert pictures is not None
     assert pictures.reference is not None
-    places = {label: label - 1 for label in np.unique(pictures.reference).tolist()}
-    maps = {"True classes": _coloured(pictures.reference, places)}
+    colour_of = {label: label - 1 for label in np.unique(pictures.reference).tolist()}
+    maps = {"True classes": _coloured(pictures.reference, colour_of)}
     for row in rows:
-        shown = shown_maps(confirmation.experiment, row, pictures).get("sample")
-        if shown and shown.score:
-            matched = {own: places[true] for own, true in shown.score.matching.items()}
+        sample = shown_maps(confirmation.experiment, row, pictures).get("sample")
+        if sample and sample.score:
+            matched = {
+                cluster: colour_of[label] for cluster, label in sample.score.matching.items()
+            }
             title = f"{shorten(row.clusterer, 24)}: {number(row.mean_or_worst, 1)}%"
-            maps[title] = _coloured(shown.labels, matched)
+            maps[title] = _coloured(sample.labels, matched)
     with styled([verdict]):
         figure = new_figure(2.1 * (len(maps) + 2.5), 2.6)
         *panels, last = figure.subplots(
@@ -50,19 +52,19 @@ def picture(confirmation: Analysis, verdict: str) -> Output:
         return bytes_output(render(figure, "png"), FIGURE_MARK)
 
 
-def _coloured(labels: Array, places: dict[int, int]) -> Array:
+def _coloured(labels: Array, colour_of: dict[int, int]) -> Array:
     small = thumbnail(labels, labels.shape, PREVIEW_SIDE)
-    return coloured(small, places, None)
+    return coloured(small, colour_of, None)
 
 
 def _histograms(axes: Axes, pictures: Pictures, centers: Array) -> None:
-    (low, high, bins), (labels, places, counts) = pictures.edges, pictures.histogram.T
+    (low, high, bins), (labels, bin_indices, counts) = pictures.edges, pictures.histogram.T
     edges = np.linspace(low, high, int(bins) + 1)
     for label in np.unique(labels).tolist():
-        heights = np.bincount(places[labels == label], counts[labels == label], int(bins))
+        heights = np.bincount(bin_indices[labels == label], counts[labels == label], int(bins))
         axes.stairs(heights, edges, fill=True, color=colour(label - 1), alpha=0.6)
     for center in centers:
         axes.axvline(center.mean(), color="#222222", linewidth=0.9, linestyle="--")
     name = "Brightness" if pictures.preview.ndim == 3 else "Value"
-    axes.set(title=f"{name} by class" + ", and the centres" * bool(len(centers)), yticks=[])
+    axes.set(title=f"{name} by class" + (", and the centres" if len(centers) else ""), yticks=[])
     axes.spines["left"].set_visible(False)
