@@ -112,7 +112,7 @@ def test_kendalls_w_is_the_concordance_of_the_ranks(rng):
 def test_equal_methods_are_seldom_called_different(rng, control, across):
     def is_fooled():
         table = 70 + rng.normal(0, 5, (15, 1)) + rng.normal(size=(15, 5))
-        columns = {name: [own] for name, own in zip("abcde", table.T.tolist(), strict=True)}
+        columns = {name: [row] for name, row in zip("abcde", table.T.tolist(), strict=True)}
         results = (
             of_table(table, control=control) if across else results_of(control=control, **columns)
         )
@@ -139,7 +139,7 @@ def test_failing_never_pays():
         (easy + worst) / 2,
         easy,
     )
-    assert [each.mean for each in results.overall] == [
+    assert [summary.mean for summary in results.overall] == [
         (easy + hard) / 2,
         (easy + 3 * worst) / 4,
         None,

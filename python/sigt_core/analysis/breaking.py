@@ -1,4 +1,4 @@
-"""Where, along a sweep, each method falls away from what can be reached."""
+"""Where, along a sweep, each method's accuracy drops well below the best that is possible."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,40 +7,39 @@ from sigt_core.analysis.summary import Row, group
 from sigt_core.store.records import Sweep
 
 _BEST = "the sweep's best mean"
+_Target = tuple[float, str]
 
 
 @dataclass
 class BreakingPoint:
     clusterer: str
     value: float | str | None
-    """The first value, going from the easy end, at which the mean is over the margin below."""
+    """The first value, from the easy end, at which the mean misses its target by the margin."""
     verdict: str
     second_value: float | str | None = None
-    """In a grid, there is one for each."""
+    """In a sweep of two parameters, each value of the second has its own breaking point."""
 
 
 def breaking_points(sweep: Sweep, rows: Sequence[Row]) -> list[BreakingPoint]:
-    """`rows` are in accuracy."""
-    lines = {label: _line(own) for label, own in group(rows, "label").items()}
+    """`rows` must be scored by accuracy."""
+    targets = {label: _target(at_value) for label, at_value in group(rows, "label").items()}
     if not any(row.facts.spec for row in rows) and any(row.ceiling is None for row in rows):
-        # On real images, 100 is out of anyone's reach.
-        lines = dict.fromkeys(lines, (max((row.mean or 0 for row in rows), default=0), _BEST))
+        # No method reaches 100 on real images, so the best mean of the sweep is the target.
+        targets = dict.fromkeys(targets, (max((row.mean or 0 for row in rows), default=0), _BEST))
     curves: dict[tuple[str, float | str | None], list[Row]] = {}
     for row in rows:
         curves.setdefault((row.clusterer, sweep.second_values.get(row.label)), []).append(row)
     points = []
-    for (_, second), own in curves.items():
-        points.append(point := _of_method(sweep, own, lines))
+    for (_, second), curve in curves.items():
+        points.append(point := _find_break(sweep, curve, targets))
         if sweep.second:
-            point.verdict, point.second_value = (
-                f"{point.verdict}, with {sweep.second} = {second}",
-                second,
-            )
+            point.verdict += f", with {sweep.second} = {second}"
+            point.second_value = second
     return points
 
 
-def _line(rows: Sequence[Row]) -> tuple[float, str]:
-    """The ceiling, or 100 if there is none; but a spatial method may show that more is possible."""
+def _target(rows: Sequence[Row]) -> _Target:
+    """An accuracy and its name: the ceiling, a method that beats it, or 100 without a ceiling."""
     ceiling, best = rows[0].ceiling, max(rows, key=lambda row: row.mean or 0)
     if ceiling is None:
         return 100, "100"
@@ -48,28 +47,28 @@ def _line(rows: Sequence[Row]) -> tuple[float, str]:
     return (best.mean or 0, best.clusterer) if is_higher else (ceiling, "the ceiling")
 
 
-def _of_method(sweep: Sweep, rows: list[Row], lines: dict[str, tuple[float, str]]) -> BreakingPoint:
+def _find_break(sweep: Sweep, rows: list[Row], targets: dict[str, _Target]) -> BreakingPoint:
     name, margin = rows[0].clusterer, f"{sweep.margin:g} points"
     if all(row.mean is None for row in rows):
         cause = "it skipped every image" if rows[0].skipped else "every trial failed"
         return BreakingPoint(name, None, f"has no result, as {cause}")
-    falls = [
-        (sweep.values[row.label], lines[row.label][0] - row.mean_or_worst, lines[row.label][1])
+    shortfalls = [
+        (sweep.values[row.label], targets[row.label][0] - row.mean_or_worst, targets[row.label][1])
         for row in rows
         if row.mean_or_worst is not None
     ]
-    if not any(isinstance(value, str) for value, _, _ in falls):
-        falls.sort()
-    if falls[0][1] > sweep.margin >= falls[-1][1]:
-        falls.reverse()
-    broken = [fall for fall in falls if fall[1] > sweep.margin]
-    names = {fall[2] for fall in falls}
-    line = falls[0][2] if names in ({"the ceiling"}, {_BEST}) else "the best in reach"
+    if not any(isinstance(value, str) for value, _, _ in shortfalls):
+        shortfalls.sort()
+    if shortfalls[0][1] > sweep.margin >= shortfalls[-1][1]:
+        shortfalls.reverse()
+    broken = [shortfall for shortfall in shortfalls if shortfall[1] > sweep.margin]
+    names = {shortfall[2] for shortfall in shortfalls}
+    target = shortfalls[0][2] if names in ({"the ceiling"}, {_BEST}) else "the best in reach"
     if not broken:
-        return BreakingPoint(name, None, f"stays within {margin} of {line}")
-    if len(broken) == len(falls):
-        return BreakingPoint(name, None, f"is over {margin} below {line} throughout")
-    value, fall, line = broken[0]
+        return BreakingPoint(name, None, f"stays within {margin} of {target}")
+    if len(broken) == len(shortfalls):
+        return BreakingPoint(name, None, f"is over {margin} below {target} throughout")
+    value, shortfall, target = broken[0]
     return BreakingPoint(
-        name, value, f"breaks at {sweep.parameter} = {value}, {fall:.1f} points below {line}"
+        name, value, f"breaks at {sweep.parameter} = {value}, {shortfall:.1f} points below {target}"
     )

@@ -9,18 +9,20 @@ from sigt_core.store.records import Plan
 
 
 def measurements(plan: Plan, rows: Sequence[Row], score: MetricRecord) -> Iterator[Measurement]:
-    """It goes by the plan, so that a result which is not there at all shows too."""
+    """Follows the plan rather than the rows, so that a missing result is reported too."""
     by_method = group(rows, "clusterer")
     asked = dict.fromkeys(part.label for part in plan.parts if part.is_asked)
     for method in plan.methods:
-        own = {row.label: row for row in by_method.get(method, ())}
-        most = max((row.trials for row in own.values()), default=0)
-        for label in asked | own:
-            if (row := own.get(label)) is None:
+        by_label = {row.label: row for row in by_method.get(method, ())}
+        usual = max((row.trials for row in by_label.values()), default=0)
+        for label in asked | by_label:
+            if (row := by_label.get(label)) is None:
                 yield Measurement(method, label, score, None, "it has no result")
                 continue
             as_numbered = row.accuracy_as_numbered if plan.is_match_assumed else None
-            yield Measurement(method, label, score, row.mean_or_worst, _gap(row, most), as_numbered)
+            yield Measurement(
+                method, label, score, row.mean_or_worst, _gap(row, usual), as_numbered
+            )
 
 
 def _gap(row: Row, most_trials: int) -> str | None:

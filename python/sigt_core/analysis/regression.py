@@ -30,10 +30,10 @@ class _Image(NamedTuple):
     before: float
     after: float
     variance: float
-    """That seeds give the difference of those two means."""
+    """Of the difference between the two means, from seeds alone."""
     worse: int
     better: int
-    """Of the trials that share a seed."""
+    """How many trials became worse and better, of those that share a seed."""
 
 
 class _Check(NamedTuple):
@@ -48,9 +48,9 @@ def regressions(
 ) -> list[Change]:
     """`old` and `new` have one method's rows for each score, without gaps."""
     checks = [check for runs in zip(old, new, tolerances, strict=True) for check in _checks(*runs)]
-    # Counted by the baseline alone, or a class that the new run invents would loosen every test.
-    noises = {(c.score.key, *(i.variance for i in c.images if i.variance)) for c in checks}
-    noisy = sum(len(noise) > 1 for noise in noises)
+    # Bonferroni's factor counts only the baseline's noise, so a new class cannot loosen the tests.
+    variances = {(c.score.key, *(i.variance for i in c.images if i.variance)) for c in checks}
+    tests = sum(len(entry) > 1 for entry in variances)
     changes = []
     for score, label, tolerance, images in checks:
         before, after = fmean(i.before for i in images), fmean(i.after for i in images)
@@ -58,8 +58,8 @@ def regressions(
             losses = {image.name: score.loss(image.before, image.after) for image in images}
             worse = sorted((n for n in losses if losses[n] > tolerance), key=lambda n: -losses[n])
             change = Change(new[0][0].clusterer, score.key, label, before, after, worse)
-            if (chance := _chance(loss, images)) is not None:
-                change.p = min(1.0, noisy * chance)
+            if (p := _p_value(loss, images)) is not None:
+                change.p = min(1.0, tests * p)
                 change.fails = change.p < ALPHA
             changes.append(change)
     return changes
@@ -68,16 +68,16 @@ def regressions(
 def _checks(old: Sequence[Row], new: Sequence[Row], tolerance: float) -> Iterator[_Check]:
     """The score and each class: on each image that has several trials, and across the images."""
     score, earlier = new[0].score, {row.label: row for row in old}
-    views: dict[int | None, list[_Image]] = defaultdict(list)
+    by_class: dict[int | None, list[_Image]] = defaultdict(list)
     for row in new:
         _check_trials(earlier[row.label], row)
         before, after = _values(earlier[row.label]), _values(row)
         for label in before | after:
-            views[label] += _image(earlier[row.label], row, before[label], after[label])
+            by_class[label] += _image_change(earlier[row.label], row, before[label], after[label])
     # The mean over one class is that class.
-    classes = sorted(label for label in views if label is not None)
+    classes = sorted(label for label in by_class if label is not None)
     for label in [None, *classes] if len(classes) > 1 else [None]:
-        images = views[label]
+        images = by_class[label]
         repeated = [image for image in images if image.trials > 1]
         yield from (_Check(score, label, tolerance, [image]) for image in repeated)
         if len(images) > 1 or (images and not repeated):
@@ -103,9 +103,9 @@ def _values(row: Row) -> dict[int | None, _Values]:
     return values
 
 
-def _image(old: Row, new: Row, was: _Values, now: _Values) -> list[_Image]:
+def _image_change(old: Row, new: Row, was: _Values, now: _Values) -> list[_Image]:
     score = new.score
-    before, after = _filled(old, was), _filled(new, now)
+    before, after = _fill_absent(old, was), _fill_absent(new, now)
     if not (before and after):
         return []
     losses = [score.loss(value, after[trial]) for trial, value in before.items() if trial in after]
@@ -117,17 +117,17 @@ def _image(old: Row, new: Row, was: _Values, now: _Values) -> list[_Image]:
     return [_Image(new.label, old.trials, fmean(earlier), fmean(after.values()), variance, *counts)]
 
 
-def _filled(row: Row, values: _Values) -> Mapping[int, float]:
-    """A class that is rightly in neither map has no score. Beside a trial that invents the class,
-    that counts as the best.
+def _fill_absent(row: Row, values: _Values) -> Mapping[int, float]:
+    """A class that is in neither map has no score. Such a trial gets the best value, so that one
+    which invents the class compares as worse.
     """
     best = row.score.bounds[row.score.higher_is_better]
     return values if best is None else {t.trial: values.get(t.trial, best) for t in row.records}
 
 
-def _chance(loss: float, images: Sequence[_Image]) -> float | None:
-    """Two one-sided tests share the level: one sees a few large losses, the sign test many small
-    ones. Each only grows more certain as results get worse.
+def _p_value(loss: float, images: Sequence[_Image]) -> float | None:
+    """The smaller p of two one-sided tests, doubled: a z-test for a few large losses, and a sign
+    test for many small ones. Worse results never raise it.
     """
     if not (error := math.sqrt(sum(image.variance for image in images)) / len(images)):
         return None

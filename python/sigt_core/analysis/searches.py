@@ -29,32 +29,34 @@ class Search:
     def _sign(self) -> int:
         return -1 if self.row.method.maximises else 1
 
-    def _gaps(self, values: Floats | float, to: float) -> Floats:
-        return np.asarray(np.maximum(self._sign * (np.asarray(values) - to), 0))
+    def _gaps(self, values: Floats | float, best: float) -> Floats:
+        return np.asarray(np.maximum(self._sign * (np.asarray(values) - best), 0))
 
-    def _arrivals(self, targets: Sequence[float]) -> Floats:
+    def _evaluations_to_reach(self, targets: Sequence[float]) -> Floats:
         """For each trial and target, the evaluations that it took to come within it: 0 if they
         were not counted, and infinite if it never did.
         """
-        to = self.best_seen if self.optimum is None else self.optimum
-        reaches = np.multiply(targets, abs(to)) + 1e-12
+        best = self.best_seen if self.optimum is None else self.optimum
+        tolerances = np.multiply(targets, abs(best)) + 1e-12
         arrivals = np.zeros((len(self.row.records), len(targets)))
-        for trial, own in zip(self.row.records, arrivals, strict=True):
+        for trial, row in zip(self.row.records, arrivals, strict=True):
             if len(counts := trial.history_evaluations):
-                own[:] = counts[(self._gaps(trial.history, to) <= reaches[:, None]).argmax(axis=1)]
+                row[:] = counts[
+                    (self._gaps(trial.history, best) <= tolerances[:, None]).argmax(axis=1)
+                ]
         finals = np.array([trial.objective for trial in self.row.records], float)
-        return np.where(self._gaps(finals, to)[:, None] <= reaches, arrivals, np.inf).ravel()
+        return np.where(self._gaps(finals, best)[:, None] <= tolerances, arrivals, np.inf).ravel()
 
     def scalars(self) -> dict[str, float | None]:
-        figures = dict.fromkeys(("optimum", "gap", "success", "evaluations"))
+        result = dict.fromkeys(("optimum", "gap", "success", "evaluations"))
         if self.optimum is None:
-            return figures
+            return result
         if not any(trial.is_finished for trial in self.row.records):
-            return figures | {"optimum": self.optimum, "success": 0.0}
+            return result | {"optimum": self.optimum, "success": 0.0}
         trials = self.row.records
         finals = np.array([trial.objective for trial in trials], float)
-        arrivals = [n for n in self._arrivals([SUCCESS]).tolist() if n < np.inf]
-        return figures | {
+        arrivals = [n for n in self._evaluations_to_reach([SUCCESS]).tolist() if n < np.inf]
+        return result | {
             "optimum": self.optimum,
             "gap": defined(float(self._gaps(finals, self.optimum).mean())),
             "success": len(arrivals) / len(trials),
@@ -67,42 +69,40 @@ class Search:
         return max(trial.evaluations or 0 for trial in self.row.records)
 
     def quartiles(self, evaluations: Floats) -> Floats:
-        """Three rows: of the best values after so many evaluations."""
+        """The three quartiles, over the trials, of the best value after so many evaluations."""
         curves = []
         for trial in self.row.records:
-            history = (
-                trial.history if len(trial.history_evaluations) else np.array([self.worst_seen])
-            )
-            # Before its first finite value, a trial shows that one.
+            has_history = len(trial.history_evaluations) > 0
+            history = trial.history if has_history else np.array([self.worst_seen])
+            # Until its first recorded value, a trial is drawn at that value.
             places = np.searchsorted(trial.history_evaluations, evaluations, "right") - 1
             curves.append(history[np.maximum(places, 0)])
         return np.asarray(np.percentile(curves, [25, 50, 75], axis=0))
 
     def reached(self, evaluations: Floats) -> Floats:
         """The share of its trials' targets that were reached within so many evaluations."""
-        arrivals = np.sort(self._arrivals(TARGETS))
+        arrivals = np.sort(self._evaluations_to_reach(TARGETS))
         return np.asarray(np.searchsorted(arrivals, evaluations, "right") / len(arrivals))
 
 
 def searches_of(rows: Sequence[Row]) -> dict[tuple[str, str], Search]:
-    """By label and method, where a method of that objective counts or knows the optimum."""
-    found: dict[tuple[str, str], Search] = {}
+    """By label and method, for objectives whose evaluations are counted or optimum is known."""
+    searches: dict[tuple[str, str], Search] = {}
     for label, on_image in group(rows, "label").items():
-        for goal in dict.fromkeys(row.method.minimises for row in on_image):
-            rivals = [row for row in on_image if row.method.minimises == goal and row.records]
+        for objective in dict.fromkeys(row.method.minimises for row in on_image):
+            rivals = [row for row in on_image if row.method.minimises == objective and row.records]
             trials = [
                 trial for row in rivals for trial in row.records if trial.objective is not None
             ]
             if not any(trial.evaluations or trial.optimum is not None for trial in trials):
                 continue
             optimum = next((trial.optimum for trial in trials if trial.optimum is not None), None)
-            seen = np.concatenate([[*trial.history, trial.objective or 0.0] for trial in trials])
-            values = np.sort(seen[np.isfinite(seen)])[:: -1 if rivals[0].method.maximises else 1]
-            found |= {
-                (label, r.clusterer): Search(r, optimum, float(values[0]), float(values[-1]))
-                for r in rivals
-            }
-    return found
+            history = np.concatenate([[*trial.history, trial.objective or 0.0] for trial in trials])
+            values = np.sort(history[np.isfinite(history)])
+            best, worst = values[[-1, 0] if rivals[0].method.maximises else [0, -1]].tolist()
+            for row in rivals:
+                searches[label, row.clusterer] = Search(row, optimum, best, worst)
+    return searches
 
 
 def checkpoints(searches: Sequence[Search], *, is_logarithmic: bool = False) -> Floats:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 @dataclass
 class Pair:
-    """Two methods, the one that wins more heavily by the ranks first."""
+    """A paired test of two methods. `first` is the one that the signed ranks favour."""
 
     first: str
     second: str
@@ -67,7 +67,7 @@ class Ranking:
 
 
 def fewest_pairs(family: int) -> int:
-    """With fewer, not even winning every pair is significant among so many comparisons."""
+    """The fewest pairs that can give a significant result among `family` comparisons."""
     return math.floor(math.log2(max(family, 1) / ALPHA)) + 2
 
 
@@ -76,37 +76,37 @@ def lack_of_power(
 ) -> str | None:
     if not family or count >= (needed := fewest_pairs(family)):
         return None
-    among = f" among {family} {tests}" * (family > 1)
-    remedy = ", or fewer with --control" * (family > 2 and not has_control)
+    among = f" among {family} {tests}" if family > 1 else ""
+    remedy = ", or fewer with --control" if family > 2 and not has_control else ""
     noun = unit if count != 1 else unit.removesuffix("s")
     return f"{count} {noun} cannot show any difference{among}; it takes {needed}{remedy}."
 
 
-def _two_of(items: Mapping[str, T], control: str | None) -> Iterable[tuple[str, str]]:
-    return (two for two in combinations(items, 2) if control is None or control in two)
+def _method_pairs(items: Mapping[str, T], control: str | None) -> Iterable[tuple[str, str]]:
+    return (names for names in combinations(items, 2) if control is None or control in names)
 
 
 def compare_on_images(
     by_label: Mapping[str, Sequence[Row]], control: str | None, *, is_one_family: bool
 ) -> dict[str, list[Pair]]:
     """Trials with the same number had the same seed, and are paired."""
-    found = {label: _on_image(rows, control) for label, rows in by_label.items()}
-    families = [[p for own in found.values() for p in own]] if is_one_family else found.values()
+    tests = {label: _on_image(rows, control) for label, rows in by_label.items()}
+    families = [[p for pairs in tests.values() for p in pairs]] if is_one_family else tests.values()
     for family in families:
-        _correct(family, is_allowed=True)
-    return found
+        _apply_holm(family, is_allowed=True)
+    return tests
 
 
 def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
     named, pairs = {row.clusterer: row for row in rows if row.values and not row.skipped}, []
-    for two in _two_of(named, control):
-        a, b = (named[name] for name in two)
+    for names in _method_pairs(named, control):
+        a, b = (named[name] for name in names)
         if a.is_on_points:
-            pairs.append(_test({name: named[name].by_point for name in two}, 1, "points"))
+            pairs.append(_test_pair({name: named[name].by_point for name in names}, 1, "points"))
             if a.metric != ACCURACY:
                 pairs[-1].verdict = "on points, only accuracy is tested"
             continue
-        pair = _test({name: named[name].by_number for name in two}, a.score.sign, a.unit)
+        pair = _test_pair({name: named[name].by_number for name in names}, a.score.sign, a.unit)
         if pair.pairs > 1 and a.is_constant and b.is_constant and pair.effect is not None:
             pair.p = None
             pair.verdict = "each scored the same every time, so there is nothing to test"
@@ -115,42 +115,37 @@ def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
 
 
 def compare_across(rows: Sequence[Row], control: str | None) -> Ranking:
-    scored = {
-        name: own for name, own in group(rows, "clusterer").items() if any(r.values for r in own)
-    }
-    remarks = [
-        f"{name} has no result, and is not ranked."
-        for name in group(rows, "clusterer")
-        if name not in scored
-    ]
+    methods = group(rows, "clusterer")
+    scored = [name for name in methods if any(row.values for row in methods[name])]
+    remarks = [f"{m} has no result, and is not ranked." for m in methods if m not in scored]
     by_label = group((row for row in rows if row.values), "label")
-    whole = {label: own for label, own in by_label.items() if len(own) == len(scored)}
-    if lacking := len({row.image for row in rows if row.label not in whole}):
+    complete = {label: by_label[label] for label in by_label if len(by_label[label]) == len(scored)}
+    if lacking := len({row.image for row in rows if row.label not in complete}):
         remarks.append(f"{lacking} image(s) lack some method's result, and are not ranked there.")
-    if not whole:
+    if not complete:
         return Ranking(0, {}, remarks=remarks)
-    names, places = list(scored), _places(whole.values(), list(scored))
-    mean_ranks = sorted(zip(names, places.mean(axis=0).tolist(), strict=True), key=lambda r: r[1])
-    ranking = Ranking(len(places), dict(mean_ranks), remarks=remarks)
-    is_enough = len(places) >= fewest_pairs(1)
-    if is_enough and len(names) > 2 and (tested := friedman(places)):
+    table = _rank_table(complete.values(), scored)
+    mean_ranks = sorted(zip(scored, table.mean(axis=0).tolist(), strict=True), key=lambda r: r[1])
+    ranking = Ranking(len(table), dict(mean_ranks), remarks=remarks)
+    is_enough = len(table) >= fewest_pairs(1)
+    if is_enough and len(scored) > 2 and (tested := friedman(table)):
         ranking.friedman, ranking.friedman_p = tested
-        ranking.kendall_w = tested[0] / (len(places) * (len(names) - 1))
+        ranking.kendall_w = tested[0] / (len(table) * (len(scored) - 1))
     means = {
-        n: by_images((r for r in own if r.label in whole), "mean_or_worst")
-        for n, own in scored.items()
+        name: by_images((r for r in methods[name] if r.label in complete), "mean_or_worst")
+        for name in scored
     }
     ranking.pairs = [
-        _test({name: means[name] for name in two}, rows[0].score.sign, "images")
-        for two in _two_of(ranking.mean_ranks, control)
+        _test_pair({name: means[name] for name in pair}, rows[0].score.sign, "images")
+        for pair in _method_pairs(ranking.mean_ranks, control)
     ]
-    _correct(ranking.pairs, is_allowed=ranking.friedman_p is None or ranking.friedman_p < ALPHA)
-    if weak := lack_of_power(len(places), "images", len(ranking.pairs), has_control=bool(control)):
+    _apply_holm(ranking.pairs, is_allowed=ranking.friedman_p is None or ranking.friedman_p < ALPHA)
+    if weak := lack_of_power(len(table), "images", len(ranking.pairs), has_control=bool(control)):
         remarks.append(weak)
     return ranking
 
 
-def _places(by_label: Iterable[Sequence[Row]], names: list[str]) -> Floats:
+def _rank_table(by_label: Iterable[Sequence[Row]], names: list[str]) -> Floats:
     """For each image, each method's rank; at several K, by the mean of its ranks."""
     by_image: dict[str, list[Floats]] = {}
     for rows in by_label:
@@ -161,10 +156,10 @@ def _places(by_label: Iterable[Sequence[Row]], names: list[str]) -> Floats:
         failures = {row.clusterer: row.failed / (1 + row.trials) for row in rows}
         places = ranks(2 * ranks(table) + np.array([failures[name] for name in names]))
         by_image.setdefault(rows[0].image, []).append(places)
-    return np.array([ranks(np.mean(own, axis=0)) for own in by_image.values()])
+    return np.array([ranks(np.mean(at_each_k, axis=0)) for at_each_k in by_image.values()])
 
 
-def _test(samples: Mapping[str, Mapping[Any, float]], sign: int, unit: str) -> Pair:
+def _test_pair(samples: Mapping[str, Mapping[Any, float]], sign: int, unit: str) -> Pair:
     (first, a), (second, b) = samples.items()
     shared = np.array([(value, b[key]) for key, value in a.items() if key in b]).reshape(-1, 2)
     if not len(shared):
@@ -192,8 +187,8 @@ def _test(samples: Mapping[str, Mapping[Any, float]], sign: int, unit: str) -> P
     return pair
 
 
-def _correct(pairs: Sequence[Pair], *, is_allowed: bool) -> None:
-    """Untested pairs still count in the family, as it was their data that excused them."""
+def _apply_holm(pairs: Sequence[Pair], *, is_allowed: bool) -> None:
+    """Untested pairs still count in the family, as their own data decided not to test them."""
     adjusted = holm([1.0 if pair.p is None else pair.p for pair in pairs])
     for pair, p in zip(pairs, adjusted, strict=True):
         if pair.p is not None:

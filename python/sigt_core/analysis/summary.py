@@ -28,8 +28,8 @@ def interval_of(
     error = sd / math.sqrt(n)
     if interval == "normal" or not error:
         return mean - 1.96 * error, mean + 1.96 * error
-    reach = student_quantile(n - 1) * error
-    return max(mean - reach, float(bounds[0])), min(mean + reach, float(bounds[1]))
+    margin = student_quantile(n - 1) * error
+    return max(mean - margin, float(bounds[0])), min(mean + margin, float(bounds[1]))
 
 
 @dataclass(eq=False)
@@ -145,7 +145,7 @@ class Row(Summary):
 
     @property
     def accuracy_as_numbered(self) -> float | None:
-        """The mean, if the matching renumbered maps whose labels are the reference's own."""
+        """The mean without matching, if that renumbered maps that use the reference's labels."""
         if all(trial.as_numbered is None for trial in self.records):
             return None
         return fmean(
@@ -159,13 +159,13 @@ class Row(Summary):
         for name, value in next((t.details for t in self.records if t.details), {}).items():
             if self.method.options.get(name) is None:
                 notes.append(f"{name} = {value if isinstance(value, str | None) else f'{value:g}'}")
-        if (literal := self.accuracy_as_numbered) is not None:
-            notes.append(f"its labels were renumbered; as numbered, its accuracy is {literal:.2f}")
+        if (accuracy := self.accuracy_as_numbered) is not None:
+            notes.append(f"its labels were renumbered; as numbered, its accuracy is {accuracy:.2f}")
         finished = [trial for trial in self.records if trial.is_finished]
         if count := sum(trial.scores.get(self.metric) is None for trial in finished):
             taken = f" in {count} of {self.trials} trials, which take the worst value"
             is_worst = len(self.by_number) == self.trials
-            notes.append(f"{self.score.title} is undefined{taken * is_worst}")
+            notes.append(f"{self.score.title} is undefined{taken if is_worst else ''}")
         warned = Counter(warning for trial in self.records for warning in trial.warnings)
         return notes + [f"{text} ({n} of {self.trials} trials)" for text, n in warned.items()]
 
@@ -229,8 +229,8 @@ def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> lis
     for trial in sorted(experiment.trials, key=lambda trial: trial.trial):
         trials[image_label(trial.image, trial.k)][trial.clusterer].append(trial)
     realisations: dict[str, list[Facts]] = defaultdict(list)
-    for (label, _), each in sorted(experiment.facts.items(), key=lambda item: item[0][1]):
-        realisations[label].append(each)
+    for (label, _), facts in sorted(experiment.facts.items(), key=lambda item: item[0][1]):
+        realisations[label].append(facts)
     methods: dict[str, dict[str, MethodRecord]] = defaultdict(dict)
     for part in experiment.plan.parts:
         methods[part.label] |= {method.text: method for method in part.methods}
@@ -240,17 +240,17 @@ def summarize(experiment: Experiment, score: MetricRecord, interval: str) -> lis
     for trial in experiment.trials:
         by_method[trial.clusterer].append(trial)
     # A score that a method never has, as K-means has no memberships, is not the method's fault.
-    scored = {text for text, own in by_method.items() if not _is_lacked_by_all(score, own)}
+    scored = {text for text, runs in by_method.items() if not _is_lacked_by_all(score, runs)}
     for label in (label for label in methods if label in trials):
         facts = _mean_facts(realisations[label])
-        # Nor is one that the reference rules out, by its absence or by having a single class.
-        is_bare = score.needs_reference and (facts.compared is None or facts.classes == 1)
-        on_image = (trial for own in trials[label].values() for trial in own)
-        applies = not (is_bare and _is_lacked_by_all(score, on_image))
+        # Nor is a score that needs a reference, if there is none or it has a single class.
+        lacks_reference = score.needs_reference and (facts.compared is None or facts.classes == 1)
+        on_image = (trial for runs in trials[label].values() for trial in runs)
+        applies = not (lacks_reference and _is_lacked_by_all(score, on_image))
         for text, method in methods[label].items():
-            if every := trials[label].get(text):
+            if row_trials := trials[label].get(text):
                 worst = worst_value(score, facts) if applies and text in scored else None
-                rows.append(_row(every, method, label, facts, score, worst, unit, interval))
+                rows.append(_row(row_trials, method, label, facts, score, worst, unit, interval))
     if sweep and sweep.trials_an_image:
         for row in rows:
             _pool_images(row, sweep.trials_an_image)
@@ -262,12 +262,12 @@ def _pool_images(row: Row, trials_an_image: int) -> None:
     by_image: dict[int, list[float]] = defaultdict(list)
     for number, value in row.by_number.items():
         by_image[number - number % trials_an_image].append(value)
-    row.by_number = {first: _average(own) or 0.0 for first, own in by_image.items()}
+    row.by_number = {first: _average(values) or 0.0 for first, values in by_image.items()}
     row.values, row.unit = list(row.by_number.values()), "images"
 
 
 def _row(
-    every: list[Trial],
+    trials: list[Trial],
     method: MethodRecord,
     label: str,
     facts: Facts,
@@ -276,9 +276,9 @@ def _row(
     unit: str,
     interval: str,
 ) -> Row:
-    records = [trial for trial in every if not trial.skipped]
+    records = [trial for trial in trials if not trial.skipped]
     known = {t.trial: value for t in records if (value := t.scores.get(score.key)) is not None}
-    # A score of classes that are in neither map has nothing to say.
+    # A trial is left out if the score's classes are in neither map.
     counted = [t for t in records if t.trial in known or not t.has_score(score, facts.background)]
     by_number = {} if worst is None else {t.trial: known.get(t.trial, worst) for t in counted}
     return Row(
@@ -292,11 +292,11 @@ def _row(
         ceiling=facts.ceiling if score.key == ACCURACY else None,
         seconds=_median(trial.seconds for trial in records if trial.is_finished),
         mean_finished=_average(list(known.values())),
-        image=every[0].image,
+        image=trials[0].image,
         label=label,
         facts=facts,
         method=method,
-        skipped=next((trial.skipped for trial in every if trial.skipped), None),
+        skipped=next((trial.skipped for trial in trials if trial.skipped), None),
         records=records,
         by_number=by_number,
     )
@@ -315,12 +315,12 @@ def group(rows: Iterable[Row], by: str) -> dict[str, list[Row]]:
     return dict(groups)
 
 
-def by_images(rows: Iterable[Row], figure: str) -> dict[str, float]:
-    """One method's figure on each image that has it. An image at several K counts once."""
-    known = (row for row in rows if getattr(row, figure) is not None)
+def by_images(rows: Iterable[Row], attribute: str) -> dict[str, float]:
+    """One method's mean `attribute` on each image. An image at several K counts once."""
+    known = (row for row in rows if getattr(row, attribute) is not None)
     return {
-        image: _average([getattr(row, figure) for row in own]) or 0.0
-        for image, own in group(known, "image").items()
+        image: _average([getattr(row, attribute) for row in image_rows]) or 0.0
+        for image, image_rows in group(known, "image").items()
     }
 
 
@@ -329,15 +329,15 @@ def overall(rows: Sequence[Row]) -> list[Summary]:
     return [
         Summary(
             text,
-            list(by_images(own, "mean_or_worst").values()),
+            list(by_images(method_rows, "mean_or_worst").values()),
             "images",
-            sum(row.trials for row in own),
-            sum(row.failed for row in own),
-            own[0].score,
-            own[0].interval,
-            _average_of_all(row.ceiling for row in own if row.values),
-            _median(row.seconds for row in own),
-            _average(list(by_images(own, "mean_finished").values())),
+            sum(row.trials for row in method_rows),
+            sum(row.failed for row in method_rows),
+            method_rows[0].score,
+            method_rows[0].interval,
+            _average_of_all(row.ceiling for row in method_rows if row.values),
+            _median(row.seconds for row in method_rows),
+            _average(list(by_images(method_rows, "mean_finished").values())),
         )
-        for text, own in group(rows, "clusterer").items()
+        for text, method_rows in group(rows, "clusterer").items()
     ]

@@ -15,7 +15,7 @@ TRAITS = {
     "noise": "Noise (%)",
     "region_size": "Region size",
 }
-_FEWEST_A_BAND, _MOST_BANDS = 10, 5
+_FEWEST_PER_BIN, _MOST_BINS = 10, 5
 
 
 @dataclass
@@ -32,26 +32,27 @@ class TraitBin:
 
 
 def bin_by_traits(rows: Sequence[Row]) -> list[TraitBin]:
-    """Of about equally many images each. Only those count that every method has a result on."""
+    """Bins of about equal size, of the images on which every method has a result."""
     scored = [row for row in rows if row.values and row.facts.traits]
     methods = len(group(scored, "clusterer"))
-    images = [own for own in group(scored, "label").values() if len(own) == methods]
-    bands = []
+    images = [on_image for on_image in group(scored, "label").values() if len(on_image) == methods]
+    bins = []
     for trait in TRAITS:
-        known = [own for own in images if trait in own[0].facts.traits]
-        values = np.array([own[0].facts.traits[trait] for own in known])
-        if (count := min(len(known) // _FEWEST_A_BAND, _MOST_BANDS)) < 2 or not np.ptp(values):
+        known = [on_image for on_image in images if trait in on_image[0].facts.traits]
+        values = np.array([on_image[0].facts.traits[trait] for on_image in known])
+        if (count := min(len(known) // _FEWEST_PER_BIN, _MOST_BINS)) < 2 or not np.ptp(values):
             continue
         # Equal values stay together.
         cuts = np.quantile(values, np.arange(1, count) / count, method="lower")
-        places = np.searchsorted(cuts, values)
-        for place in np.unique(places):
-            inside = np.flatnonzero(places == place)
-            own = group((row for at in inside for row in known[at]), "clusterer")
+        bin_indices = np.searchsorted(cuts, values)
+        for index in np.unique(bin_indices):
+            inside = np.flatnonzero(bin_indices == index)
+            by_method = group((row for at in inside for row in known[at]), "clusterer")
             means = {
-                name: fmean(row.mean_or_worst or 0 for row in each) for name, each in own.items()
+                name: fmean(row.mean_or_worst or 0 for row in in_bin)
+                for name, in_bin in by_method.items()
             }
             best = max(means, key=lambda name: rows[0].score.sign * means[name])
             low, middle, high = np.percentile(values[inside], [0, 50, 100]).tolist()
-            bands.append(TraitBin(trait, low, middle, high, len(inside), means, best))
-    return bands
+            bins.append(TraitBin(trait, low, middle, high, len(inside), means, best))
+    return bins

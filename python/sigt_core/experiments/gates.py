@@ -1,4 +1,4 @@
-"""Puts an experiment before the gate."""
+"""Applies the gate to an experiment: its limits, and the comparison with a baseline."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -53,7 +53,7 @@ class ExperimentGate:
         return list(dict.fromkeys([*stored, *filter(None, self._tolerance)]))
 
     def default_scores(self) -> list[str] | None:
-        """`baseline_scores`, for a run that has yet to take them."""
+        """`baseline_scores` for a new run, which may load only installed scores."""
         if self._old is None:
             return None
         for key in self._old.plan.asked.values():
@@ -67,12 +67,12 @@ class ExperimentGate:
     def prepare(self, plan: Plan, checked: Sequence[str], *, are_named: bool) -> str:
         """`checked` are the scores for `against`. Returns what the gate asks, if anything."""
         keys = list(dict.fromkeys(stored_score(plan, text).key for text in checked))
-        shown = keys if are_named or not self._old else []
+        named = keys if are_named or not self._old else []
         self._limits = limits_of(
-            self._fail_under, self._limit, lambda text: stored_score(plan, text), shown
+            self._fail_under, self._limit, lambda text: stored_score(plan, text), named
         )
         asked = [
-            f"{score.key} {value:g}{' on each image' * on_each}"
+            f"{score.key} {value:g}{' on each image' if on_each else ''}"
             for score, value, on_each in self._limits
         ]
         if self._old:
@@ -107,8 +107,8 @@ class ExperimentGate:
             changes: list[Change] = []
             for name, old_name in methods.items():
                 if name not in lacking:
-                    rows = [own[old_name] for own in before], [own[name] for own in after]
-                    changes += regressions(*rows, list(self._tolerances.values()))
+                    old, new = [rows[old_name] for rows in before], [rows[name] for rows in after]
+                    changes += regressions(old, new, list(self._tolerances.values()))
         gate = judge(measured, self._limits, changes)
         gone = (name for name in self._old.plan.methods if name not in methods.values())
         gate.remarks = [f"{name} is only in {self._name}." for name in gone]
@@ -116,9 +116,9 @@ class ExperimentGate:
 
     @staticmethod
     def _old_rows(old: Experiment, key: str, methods: Mapping[str, str]) -> dict[str, list[Row]]:
-        """A baseline's gaps would lower the bar. Its maps that had no reference do not."""
-        view, strays = Analysis(old, key), {p.label for p in old.plan.parts if not p.is_asked}
-        rows = [row for row in view.rows if row.label not in strays]
+        """Refuses a baseline with gaps, which would lower the bar. Unpaired maps are no gaps."""
+        view, unpaired = Analysis(old, key), {p.label for p in old.plan.parts if not p.is_asked}
+        rows = [row for row in view.rows if row.label not in unpaired]
         for gap in gaps_in(measurements(old.plan, rows, view.score)):
             if gap.clusterer in methods.values():
                 raise DataError(
@@ -138,10 +138,10 @@ def _baseline(against: PathLike | Analysis, itself: tuple[Path, int | None] | No
 
 
 def _tolerances(
-    plan: Plan, keys: Sequence[str], given: Mapping[str | None, float]
+    plan: Plan, keys: Sequence[str], by_score: Mapping[str | None, float]
 ) -> dict[str, float]:
     by_key: dict[str | None, float] = {}
-    for text, value in given.items():
+    for text, value in by_score.items():
         key = None if text is None else stored_score(plan, text).key
         if key is not None and key not in keys:
             raise OptionError(f"{text} has a tolerance, but is not checked; add --metric {text}")

@@ -32,7 +32,7 @@ class Change(Struct):
     """Those that are worse, the worst first."""
     fails: bool = True
     p: float | None = None
-    """The chance that seeds alone gave the loss; `None` where they are not known to matter."""
+    """The chance that seeds alone gave the loss; `None` if the baseline shows no seed noise."""
     is_limit: bool = False
     is_of_worst_image: bool = False
     """Whether `after` is the first image's, rather than a mean over all."""
@@ -82,12 +82,12 @@ def limits_of(
     fail_under: float | str | None,
     limit: Mapping[str, float] | None,
     score_of: Callable[[str], MetricRecord],
-    shown: Sequence[str],
+    named: Sequence[str],
 ) -> list[Limit]:
-    """Refuses a limit that nothing could fail or pass. `shown` are the scores that were named."""
+    """Refuses a limit that nothing could fail or pass. `named` are the scores asked for."""
     limits = []
-    for text, given in (limit or {}).items():
-        score, value = score_of(text), finite_number("limit", given)
+    for text, number in (limit or {}).items():
+        score, value = score_of(text), finite_number("limit", number)
         low, high = score.range
         if not low <= value <= high:
             raise OptionError(
@@ -98,10 +98,10 @@ def limits_of(
             raise OptionError(f"{score.key} is in percent; {remedy}")
         limits.append(Limit(score, value, holds_on_each_image=False))
     if fail_under is not None:
-        if shown and ACCURACY not in shown:
+        if named and ACCURACY not in named:
             raise OptionError(
                 "--fail-under is a percentage of accuracy, which needs references and --metric "
-                f"accuracy; for another score, use --limit {shown[0]}=VALUE"
+                f"accuracy; for another score, use --limit {named[0]}=VALUE"
             )
         limits.append(Limit(score_of(ACCURACY), _percentage(fail_under), holds_on_each_image=True))
     return limits
@@ -113,14 +113,14 @@ def finite_number(name: str, value: object) -> float:
     return float(value)
 
 
-def _percentage(given: float | str) -> float:
+def _percentage(text: float | str) -> float:
     try:
-        value = float(str(given).strip().removesuffix("%"))
+        value = float(str(text).strip().removesuffix("%"))
     except ValueError:
         value = math.nan
     if not 0 <= value <= 100:
-        raise OptionError(f"--fail-under is a percentage from 0 to 100, not {given!r}")
-    if 0 < value <= 1 and "%" not in str(given):
+        raise OptionError(f"--fail-under is a percentage from 0 to 100, not {text!r}")
+    if 0 < value <= 1 and "%" not in str(text):
         raise OptionError(
             f"--fail-under is in percent; write {100 * value:g} if you mean {value:g} of the "
             f"pixels, or else {value:g}%. For another score, use --limit, as in --limit dice=0.8"
@@ -129,17 +129,17 @@ def _percentage(given: float | str) -> float:
 
 
 def undefined_cause(score: MetricRecord) -> str:
-    """The cause of that gap."""
+    """The cause to give for a gap that is due to an undefined score."""
     is_mean = score.is_per_class and score.label is None
-    return f"{score.title} is undefined{' for a class' * is_mean}"
+    return f"{score.title} is undefined{' for a class' if is_mean else ''}"
 
 
 def gaps_in(measurements: Iterable[Measurement]) -> list[Gap]:
     images: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for each in measurements:
-        if each.gap:
-            images[each.method, each.gap][each.image] = None
-    return [Gap(method, cause, list(filter(None, own))) for (method, cause), own in images.items()]
+    for measurement in measurements:
+        if measurement.gap:
+            images[measurement.method, measurement.gap][measurement.image] = None
+    return [Gap(method, cause, [*filter(None, names)]) for (method, cause), names in images.items()]
 
 
 def judge(
@@ -148,16 +148,17 @@ def judge(
     regressions: Sequence[Change] | None = None,
 ) -> Gate:
     """`measurements` has every gated score of every method on every image, or its gap."""
-    gate = Gate([*(regressions or ()), *_past(limits, measurements)], gaps_in(measurements))
-    renumbered = next((each for each in measurements if each.as_numbered is not None), None)
+    gate = Gate(
+        [*(regressions or ()), *_broken_limits(limits, measurements)], gaps_in(measurements)
+    )
+    renumbered = next((m for m in measurements if m.as_numbered is not None), None)
     if gate.passed and renumbered:
         # A model that swaps two classes must not pass by default. Only accuracy is known both ways.
-        literal = [
-            each if each.as_numbered is None else each._replace(value=each.as_numbered)
-            for each in measurements
+        as_numbered = [
+            m if m.as_numbered is None else m._replace(value=m.as_numbered) for m in measurements
         ]
         is_known = regressions is None and all(limit.score.key == ACCURACY for limit in limits)
-        if not is_known or _past(limits, literal):
+        if not is_known or _broken_limits(limits, as_numbered):
             raise OptionError(
                 f"{' on '.join(filter(None, renumbered[:2]))}: its labels were renumbered to pass, "
                 f"and as numbered its accuracy is {renumbered.as_numbered:.2f}; add --match none "
@@ -166,29 +167,29 @@ def judge(
     return gate
 
 
-def _past(limits: Iterable[Limit], measurements: Sequence[Measurement]) -> list[Change]:
+def _broken_limits(limits: Iterable[Limit], measurements: Sequence[Measurement]) -> list[Change]:
     changes = []
     for limit in limits:
         by_method: dict[str, list[Measurement]] = defaultdict(list)
-        for each in measurements:
-            if each.score.key == limit.score.key:
-                by_method[each.method].append(each)
-        for method, own in by_method.items():
-            if not any(each.gap for each in own):
-                changes += _past_limit(limit, method, own)
+        for measurement in measurements:
+            if measurement.score.key == limit.score.key:
+                by_method[measurement.method].append(measurement)
+        for method, of_method in by_method.items():
+            if not any(measurement.gap for measurement in of_method):
+                changes += _check_limit(limit, method, of_method)
     return changes
 
 
-def _past_limit(limit: Limit, method: str, measurements: Iterable[Measurement]) -> list[Change]:
+def _check_limit(limit: Limit, method: str, measurements: Iterable[Measurement]) -> list[Change]:
     score = limit.score
-    values = {each.image: each.value for each in measurements if each.value is not None}
+    values = {m.image: m.value for m in measurements if m.value is not None}
     if not values:
         raise OptionError(f"{score.key} has no value here to hold to a limit; check its label")
-    past = [image for image, value in values.items() if score.loss(limit.value, value) > 0]
-    past.sort(key=lambda image: score.sign * values[image])
-    value = values[past[0]] if past and limit.holds_on_each_image else fmean(values.values())
+    failing = [image for image, value in values.items() if score.loss(limit.value, value) > 0]
+    failing.sort(key=lambda image: score.sign * values[image])
+    value = values[failing[0]] if failing and limit.holds_on_each_image else fmean(values.values())
     if score.loss(limit.value, value) <= 0:
         return []
-    change = Change(method, score.key, None, limit.value, value, list(filter(None, past)))
+    change = Change(method, score.key, None, limit.value, value, list(filter(None, failing)))
     change.is_limit, change.is_of_worst_image = True, limit.holds_on_each_image
     return [change]
