@@ -151,15 +151,15 @@ def test_an_image_that_changes_makes_a_new_experiment(spec):
 
 
 def test_no_shared_memory_is_needed_and_an_interrupted_store_is_one_file(spec):
-    seen = set()
+    file_names = set()
 
     def look(done, total):
-        seen.update(os.listdir("run"))
+        file_names.update(os.listdir("run"))
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         run([spec(name="a"), spec(name="b")], "kmeans", progress=look)
-    assert seen == set(os.listdir("run")) == {".lock", "run.sqlite"}
+    assert file_names == set(os.listdir("run")) == {".lock", "run.sqlite"}
 
 
 @pytest.mark.parametrize(

@@ -100,5 +100,5 @@ def test_a_folder_of_format_2_opens_whole(cli):
 )
 def test_saved_centres_label_as_their_own_release_did(version, sizes):
     saved = FIXTURES / "saved-centres" / f"format-{version}.json"
-    found = sigt.segment(sigt.generate("regions/10-colour").image, clusterer=sigt.Model.load(saved))
-    assert found.sizes.tolist() == pytest.approx(sizes, abs=2)
+    fit = sigt.segment(sigt.generate("regions/10-colour").image, clusterer=sigt.Model.load(saved))
+    assert fit.sizes.tolist() == pytest.approx(sizes, abs=2)

@@ -10,7 +10,7 @@ from sigt_core.kernels.tables import Table
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.store.experiment import Pictures
 
-_BINS, _SAMPLE = 256, 2**18
+_BINS, _MOST_PIXELS = 256, 2**18
 
 
 def pictures_of(entry: LibraryImage) -> Pictures:
@@ -37,7 +37,7 @@ def _samples(entry: LibraryImage) -> tuple[Array, Array, Array]:
         values = entry.reduction.points.take(table.columns()).mean(axis=1)
         return table.rows()[rows], values[columns], counts
     chosen = np.flatnonzero(counted)
-    chosen = chosen[:: 1 + len(chosen) // _SAMPLE]
+    chosen = chosen[:: 1 + len(chosen) // _MOST_PIXELS]
     values = image.pixels.reshape(-1, image.bands)[chosen].mean(axis=1, dtype=np.float64)
     return reference.reshape(-1)[chosen], values, np.ones(len(chosen), np.int64)
 
@@ -46,14 +46,14 @@ def _histogram(entry: LibraryImage) -> tuple[Array, Array]:
     classes, values, counts = _samples(entry)
     low, high, bins = values.min(), values.max(), _BINS
     if entry.image.pixels.dtype.kind != "f":
-        # Whole levels in each bin, or the bars would show a comb that is not in the data.
+        # Each bin spans equally many integer levels; otherwise the bars would alternate in height.
         low, span = math.floor(low), math.floor(high) - math.floor(low) + 1
         width = -(-span // _BINS)
         bins = -(-span // width)
         high = low + bins * width
-    places = np.minimum(((values - low) * bins / (high - low or 1)).astype(np.int64), bins - 1)
+    bin_indices = np.minimum(((values - low) * bins / (high - low or 1)).astype(np.int64), bins - 1)
     labels, rows = np.unique(classes, return_inverse=True)
-    cells, where = np.unique(rows * bins + places, return_inverse=True)
-    totals = np.bincount(where, counts).astype(np.int64)
+    cells, inverse = np.unique(rows * bins + bin_indices, return_inverse=True)
+    totals = np.bincount(inverse, counts).astype(np.int64)
     histogram = np.column_stack([labels[cells // bins], cells % bins, totals])
     return histogram, np.array([low, high, bins])

@@ -1,4 +1,4 @@
-"""What kind of image this is, in a few numbers that a score can be set against."""
+"""An image's traits: a few numbers, such as noise and overlap, to plot scores against."""
 
 import math
 
@@ -10,13 +10,13 @@ _MOST_ROWS = 256
 
 
 def traits_of(pixels: Array, labels: Array, ceiling: float | None) -> dict[str, float]:
-    """Of an image whose `labels` are 1..K. Neighbours are those along some of its rows."""
+    """`labels` must be 1..K. Noise and region size are measured along a sample of the rows."""
     sizes = np.bincount(labels.reshape(-1))[1:]
     rows = labels.reshape(-1, labels.shape[-1])
     step = 1 + len(rows) // _MOST_ROWS
     values = pixels.reshape(*rows.shape, -1)[::step].astype(np.float32)
-    is_inside = np.diff(rows[::step]) == 0
-    steps = np.square(np.diff(values, axis=1)).sum(axis=2)[is_inside]
+    is_same_class = np.diff(rows[::step]) == 0
+    steps = np.square(np.diff(values, axis=1)).sum(axis=2)[is_same_class]
     variance = float(values.var(axis=(0, 1)).sum())
     traits = {
         "overlap": None if ceiling is None else 100 - ceiling,

@@ -38,24 +38,23 @@ TABLES = (
 )
 
 _Packed = dict[str, tuple[str, tuple[int, ...], bytes]]
-# SQLite holds no value of 1 GB; a report does without the pictures of such an image.
+# SQLite cannot store a value of 1 GB, so the report leaves out the pictures of such an image.
 _LARGEST_BLOB = 900_000_000
-# Long enough for a reader of a large store, or a slow network, to let go.
-_PATIENCE_SECONDS = 120
+# Long enough for a reader of a large store, or on a slow network, to release its lock.
+_LOCK_TIMEOUT_SECONDS = 120
 
 
 def connect(path: Path) -> sqlite3.Connection:
     """Transactions are explicit. A file that may not be written opens for reading."""
-    database = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
+    database = sqlite3.connect(path, timeout=_LOCK_TIMEOUT_SECONDS, isolation_level=None)
     database.execute("PRAGMA trusted_schema = OFF")
     return database
 
 
 def format_of(database: sqlite3.Connection, path: Path) -> int:
-    """0 for a blank database."""
-    (owner,), (version,) = (
-        database.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-    )
+    """The format's version, or 0 for a blank database."""
+    (owner,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
     if owner != APPLICATION_ID and database.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise DataError(f"{path}: this database is not a SIGT run; choose another folder")
     if version > FORMAT_VERSION:

@@ -30,9 +30,9 @@ class Pictures:
     clustered: Mask | None = None
     point_of_pixel: Array | None = None
 
-    def label_map(self, kept: KeptMap) -> Array:
-        labels = kept.labels
-        if kept.is_per_point and self.point_of_pixel is not None:
+    def label_map(self, stored: KeptMap) -> Array:
+        labels = stored.labels
+        if stored.is_per_point and self.point_of_pixel is not None:
             labels = look_up(self.point_of_pixel, labels.astype(np.min_scalar_type(labels.max())))
         return labels if self.clustered is None else labels * self.clustered
 
@@ -54,5 +54,5 @@ class Experiment:
     """In its run folder."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickled, it keeps its figures but not its pictures."""
+        """Pickled, it keeps its scores but not its pictures."""
         return Experiment, (self.plan, self.facts, self.trials, _nothing, _nothing, self.gate)

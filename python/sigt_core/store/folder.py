@@ -14,13 +14,13 @@ from sigt_core.scoring.gate import Gate
 from sigt_core.store.database import FILE_NAME, connect, format_of, pack, to_json
 from sigt_core.store.experiment import Experiment, Pictures
 from sigt_core.store.migration import migrate
-from sigt_core.store.reading import Reader, decoded
+from sigt_core.store.reading import Reader, decode_trial
 from sigt_core.store.records import Facts, MethodRecord, Outcome, Part, Plan, Trial
 from sigt_core.support.errors import OutputError, SigtWarning
 from sigt_core.support.scratch import clear_abandoned
 
 _LOCK = ".lock"
-_HARMLESS = {_LOCK, f"{_LOCK}-journal", ".DS_Store", "Thumbs.db", "lost+found"}
+_IGNORED_FILES = {_LOCK, f"{_LOCK}-journal", ".DS_Store", "Thumbs.db", "lost+found"}
 # Commits may take this share of the time, but one is due every second however slow the disk is.
 _COMMIT_SHARE, _LONGEST_WAIT = 0.05, 1.0
 _IMAGE = "(experiment, label, first) = (?, ?, ?)"
@@ -33,14 +33,14 @@ def open_folder(folder: Path, plan: Plan, *, reuse: bool = False) -> Iterator["F
         raise OutputError(f"{folder}: this is a file; give a new folder for the run")
     path = folder / FILE_NAME
     if folder.exists() and not path.exists():
-        others = sorted({file.name for file in folder.iterdir()} - _HARMLESS)
+        others = sorted({file.name for file in folder.iterdir()} - _IGNORED_FILES)
         if others:
             raise OutputError(
                 f"{folder}: it holds other files, such as {others[0]}; give a new or empty folder"
             )
     folder.mkdir(parents=True, exist_ok=True)
     # The system drops SQLite's lock when its process dies, so none is ever stale.
-    with _explained(folder), closing(sqlite3.connect(folder / _LOCK, timeout=0)) as lock:
+    with _explain_errors(folder), closing(sqlite3.connect(folder / _LOCK, timeout=0)) as lock:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")
         with closing(connect(path)) as database:
@@ -60,7 +60,7 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _explain_errors(folder: Path) -> Iterator[None]:
     path = folder / FILE_NAME
     try:
         yield
@@ -80,8 +80,8 @@ def _explained(folder: Path) -> Iterator[None]:
 
 
 class FolderStore:
-    """The same command goes on with its experiment, unless that is finished and ran users' code.
-    Once anything turns out to have changed, it becomes a new experiment, and the old one stays.
+    """Repeating a command resumes its experiment, unless that is finished and ran users' code.
+    If an image or a method turns out to have changed, a new experiment starts and the old stays.
     """
 
     is_persistent = True
@@ -89,25 +89,25 @@ class FolderStore:
     def __init__(self, folder: Path, database: sqlite3.Connection, plan: Plan, reuse: bool) -> None:
         self._folder, self._database, self._plan, self._may_reuse = folder, database, plan, reuse
         self._key = sha256(to_json(msgspec.structs.replace(plan, versions={})).encode()).hexdigest()
-        # One that has had its verdict may be the baseline, so it stays as it is.
+        # An experiment that a gate has judged may be a baseline, so it is never resumed.
         query = "SELECT number, is_finished FROM experiments WHERE key = ? AND gate IS NULL"
         latest = database.execute(f"{query} ORDER BY turn DESC", [self._key]).fetchone()
         number, is_finished = latest or (None, False)
         is_trusted = reuse or all(m.is_standard for part in plan.parts for m in part.methods)
         self._resumed = number if is_trusted or not is_finished else None
         self._number: int | None = None
-        self._images: dict[tuple[str, int], str] = {}
-        self._taken: list[tuple[str, str, int, int]] = []
-        self._is_same: dict[str, bool] = {}
-        self._due = 0.0
+        self._image_keys: dict[tuple[str, int], str] = {}
+        self._reused_series: list[tuple[str, str, int, int]] = []
+        self._is_repeatable: dict[str, bool] = {}
+        self._next_commit = 0.0
 
     def _write(self, statement: str, *values: object) -> sqlite3.Cursor:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")
         return self._database.execute(statement, values)
 
-    def _begin(self, number: int | None) -> None:
-        """Only once an image is ready, so that a refused command leaves the folder as it was."""
+    def _start_experiment(self, number: int | None) -> None:
+        """Called once an image is ready, so that a refused command leaves the folder as it was."""
         turn = "(SELECT coalesce(max(turn), 0) + 1 FROM experiments)"
         if number is None:
             started = time.strftime("%Y-%m-%d %H:%M")
@@ -118,97 +118,99 @@ class FolderStore:
             self._write(f"UPDATE experiments SET turn = {turn} WHERE number = ?", number)
         self._number = number
 
-    def _branch(self) -> None:
-        """Leaves the resumed experiment as it is, and takes along what is known to hold."""
+    def _fork_experiment(self) -> None:
+        """Starts a new experiment, with copies of the images and trials checked so far."""
         if self._number != self._resumed:
             return
-        self._begin(None)
-        both = self._number, self._resumed
-        for label, first in self._images:
+        self._start_experiment(None)
+        numbers = self._number, self._resumed
+        for label, first in self._image_keys:
             rows = f"?, label, first, key, facts FROM images WHERE {_IMAGE}"
-            self._write(f"INSERT INTO images SELECT {rows}", *both, label, first)
-        for series in self._taken:
+            self._write(f"INSERT INTO images SELECT {rows}", *numbers, label, first)
+        for series in self._reused_series:
             rows = f"(experiment, label, method) = (?, ?, ?) AND {_RANGE}"
             columns = "?, label, method, number, key, json, map"
             self._write(
-                f"INSERT INTO trials SELECT {columns} FROM trials WHERE {rows}", *both, *series
+                f"INSERT INTO trials SELECT {columns} FROM trials WHERE {rows}", *numbers, *series
             )
 
     def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
-        place, is_shown = (part.label, part.first), part.first == 0
+        place, wants_maps = (part.label, part.first), part.first == 0
         if self._number is None:
-            self._begin(self._resumed)
+            self._start_experiment(self._resumed)
         query = f"SELECT key FROM images WHERE {_IMAGE}"
         if self._database.execute(query, (self._number, *place)).fetchone() not in (None, (key,)):
-            self._branch()
+            self._fork_experiment()
         self._write(
             "REPLACE INTO images VALUES (?, ?, ?, ?, ?)", self._number, *place, key, to_json(facts)
         )
-        self._images[place] = key
+        self._image_keys[place] = key
         is_known = self._database.execute("SELECT 1 FROM pictures WHERE key = ?", [key]).fetchone()
-        if is_shown and not is_known and (made := pictures()) and (blob := pack(vars(made))):
+        if wants_maps and not is_known and (arrays := pictures()) and (blob := pack(vars(arrays))):
             self._write("INSERT INTO pictures VALUES (?, ?)", key, blob)
-        return is_shown
+        return wants_maps
 
     def _trial_key(self, part: Part, method: MethodRecord) -> str:
-        joined = f"{self._images[part.label, part.first]} {method.key} {self._plan.seed}"
+        joined = f"{self._image_keys[part.label, part.first]} {method.key} {self._plan.seed}"
         return sha256(joined.encode()).hexdigest()[:32]
 
-    def _candidates(self, part: Part, method: MethodRecord) -> dict[int, tuple[int, Trial]]:
-        """The row and the content of each trial that did not fail; of several, the newest."""
+    def _stored_trials(self, part: Part, method: MethodRecord) -> dict[int, tuple[int, Trial]]:
+        """By trial number, the row id and record of the newest trial that can be reused."""
         is_trusted = method.is_standard or self._may_reuse
         query = (
             f"SELECT rowid, json FROM trials WHERE key = ? AND {_RANGE} AND (? OR experiment = ?)"
         )
         values = self._trial_key(part, method), part.first, part.stop, is_trusted, self._resumed
-        needed, found = {metric.key for metric in self._plan.metrics}, {}
+        needed, stored = {metric.key for metric in self._plan.metrics}, {}
         for rowid, text in self._database.execute(f"{query} ORDER BY rowid", values):
-            trial = decoded((method.text, text))
+            trial = decode_trial((method.text, text))
             if trial.skipped or (trial.is_finished and needed <= trial.scores.keys()):
-                found[trial.trial] = rowid, trial
-        return found
+                stored[trial.trial] = rowid, trial
+        return stored
 
     def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
-        if method.is_standard or self._may_reuse or method.key in self._is_same:
+        if method.is_standard or self._may_reuse or method.key in self._is_repeatable:
             return None
-        return next((trial for _, trial in self._candidates(part, method).values()), None)
+        return next((trial for _, trial in self._stored_trials(part, method).values()), None)
 
     def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
-        self._is_same[method.key] = is_same
+        self._is_repeatable[method.key] = is_same
         if not is_same:
             cause = "no longer gives a stored trial's result, so all its trials run again"
             warnings.warn(f"{method.text} {cause}", SigtWarning, stacklevel=1)
-            self._branch()
+            self._fork_experiment()
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
-        found = self._candidates(part, method) if self._is_same.get(method.key, True) else {}
-        self._taken.append((part.label, method.text, part.first, part.stop))
+        trials = (
+            self._stored_trials(part, method) if self._is_repeatable.get(method.key, True) else {}
+        )
+        self._reused_series.append((part.label, method.text, part.first, part.stop))
         copy = "REPLACE INTO trials SELECT ?, ?, ?, number, key, ?, map FROM trials WHERE rowid = ?"
         is_elsewhere = "(experiment, label, method) != (?, ?, ?)"
         place = self._number, part.label, method.text
-        for rowid, trial in found.values():
+        for rowid, trial in trials.values():
             trial.k = part.k
             self._write(f"{copy} AND {is_elsewhere}", *place, to_json(trial), rowid, *place)
-        return [trial for _, trial in found.values()]
+        return [trial for _, trial in trials.values()]
 
     def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
         place, key = (self._number, part.label, method.text), self._trial_key(part, method)
-        for trial, kept in outcomes:
-            kind = "points" if kept and kept.is_per_point else "pixels"
-            packed = kept and pack({kind: kept.labels, "place": kept.place})
+        for trial, label_map in outcomes:
+            kind = "points" if label_map and label_map.is_per_point else "pixels"
+            packed = label_map and pack({kind: label_map.labels, "place": label_map.place})
             row = *place, trial.trial, key, to_json(trial), packed
             self._write("REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
     def commit(self, *, if_due: bool = False) -> bool:
-        if if_due and time.monotonic() < self._due:
+        if if_due and time.monotonic() < self._next_commit:
             return False
         if self._database.in_transaction:
             started = time.monotonic()
             self._database.execute("COMMIT")
             now = time.monotonic()
-            self._due = now + min((now - started) / _COMMIT_SHARE, _LONGEST_WAIT)
+            self._next_commit = now + min((now - started) / _COMMIT_SHARE, _LONGEST_WAIT)
         return True
 
     def finish(self) -> Experiment:

@@ -26,7 +26,7 @@ _OF_SERIES = "case_key = ? AND clusterer_key = ? AND base_seed = ? AND number >=
 
 
 @dataclass
-class _Found:
+class _Experiment:
     plan: Plan
     images: dict[tuple[str, int], tuple[str, str]] = field(default_factory=dict)
     """The key and the facts of each part."""
@@ -37,13 +37,13 @@ def migrate(database: sqlite3.Connection) -> None:
     database.execute("ALTER TABLE trials RENAME TO old_trials")
     create_tables(database)
     latest = _latest(database)
-    shown = {rowid for found in latest for *_, rowid in _trials(database, found)}
-    for number, found in enumerate([*_earlier(database, shown), *latest], 1):
-        rows = _trials(database, found)
-        is_finished = len(rows) >= found.plan.size
-        entry = number, "format 1", to_json(found.plan), is_finished, number
+    latest_rows = {rowid for experiment in latest for *_, rowid in _trials(database, experiment)}
+    for number, experiment in enumerate([*_earlier(database, latest_rows), *latest], 1):
+        rows = _trials(database, experiment)
+        is_finished = len(rows) >= experiment.plan.size
+        entry = number, "format 1", to_json(experiment.plan), is_finished, number
         database.execute("INSERT INTO experiments VALUES (?, ?, ?, ?, ?, NULL, NULL)", entry)
-        images = ((number, *place, *image) for place, image in found.images.items())
+        images = ((number, *place, *image) for place, image in experiment.images.items())
         database.executemany("INSERT INTO images VALUES (?, ?, ?, ?, ?)", images)
         columns = "?, ?, ?, number, '', json, map"
         copy = f"INSERT INTO trials SELECT {columns} FROM old_trials WHERE rowid = ?"
@@ -53,20 +53,22 @@ def migrate(database: sqlite3.Connection) -> None:
         database.execute(f"DROP TABLE {table}")
 
 
-def _trials(database: sqlite3.Connection, found: _Found) -> list[tuple[str, str, int]]:
-    """The image, the method and the old row of each."""
+def _trials(database: sqlite3.Connection, experiment: _Experiment) -> list[tuple[str, str, int]]:
+    """The image, the method and the old row id of each trial."""
     rows = []
-    for part in (part for part in found.plan.parts if (part.image, part.first) in found.images):
-        key, _ = found.images[part.image, part.first]
+    for part in experiment.plan.parts:
+        if (part.image, part.first) not in experiment.images:
+            continue
+        key, _ = experiment.images[part.image, part.first]
         for method in part.methods:
-            series = key, method.key, str(found.plan.seed), part.first, part.stop
+            series = key, method.key, str(experiment.plan.seed), part.first, part.stop
             ids = database.execute(f"SELECT rowid FROM old_trials WHERE {_OF_SERIES}", series)
             rows += [(part.image, method.text, rowid) for (rowid,) in ids]
     return rows
 
 
-def _latest(database: sqlite3.Connection) -> list[_Found]:
-    found = []
+def _latest(database: sqlite3.Connection) -> list[_Experiment]:
+    experiments = []
     for (text,) in database.execute("SELECT json FROM plan").fetchall():
         old: dict[str, Any] = json.loads(text)
         parts = [{**slot, "methods": slot["entrants"]} for slot in old["slots"]]
@@ -75,39 +77,39 @@ def _latest(database: sqlite3.Connection) -> list[_Found]:
         slots = database.execute("SELECT image, first, case_key, facts FROM slots")
         images = {(image, first): (key, facts) for image, first, key, facts in slots}
         places = ((part.image, part.first) for part in plan.parts)
-        found.append(_Found(plan, {place: images[place] for place in places if place in images}))
-    return found
+        experiments.append(_Experiment(plan, {at: images[at] for at in places if at in images}))
+    return experiments
 
 
-def _earlier(database: sqlite3.Connection, shown: set[int]) -> list[_Found]:
+def _earlier(database: sqlite3.Connection, latest_rows: set[int]) -> list[_Experiment]:
     """Their plans were not kept, so trials share an experiment wherever they do not clash."""
     series: dict[tuple[str, str, str, str], list[int]] = {}
     query = "SELECT rowid, case_key, clusterer_key, base_seed, number, json FROM old_trials"
     for rowid, case, clusterer, seed, number, text in database.execute(f"{query} ORDER BY rowid"):
-        if rowid not in shown:
+        if rowid not in latest_rows:
             series.setdefault((seed, clusterer, case, json.loads(text)["image"]), []).append(number)
     methods = dict(database.execute("SELECT key, json FROM clusterers"))
     facts = dict(database.execute("SELECT key, facts FROM cases"))
-    experiments: list[_Found] = []
+    experiments: list[_Experiment] = []
     for (seed, clusterer, case, image), numbers in series.items():
         method = msgspec.json.decode(methods[clusterer], type=MethodRecord)
         new = Part(image, min(numbers), max(numbers) + 1, [method])
-        home = next((e for e in experiments if _has_room(e, int(seed), new, case)), None)
-        if home is None:
+        experiment = next((e for e in experiments if _has_room(e, int(seed), new, case)), None)
+        if experiment is None:
             asked = {"accuracy": "accuracy"}
             plan = Plan("earlier commands", [], _METRICS, asked, int(seed), "not recorded")
-            experiments.append(home := _Found(plan))
-        home.plan.parts.append(new)
-        home.plan.size += len(numbers)
-        home.images[image, new.first] = case, facts[case]
+            experiments.append(experiment := _Experiment(plan))
+        experiment.plan.parts.append(new)
+        experiment.plan.size += len(numbers)
+        experiment.images[image, new.first] = case, facts[case]
     return experiments
 
 
-def _has_room(found: _Found, seed: int, new: Part, case: str) -> bool:
+def _has_room(experiment: _Experiment, seed: int, new: Part, case: str) -> bool:
     def clashes(part: Part) -> bool:
         is_same_name = part.methods[0].text == new.methods[0].text
         overlaps = part.image == new.image and part.first < new.stop and new.first < part.stop
-        is_other_image = found.images[part.image, part.first][0] != case
+        is_other_image = experiment.images[part.image, part.first][0] != case
         return overlaps and (is_other_image or is_same_name)
 
-    return found.plan.seed == seed and not any(map(clashes, found.plan.parts))
+    return experiment.plan.seed == seed and not any(map(clashes, experiment.plan.parts))

@@ -1,4 +1,4 @@
-"""What a store does, and the one that an experiment without a run folder uses."""
+"""The interface of a store, and the store in memory for experiments without a run folder."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -23,13 +23,13 @@ class Store(Protocol):
     def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
-        """Notes an image, which `key` identifies, and says whether its maps are wanted."""
+        """Records an image, which `key` identifies, and says whether its maps are wanted."""
 
     def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
         """A trial that must come out the same again before its method may resume."""
 
     def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
-        """Takes the outcome of that repeat."""
+        """Records whether the repeated trial gave the same result."""
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
         """The trials that need not be run again, which now belong to this experiment."""
@@ -37,7 +37,7 @@ class Store(Protocol):
     def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None: ...
 
     def commit(self, *, if_due: bool = False) -> bool:
-        """Says whether all that was kept is now safe."""
+        """Returns whether every trial that was added is now saved."""
 
     def finish(self) -> Experiment: ...
 
@@ -58,10 +58,10 @@ class MemoryStore:
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
         self._facts[part.label, part.first] = facts
-        is_shown = part.first == 0 and len(self._pictures) < GALLERY_SIZE
-        if is_shown:
+        wants_maps = part.first == 0 and len(self._pictures) < GALLERY_SIZE
+        if wants_maps:
             self._pictures[part.label] = pictures
-        return is_shown
+        return wants_maps
 
     def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
         return None
@@ -73,16 +73,16 @@ class MemoryStore:
         return []
 
     def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
-        for trial, kept in outcomes:
+        for trial, label_map in outcomes:
             self._trials.append(trial)
-            if kept:
-                self._maps[part.label, method.text, trial.trial] = kept
+            if label_map:
+                self._maps[part.label, method.text, trial.trial] = label_map
 
     def commit(self, *, if_due: bool = False) -> bool:
         return True
 
     def save_gate(self, gate: Gate) -> None:
-        """The results hold it."""
+        """Nothing to save: the results in memory already hold the gate."""
 
     def finish(self) -> Experiment:
         pictures, maps = self._pictures, self._maps

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import msgspec
 
@@ -19,7 +20,7 @@ from sigt_core.store.migration import migrate
 from sigt_core.store.records import Facts, KeptMap, Plan, Trial, image_label
 from sigt_core.support.errors import DataError, OptionError
 
-_decode_trial = msgspec.json.Decoder(Trial).decode
+_decode = msgspec.json.Decoder(Trial).decode
 
 
 @dataclass
@@ -44,20 +45,17 @@ class Reader:
         if self._path.name != FILE_NAME or not self._path.is_file():
             raise DataError(f"{folder}: there is no {FILE_NAME} here; give a folder made with -o")
         if self._needs_copy():
-            self._copy()
+            self._migrate_a_copy()
 
     def _needs_copy(self) -> bool:
         """An old format must be migrated, and the log of a killed run played back."""
         if os.path.exists(f"{self._path}-wal"):
             return True
-        with (
-            suppress(sqlite3.OperationalError, sqlite3.DatabaseError),
-            closing(connect(self._path)) as database,
-        ):
+        with suppress(sqlite3.DatabaseError), closing(connect(self._path)) as database:
             return format_of(database, self._path) != FORMAT_VERSION
         return True
 
-    def _copy(self) -> None:
+    def _migrate_a_copy(self) -> None:
         self._scratch = TemporaryDirectory(prefix="sigt-")
         self._path = Path(self._scratch.name, FILE_NAME)
         for ending in ("", "-wal", "-journal"):
@@ -88,9 +86,9 @@ class Reader:
 
     def listings(self) -> list[Listing]:
         """The oldest first."""
-        return sorted(self._in_turn(), key=lambda listing: listing.experiment)
+        return sorted(self._in_order_of_use(), key=lambda listing: listing.experiment)
 
-    def _in_turn(self) -> list[Listing]:
+    def _in_order_of_use(self) -> list[Listing]:
         """The one that was last run comes last."""
         count = "SELECT count(*) FROM trials WHERE experiment = experiments.number"
         query = f"SELECT number, plan, ({count}), started, gate FROM experiments ORDER BY turn"
@@ -98,17 +96,17 @@ class Reader:
             rows, listings = database.execute(query).fetchall(), []
             for number, text, trials, started, verdict in rows:
                 plan = msgspec.json.decode(text, type=Plan)
-                gate, missing = _verdict(plan, verdict), max(plan.size - trials, 0)
+                gate, missing = _stored_gate(plan, verdict), max(plan.size - trials, 0)
                 state = started, number == rows[-1][0], gate.passed if gate else None
                 listings.append(Listing(number, plan.title, plan.methods, trials, missing, *state))
         return listings
 
-    def baseline(self, but: int | None = None) -> Experiment:
-        """The latest that did not fail a gate: else trying again in its folder would pass."""
-        for listing in reversed(self._in_turn()):
-            if listing.passed is not False and listing.experiment != but:
+    def baseline(self, excluded: int | None = None) -> Experiment:
+        """The latest that did not fail a gate: a retry must not pass against its own failure."""
+        for listing in reversed(self._in_order_of_use()):
+            if listing.passed is not False and listing.experiment != excluded:
                 return self.experiment(listing.experiment)
-        which = "no experiment" if but is None else "no other experiment"
+        which = "no experiment" if excluded is None else "no other experiment"
         raise DataError(
             f"{self._folder}: {which} here can be a baseline, which must not have failed its own "
             "gate; to accept one, give its command again without the gate"
@@ -124,19 +122,21 @@ class Reader:
                 raise OptionError(
                     f"{self._folder}: its experiments are 1 to {len(known)}, not {number}"
                 )
-            ((text, verdict),), images, rows = (
-                database.execute(f"SELECT {query} = ?", [number]).fetchall()
-                for query in (
-                    "plan, gate FROM experiments WHERE number",
-                    "label, first, key, facts FROM images WHERE experiment",
-                    "method, json FROM trials WHERE experiment",
-                )
-            )
-            # A running experiment waits for readers, so let go before decoding.
+
+            def select(query: str) -> list[Any]:
+                return database.execute(f"SELECT {query} = ?", [number]).fetchall()
+
+            ((text, verdict),) = select("plan, gate FROM experiments WHERE number")
+            images = select("label, first, key, facts FROM images WHERE experiment")
+            rows = select("method, json FROM trials WHERE experiment")
+            # A running experiment waits for readers, so release the lock before decoding.
             database.execute("COMMIT")
-            plan, trials = msgspec.json.decode(text, type=Plan), list(map(decoded, rows))
-            facts = {(i[0], i[1]): msgspec.json.decode(i[3], type=Facts) for i in images}
-            gate = _verdict(plan, verdict)
+            plan, trials = msgspec.json.decode(text, type=Plan), list(map(decode_trial, rows))
+            facts = {
+                (label, first): msgspec.json.decode(row, type=Facts)
+                for label, first, _, row in images
+            }
+            gate = _stored_gate(plan, verdict)
         keys = {label: key for label, first, key, _ in images if first == 0}
 
         def pictures(label: str) -> Pictures | None:
@@ -158,15 +158,15 @@ class Reader:
             return unpack(row[0]) if row and row[0] else {}
 
 
-def _verdict(plan: Plan, stored: str | None) -> Gate | None:
+def _stored_gate(plan: Plan, stored: str | None) -> Gate | None:
     if stored:
         return msgspec.json.decode(stored, type=Gate)
     cause = "The run was stopped or refused before its gate was judged"
     return Gate(gaps=[Gap("", cause, [])]) if plan.gate else None
 
 
-def decoded(row: tuple[str, str]) -> Trial:
-    """The method may have been called something else when the trial was run."""
-    trial = _decode_trial(row[1])
+def decode_trial(row: tuple[str, str]) -> Trial:
+    """From its method's name and its JSON, in which the method may have an earlier name."""
+    trial = _decode(row[1])
     trial.clusterer = row[0]
     return trial
