@@ -103,8 +103,8 @@ def test_a_radiograph_has_its_detectors_spacing_or_none(save_dicom, mask):
 @pytest.mark.parametrize("implicit", [False, True])
 def test_frames_in_one_file(cli, save_dicom, mask, implicit):
     def item(**tags):
-        (found := Dataset()).update(tags)
-        return [found]
+        (fit := Dataset()).update(tags)
+        return [fit]
 
     def save(slopes):
         shared = item(
@@ -125,8 +125,8 @@ def test_frames_in_one_file(cli, save_dicom, mask, implicit):
         save_dicom("a.dcm", stored, SOPClassUID=uid.EnhancedCTImageStorage, **tags)
 
     save([2, 2, 2])
-    found = sigt.segment("a.dcm", 2)
-    assert (found.volumes[1], found.colors[1]) == (90, 2)
+    fit = sigt.segment("a.dcm", 2)
+    assert (fit.volumes[1], fit.colors[1]) == (90, 2)
     save([2, 3, 2])
     cli("segment", "a.dcm", "-k", 2).refuses("a.dcm", "rescale slopes")
 

@@ -62,7 +62,7 @@ def test_interlaced_png_takes_nothing_from_old_memory(rng, bits):
     values, rows = rng.integers(0, 2**bits, (21, 19), np.uint8), b""
     # Adam7: the first row and column of each pass, and its steps down and across.
     for top, left, down, across in zip(
-        *(map(int, each) for each in ("0040201", "0402010", "8884422", "8844221")), strict=True
+        *(map(int, digits) for digits in ("0040201", "0402010", "8884422", "8844221")), strict=True
     ):
         for row in values[top::down, left::across]:
             rows += b"\0" + np.packbits(np.unpackbits(row[:, None], axis=1)[:, -bits:]).tobytes()
@@ -191,7 +191,7 @@ def test_files_of_several_arrays(name):
 @pytest.mark.parametrize("count", [1, 3])
 def test_references_in_the_berkeley_layout(rng, count):
     maps, cell = rng.integers(1, 5, (count, 6, 7), np.uint16), np.empty((1, count), object)
-    cell[0] = [{"Segmentation": each, "Boundaries": each > 2} for each in maps]
+    cell[0] = [{"Segmentation": labels, "Boundaries": labels > 2} for labels in maps]
     scipy.io.savemat("truth.mat", {"groundTruth": cell})
     assert (
         sigt.compare("truth.mat", maps[0]).scalars() == sigt.compare(list(maps), maps[0]).scalars()
@@ -298,9 +298,9 @@ def test_a_pillow_image_is_as_its_file(rng, mode):
     colours = Image.fromarray(rng.integers(0, 2, (9, 8, 4), np.uint8) * 255)
     picture = colours.convert("L").convert(mode) if mode == "I;16" else colours.convert(mode)
     picture.save("a.png")
-    given, read = (sigt.segment(each, 2).image for each in (picture, "a.png"))
-    assert np.array_equal(given.pixels, read.pixels)
-    assert np.array_equal(given.mask(), read.mask())
+    opened, read = (sigt.segment(source, 2).image for source in (picture, "a.png"))
+    assert np.array_equal(opened.pixels, read.pixels)
+    assert np.array_equal(opened.mask(), read.mask())
     assert sigt.compare("a.png", picture, match="none").accuracy == 100
 
 

@@ -102,12 +102,12 @@ def test_values_mask_and_place_are_gdals(tmp_path_factory, raster):
     # ESRI's header has too few digits for some values, which GDAL then loses itself.
     assert valid.all() == (gap is None or (gap, driver) == ("mask", "PNG")) or driver == "EHdr"
     assume(driver != "EHdr" or gap is None or not valid.all())
-    found = sigt.segment(path, 2)
-    assert np.array_equal(found.image.mask(), valid)
-    values = found.image.pixels.reshape(expected.shape)
+    fit = sigt.segment(path, 2)
+    assert np.array_equal(fit.image.mask(), valid)
+    values = fit.image.pixels.reshape(expected.shape)
     np.testing.assert_allclose(values[valid], expected[valid], rtol=1e-7)
     for name in ("out.tif", "out.png"):
-        found.save(folder / name)
+        fit.save(folder / name)
         with rasterio.open(folder / name) as file:
             assert file.crs.to_proj4() == place[0].to_proj4()
             assert file.transform.almost_equals(place[1])
@@ -327,9 +327,9 @@ def test_bad_bands_are_left_out_unless_asked_for(rng):
     truth = rng.integers(2, size=(20, 20))
     cube = np.dstack([truth, rng.normal(0, 99, truth.shape), truth])
     Path("cube.img").write_bytes(envi(cube, "bbl = {\n 1.0, 0,\n 1}"))
-    found = sigt.segment("cube.hdr", 2)
-    assert sigt.compare(truth, found.labels).accuracy == 100
-    assert "2 bands of float32, 1 bad band(s) left out" in found.image.describe()
+    fit = sigt.segment("cube.hdr", 2)
+    assert sigt.compare(truth, fit.labels).accuracy == 100
+    assert "2 bands of float32, 1 bad band(s) left out" in fit.image.describe()
     np.testing.assert_allclose(pixels("cube.hdr", use_bands="2"), cube[..., 1], rtol=1e-6)
 
 

@@ -56,10 +56,10 @@ def test_each_format_lies_where_its_nifti_does(cli, labels, name):
     image = placed(labels)
     save_series(name, image) if name == "series" else SimpleITK.WriteImage(image, name)
     SimpleITK.WriteImage(SimpleITK.DICOMOrient(placed(np.roll(labels, 1, 0)), "ASL"), "b.nii.gz")
-    found = sigt.read_labels(name)
-    assert np.array_equal(found.labels, labels.T)
+    loaded = sigt.read_labels(name)
+    assert np.array_equal(loaded.labels, labels.T)
     SimpleITK.WriteImage(image, "a.nii")
-    np.testing.assert_allclose(found.frame.affine, nibabel.load("a.nii").affine, atol=1e-5)
+    np.testing.assert_allclose(loaded.frame.affine, nibabel.load("a.nii").affine, atol=1e-5)
     scores = cli("compare", name, "b.nii.gz", "--metric", "hd:label=1", "--json").json
     assert scores["metrics"]["hd:label=1"] == pytest.approx(2.5)
 

@@ -43,15 +43,17 @@ def with_pynrrd(path, values, sides):
 
 def as_imagej(path, values, sides):
     *depth, height, width = np.multiply(sides, 1000).tolist()
-    said = {"axes": "ZYX"[-values.ndim :], "unit": "\\u00B5m", "spacing": [*depth, 1][0]}
-    tifffile.imwrite(path, values, imagej=True, resolution=(1 / width, 1 / height), metadata=said)
+    metadata = {"axes": "ZYX"[-values.ndim :], "unit": "\\u00B5m", "spacing": [*depth, 1][0]}
+    tifffile.imwrite(
+        path, values, imagej=True, resolution=(1 / width, 1 / height), metadata=metadata
+    )
 
 
 def as_ome(path, values, sides):
-    said = {"axes": "ZYX"[-values.ndim :]}
-    for axis, side in zip(said["axes"], sides, strict=True):
-        said |= {f"PhysicalSize{axis}": side * 1e6, f"PhysicalSize{axis}Unit": "nm"}
-    tifffile.imwrite(path, values, ome=True, photometric="minisblack", metadata=said)
+    metadata = {"axes": "ZYX"[-values.ndim :]}
+    for axis, side in zip(metadata["axes"], sides, strict=True):
+        metadata |= {f"PhysicalSize{axis}": side * 1e6, f"PhysicalSize{axis}Unit": "nm"}
+    tifffile.imwrite(path, values, ome=True, photometric="minisblack", metadata=metadata)
 
 
 WRITERS = {
@@ -86,7 +88,7 @@ def test_any_two_formats_give_the_same_scores(save_dicom, shape, sides, seed):
         saved.append([sigt.read_labels(path) for path in sorted(Path(folder).iterdir())])
     for pair in product(*saved):
         score = sigt.compare(*pair, match="none", metric=SCORES)
-        assert score.metrics == pytest.approx(expected, rel=1e-5), [each.source for each in pair]
+        assert score.metrics == pytest.approx(expected, rel=1e-5), [m.source for m in pair]
         assert score.geometry.unit == "mm"
 
 
@@ -98,8 +100,8 @@ def test_every_output_keeps_the_size_and_the_rows(cli, rng, name, shape, ending)
     WRITERS[name](name, values * 200, sides)
     outputs = [word + ending for word in ("labels", "painted", "shares", "diff")]
     flags = ("-o", outputs[0], "--painted", outputs[1], "--memberships", outputs[2])
-    found = cli("segment", name, "-k", 2, "-c", "fcm", *flags, "--json").json
-    extent = found["volumes"][1] if len(shape) == 3 else found["areas"][1] * 1e6
+    summary = cli("segment", name, "-k", 2, "-c", "fcm", *flags, "--json").json
+    extent = summary["volumes"][1] if len(shape) == 3 else summary["areas"][1] * 1e6
     assert extent == pytest.approx(values.sum() * np.prod(sides))
     assert cli("compare", name, outputs[0], "--diff", outputs[3], "--json").json["accuracy"] == 100
     for output in outputs:
@@ -192,11 +194,11 @@ def test_the_default_tolerance_suits_a_microscope():
 def test_one_slice_stored_as_a_volume_is_a_picture(cli, name, axis):
     truth = np.zeros((20, 20), np.uint8)
     truth[3:12, 3:16] = 1
-    found, scores = np.roll(truth, 3, axis=0), [*SCORES, "boundary-f"]
+    result, scores = np.roll(truth, 3, axis=0), [*SCORES, "boundary-f"]
     volume = np.expand_dims(truth, axis)
     np.save(name, volume) if name == "a.npy" else with_itk(name, volume, [1, 1, 1])
-    Image.fromarray(found).save("b.png")
-    expected = sigt.compare(truth, found, metric=scores).metrics
+    Image.fromarray(result).save("b.png")
+    expected = sigt.compare(truth, result, metric=scores).metrics
     assert sigt.compare(name, "b.png", metric=scores).metrics == pytest.approx(expected)
     assert sigt.compare(name, "b.png", spacing=(2, 2, 2))["hd"] == 2 * expected["hd"]
     assert cli("segment", name, "-k", 2, "--channel-axis", "none", "-o", "c.png").status == 0
@@ -260,9 +262,9 @@ def test_a_large_picture_keeps_its_size(cli, monkeypatch):
     monkeypatch.setattr("sigt_core.images.windows.Windows.is_large", True)
     monkeypatch.setattr("sigt_core.images.formats.tiff.is_large", lambda *_: True)
     as_imagej("a.tif", values := np.tri(1100, 300, dtype="u1"), [0.002, 0.001])
-    found = sigt.segment("a.tif", 2)
-    found.save("b.tif")
-    assert found.areas[1] == pytest.approx(values.sum() * 2e-12)
+    fit = sigt.segment("a.tif", 2)
+    fit.save("b.tif")
+    assert fit.areas[1] == pytest.approx(values.sum() * 2e-12)
     assert sigt.compare("b.tif", "a.tif").geometry.spacing == pytest.approx((0.002, 0.001))
     assert np.array_equal(sigt.read_labels("b.tif"), values + 1)
     for _ in range(2):

@@ -32,28 +32,32 @@ def save(path, layers, segments=None, *, is_cropped=True):
         header["space directions"] = np.vstack([np.full(3, np.nan), STEPS])
         header["kinds"].insert(0, "list")
     for number, (name, layer, value) in enumerate(segments or ()):
-        said = {"ID": f"Segment_{number + 1}", "Name": name, "Layer": layer, "LabelValue": value}
-        header |= {f"Segment{number}_{key}": text for key, text in said.items() if text is not None}
+        fields = {"ID": f"Segment_{number + 1}", "Name": name, "Layer": layer, "LabelValue": value}
+        header |= {
+            f"Segment{number}_{key}": text for key, text in fields.items() if text is not None
+        }
     nrrd.write(path, values if len(layers) > 1 else values[0], header)
 
 
 @pytest.mark.parametrize("truth", [LIVER, box((2, 7), (3, 9), (1, 2)), box((2, 3), (3, 4), (1, 2))])
-@pytest.mark.parametrize("found", [LIVER | BLOB, BLOB, box((4, 12), (1, 5), (0, 3))])
-def test_around_a_cropped_segmentation_is_background(cli, truth, found):
+@pytest.mark.parametrize("result", [LIVER | BLOB, BLOB, box((4, 12), (1, 5), (0, 3))])
+def test_around_a_cropped_segmentation_is_background(cli, truth, result):
     rules = {"match": "none", "background": 0, "metric": ["dice", "hd", "assd"]}
-    expected = sigt.compare(truth, found, spacing=STEPS.diagonal(), **rules).metrics
-    for name, values in (("truth", truth), ("found", found)):
+    expected = sigt.compare(truth, result, spacing=STEPS.diagonal(), **rules).metrics
+    for name, values in (("truth", truth), ("result", result)):
         save(f"{name}.seg.nrrd", values, [("liver", 0, 1)])
         save(f"{name}.nrrd", values, is_cropped=False)
     for first, second in ((".seg", ""), ("", ".seg"), (".seg", ".seg")):
-        pair = f"truth{first}.nrrd", f"found{second}.nrrd"
+        pair = f"truth{first}.nrrd", f"result{second}.nrrd"
         assert sigt.compare(*pair, **rules).metrics == pytest.approx(expected)
         assert cli("compare", *pair, "--diff", "diff.nii.gz", "--force").status == 0
     assert (
-        cli("compare", "truth.seg.nrrd", "found.nrrd", "--match", "none", "--diff", "d.nrrd").status
+        cli(
+            "compare", "truth.seg.nrrd", "result.nrrd", "--match", "none", "--diff", "d.nrrd"
+        ).status
         == 0
     )
-    save("wrong.nrrd", (truth != found).astype("u1"), is_cropped=False)
+    save("wrong.nrrd", (truth != result).astype("u1"), is_cropped=False)
     assert sigt.compare("wrong.nrrd", "d.nrrd").accuracy == 100
 
 
@@ -64,7 +68,7 @@ def test_an_experiment_and_further_references_see_the_whole_scan():
     accuracy = 100 - 100 * BLOB.mean()
     assert sigt.verify("scan.nrrd", "a.seg.nrrd", trials=1).mean == pytest.approx(accuracy)
     score = sigt.compare(["a.seg.nrrd", "b.seg.nrrd"], "scan.nrrd")
-    assert [each.accuracy for each in score.each] == pytest.approx([accuracy, 100])
+    assert [one.accuracy for one in score.each] == pytest.approx([accuracy, 100])
 
 
 @pytest.mark.parametrize("is_old", [False, True])
@@ -77,9 +81,9 @@ def test_layers_are_one_map_of_named_segments(cli, is_old):
         names = [("liver", 0, 1), ("spleen", 0, 2), ("tumour", 1, 1)]
         save("a.seg.nrrd", [LIVER + 2 * SPLEEN, tumour], names)
     save("b.nrrd", LIVER + 2 * SPLEEN + 2 * tumour, is_cropped=False)
-    found = cli("compare", "a.seg.nrrd", "b.nrrd", "--match", "none", "--json").json
-    assert (found["accuracy"], found["names"]) == (100, [None, "liver", "spleen", "tumour"])
-    assert "overlap in 8 voxels" in found["notes"][0]
+    scores = cli("compare", "a.seg.nrrd", "b.nrrd", "--match", "none", "--json").json
+    assert (scores["accuracy"], scores["names"]) == (100, [None, "liver", "spleen", "tumour"])
+    assert "overlap in 8 voxels" in scores["notes"][0]
 
 
 def test_two_segmentations_meet_by_name():

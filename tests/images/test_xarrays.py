@@ -35,10 +35,10 @@ def scene(fields, write_map):
 @pytest.mark.parametrize("masked", [False, True])
 def test_labels_lie_where_their_pixels_did(scene, change, masked):
     with rioxarray.open_rasterio("a.tif", masked=masked) as opened:
-        given = change(opened.load())
-    found = sigt.segment(given, 4, output="c.tif")
-    labels = found.to_xarray()
-    assert labels.dims == tuple(name for name in given.dims if name in ("x", "y"))
+        array = change(opened.load())
+    fit = sigt.segment(array, 4, output="c.tif")
+    labels = fit.to_xarray()
+    assert labels.dims == tuple(name for name in array.dims if name in ("x", "y"))
     assert (labels.rio.crs, labels.rio.nodata) == ("EPSG:32618", 0)
     rows, columns = ((4e6 - labels.y) // 10).astype(int), ((labels.x - 5e5) // 10).astype(int)
     assert np.array_equal(labels.transpose("y", "x"), scene[np.ix_(rows, columns)])
@@ -48,7 +48,7 @@ def test_labels_lie_where_their_pixels_did(scene, change, masked):
             "EPSG:32618",
             scene[rows[20], columns[7]],
         )
-    assert found.areas[0] == found.sizes[0] * abs(np.prod(given.rio.resolution(recalc=True)))
+    assert fit.areas[0] == fit.sizes[0] * abs(np.prod(array.rio.resolution(recalc=True)))
 
 
 def test_a_part_of_a_turned_grid_keeps_its_place(fields, write_map):
@@ -64,8 +64,8 @@ def test_scales_are_applied_as_for_the_file(scene, scales):
     with rasterio.open("a.tif", "r+") as file:
         file.scales = scales
     with rioxarray.open_rasterio("a.tif") as opened:
-        found = sigt.segment(opened.sel(band=[2, 4]), 4)
-    assert np.array_equal(found.centers, sigt.segment("a.tif", 4, use_bands="2,4").centers)
+        fit = sigt.segment(opened.sel(band=[2, 4]), 4)
+    assert np.array_equal(fit.centers, sigt.segment("a.tif", 4, use_bands="2,4").centers)
 
 
 def test_a_file_gives_an_xarray_and_an_xarray_is_placed_for_scoring(scene):

@@ -7,24 +7,24 @@ import numpy as np
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array
 
-KEPT = "its fourth band kept as data, though marked as alpha"
-_ENOUGH_SHOWN = 2**22
-# How far a soft edge reaches from what is clear.
-_REACH = 32
+KEPT_AS_DATA = "its fourth band kept as data, though marked as alpha"
+_SAMPLE_PIXELS = 2**22
+# How far, in pixels, a soft edge may reach from a transparent area.
+_EDGE_WIDTH = 32
 
 
 def is_alpha(parts: Sequence[Array]) -> bool:
-    """Opacity is full or none, but along the edges of clear areas. A measurement has values
-    between those elsewhere too, however much of it is saturated.
+    """Alpha is either opaque or transparent, except along the edges of transparent areas. A
+    measured band has values in between elsewhere too, even if most of it is saturated.
     """
     top = max((part.max(initial=0) for part in parts), default=0)
     opaque = sum(np.count_nonzero(part == top) for part in parts)
-    shown = sum(map(np.count_nonzero, parts))
-    if not shown or (top <= 1 and parts[0].dtype.kind != "f") or 2 * opaque < shown:
+    visible = sum(map(np.count_nonzero, parts))
+    if not visible or (top <= 1 and parts[0].dtype.kind != "f") or 2 * opaque < visible:
         return False
-    if 100 * (shown - opaque) <= shown:
+    if 100 * (visible - opaque) <= visible:
         return True
-    return sum(_count_soft_edges(part, top) for part in parts) >= 0.9 * (shown - opaque)
+    return sum(_count_soft_edges(part, top) for part in parts) >= 0.9 * (visible - opaque)
 
 
 def _count_soft_edges(band: Array, top: float) -> int:
@@ -36,21 +36,21 @@ def _count_soft_edges(band: Array, top: float) -> int:
     lowest, highest = (
         extreme(band, footprint=ring, axes=(-2, -1)) for extreme in (minimum_filter, maximum_filter)
     )
-    # Scattered zeros are near to everything, but are no area.
-    is_near = maximum_filter(highest == 0, 2 * _REACH + 1, axes=(-2, -1))
+    # Only a patch of zeros counts as transparent: scattered zeros would be near every pixel.
+    is_near = maximum_filter(highest == 0, 2 * _EDGE_WIDTH + 1, axes=(-2, -1))
     # The ends of a wide blur rise by less than a level in each pixel.
     is_uneven = maximum_filter(lowest < highest, 5, axes=(-2, -1))
     is_slope = is_uneven & (lowest <= band) & (band <= highest)
     return int(np.count_nonzero(is_near & is_slope & (band != 0) & (band != top)))
 
 
-def some_of_last_band(source: Windows) -> list[Array]:
+def sample_last_band(source: Windows) -> list[Array]:
     """Windows from all over the picture, in which it is not zero throughout."""
     plan, parts = source.plan(), list[Array]()
     with source.opened():
         for number in np.random.default_rng(0).permutation(len(plan)):
             if (last := source.read(plan[number]).values[..., -1]).any():
                 parts.append(last.copy())
-            if sum(part.size for part in parts) > _ENOUGH_SHOWN:
+            if sum(part.size for part in parts) > _SAMPLE_PIXELS:
                 break
     return parts

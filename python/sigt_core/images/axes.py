@@ -50,7 +50,7 @@ def _is_overruled(raster: Raster, axis: int | None) -> bool:
         return True
     stored = raster.values if raster.stored is None else raster.stored
     side = stored.shape[whole_number("the channel axis", axis, -stored.ndim, stored.ndim - 1)]
-    # The rows and columns of a map are places, in whatever order its library hands them out.
+    # A georeferenced file's bands are certain, so the user's axis never overrules them.
     is_map = raster.frame is not None and raster.frame.is_map
     return not is_map and side != raster.values.shape[-1] + (raster.opacity is not None)
 
@@ -64,7 +64,7 @@ def _without_axes(raster: Raster) -> Raster:
 
 
 def possible_band_axes(shape: Shape, grid: Shape) -> list[int]:
-    """The axes without which `shape` is `grid`, but for sides of one."""
+    """The axes whose removal turns `shape` into `grid`, ignoring axes of length 1."""
     wanted = squeezed(grid)
     return [
         axis
@@ -78,7 +78,7 @@ def squeezed(shape: Shape) -> Shape:
 
 
 def likely_axis(shape: Shape, grid: Shape | None, *, is_file: bool) -> int | None:
-    """For an image that does not say. `grid` is the shape of its reference, if it has one."""
+    """The band axis of an image that does not state it. `grid` is its reference's shape, if any."""
     if grid is not None:
         if squeezed(shape) == squeezed(grid):
             return None

@@ -9,13 +9,13 @@ from sigt_core.kernels.arrays import Array
 
 # Okabe and Ito's palette, and then Paul Tol's muted one: readers with colour blindness can tell
 # these apart.
-COLOURS = (
+_COLOUR_BLIND_SAFE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#332288"),
     *("#999933", "#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#88ccee", "#cc6677"),
 )
 # Then, as Glasbey chooses them: each is the farthest in CIEDE2000 from those before it, and from
 # black, white and dark grey.
-_FURTHER = (
+_GLASBEY = (
     *("#22ff77", "#881100", "#775500", "#888888", "#ffbbaa", "#9988ff", "#006666", "#eeccff"),
     *("#6644ff", "#334400", "#666688", "#aaeedd", "#ff00ff", "#ee0022", "#886655", "#33aa00"),
     *("#bbbbaa", "#666655", "#bb9977", "#004466", "#99cc88", "#448899", "#553333", "#ff7766"),
@@ -23,7 +23,7 @@ _FURTHER = (
     *("#667711", "#00eeff", "#00ddaa", "#775566", "#9988aa", "#aabbff", "#663300", "#ffaacc"),
     *("#4488ff", "#8800aa", "#ff0099", "#ffcc99", "#dd99ff", "#4455aa", "#88aaaa", "#aa4411"),
 )
-_LISTED = ("#000000", *COLOURS, *_FURTHER)
+_LISTED = ("#000000", *_COLOUR_BLIND_SAFE, *_GLASBEY)
 # Irrational steps in hue, saturation and value, which never come round to the same colour.
 _STEPS = (0.618034, 0.754878, 0.569840)
 

@@ -12,19 +12,19 @@ from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
 _GEOCENTRIC = "EPSG:4978"
-# A projection's own sizes stand if they are this near the ground's throughout, as UTM's are.
-_SLACK = 0.01
-# Lattices of places at which pixels are measured: to judge a projection, and to correct it.
-_FEW, _MANY = (4, 4), (512, 32)
-_PIECE = 2**20
+# A projection's nominal sizes are used if they are this close to the true ones, as UTM's are.
+_TOLERANCE = 0.01
+# Pixels are measured on the coarse lattice to check a projection, and on the fine to correct it.
+_COARSE, _FINE = (4, 4), (512, 32)
+_CHUNK_PIXELS = 2**20
 
 
 class Lengths(NamedTuple):
     sides: tuple[float, ...] | None
-    """A pixel's, along each axis; on a map, at its middle."""
+    """A pixel's length along each axis; for a map, at the map's centre."""
     unit: str
     distortion: float = 0.0
-    """The largest share by which a distance that is reckoned from those may be wrong."""
+    """The largest relative error of a distance that is computed from `sides`."""
 
 
 class _Extent(NamedTuple):
@@ -71,12 +71,13 @@ class PixelSize:
         return _Extent(float(np.prod(self.sides or ())), "mm" + "²³"[len(self._grid) == 3])
 
     def totals(self, labels: Array, counts: Array, corner: Sequence[int] = (0, 0)) -> Floats:
-        """The size of each label, in a map or in its part from `corner` on, given their pixels."""
+        """Each label's area or volume, from its count. `corner` is where the window starts."""
         size, _, varying = self._extent
         if varying is None:
             return counts * size
         top, left = corner
-        columns, step = np.arange(labels.shape[1]) + left + 0.5, 1 + _PIECE // labels.shape[1]
+        columns = np.arange(labels.shape[1]) + left + 0.5
+        step = 1 + _CHUNK_PIXELS // labels.shape[1]
         totals = np.zeros(len(counts))
         for start in range(0, len(labels), step):
             part = labels[start : start + step]
@@ -99,41 +100,43 @@ def label_counts(labels: Array, k: int) -> Array:
 
 
 def _map_lengths(frame: Frame, grid: tuple[int, ...], sides: Floats) -> Lengths:
-    own = Lengths(tuple(sides.tolist()), "the map's units")
+    assert frame.crs is not None
+    nominal = Lengths(tuple(sides.tolist()), "the map's units")
     if frame.crs.is_projected:
-        own = Lengths(tuple((sides * frame.crs.linear_units_factor[1]).tolist()), "m")
+        nominal = Lengths(tuple((sides * frame.crs.linear_units_factor[1]).tolist()), "m")
     try:
-        steps = _steps_on_ground(frame, grid, _FEW)[0]
+        steps = _steps_on_ground(frame, grid, _COARSE)[0]
     except DataError:
         # Another planet, or corners off the globe. A degree is no length anywhere.
-        return own._replace(distortion=np.inf if frame.crs.is_geographic else 0.0)
+        return nominal._replace(distortion=np.inf if frame.crs.is_geographic else 0.0)
 
     def distortion(sides: Any) -> float:
         stretches = np.linalg.svd(steps / np.reshape(sides, (2, 1)), compute_uv=False)
         return float(np.abs(stretches - 1).max())
 
-    if frame.crs.is_projected and distortion(own.sides) <= _SLACK:
-        return own
+    if frame.crs.is_projected and distortion(nominal.sides) <= _TOLERANCE:
+        return nominal
     middle = np.linalg.norm(steps[len(steps) // 2, steps.shape[1] // 2], axis=-1)
     return Lengths(tuple(middle.tolist()), "m", distortion(middle))
 
 
 def _map_extent(frame: Frame, grid: tuple[int, ...]) -> _Extent:
-    own = _Extent(1.0, None)
+    assert frame.crs is not None
+    nominal = _Extent(1.0, None)
     if frame.crs.is_projected:
         (a, b), (c, d) = np.asarray(frame.affine)[:2, :2].tolist()
-        own = _Extent(abs(a * d - b * c) * frame.crs.linear_units_factor[1] ** 2, "m²")
+        nominal = _Extent(abs(a * d - b * c) * frame.crs.linear_units_factor[1] ** 2, "m²")
 
     def areas(lattice: tuple[int, int]) -> tuple[Floats, list[Floats]]:
         steps, nodes = _steps_on_ground(frame, grid, lattice)
         return np.linalg.norm(np.cross(steps[..., 0, :], steps[..., 1, :]), axis=-1), nodes
 
     try:
-        is_true = own.unit and np.abs(areas(_FEW)[0] / own.size - 1).max() <= _SLACK
-        return own if is_true else _Extent(own.size, "m²", areas(_MANY))
+        is_true = nominal.unit and np.abs(areas(_COARSE)[0] / nominal.size - 1).max() <= _TOLERANCE
+        return nominal if is_true else _Extent(nominal.size, "m²", areas(_FINE))
     except DataError:
         # Another planet, or corners off the globe: the projection's own areas are all there is.
-        return own
+        return nominal
 
 
 def _steps_on_ground(
@@ -157,22 +160,23 @@ def _steps_on_ground(
     return 10 * np.stack([ends[1] - ends[0], ends[3] - ends[2]], axis=-2), nodes
 
 
-def reproject_positions(frame: Frame, places: Sequence[Array], crs: Any) -> list[Floats]:
-    """The x, y and z, in another system, of places on a map's grid."""
+def reproject_positions(frame: Frame, positions: Sequence[Array], crs: Any) -> list[Floats]:
+    """The x, y and z, in another system, of rows and columns on a map's grid."""
     from rasterio import Env, warp
 
     assert frame.affine is not None
-    rows, columns = places
+    assert frame.crs is not None
+    rows, columns = positions
     x, y = frame.affine[:2] @ [columns.ravel(), rows.ravel(), np.ones(rows.size)]
     # The edge of a pixel that is centred on a pole lies beyond it.
     y = y.clip(-90, 90) if frame.crs.is_geographic else y
     try:
         with Env():
-            found = warp.transform(frame.crs, crs, x, y, np.zeros(rows.size))
+            coordinates = warp.transform(frame.crs, crs, x, y, np.zeros(rows.size))
     # GDAL's errors have no public class.
     except Exception as error:
         raise DataError(f"its places cannot be given in {crs} ({error})") from None
-    return [np.reshape(each, rows.shape) for each in found]
+    return [np.reshape(axis, rows.shape) for axis in coordinates]
 
 
 def lattice_nodes(first: float, last: float, steps: int) -> Floats:

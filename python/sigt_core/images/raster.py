@@ -70,16 +70,16 @@ class Raster:
         return self.values.shape[-1] if self.axes == "bands" else 1
 
     def moved(self, move: Callable[[Array], Array]) -> Self:
-        """With the same done to everything that lies on the grid."""
+        """A copy with `move` applied to the values, the mask and the opacity alike."""
         arrays = {name: getattr(self, name) for name in ("values", "valid", "opacity")}
-        moved: dict[str, Any] = {n: move(each) for n, each in arrays.items() if each is not None}
+        moved: dict[str, Any] = {n: move(array) for n, array in arrays.items() if array is not None}
         return replace(self, stored=None, **moved)
 
     def at(self, index: Any) -> Self:
         return self.moved(lambda array: array[index])
 
     def listed(self, places: Array) -> Self:
-        """The pixels at these places, counted row by row, as a table."""
+        """The pixels at these flat indices, as a table with a row for each."""
         axes = len(self.grid)
         return self.moved(lambda array: array.reshape(-1, *array.shape[axes:]).take(places, axis=0))
 
@@ -92,7 +92,7 @@ class Raster:
         return Raster(colours, "bands", 8, valid, frame=self.frame, source=self.source)
 
     def with_rows_first(self) -> Self:
-        """For a picture that was a volume until one of its axes turned out to hold the bands."""
+        """Puts rows before columns in a volume that became a picture when an axis became bands."""
         frame = self.frame
         if frame is None or frame.is_map or len(self.grid) != 2:
             return self
@@ -162,7 +162,7 @@ def has_data(values: Array, nodata: ArrayLike, has_bands: bool) -> Mask:
         missing = np.stack([_equals(band, value) for band, value in bands], axis=-1)
     if not has_bands:
         return ~missing
-    # Zero, or any byte, is a real value in one band alone; a sentinel such as -9999 never is.
+    # Zero or a byte can be real data, so all bands must have it; one -9999 is enough.
     is_ordinary = not declared.any() or values.itemsize == 1
     return ~all_bands(missing) if is_ordinary else all_bands(~missing)
 
@@ -173,9 +173,9 @@ def _equals(values: Array, nodata: float) -> Mask:
     if np.isnan(nodata):
         return np.isnan(values)
     # GDAL's tolerance; and more for the huge fills that programs declare in six digits.
-    slack = abs(nodata) * (1e-5 if abs(nodata) > 1e30 else 2**-21)
+    tolerance = abs(nodata) * (1e-5 if abs(nodata) > 1e30 else 2**-21)
     with np.errstate(over="ignore"):
-        return np.asarray((values >= nodata - slack) & (values <= nodata + slack))
+        return np.asarray((values >= nodata - tolerance) & (values <= nodata + tolerance))
 
 
 def all_bands(flags: Mask) -> Mask:
@@ -185,10 +185,10 @@ def all_bands(flags: Mask) -> Mask:
     if flags.shape[-1] in (2, 4, 8) and flags.flags.c_contiguous:
         words = flags.view(f"u{flags.shape[-1]}")[..., 0]
         return np.asarray(words == int.from_bytes(b"\1" * flags.shape[-1]))
-    every = flags[..., 0].copy()
+    result = flags[..., 0].copy()
     for band in range(1, flags.shape[-1]):
-        every &= flags[..., band]
-    return every
+        result &= flags[..., band]
+    return result
 
 
 def intersect_masks(first: Mask | None, second: Mask | None) -> Mask | None:

@@ -19,9 +19,9 @@ def from_file_order(raster: Raster, frame: Frame) -> Raster:
     grid, axes = raster.grid, list(range(len(raster.grid)))
     frame = replace(frame, file_axes=tuple(axes))
     flat = [axis for axis in axes if grid[axis] == 1][-1:] if len(grid) == 3 else []
-    if len(kept := [axis for axis in axes if axis not in flat]) != 2:
+    if len(plane := [axis for axis in axes if axis not in flat]) != 2:
         return replace(raster, frame=frame)
-    order = [*(kept if frame.is_array else kept[::-1]), *flat]
+    order = [*(plane if frame.is_array else plane[::-1]), *flat]
     turned = raster.moved(lambda array: transposed(array, order))
     return replace(turned.at(np.s_[:, :, 0]) if flat else turned, frame=frame.reordered(order))
 

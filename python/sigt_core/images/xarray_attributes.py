@@ -20,7 +20,7 @@ def nodata_in(attributes: Mapping[str, Any]) -> Any:
 
 
 def valid_attributes(source: Any, values: Array, inherited: Mapping[str, Any]) -> dict[str, Any]:
-    """Its attributes over its dataset's, if they hold; none, if they cannot. Otherwise it asks."""
+    """Its own and its dataset's attributes, or none for a mask. Raises if they may be stale."""
     attributes = {**inherited, **getattr(source, "attrs", {})}
     scales = [n for n, one in _NEUTRAL.items() if np.any(np.not_equal(attributes.get(n, one), one))]
     nodata = nodata_in(attributes)
@@ -55,7 +55,7 @@ def _is_as_read(source: Any, values: Array, *, is_scaled: bool) -> bool:
 
 
 def _is_binary(values: Array) -> bool:
-    """Whether it is the result of a comparison, in any type. One line spares most a full pass."""
+    """Whether it is the result of a comparison, in any type. One row rules most out."""
     parts = (values[(0,) * (values.ndim - 1)], values) if values.size else ()
     return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in parts)
 

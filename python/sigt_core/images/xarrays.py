@@ -34,9 +34,9 @@ def from_xarray(source: Any, inherited: Mapping[str, Any] = {}) -> Raster:
     raster = Raster(np.atleast_1d(to_array(source)))
     attributes = valid_attributes(source, raster.values, inherited)
     raster.nodata = nodata_in(attributes)
-    if (places := _place_dims(source)) and source.ndim > 2:
-        # On a map, whatever is no place is a band: dates too.
-        values = np.moveaxis(raster.values, [source.dims.index(n) for n in places], (0, 1))
+    if (dims := _spatial_dims(source)) and source.ndim > 2:
+        # On a map, every axis but x and y becomes bands, even time.
+        values = np.moveaxis(raster.values, [source.dims.index(n) for n in dims], (0, 1))
         raster = with_axis(replace(raster, values=values.reshape(*values.shape[:2], -1)), -1)
     elif (axis := _band_axis(source)) is not None:
         stored, raster = raster.values, with_axis(raster, axis)
@@ -61,43 +61,43 @@ def _band_axis(source: Any) -> int | None:
     return named[0] if len(named) == 1 else None
 
 
-def _mapping_of(source: Any) -> dict[str, Any]:
+def _grid_mapping(source: Any) -> dict[str, Any]:
     """An array is a map if it names its coordinate system, as CF and rioxarray do."""
-    mappings = (each.attrs for each in getattr(source, "coords", {}).values() if not each.ndim)
+    mappings = (coord.attrs for coord in getattr(source, "coords", {}).values() if not coord.ndim)
     mapping = next((dict(m) for m in mappings if m.keys() & {"crs_wkt", "GeoTransform"}), {})
     if system := mapping.get("spatial_ref") or getattr(source, "attrs", {}).get("crs"):
         mapping.setdefault("crs_wkt", system)
     return mapping
 
 
-def _place_dims(source: Any) -> list[Any]:
+def _spatial_dims(source: Any) -> list[Any]:
     """Of a map: the names of its rows and its columns."""
     named = [name for name in source.dims if str(name).lower() in (*_X_NAMES, *_Y_NAMES)]
     others = [name for axis, name in enumerate(source.dims) if axis != _band_axis(source)]
-    return next((dims for dims in (named, others) if len(dims) == 2 and _mapping_of(source)), [])
+    return next((dims for dims in (named, others) if len(dims) == 2 and _grid_mapping(source)), [])
 
 
 def coordinates_of(source: Any, grid: tuple[int, ...]) -> Coordinates | None:
-    """Of the axes that make up `grid`."""
+    """The names and coordinates of the axes that make up `grid`."""
     if not hasattr(source, "coords"):
         return None
     if hasattr(source, "data_vars"):
-        source = next(each for each in source.data_vars.values() if each.ndim)
+        source = next(variable for variable in source.data_vars.values() if variable.ndim)
     left_out = (_band_axis(source), None, source.ndim - 1, *range(source.ndim))
     choices = [tuple(n for at, n in enumerate(source.dims) if at != axis) for axis in left_out]
-    for dims in (tuple(_place_dims(source)), *choices):
+    for dims in (tuple(_spatial_dims(source)), *choices):
         if tuple(source.sizes[name] for name in dims) == grid:
-            kept = {n: c.variable for n, c in source.coords.items() if set(c.dims) <= set(dims)}
-            return Coordinates(dims, kept)
+            coords = {n: c.variable for n, c in source.coords.items() if set(c.dims) <= set(dims)}
+            return Coordinates(dims, coords)
     return None
 
 
 def _frame_of(source: Any) -> Frame | None:
-    if not (dims := _place_dims(source)):
+    if not (dims := _spatial_dims(source)):
         return None
     from rasterio.crs import CRS
 
-    mapping = _mapping_of(source)
+    mapping = _grid_mapping(source)
     crs = CRS.from_user_input(mapping["crs_wkt"]) if mapping.get("crs_wkt") else None
     return Frame(_affine_of(source, dims, mapping), crs)
 

@@ -29,7 +29,7 @@ FORMATS = {
     ".hdr": "headers",
 }
 _NO_LAYOUT = RawLayout()
-# Of the files in a folder whose names say nothing, so many are opened to look for DICOM.
+# Of the files in a folder whose names say nothing, this many are opened to look for DICOM.
 _MOST_OPENED = 16
 _WINDOWED = ("tiff", "jpeg2000", "vrt", "headers")
 
@@ -49,21 +49,21 @@ def band_names(files: Sequence[str]) -> list[str]:
     """What tells each file's name from the others', such as B04."""
     words = [re.split(r"[\W_]+", stem_of(file)) for file in files]
     shared = set.intersection(*map(set, words)) if words else set()
-    names = ["_".join(word for word in own if word not in shared) for own in words]
+    names = ["_".join(word for word in file_words if word not in shared) for file_words in words]
     return [name or stem_of(file) for name, file in zip(names, files, strict=True)]
 
 
 def band_in(name: str) -> str | None:
     """B2, if a word of the name says so: B02, b2 or band_2."""
-    found = re.findall(r"(?<![a-z0-9])b(?:and[ _-]?)?0*(\d+a?)(?![a-z0-9])", name.lower())
-    return f"B{found[-1].upper()}" if found else None
+    numbers = re.findall(r"(?<![a-z0-9])b(?:and[ _-]?)?0*(\d+a?)(?![a-z0-9])", name.lower())
+    return f"B{numbers[-1].upper()}" if numbers else None
 
 
 def are_other_bands(names: Sequence[str], others: Sequence[str]) -> bool:
     """Whether the files of two stacks are the same in another order, or name different bands."""
     if names != others and sorted(names) == sorted(others):
         return True
-    first, second = (list(map(band_in, each)) for each in (names, others))
+    first, second = (list(map(band_in, stack)) for stack in (names, others))
     return bool(first and second) and all((*first, *second)) and first != second
 
 
@@ -122,7 +122,7 @@ def format_of(path: Path) -> str | None:
 
 
 def files_behind(source: PathLike) -> list[str]:
-    """The file, and those that it leads to."""
+    """The file and, for a VRT, the files that it refers to."""
     path = Path(source)
     if suffix_of(path) != ".vrt" or not path.is_file():
         return [str(source)]
@@ -156,8 +156,8 @@ def open_windows(source: PathLike, *, only_large: bool) -> Windows | None:
     if part is not None or (module := format_of(path)) not in _WINDOWED or not os.path.isfile(path):
         return None
     with decoding(path):
-        found: Windows | None = import_module(f"{__name__}.{module}").windows(path, only_large)
-    return found if found and (found.is_large or not only_large) else None
+        windows: Windows | None = import_module(f"{__name__}.{module}").windows(path, only_large)
+    return windows if windows and (windows.is_large or not only_large) else None
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from sigt_core.support.limits import check_values
 
 
 def pick(path: Path, names: Collection[str], variable: str | None) -> str:
-    """The array that is meant, in a file that can hold several."""
+    """The name of the array to read, in a file that can hold several."""
     if variable is not None:
         if variable not in names:
             raise DataError(unknown("array", variable, names))

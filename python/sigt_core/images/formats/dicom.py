@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.images.formats.itk import affine_of, entry, open_file, plain_errors, simple_itk
+from sigt_core.images.formats.itk import affine_of, metadata, open_file, plain_errors, simple_itk
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster
 from sigt_core.images.scans import from_file_order, transposed
@@ -30,7 +30,7 @@ _RESCALING = re.compile(rb"\x28\x00([\x52\x53])\x10(?:DS.\0|.\0\0\0) *([-+.\deE]
 
 def are_one_series(files: Sequence[Path]) -> bool:
     try:
-        return len({entry(open_file(file, _DRIVER), _SERIES) for file in files}) == 1
+        return len({metadata(open_file(file, _DRIVER), _SERIES) for file in files}) == 1
     except RuntimeError:
         return False
 
@@ -42,7 +42,7 @@ def read(path: Path) -> Raster:
         check_values((*first.GetSize(), first.GetNumberOfComponents(), len(files)))
         values, valid, positions = _slices(first, files)
         header = open_file(files[0], _DRIVER)
-    is_measured = bool(entry(header, _FRAMES)) and _check_frames(files[0])
+    is_measured = bool(metadata(header, _FRAMES)) and _check_frames(files[0])
     affine = _affine(header, files, positions, is_measured=is_measured)
     raster = Raster(values, "grey" if values.ndim == 3 else "bands", valid=valid)
     raster = raster.moved(lambda array: transposed(array, [2, 1, 0]))
@@ -50,7 +50,7 @@ def read(path: Path) -> Raster:
 
 
 def _series_in(folder: Path) -> list[Path]:
-    """In the order of their places."""
+    """The series' files, sorted by slice position."""
     reader = simple_itk().ImageSeriesReader()
     if (count := len(reader.GetGDCMSeriesIDs(str(folder)))) != 1:
         raise DataError(f"it holds {count or 'no'} DICOM series; give a folder of exactly one")
@@ -67,8 +67,8 @@ def _slices(reader: Any, files: list[Path]) -> tuple[Array, Mask | None, list[li
         parts.append(simple_itk().GetArrayViewFromImage(image))
         if parts[-1].shape != parts[0].shape or (len(files) > 1 and len(parts[0]) > 1):
             raise DataError(f"{file.name} is no slice like the others; give one of the files")
-        masks.append(_unpadded(image, parts[-1]))
-    values, positions = np.concatenate(parts), [_numbers(each, _POSITION) for each in images]
+        masks.append(_valid_mask(image, parts[-1]))
+    values, positions = np.concatenate(parts), [_numbers(image, _POSITION) for image in images]
     if all(mask is None for mask in masks):
         return values, None, positions
     whole = np.ones(parts[0].shape, bool)
@@ -76,18 +76,19 @@ def _slices(reader: Any, files: list[Path]) -> tuple[Array, Mask | None, list[li
 
 
 def _numbers(image: Any, tag: str) -> list[float]:
-    return [float(word) for word in entry(image, tag).split("\\") if word.strip()]
+    return [float(word) for word in metadata(image, tag).split("\\") if word.strip()]
 
 
-def _unpadded(image: Any, values: Array) -> Mask | None:
-    """Padding is declared as stored, and ITK has rescaled the values."""
+def _valid_mask(image: Any, values: Array) -> Mask | None:
+    """False at padding. Its tags hold stored values, so they are rescaled as ITK did the pixels."""
     if not (declared := _numbers(image, _PADDING)) or values.ndim > 3:
         return None
     ends = np.array(declared + _numbers(image, _PADDING_LIMIT), np.int64)
     # A file need not say whether these tags are signed; they are if the pixels are.
-    ends = ends.astype(np.int16 if entry(image, _IS_SIGNED) == "1" else np.uint16).astype(float)
-    if entry(image, _PHOTOMETRIC) == "MONOCHROME1":
-        ends = (-1 if entry(image, _IS_SIGNED) == "1" else 2 ** int(entry(image, _BITS)) - 1) - ends
+    is_signed = metadata(image, _IS_SIGNED) == "1"
+    ends = ends.astype(np.int16 if is_signed else np.uint16).astype(float)
+    if metadata(image, _PHOTOMETRIC) == "MONOCHROME1":
+        ends = (-1 if is_signed else 2 ** int(metadata(image, _BITS)) - 1) - ends
     (slope,), (intercept,) = _numbers(image, _SLOPE) or [1], _numbers(image, _INTERCEPT) or [0]
     low, high = np.sort(np.array([ends.min() - 0.5, ends.max() + 0.5]) * slope + intercept)
     return np.asarray((values < low) | (values > high))
@@ -111,25 +112,25 @@ def _affine(
 ) -> Floats | None:
     """`None` unless the files give a pixel's size along each axis: ITK makes up a 1."""
     affine = affine_of(header)
-    if sides := _stated(header, _PIXEL_SPACINGS):
+    if sides := _first_spacing(header, _PIXEL_SPACINGS):
         affine[:3, :2] *= np.resize(sides, 2)[::-1] / header.GetSpacing()[:2]
     elif not is_measured and header.GetSpacing()[:2] == (1, 1):
         return None
     if len(files) > 1 and all(len(position) == 3 for position in positions):
-        return _stacked(affine, np.array(positions) * [-1, -1, 1], files)
+        return _series_affine(affine, np.array(positions) * [-1, -1, 1], files)
     if is_measured or len(files) == header.GetSize()[2] == 1:
         return affine
-    if step := _stated(header, _SLICE_SPACINGS):
+    if step := _first_spacing(header, _SLICE_SPACINGS):
         affine[:3, 2] *= step[0] / header.GetSpacing()[2]
     return affine if step or header.GetSpacing()[2] != 1 else None
 
 
-def _stated(header: Any, tags: Sequence[str]) -> list[float]:
+def _first_spacing(header: Any, tags: Sequence[str]) -> list[float]:
     lengths = (_numbers(header, tag) for tag in tags)
-    return next((each for each in lengths if each and min(each) > 0), [])
+    return next((spacing for spacing in lengths if spacing and min(spacing) > 0), [])
 
 
-def _stacked(affine: Floats, positions: Floats, files: list[Path]) -> Floats:
+def _series_affine(affine: Floats, positions: Floats, files: list[Path]) -> Floats:
     normal = affine[:3, 2] / np.linalg.norm(affine[:3, 2])
     step = (positions[-1] - positions[0]) @ normal / (len(files) - 1)
     if not step:

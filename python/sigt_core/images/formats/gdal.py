@@ -14,7 +14,7 @@ import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.env import get_gdal_config, set_gdal_config
 
-from sigt_core.images.alpha import KEPT, is_alpha, some_of_last_band
+from sigt_core.images.alpha import KEPT_AS_DATA, is_alpha, sample_last_band
 from sigt_core.images.formats import decoding
 from sigt_core.images.frame import Frame
 from sigt_core.images.raster import Raster, intersect_masks
@@ -24,7 +24,7 @@ from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import check_windowed_size
 
-# Most pictures have no place, and that is no fault. A filter is the only thread-safe way to say so.
+# Most pictures are not georeferenced. Only a global filter silences that in a thread-safe way.
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
 
 
@@ -51,9 +51,9 @@ def _open(path: Path, drivers: Sequence[str]) -> Any:
 
 class GdalWindows(Windows):
     def __init__(self, path: Path, drivers: Sequence[str]) -> None:
-        self._path, self._place, self._drivers = path, path.absolute(), drivers
-        self._idle: list[Any] = []
-        self._version = _version_of(path)
+        self._path, self._absolute_path, self._drivers = path, path.absolute(), drivers
+        self._idle_files: list[Any] = []
+        self._version = _size_and_time(path)
         with _settings(), _open(path, drivers) as file:
             if any("complex" in name for name in file.dtypes):
                 raise DataError("the values must be real numbers, not complex ones")
@@ -61,33 +61,33 @@ class GdalWindows(Windows):
             self.grid, self.block = file.shape, file.block_shapes[0]
             self._driver, self._is_compressed = file.driver, bool(file.compression)
             pixel = np.zeros((1, 1, file.count), np.result_type(*file.dtypes))
-            self._blank = _as_raster(pixel)
-            self._blank.source = str(path)
-            _describe(self._blank, file)
+            self._template = _as_raster(pixel)
+            self._template.source = str(path)
+            _describe(self._template, file)
             if file.driver != "GTiff":
-                _describe_values(self._blank, file)
+                _describe_values(self._template, file)
             if file.driver in ("ENVI", "EHdr"):
                 _check_length(path, file, math.prod(file.shape) * pixel.nbytes)
             is_last_alpha = file.count > 1 and file.colorinterp[-1] == ColorInterp.alpha
             self.has_alpha = False
         if is_last_alpha and self._driver in _BY_WINDOWS:
-            self.settle_alpha(is_certain=self._blank.bands != 4)
+            self.detect_alpha(is_certain=self._template.bands != 4)
 
-    def settle_alpha(self, *, is_certain: bool) -> None:
-        """For a last band that is marked as alpha."""
-        self.has_alpha = is_certain or is_alpha(some_of_last_band(self))
-        self._blank.notes = () if self.has_alpha else (KEPT,)
+    def detect_alpha(self, *, is_certain: bool) -> None:
+        """Decides whether a last band that is marked as alpha really is."""
+        self.has_alpha = is_certain or is_alpha(sample_last_band(self))
+        self._template.notes = () if self.has_alpha else (KEPT_AS_DATA,)
 
     def describe(self, note: Callable[[Raster], None]) -> None:
         """Lets a format add what it knows better than GDAL."""
-        note(self._blank)
+        note(self._template)
 
     @property
     def head(self) -> Raster:  # type: ignore[override]
-        return self._finished(self._blank.values, None)
+        return self._raster_of(self._template.values, None)
 
-    def _finished(self, values: Array, valid: Mask | None) -> Raster:
-        raster = replace(self._blank, values=values, valid=valid)
+    def _raster_of(self, values: Array, valid: Mask | None) -> Raster:
+        raster = replace(self._template, values=values, valid=valid)
         if self.has_alpha:
             raster.split_alpha()
         return raster
@@ -95,34 +95,34 @@ class GdalWindows(Windows):
     @contextmanager
     def opened(self) -> Iterator[None]:
         with decoding(self._path):
-            if _version_of(self._place) != self._version:
+            if _size_and_time(self._absolute_path) != self._version:
                 raise DataError("it has changed since it was opened; segment it again")
         before = get_gdal_config("GDAL_CACHEMAX")
         set_gdal_config("GDAL_CACHEMAX", min(before, _CACHE_BYTES))
         try:
             yield
         finally:
-            while self._idle:
-                self._idle.pop().close()
+            while self._idle_files:
+                self._idle_files.pop().close()
             if before > _CACHE_BYTES:
                 set_gdal_config("GDAL_CACHEMAX", before)
 
     def read(self, window: Window) -> Raster:
         if window or self._driver not in _BY_WINDOWS:
-            return self._finished(*self._values(window))
-        stored = self._blank.values
+            return self._raster_of(*self._values(window))
+        stored = self._template.values
         values, valid = np.empty((*self.grid, *stored.shape[2:]), stored.dtype), None
         for place, (part, inside) in self.each(self._values):
             values[place] = part
             if inside is not None:
                 valid = np.ones(self.grid, bool) if valid is None else valid
                 valid[place] = inside
-        return self._finished(values, valid)
+        return self._raster_of(values, valid)
 
     def _values(self, window: Window) -> tuple[Array, Mask | None]:
         place = rasterio.windows.Window.from_slices(*window) if window else None
-        blank, shape = self._blank, shape_of(window) or self.grid
-        values = np.zeros((*shape, blank.bands), blank.values.dtype)
+        template, shape = self._template, shape_of(window) or self.grid
+        values = np.zeros((*shape, template.bands), template.values.dtype)
         # Windows are read on several threads already, each of which needs a handle of its own.
         threads = thread_count() if self._is_compressed and not window else 1
         with (
@@ -130,21 +130,21 @@ class GdalWindows(Windows):
             _settings(GDAL_NUM_THREADS=threads, GTIFF_DIRECT_IO=bool(window)),
         ):
             try:
-                file = self._idle.pop()
+                file = self._idle_files.pop()
             except IndexError:
-                file = _open(self._place, self._drivers)
+                file = _open(self._absolute_path, self._drivers)
             try:
                 if len(set(file.dtypes)) == 1:
                     file.read(out=np.moveaxis(values, -1, 0), window=place)
                 else:
                     for band in file.indexes:
                         values[..., band - 1] = file.read(band, window=place)
-                return _as_raster(values).values, _own_mask(file, place)
+                return _as_raster(values).values, _dataset_mask(file, place)
             finally:
-                self._idle.append(file)
+                self._idle_files.append(file)
 
 
-def _version_of(path: Path) -> tuple[int, int]:
+def _size_and_time(path: Path) -> tuple[int, int]:
     return (facts := path.stat()).st_size, facts.st_mtime_ns
 
 
@@ -153,14 +153,14 @@ def _as_raster(values: Array) -> Raster:
 
 
 def add_metadata(raster: Raster, path: Path, driver: str) -> None:
-    """For values that another library has read."""
+    """Adds GDAL's place, no-data value and mask to a raster that another library has read."""
     with _settings(), _open(path, [driver]) as file:
         _describe(raster, file)
-        if (inside := _own_mask(file, None)) is not None:
+        if (inside := _dataset_mask(file, None)) is not None:
             raster.valid = intersect_masks(raster.valid, np.broadcast_to(inside, raster.grid))
 
 
-def _own_mask(file: Any, window: Any) -> Mask | None:
+def _dataset_mask(file: Any, window: Any) -> Mask | None:
     flags = file.mask_flag_enums[0]
     if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
         return np.asarray(file.read_masks(1, window=window) != 0)
@@ -168,7 +168,7 @@ def _own_mask(file: Any, window: Any) -> Mask | None:
 
 
 def _describe_values(raster: Raster, file: Any) -> None:
-    """What a TIFF says in tags of its own."""
+    """Adds the palette, the bit depth and lossiness. For a TIFF, tifffile reads these instead."""
     if file.colorinterp[0] == ColorInterp.palette and file.dtypes == ("uint8",):
         table = file.colormap(1)
         raster.palette = np.array([table.get(n, (0,) * 4)[:3] for n in range(256)], "u1")
@@ -187,11 +187,11 @@ def _describe(raster: Raster, file: Any) -> None:
         raster.frame = Frame(affine, file.crs or gcps_crs, gcps or None, file.rpcs)
     if any(value is not None for value in file.nodatavals):
         raster.nodata = np.resize(np.array(file.nodatavals, np.float64), bands)
-    scaling = np.array([np.resize(each, bands) for each in (file.scales, file.offsets)], float)
+    scaling = np.array([np.resize(row, bands) for row in (file.scales, file.offsets)], float)
     if (scaling != [[1], [0]]).any():
         raster.scaling = scaling
-    if listed := _envi_keys(file).get("bbl", "").strip("{} ,"):
-        marks = [float(word) for word in listed.replace(",", " ").split()]
+    if bad_band_list := _envi_keys(file).get("bbl", "").strip("{} ,"):
+        marks = [float(word) for word in bad_band_list.replace(",", " ").split()]
         if len(marks) != bands:
             raise DataError(f"its header's bbl lists {len(marks)} bands of {bands}; correct it")
         raster.bad_bands = tuple(band for band, mark in enumerate(marks) if not mark and bands > 1)
@@ -203,19 +203,19 @@ def _envi_keys(file: Any) -> dict[str, str]:
 
 def _check_length(path: Path, file: Any, length: int) -> None:
     """GDAL would fill a short file up with zeros."""
-    keys, found = _envi_keys(file), path.stat().st_size
+    keys, actual = _envi_keys(file), path.stat().st_size
     if int(keys.get("file_compression", 0)):
         import gzip
 
         with gzip.open(path) as packed:
-            found = packed.seek(0, 2)
+            actual = packed.seek(0, 2)
     expected = length + int(keys.get("header_offset", 0))
-    if found < expected and "NBITS" not in file.tags(1, ns="IMAGE_STRUCTURE"):
-        raise DataError(f"expected {expected} bytes, but found {found}")
+    if actual < expected and "NBITS" not in file.tags(1, ns="IMAGE_STRUCTURE"):
+        raise DataError(f"expected {expected} bytes, but found {actual}")
 
 
 def placed_pixel(frame: Frame, target: Path) -> bytes:
-    """A GeoTIFF of one pixel. What its tags cannot spell goes into a side file of `target`."""
+    """A GeoTIFF of one pixel. What its tags cannot express goes into a side file of `target`."""
     place = {"crs": frame.crs, "gcps": frame.gcps, "rpcs": frame.rpcs}
     if frame.affine is not None:
         place["transform"] = rasterio.Affine(*frame.affine[:2].ravel())
@@ -241,10 +241,10 @@ def write_side_files(paths: Sequence[Path], frame: Frame) -> None:
 def _write_aux(path: Path, frame: Frame) -> None:
     root, system = ElementTree.Element("PAMDataset"), frame.crs.to_wkt() if frame.crs else ""
     if frame.gcps:
-        listed = ElementTree.SubElement(root, "GCPList", Projection=system)
+        gcp_list = ElementTree.SubElement(root, "GCPList", Projection=system)
         for point in frame.gcps:
             place = {"Pixel": point.col, "Line": point.row, "X": point.x, "Y": point.y}
-            ElementTree.SubElement(listed, "GCP", {name: repr(v) for name, v in place.items()})
+            ElementTree.SubElement(gcp_list, "GCP", {name: repr(v) for name, v in place.items()})
     else:
         ElementTree.SubElement(root, "SRS").text = system
     if frame.rpcs:

@@ -34,7 +34,7 @@ def data_of(header: Path) -> Path | None:
     return next((data for data in names if data.is_file()), None)
 
 
-def _parts(path: Path) -> tuple[Path, Path, bool]:
+def _header_and_data(path: Path) -> tuple[Path, Path, bool]:
     """The header, the data, and whether they are NIfTI."""
     is_header = path.suffix.lower() == ".hdr"
     header, data = (path, data_of(path)) if is_header else (header_of(path), path)
@@ -45,7 +45,7 @@ def _parts(path: Path) -> tuple[Path, Path, bool]:
 
 
 def windows(path: Path, only_large: bool) -> Windows | None:
-    _, data, is_nifti = _parts(path)
+    _, data, is_nifti = _header_and_data(path)
     if is_nifti or data.suffix.lower() == ".gz":
         return None
     from sigt_core.images.formats.gdal import GdalWindows
@@ -54,7 +54,7 @@ def windows(path: Path, only_large: bool) -> Windows | None:
 
 
 def read(path: Path) -> Raster:
-    header, data, is_nifti = _parts(path)
+    header, data, is_nifti = _header_and_data(path)
     if is_nifti:
         from sigt_core.images.formats import nifti
 

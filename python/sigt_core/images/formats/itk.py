@@ -18,7 +18,7 @@ from sigt_core.kernels.arrays import Floats
 from sigt_core.support.errors import DataError, import_extra
 from sigt_core.support.limits import check_values
 
-# Our key for what a file's geometry is worth, and its value for an array that had none.
+# Our metadata key that marks a file's geometry as made up, and its value for a bare array.
 _GRID, _ARRAY = "sigt_grid", "array"
 
 
@@ -47,14 +47,15 @@ def open_file(path: Path | str, driver: str = "") -> Any:
     return reader
 
 
-def entry(image: Any, key: str) -> str:
+def metadata(image: Any, key: str) -> str:
     return str(image.GetMetaData(key)).strip(" \0") if image.HasMetaDataKey(key) else ""
 
 
 def affine_of(image: Any) -> Floats:
     axes, affine = image.GetDimension(), np.eye(4)
-    steps, own = np.reshape(image.GetDirection(), (axes, axes)) * image.GetSpacing(), min(axes, 3)
-    affine[:own, :own], affine[:own, 3] = steps[:own, :own], image.GetOrigin()[:own]
+    n = min(axes, 3)
+    steps = np.reshape(image.GetDirection(), (axes, axes)) * image.GetSpacing()
+    affine[:n, :n], affine[:n, 3] = steps[:n, :n], image.GetOrigin()[:n]
     return LPS @ affine
 
 
@@ -70,8 +71,8 @@ def read(path: Path) -> Raster:
     if path.suffix.lower() in (".nrrd", ".nhdr"):
         header = nrrd.read_header(path)
         raster, frame = nrrd.with_segments(raster, header), _in_millimetres(frame, header)
-    if worth := entry(image, _GRID):
-        frame = Frame(None, is_itk=True, is_array=worth == _ARRAY)
+    if grid_mark := metadata(image, _GRID):
+        frame = Frame(None, is_itk=True, is_array=grid_mark == _ARRAY)
     return from_file_order(raster, frame)
 
 
@@ -97,9 +98,9 @@ def write(path: Path, raster: Raster, software: str) -> None:
     has_bands, is_nrrd = raster.axes == "bands", path.suffix.lower() == ".nrrd"
     order = list(range(values.ndim - has_bands))[::-1]
     image = simple_itk().GetImageFromArray(transposed(values, order), isVector=has_bands)
-    # Many programs ignore the unit, so a result must have that of its NRRD to lie on it.
+    # Many programs ignore the unit, so a result overlays its NRRD only if it has the same one.
     unit = frame.unit if is_nrrd and frame.is_itk else "mm"
-    _place(image, LPS @ affine / MILLIMETRES[unit])
+    _set_geometry(image, LPS @ affine / MILLIMETRES[unit])
     image.SetMetaData("software", software)
     if not (is_sized := frame.spacing(axes) is not None):
         image.SetMetaData(_GRID, _ARRAY if frame.is_array and frame.file_axes[0] == 0 else NO_SIZE)
@@ -111,7 +112,7 @@ def write(path: Path, raster: Raster, software: str) -> None:
         nrrd.add_units(path, unit, len(order))
 
 
-def _place(image: Any, affine: Floats) -> None:
+def _set_geometry(image: Any, affine: Floats) -> None:
     axes = image.GetDimension()
     spacing = np.linalg.norm(affine[:3, :axes], axis=0)
     if abs(np.linalg.det(direction := affine[:axes, :axes] / spacing)) <= 0.999:

@@ -24,15 +24,15 @@ def read(path: Path, variable: str | None = None) -> Raster:
         version = io.matlab.matfile_version(file)[0]
         if version == 2:
             return _raster(_read_hdf5(path, variable))
-        places = _variables(file, path.stat().st_size) if version == 1 else {}
-        found = list(places) if version == 1 else io.whosmat(file)
-        listed = {name: (shape, kind) for name, shape, kind in found if name[0] != "_"}
-        arrays = [name for name, (shape, kind) in listed.items() if _is_array(shape, kind)]
-        name = pick(path, listed if variable else arrays or listed, variable)
-        shape, kind = listed[name]
+        spans = _variables(file, path.stat().st_size) if version == 1 else {}
+        listing = list(spans) if version == 1 else io.whosmat(file)
+        variables = {name: (shape, kind) for name, shape, kind in listing if name[0] != "_"}
+        arrays = [name for name, (shape, kind) in variables.items() if _is_array(shape, kind)]
+        name = pick(path, variables if variable else arrays or variables, variable)
+        shape, kind = variables[name]
         check_values(shape)
         if version == 1:
-            order, start, end = places[name, shape, kind]
+            order, start, end = spans[name, shape, kind]
             file.seek(start)
             _check_tags(file, order, end)
         content = io.loadmat(file, variable_names=[name], simplify_cells=kind in ("cell", "struct"))
@@ -42,10 +42,10 @@ def read(path: Path, variable: str | None = None) -> Raster:
 def _variables(file: IO[bytes], length: int) -> dict[Any, tuple[str, int, int]]:
     """The byte order, start and end of each variable that SciPy can list, by its listing.
 
-    It is shown one at a time, as an object such as a string or a table makes it fail on them all.
+    SciPy gets one at a time, as an object such as a string or a table makes it fail on them all.
     """
     file.seek(0)
-    head, places = file.read(128), {}
+    head, spans = file.read(128), {}
     order = "<" if head.endswith(b"IM") else ">"
     while (start := file.tell()) + 8 <= length:
         first = file.read(4096)
@@ -53,9 +53,9 @@ def _variables(file: IO[bytes], length: int) -> dict[Any, tuple[str, int, int]]:
         if kind not in _VARIABLES or (end := start + 8 + size) > length:
             raise ValueError(f"a damaged element at byte {start}")
         with suppress(TypeError):
-            places[io.whosmat(BytesIO(head + first[: 8 + size]))[0]] = order, start, end
+            spans[io.whosmat(BytesIO(head + first[: 8 + size]))[0]] = order, start, end
         file.seek(end)
-    return places
+    return spans
 
 
 def _check_tags(file: IO[bytes], order: str, end: int, allowed: set[int] = _VARIABLES) -> None:

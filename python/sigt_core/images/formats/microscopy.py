@@ -9,7 +9,7 @@ from tifffile import OmeXml, TiffFile, TiffPageSeries
 from sigt_core.images.frame import Frame
 from sigt_core.images.units import MILLIMETRES, length_unit, millimetres
 
-_ORIENTATION = 274
+ORIENTATION_TAG = 274
 _Lengths = dict[str, tuple[float, str]]
 """By axis, with the unit."""
 
@@ -19,7 +19,7 @@ def frame_of(file: TiffFile, series: TiffPageSeries, axes: str) -> Frame | None:
     are slices, unless we saved it from an array.
     """
     lengths = _of_ome(file, series) if file.is_ome else _of_imagej(file) if file.is_imagej else {}
-    if series.keyframe.tags.valueof(_ORIENTATION, 1) > 4:
+    if series.keyframe.tags.valueof(ORIENTATION_TAG, 1) > 4:
         axes = axes.replace("YX", "XY")
     sides = tuple(millimetres(*lengths.get(axis, (0, ""))) for axis in axes)
     file_axes = tuple(range(len(axes)))[::-1]
@@ -33,13 +33,13 @@ def frame_of(file: TiffFile, series: TiffPageSeries, axes: str) -> Frame | None:
 
 
 def _of_imagej(file: TiffFile) -> _Lengths:
-    said, tags = file.imagej_metadata or {}, file.pages.first.tags
-    unit, lengths = said.get("unit", ""), {}
+    metadata, tags = file.imagej_metadata or {}, file.pages.first.tags
+    unit, lengths = metadata.get("unit", ""), {}
     for axis in "XY":
         pixels, length = tags.valueof(f"{axis}Resolution", (1, 1))
-        lengths[axis] = length / (pixels or math.nan), said.get(f"{axis.lower()}unit", unit)
+        lengths[axis] = length / (pixels or math.nan), metadata.get(f"{axis.lower()}unit", unit)
     # ImageJ leaves out a spacing of 1.
-    depth = abs(_number(said.get("spacing", 1))), said.get("zunit", unit)
+    depth = abs(_number(metadata.get("spacing", 1))), metadata.get("zunit", unit)
     return lengths | {"Z": depth, "I": depth}
 
 
@@ -47,10 +47,10 @@ def _of_ome(file: TiffFile, series: TiffPageSeries) -> _Lengths:
     from xml.etree import ElementTree
 
     images = ElementTree.fromstring(file.ome_metadata or "<OME/>").findall("{*}Image/{*}Pixels")
-    number = next((n for n, each in enumerate(file.series) if each is series), 0)
-    said = images[number].attrib if number < len(images) else {}
+    number = next((n for n, other in enumerate(file.series) if other is series), 0)
+    sizes = images[number].attrib if number < len(images) else {}
     keys = {axis: f"PhysicalSize{axis}" for axis in "XYZ"}
-    return {a: (_number(said.get(key)), said.get(f"{key}Unit", "um")) for a, key in keys.items()}
+    return {a: (_number(sizes.get(key)), sizes.get(f"{key}Unit", "um")) for a, key in keys.items()}
 
 
 def _number(text: Any) -> float:
@@ -61,15 +61,15 @@ def _number(text: Any) -> float:
 
 
 def calibration(frame: Frame, grid: tuple[int, ...]) -> dict[str, Any]:
-    """tifffile's arguments that say it in ImageJ's way, for slices, rows and columns."""
-    said: dict[str, object] = {"ImageJ": "1.11a"}
-    said |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {}
+    """tifffile's arguments that give the pixel size and the slices in ImageJ's way."""
+    metadata: dict[str, object] = {"ImageJ": "1.11a"}
+    metadata |= {"images": grid[0], "slices": grid[0]} if len(grid) == 3 else {}
     options: dict[str, Any] = {}
     if spacing := frame.spacing(len(grid)):
         *depth, height, width = (side / MILLIMETRES[frame.unit] for side in spacing)
-        said |= {"unit": frame.unit} | ({"spacing": f"{depth[0]:.12g}"} if depth else {})
+        metadata |= {"unit": frame.unit} | ({"spacing": f"{depth[0]:.12g}"} if depth else {})
         options = {"resolution": (1 / width, 1 / height), "resolutionunit": "NONE"}
-    return options | {"description": "".join(f"{key}={value}\n" for key, value in said.items())}
+    return options | {"description": "".join(f"{key}={value}\n" for key, value in metadata.items())}
 
 
 def tiled_calibration(frame: Frame, shape: tuple[int, ...], dtype: Any) -> dict[str, str]:
@@ -77,9 +77,9 @@ def tiled_calibration(frame: Frame, shape: tuple[int, ...], dtype: Any) -> dict[
     if not (spacing := frame.spacing(2)):
         return {}
     height, width = (side / MILLIMETRES["um"] for side in spacing)
-    # A random identifier would give the same result other bytes.
-    said = OmeXml(UUID=str(UUID(int=0)))
+    # A fixed identifier, so that the same result always has the same bytes.
+    ome = OmeXml(UUID=str(UUID(int=0)))
     stored = (1, 1, 1, shape[0], shape[1], math.prod(shape[2:]))
     sizes: dict[str, Any] = {"PhysicalSizeX": width, "PhysicalSizeY": height}
-    said.addimage(dtype, shape, stored, axes="YXS"[: len(shape)], **sizes)
-    return {"description": said.tostring(declaration=True)}
+    ome.addimage(dtype, shape, stored, axes="YXS"[: len(shape)], **sizes)
+    return {"description": ome.tostring(declaration=True)}

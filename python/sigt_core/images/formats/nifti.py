@@ -52,8 +52,8 @@ def _unzipped(path: Path, stored: Any) -> Array | None:
 
 
 def _frame(file: Any) -> Frame:
-    """Where a file gives no affine, nibabel's guess must not turn it. Nor does one that only
-    scales tell rows from columns: that is how an array is saved.
+    """A file without an affine gets none, rather than nibabel's guess. An affine that only scales
+    marks a bare array, which does not tell rows from columns.
     """
     header = file.header
     unit = _UNITS.get(int(header.get("xyzt_units", 0)) & 7, "mm")
@@ -74,16 +74,18 @@ def write(path: Path, raster: Raster, software: str) -> None:
     if raster.axes == "bands":
         values = values.reshape(*(*values.shape[:-1], 1, 1)[:3], -1)
     source = frame.nifti_header if frame else None
-    # A grid that was widened or turned has left its header behind.
-    if frame and source is not None and not _is_described(source, frame, affine):
+    # The original header no longer applies if the grid was padded or turned.
+    if frame and source is not None and not _matches_header(source, frame, affine):
         source = None
     file = _nibabel().Nifti1Image(values, affine if source is None else source.get_best_affine())
     if not (frame and frame.spacing(len(raster.grid))):
         file.header["intent_name"] = NO_SIZE
     elif source is None:
         file.header.set_xyzt_units("mm")
+    from nibabel import Nifti1Header
+
     # An Analyze header has none of these.
-    if source is not None and hasattr(source, "get_sform"):
+    if isinstance(source, Nifti1Header):
         file.set_sform(*source.get_sform(coded=True))
         file.set_qform(*source.get_qform(coded=True))
         file.header.set_xyzt_units(*source.get_xyzt_units())
@@ -91,6 +93,6 @@ def write(path: Path, raster: Raster, software: str) -> None:
     file.to_filename(path)
 
 
-def _is_described(header: Any, frame: Frame, affine: Floats) -> bool:
+def _matches_header(header: Any, frame: Frame, affine: Floats) -> bool:
     stated = header.get_best_affine()[:3] * MILLIMETRES[frame.unit]
     return frame.affine is None or np.allclose(stated, affine[:3], atol=0)

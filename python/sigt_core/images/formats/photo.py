@@ -83,8 +83,7 @@ def _values(picture: Image.Image, mode: str) -> Array:
         strip = picture.crop((0, top, picture.width, min(top + rows, picture.height)))
         part = np.asarray(strip if strip.mode == mode else strip.convert(mode))
         if not top:
-            values = np.empty(
-                (picture.height, *part.shape[1:]), "u1" if mode == "1" else part.dtype
-            )
+            dtype = "u1" if mode == "1" else part.dtype
+            values = np.empty((picture.height, *part.shape[1:]), dtype)
         values[top : top + rows] = part
     return values

@@ -20,7 +20,7 @@ def read(path: Path) -> Raster:
         return np.empty(rows * -(-columns * channels * bits // 8), np.uint8)
 
     try:
-        packed, palette, clear, exif = decode_png(path.read_bytes(), allocate)
+        packed, palette, transparent, exif = decode_png(path.read_bytes(), allocate)
     except DataError as error:
         raise (error if isinstance(error, LimitError) else damaged(error)) from None
     rows, columns, channels, bits = header
@@ -38,11 +38,11 @@ def read(path: Path) -> Raster:
         raster.palette, raster.bits = np.frombuffer(palette, np.uint8).reshape(-1, 3), 8
     if channels in (2, 4):
         raster.split_alpha()
-    elif clear and palette is not None:
-        opacity = np.frombuffer(clear.ljust(256, b"\xff"), np.uint8)
+    elif transparent and palette is not None:
+        opacity = np.frombuffer(transparent.ljust(256, b"\xff"), np.uint8)
         raster.opacity = look_up(raster.values, opacity)
-    elif clear:
-        colour = np.frombuffer(clear, ">u2" if bits == 16 else "u1")[:channels]
+    elif transparent:
+        colour = np.frombuffer(transparent, ">u2" if bits == 16 else "u1")[:channels]
         raster.opacity = ~all_bands(raster.values.reshape(rows, columns, -1) == colour)
     add_side_files(raster, path, "PNG")
     if exif:
@@ -63,10 +63,10 @@ def encode(raster: Raster, software: str) -> bytes:
     values = raster.with_alpha()
     rows = np.ascontiguousarray(values, values.dtype.newbyteorder(">")).view(np.uint8)
     layout = (*values.shape, 8 * values.itemsize)
-    clear = None if raster.nodata is None else int(np.asarray(raster.nodata))
+    transparent = None if raster.nodata is None else int(np.asarray(raster.nodata))
     has_table = raster.palette is not None and values.dtype == np.uint8
     palette = np.asarray(raster.palette).tobytes() if has_table else None
-    return encode_png(rows, layout, clear, palette, software)
+    return encode_png(rows, layout, transparent, palette, software)
 
 
 def write(path: Path, raster: Raster, software: str) -> None:

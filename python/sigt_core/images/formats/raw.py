@@ -32,7 +32,7 @@ class RawLayout:
         return {name: getattr(self, name) for name in self.given}
 
     def check_agrees(self, raster: Raster) -> None:
-        """Any other file says these things itself, so a different word is a mistake."""
+        """Other formats state their own layout, so an option that contradicts it is refused."""
         if raster.is_raw:
             return
         values, grid = raster.values, raster.grid
@@ -56,10 +56,10 @@ class RawLayout:
 
 
 def not_raw(option: str) -> OptionError:
-    meant = {"bands": "to choose bands, use --use-bands; for the number of clusters, -k"}
+    remedies = {"bands": "to choose bands, use --use-bands; for the number of clusters, -k"}
     flag = option.replace("_", "-")
     return OptionError(
-        f"--{flag} describes raw files, and this is none; {meant.get(option, 'leave it out')}"
+        f"--{flag} describes raw files, and this is none; {remedies.get(option, 'leave it out')}"
     )
 
 
@@ -77,9 +77,8 @@ def read_raw(path: Path, layout: RawLayout) -> Raster:
     check_size(grid, bands)
     if layout.is_label_map:
         bits = 16 if bits > 8 and actual == 2 * math.prod(grid) else 8
-    order = {"little": "<", "big": ">"}[
-        one_of("byte order", layout.byte_order or "little", ("little", "big"))
-    ]
+    orders = {"little": "<", "big": ">"}
+    order = orders[one_of("byte order", layout.byte_order or "little", orders)]
     dtype = np.dtype(f"{order}{'f' if bits > 16 else 'u'}{-(-bits // 8)}")
     expected = math.prod(grid) * bands * dtype.itemsize
     if actual != expected:

@@ -1,4 +1,4 @@
-"""TIFF. tifffile knows stacks and plain pictures, and GDAL whatever it may have made."""
+"""TIFF. tifffile reads stacks and plain pictures, and GDAL those with its tags or side files."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
 
-from sigt_core.images.alpha import KEPT, is_alpha
+from sigt_core.images.alpha import KEPT_AS_DATA, is_alpha
 from sigt_core.images.formats import geotiff, has_side_files, microscopy
 from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.scans import transposed
@@ -22,7 +22,6 @@ from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError, OutputError, SigtWarning
 from sigt_core.support.limits import check_size, is_large, shape_text
 
-_ORIENTATION = 274
 _GDAL_METADATA = 42112
 _GDAL_TAGS = (*geotiff.PLACE_TAGS, _GDAL_METADATA, geotiff.NODATA_TAG)
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
@@ -32,21 +31,21 @@ _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 _JPEG_2000S = (COMPRESSION.JPEG2000, 33003, 33004, 33005)
 
 
-class _StaleError(ValueError):
+class _MetadataError(ValueError):
     """tifffile found the file to differ from what it says of itself."""
 
 
 def read(path: Path, part: str | None = None) -> Raster:
     try:
         return _read(path, part)
-    except _StaleError:
+    except _MetadataError:
         # Programs that cut or warp a picture copy its description, with the old shape in it.
         return _read(path, part, is_shaped=False, is_imagej=False, is_ome=False)
 
 
 def _read(path: Path, part: str | None, **flags: bool) -> Raster:
-    with _errors_raised(), tifffile.TiffFile(path, **flags) as file:  # type: ignore[arg-type]
-        stack = _chosen(path, file, part)
+    with _raise_logged_errors(), tifffile.TiffFile(path, **flags) as file:  # type: ignore[arg-type]
+        stack = _select_series(path, file, part)
         page, shape, axes = stack[0].keyframe, stack[0].shape, stack[0].axes
         if len(stack) > 1:
             shape, axes = (len(stack), *shape), f"I{axes}"
@@ -57,8 +56,8 @@ def _read(path: Path, part: str | None, **flags: bool) -> Raster:
         is_first = page.offset == file.pages.first.offset
         has_metadata = any(tag in page.tags for tag in _GDAL_TAGS) or has_side_files(path)
         # GDAL would turn other colour models into RGB and alpha.
-        is_own = is_first and (page.photometric not in _NOT_RGB or page.compression in _JPEGS)
-        if is_own and shape == page.shape and (has_metadata or _needs_gdal(page)):
+        suits_gdal = is_first and (page.photometric not in _NOT_RGB or page.compression in _JPEGS)
+        if suits_gdal and shape == page.shape and (has_metadata or _needs_gdal(page)):
             from sigt_core.images.formats import gdal
 
             raster = gdal.GdalWindows(path, ["GTiff"]).whole()
@@ -84,9 +83,9 @@ def windows(path: Path, only_large: bool) -> Windows | None:
         # GDAL knows whether the file's values are scaled, and so take more room once read.
         if only_large and not is_large(grid, size * 4 // math.prod(grid)):
             return None
-        is_turned = page.tags.valueof(_ORIENTATION, 1) != 1
+        is_turned = page.tags.valueof(microscopy.ORIENTATION_TAG, 1) != 1
         is_plain = page.photometric in _PLAIN or page.compression in _JPEGS
-        is_single = all(each.aspage().subfiletype & 0b101 for each in islice(file.pages, 1, None))
+        is_single = all(other.aspage().subfiletype & 0b101 for other in islice(file.pages, 1, None))
         # ImageJ describes only the first slice of a very large stack.
         is_single &= page.imagedepth == 1 and (file.imagej_metadata or {}).get("images", 1) == 1
         if is_turned or not (is_plain and is_single):
@@ -94,30 +93,30 @@ def windows(path: Path, only_large: bool) -> Windows | None:
         _check_tiles(page)
         from sigt_core.images.formats.gdal import GdalWindows
 
-        found = GdalWindows(path, ["GTiff"])
-        found.describe(lambda raster: _describe_values(raster, page))
-        if found.head.frame is None:
+        source = GdalWindows(path, ["GTiff"])
+        source.describe(lambda raster: _describe_values(raster, page))
+        if source.head.frame is None:
             frame = microscopy.frame_of(file, file.series[0], "YX")
-            found.describe(lambda raster: setattr(raster, "frame", frame))
+            source.describe(lambda raster: setattr(raster, "frame", frame))
         if _marks_alpha(page):
-            found.settle_alpha(is_certain=_is_certain(page))
-    return found
+            source.detect_alpha(is_certain=_is_surely_alpha(page))
+    return source
 
 
-def _chosen(path: Path, file: tifffile.TiffFile, part: str | None) -> list[TiffPageSeries]:
+def _select_series(path: Path, file: tifffile.TiffFile, part: str | None) -> list[TiffPageSeries]:
     """Pages that were saved one by one are series of their own, but still one stack."""
     # Where nothing says so, tifffile takes any page of half the size for an overview.
     is_guess = file.series[0].kind in ("generic", "shaped")
-    levels = (level for each in file.series for level in (each.levels if is_guess else [each]))
-    images = [each for each in levels if not each.keyframe.subfiletype & 0b101]
+    levels = (level for top in file.series for level in (top.levels if is_guess else [top]))
+    images = [series for series in levels if not series.keyframe.subfiletype & 0b101]
     images = images or file.series[:1]
     if part is not None:
         if not 1 <= int(part) <= len(images):
             raise DataError(f"it holds {len(images)} image(s), so there is no number {part}")
         return [images[int(part) - 1]]
-    are_pages = all(len(each) == 1 and each.kind != "ome" for each in images)
+    are_pages = all(len(series) == 1 and series.kind != "ome" for series in images)
     if len(images) > 1 and not (are_pages and len({(e.shape, e.dtype) for e in images}) == 1):
-        shapes = "; ".join(shape_text(each.shape) for each in images[:4])
+        shapes = "; ".join(shape_text(series.shape) for series in images[:4])
         raise DataError(f"it holds {len(images)} images ({shapes}); pick one as {path}:1")
     return images
 
@@ -144,38 +143,38 @@ def _read_stack(
     band_axes: list[int],
     grid: tuple[int, ...],
 ) -> Raster:
-    parts = [each.asarray(maxworkers=thread_count()) for each in stack]
+    parts = [series.asarray(maxworkers=thread_count()) for series in stack]
     values = np.stack(parts) if len(parts) > 1 else parts[0]
     raster = Raster(values, "unknown" if "Q" in axes else "grey")
     if band_axes:
         last = range(-len(band_axes), 0)
         raster.values = np.moveaxis(values, band_axes, last).reshape(*grid, -1)
         raster.axes, raster.stored = "bands", values
-    for each in file.series:
-        if each.keyframe.is_mask and each.shape == grid:
-            raster.valid = intersect_masks(raster.valid, each.asarray() != 0)
+    for series in file.series:
+        if series.keyframe.is_mask and series.shape == grid:
+            raster.valid = intersect_masks(raster.valid, series.asarray() != 0)
     return raster
 
 
 @contextmanager
-def _errors_raised() -> Iterator[None]:
+def _raise_logged_errors() -> Iterator[None]:
     """Of a damaged file, tifffile logs an error and returns the pages that it could read."""
     thread, errors = threading.get_ident(), []
 
-    def note(record: logging.LogRecord) -> bool:
-        said = record.getMessage()
-        is_loss = "missing" in said.lower() or " series " in said
+    def collect(record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        is_loss = "missing" in message.lower() or " series " in message
         if record.thread == thread and (record.levelno >= logging.ERROR or is_loss):
-            errors.append(said)
+            errors.append(message)
         return record.thread != thread
 
-    tifffile.logger().addFilter(note)
+    tifffile.logger().addFilter(collect)
     try:
         yield
     finally:
-        tifffile.logger().removeFilter(note)
+        tifffile.logger().removeFilter(collect)
     if errors:
-        raise _StaleError(errors[0])
+        raise _MetadataError(errors[0])
 
 
 def _describe_values(raster: Raster, page: TiffPage) -> None:
@@ -194,17 +193,17 @@ def _marks_alpha(page: TiffPage) -> bool:
     return bool(len(page.extrasamples)) and page.extrasamples[-1] in _ALPHAS
 
 
-def _is_certain(page: TiffPage) -> bool:
+def _is_surely_alpha(page: TiffPage) -> bool:
     """GDAL and tifffile call any fourth band unassociated alpha, unless they are told otherwise."""
     return page.samplesperpixel != 4 or page.extrasamples[-1] == _ALPHAS[0]
 
 
 def _describe(raster: Raster, page: TiffPage) -> None:
     if _marks_alpha(page):
-        if _is_certain(page) or is_alpha([raster.values[..., -1]]):
+        if _is_surely_alpha(page) or is_alpha([raster.values[..., -1]]):
             raster.split_alpha()
         else:
-            raster.notes = (KEPT,)
+            raster.notes = (KEPT_AS_DATA,)
     _describe_values(raster, page)
     # ImageJ marks an inverted display so, and the values stay its measurements.
     if page.photometric == PHOTOMETRIC.MINISWHITE and raster.bits and not page.parent.is_imagej:
@@ -216,7 +215,7 @@ def _describe(raster: Raster, page: TiffPage) -> None:
     # YCbCr is turned into RGB only while JPEG is undone.
     if page.photometric in _NOT_RGB and page.compression not in _JPEGS:
         raster.colours = _NOT_RGB[page.photometric]
-    raster.turn_upright(page.tags.valueof(_ORIENTATION, 1))
+    raster.turn_upright(page.tags.valueof(microscopy.ORIENTATION_TAG, 1))
 
 
 def _lossy(page: TiffPage) -> str | None:
@@ -255,17 +254,12 @@ def write(path: Path, raster: Raster, software: str) -> None:
         frame = frame.reordered(order)
     values, options = raster.values, geotiff.appearance(raster)
     if raster.valid is not None:
-        values, others = (
-            raster.with_alpha(),
-            raster.bands - 1 - 2 * (options["photometric"] == "rgb"),
-        )
+        values = raster.with_alpha()
+        others = raster.bands - (3 if options["photometric"] == "rgb" else 1)
         options |= {"planarconfig": "contig", "extrasamples": [0] * others + [2]}
     # A picture needs no description, which other programs would copy after cutting it.
     metadata = {"axes": axes + "S" * (values.ndim > 3)} if axes == "ZYX" else None
-    if (
-        frame
-        and not frame.is_map
-        and (frame.spacing(len(axes)) or (metadata and not frame.is_array))
-    ):
+    is_stack = metadata and frame and not frame.is_array
+    if frame and not frame.is_map and (frame.spacing(len(axes)) or is_stack):
         metadata, options = None, options | microscopy.calibration(frame, raster.grid)
     tifffile.imwrite(path, values, metadata=metadata, software=software, **options)

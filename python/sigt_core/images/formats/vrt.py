@@ -37,11 +37,11 @@ def read(path: Path) -> Raster:
 
 
 def sources(path: Path) -> list[Path]:
-    _check(path, [], cleared := set[Path]())
-    return sorted(cleared)
+    _check(path, [], checked := set[Path]())
+    return sorted(checked)
 
 
-def _check(path: Path, above: list[Path], cleared: set[Path]) -> None:
+def _check(path: Path, parents: list[Path], checked: set[Path]) -> None:
     text = read_text(path)
     if "<!" in text.replace("<!--", ""):
         raise DataError(f"it declares entities or holds raw text; {_REMEDY}")
@@ -59,19 +59,19 @@ def _check(path: Path, above: list[Path], cleared: set[Path]) -> None:
                 raise DataError(f"its source {name} is not a plain file; {_REMEDY}")
             is_relative = attributes.get("relativetovrt", "0") != "0"
             source = path.resolve().parent / name if is_relative else Path(name)
-            _check_source(source, [*above, path.resolve()], cleared)
+            _check_source(source, [*parents, path.resolve()], checked)
 
 
-def _check_source(path: Path, above: list[Path], cleared: set[Path]) -> None:
+def _check_source(path: Path, parents: list[Path], checked: set[Path]) -> None:
     check_readable(path)
-    if path.resolve() in above:
+    if path.resolve() in parents:
         raise DataError(f"{path} is a source of itself; build it again")
-    if path not in cleared:
+    if path not in checked:
         with path.open("rb") as file, about(path):
             # A driver that looks for XML reads up to the first zero byte.
             head = file.read(1024).partition(b"\0")
             if path.suffix.lower() == ".vrt" and b"<VRTDataset" in head[0]:
-                _check(path, above, cleared)
+                _check(path, parents, checked)
             elif not (b"".join(head).startswith(_STARTS) and len(head[0]) < 12):
                 raise DataError(f"a source must be TIFF, JPEG 2000, PNG, JPEG or WebP; {_REMEDY}")
-        cleared.add(path)
+        checked.add(path)
