@@ -87,34 +87,35 @@ def read_list(path: Path) -> list[ListedPoint]:
     columns = list(dict.fromkeys(name for row in rows for name in row.columns))
     place = (".geo",) if is_geojson else _place_columns(columns)
     class_column = _class_column(path, rows, columns)
-    stratum, weight, system = (
+    stratum_column, weight_column, crs_column = (
         next((name for name in names if name in columns), "")
         for names in (_STRATA, _WEIGHTS, () if is_geojson or _PLACES[place] else _SYSTEMS)
     )
     if not is_geojson:
-        _check_header(path, rows[0].columns, {*place, class_column, stratum, weight, system} - {""})
+        used = {*place, class_column, stratum_column, weight_column, crs_column} - {""}
+        _check_header(path, rows[0].columns, used)
     points = []
     for row, label in zip(rows, _labels(rows, class_column), strict=True):
         with about(row):
             row.check()
-            stated = _cell(row, weight)
-            amount = parse_real(stated, "a weight") if stated else None
-            places, named = _coordinates(row, place) if label else ([()], None)
-        named = named or _PLACES[place] or _cell(row, system) or default_system
-        layer = row.cells.get(stratum) if stratum else None
-        points += [ListedPoint(row, at, named, label, layer, amount) for at in places]
+            stated = _cell(row, weight_column)
+            weight = parse_real(stated, "a weight") if stated else None
+            places, system = _coordinates(row, place) if label else ([()], None)
+        system = system or _PLACES[place] or _cell(row, crs_column) or default_system
+        stratum = row.cells.get(stratum_column) if stratum_column else None
+        points += [ListedPoint(row, at, system, label, stratum, weight) for at in places]
     return points
 
 
 def class_key(text: str) -> int | str:
     """A whole number, or else the name without regard to case, width, spaces or a full stop."""
     try:
-        return _whole(text, "a class")
+        return _parse_whole(text, "a class")
     except DataError:
         return " ".join(normalize("NFKC", text).casefold().rstrip(".").split())
 
 
-def _whole(text: str, name: str) -> int:
+def _parse_whole(text: str, name: str) -> int:
     # A real field is saved as 2.000000. Three zeros could be thousands, and stay.
     return parse_label(re.sub(r"(?<=\d)[.,]0{4,}(?=([eE]\+?00?)?$)", "", text), name)
 
@@ -129,7 +130,9 @@ def _labels(rows: list[lists.Row], column: str) -> list[str | None]:
     keys = {text: class_key(text) for text in set(texts) if text}
     # Among names, "none" may be a class. ArcGIS fills its field with -1 until it is labelled.
     words = {key for key in keys.values() if isinstance(key, str)}
-    blanks = ["none"] * (words == {"none"}) + [-1] * (column in ("grndtruth", "ground_truth"))
+    blanks: list[int | str] = ["none"] if words == {"none"} else []
+    if column in ("grndtruth", "ground_truth"):
+        blanks.append(-1)
     return [text if text and keys[text] not in blanks else None for text in texts]
 
 
@@ -192,16 +195,16 @@ def _coordinates(
 ) -> tuple[list[tuple[float, ...]], str | None]:
     """A row's places, of which a MultiPoint has several, and the system that a geometry names."""
     if len(columns) > 1:
-        parse = _whole if _PLACES[columns] == PIXELS else parse_real
+        parse = _parse_whole if _PLACES[columns] == PIXELS else parse_real
         return [tuple(parse(row.cells.get(name, ""), name) for name in columns)], None
     text = row.cells.get(columns[0], "")
-    places, system = _of_geojson(text) if text.startswith("{") else _of_wkt(text)
+    places, system = _parse_geojson(text) if text.startswith("{") else _parse_wkt(text)
     if not places or min(map(len, places)) < 2:
         raise DataError("the point has no place; give it one, or remove it")
     return [tuple(place[:2]) for place in places], system
 
 
-def _of_geojson(text: str) -> tuple[list[list[float]], str]:
+def _parse_geojson(text: str) -> tuple[list[list[float]], str]:
     try:
         geometry = msgspec.json.decode(text, type=_Point | _MultiPoint)
     except msgspec.DecodeError as error:
@@ -211,7 +214,7 @@ def _of_geojson(text: str) -> tuple[list[list[float]], str]:
     return places, str(named.get("name")) if isinstance(named, dict) else DEGREES
 
 
-def _of_wkt(text: str) -> tuple[list[list[float]], str | None]:
+def _parse_wkt(text: str) -> tuple[list[list[float]], str | None]:
     """R's sf writes c(x, y)."""
     if not (parsed := _WKT.fullmatch(text)):
         raise DataError(f"its geometry must be a POINT or a MULTIPOINT, not {text[:40]!r}")

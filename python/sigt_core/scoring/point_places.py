@@ -28,10 +28,8 @@ def pixels_of(points: Sequence[ListedPoint], grid: tuple[int, ...], frame: Frame
         elif frame is None or frame.affine is None or frame.is_scan or len(grid) != 2:
             raise DataError("the image is not georeferenced; give each point's row and column")
         else:
-            indices, systems = (
-                np.empty_like(coordinates),
-                np.array([p.system or "" for p in points]),
-            )
+            indices = np.empty_like(coordinates)
+            systems = np.array([point.system or "" for point in points])
             for system in np.unique(systems).tolist():
                 chosen = systems == system
                 indices[chosen] = _on_map(coordinates[chosen].T, system, grid, frame)

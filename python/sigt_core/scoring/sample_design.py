@@ -13,7 +13,7 @@ from sigt_core.support.errors import DataError, OptionError
 
 # The most that the chance of refusing a truly random sample may be.
 FALSE_ALARMS = 1e-4
-# An image is known by this many of its pixels for each point, in ranges of a few of its bands.
+# To check points against an image: pixels sampled per point, value ranges, and bands tested.
 _PIXELS_PER_POINT, _RANGES, _BANDS = 100, 16, 4
 _OVERRIDE = "if they are random all the same, --assume-random"
 
@@ -21,7 +21,7 @@ _OVERRIDE = "if they are random all the same, --assume-random"
 def weight_points(
     points: SamplePoints, survey: Survey, *, stratified: bool, assume_random: bool
 ) -> SamplePoints:
-    """With weights that make them stand for the map's area."""
+    """The points, with weights that make them represent the map's area."""
     if stratified and points.has_weights and points.is_stratified:
         raise OptionError(f"{points.source}: it has weights of its own; leave --stratified out")
     if points.is_by_pixel:
@@ -124,5 +124,5 @@ def unlikely_group(groups: Array, weights: Floats, shares: Floats, tests: int = 
     if not np.ptp(sizes) and weights.min() > 0.9 * weights.max():
         terms = xlogy(sizes, shares) - gammaln(sizes + 1)
         chance = min(chance, np.exp(gammaln(len(groups) + 1) + terms.sum()))
-    # Half of the false alarms go to each of the two.
+    # The two tests share the rate of false alarms equally.
     return int(chances.argmin()) if 2 * chance * tests < FALSE_ALARMS else None

@@ -62,7 +62,7 @@ def read_table(
 ) -> list[Row]:
     """The rows under the first line that, split at commas, semicolons or tabs, is a header.
 
-    Any other column than `columns` is remarked on, if there are any.
+    If `columns` are given, any other column gets a warning.
     """
     lines = io.StringIO(read_text(path)).readlines()
     try:
@@ -82,7 +82,7 @@ def read_table(
 
 
 def _check_header(path: Path, header: list[str], columns: tuple[str, ...]) -> None:
-    """Other columns are the user's own, unless they look like a slip for one of ours."""
+    """Other columns are the user's own, unless they look like a misspelling of ours."""
     from difflib import get_close_matches
 
     absent = [column for column in columns if column not in header]

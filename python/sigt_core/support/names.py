@@ -9,7 +9,7 @@ _DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)$")
 
 
 def distinct_names(names: Sequence[str], longer: Sequence[str] | None = None) -> list[str]:
-    """A name that is shared gives way to its longer form; if that is shared too, it is numbered."""
+    """A repeated name is replaced by its longer form; if that repeats too, it is numbered."""
     shared, used = Counter(names), Counter[str]()
     distinct: dict[str, None] = {}
     for short, long in zip(names, longer or names, strict=True):
@@ -22,7 +22,7 @@ def distinct_names(names: Sequence[str], longer: Sequence[str] | None = None) ->
 
 
 def safe_file_names(names: Sequence[str]) -> list[str]:
-    """In lower case, as some file systems tell no other apart."""
+    """In lower case, as some file systems ignore case."""
     stems = (re.sub(r"[^\w=-]+", "_", name.lower()).strip("_=-")[:80] for name in names)
     return distinct_names([_DEVICE.sub(r"\g<0>_", stem) or "unnamed" for stem in stems])
 

@@ -60,17 +60,17 @@ def parse_labels(texts: Iterable[str]) -> list[int]:
 def parse_numbers(text: str, most: int) -> list[str]:
     """`2,4,8`, or a range that includes both ends: `2..10`, or `-20..40:10` with a step."""
     number = r"\s*([+-]?\d{1,12}(?:\.\d{1,12})?)\s*"
-    listed: list[str] = []
+    numbers: list[str] = []
     for item in filter(str.strip, text.split(",")):
         if not (span := re.fullmatch(rf"{number}\.\.{number}(?::{number})?", item)):
-            listed.append(item.strip())
+            numbers.append(item.strip())
             continue
         start, end, step = Decimal(span[1]), Decimal(span[2]), abs(Decimal(span[3] or 1))
-        if not step or len(listed) + abs(end - start) / step >= most:
+        if not step or len(numbers) + abs(end - start) / step >= most:
             raise DataError(f"{item.strip()} gives over {most} values; use a larger step")
         steps = range(int(abs(end - start) / step) + 1)
-        listed += [f"{start + n * step.copy_sign(end - start):f}" for n in steps]
-    return listed
+        numbers += [f"{start + n * step.copy_sign(end - start):f}" for n in steps]
+    return numbers
 
 
 def parse_ks(text: str) -> list[int | Literal["auto"]]:
@@ -90,10 +90,10 @@ def means_grey(bands: Bands) -> bool:
 
 
 def parse_bands(bands: Bands, count: int) -> list[int]:
-    """Indices from 0, from themselves or from text such as `1-3,7` that counts from 1."""
+    """Indices from 0. Integers count from 0 already; text such as `1-3,7` counts from 1."""
     if not isinstance(bands, str):
-        listed = bands if isinstance(bands, Iterable) else [bands]
-        chosen = [whole_number("a band's index", band, 0, count - 1) for band in listed]
+        indices = bands if isinstance(bands, Iterable) else [bands]
+        chosen = [whole_number("a band's index", band, 0, count - 1) for band in indices]
     else:
         chosen = []
         for item in re.findall(r"[^\s,;]+", re.sub(r"\s*(-|\u2013|\.\.)\s*", "-", bands)):
