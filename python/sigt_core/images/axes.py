@@ -106,7 +106,7 @@ def has_unclear_axes(shape: Shape) -> bool:
 def unknown_axes(shape: Shape) -> DataError:
     return DataError(
         f"{shape_text(shape)} may be a volume, or an image with its bands first or last; add "
-        "--channel-axis none, 0 or -1 (channel_axis=None, 0 or -1 in Python)"
+        "--channel-axis none, 0 or -1"
     )
 
 
