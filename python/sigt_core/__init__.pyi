@@ -6,6 +6,7 @@ from .clustering.model import Model as Model
 from .clustering.segmentation import Segmentation as Segmentation
 from .experiments.bench import bench as bench
 from .experiments.bench import verify as verify
+from .experiments.compare import compare as compare
 from .experiments.generate import generate as generate
 from .experiments.pairs import compare_pairs as compare_pairs
 from .experiments.results import Results as Results
@@ -41,7 +42,6 @@ from .plugins.generating import Layout as Layout
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.optimising import Objective as Objective
 from .plugins.optimising import Optimizer as Optimizer
-from .scoring.compare import compare as compare
 from .scoring.point_score import PointScore as PointScore
 from .scoring.point_score import compare_points as compare_points
 from .scoring.score import Score as Score

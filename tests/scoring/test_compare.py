@@ -38,7 +38,7 @@ def test_scores_agree_with_scikit_learn_and_scipy(pair):
     score = sigt.compare(*maps, mask=mask)
     truth, found = (each if mask is None else each[mask] for each in maps)
     # A lone class that is empty, or was left by the mask, has a rule of its own.
-    assume(score.pairing.match == "optimal")
+    assume(score.match == "optimal")
     table = metrics.cluster.contingency_matrix(truth, found)
     right = table[linear_sum_assignment(table, maximize=True)].sum()
     assert score.accuracy == pytest.approx(100 * right / len(truth))

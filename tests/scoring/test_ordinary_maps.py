@@ -120,17 +120,23 @@ def test_soft_edges_are_no_classes(how, tones):
     else:
         soft = sharp.resize((96, 96), getattr(Image, how))
     soft.save("soft.png")
-    score = sigt.compare("soft.png", disc())
+    with pytest.raises(sigt.DataError, match="soft edges") as refusal:
+        sigt.compare("soft.png", disc())
+    with pytest.raises(sigt.DataError, match="soft edges"):
+        sigt.verify(disc(), "soft.png", trials=1)
+    Path("legend.csv").write_text(refusal.value.__notes__[0])
+    score = sigt.compare("soft.png", disc(), classes="legend.csv")
     assert (len(score.classes), "soft edges" in score.notes[0]) == (2, True)
     assert score.accuracy > 99.5
-    assert sigt.verify(disc(), "soft.png", trials=1).rows[0].facts.k == 2
+    assert sigt.verify(disc(), "soft.png", trials=1, classes="legend.csv").rows[0].facts.k == 2
 
 
 def test_a_blend_is_not_taken_for_a_class_that_is_elsewhere():
     sharp = disc(scale=4) * np.uint8(255)
     sharp[:40] = 128
     soft = np.asarray(Image.fromarray(sharp).resize((96, 96), Image.BILINEAR))
-    assert sigt.compare(soft, sharp[2::4, 2::4], match="none").accuracy > 99.5
+    legend = {"ground": 0, "sky": 128, "disc": 255, "blend": "*"}
+    assert sigt.compare(soft, sharp[2::4, 2::4], match="none", classes=legend).accuracy > 99.5
 
 
 def test_thin_small_and_many_classes_are_no_soft_edges(rng):
@@ -306,7 +312,8 @@ def test_a_smooth_result_is_not_sharpened():
         sigt.compare(disc(), np.uint8(blurred.round()), threshold=0.5)
     # As a second reference or a mask, it is.
     soft = np.uint8(blurred.round())
-    assert sigt.compare([np.uint8(disc()), soft], disc()).accuracy > 99.8
+    legend = {"ground": 0, "disc": 200, "blend": "*"}
+    assert sigt.compare([200 * np.uint8(disc()), soft], disc(), classes=legend).accuracy > 99.8
     assert sigt.segment(blurred, 1, mask=soft).masked == pytest.approx((~disc()).sum(), abs=20)
 
 

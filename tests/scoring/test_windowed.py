@@ -13,6 +13,8 @@ import sigt_core as sigt
 from sigt_core.scoring.windowed import WindowedMaps
 
 TILES = {"tiled": True, "blockxsize": 256, "blockysize": 256}
+MERGED, REGIONS = {"low": [1, 2], "ignore": 4}, {"all": [1, 2, 3], "core": [2, 3]}
+REMAPPED = {"a": {"reference": [1, 2], "result": [4, 3]}, "b": {"reference": "*", "result": 1}}
 
 
 @pytest.fixture
@@ -35,6 +37,7 @@ def maps(fields, rng):
             "match": st.just("none"),
             "mask": st.just(True),
             "unassigned": st.just(5),
+            "classes": st.sampled_from([MERGED, REMAPPED, REGIONS]),
             "metric": st.just(["dice", "hd95"]),
         },
     ),
@@ -95,7 +98,9 @@ def test_what_only_the_whole_map_shows_is_still_seen(cli, maps, write_map, by_wi
     write_map("odds.tif", (disc * 0.5 + rng.random(disc.shape) / 2).astype("f4"), **TILES)
     write_map("small.tif", disc[1:].astype("u1"), crs=None, transform=None)
     by_windows()
-    assert len(sigt.compare("soft.tif", "disc.tif").classes) == 2
+    cli("compare", "soft.tif", "disc.tif").refuses("soft.tif", "soft edges", "--classes")
+    legend = {"ground": 0, "disc": 255, "blend": "*"}
+    assert len(sigt.compare("soft.tif", "disc.tif", classes=legend).classes) == 2
     cli("compare", "lone.tif", "disc.tif").refuses("lone.tif", "--ignore 0")
     cli("compare", "disc.tif", "odds.tif").refuses("odds.tif", "--threshold")
     assert sigt.compare("disc.tif", "odds.tif", threshold=0.5).accuracy == 100

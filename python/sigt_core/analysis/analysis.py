@@ -6,10 +6,11 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Self
 
+import msgspec
 from msgspec.structs import replace
 
 from sigt_core.analysis.breaking import BreakingPoint, breaking_points
-from sigt_core.analysis.classes import ByClass, Glance, by_class, glance
+from sigt_core.analysis.classes import ByClass, ClassChecks, by_class, class_checks, number_regions
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
 from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
@@ -46,6 +47,9 @@ class Analysis:
         # The files' own names serve only if all the images agree on each label's.
         if not self.plan.class_names and len(dict(named)) == len(named):
             self.plan.class_names = dict(sorted(named))
+        if not self.plan.colour_labels:
+            painted = (facts for facts in experiment.facts.values() if facts.has_colours)
+            self.plan.colour_labels = sorted({n for facts in painted for n, _ in facts.sizes})
         self.rows: list[Row] = summarize(experiment, self.score, self.interval)
 
     @property
@@ -74,19 +78,34 @@ class Analysis:
         return type(self)(self.experiment, metric, self.interval, self.control)
 
     @cached_property
-    def glances(self) -> dict[str, Glance]:
+    def _has_classes(self) -> bool:
+        """False if labels only number each image's regions, and no class was asked about."""
+        plan = self.plan
+        if plan.class_names or plan.match == "none" or self._asks_by_class:
+            return True
+        return not number_regions(self.experiment.facts.values())
+
+    @property
+    def _asks_by_class(self) -> bool:
+        return any(score.is_per_class for score in self.scores.values())
+
+    @cached_property
+    def _class_checks(self) -> dict[str, ClassChecks]:
         """For each method, the classes that it misses and its Dice."""
         plan, methods = self.plan, group(self.rows, "clusterer").items()
+        if not self._has_classes:
+            return {}
         is_shared = not plan.sweep and bool(
             plan.of_maps or plan.class_names or len(self.by_image) == 1
         )
-        return {name: glance(rows, share_classes=is_shared) for name, rows in methods}
+        return {name: class_checks(rows, share_classes=is_shared) for name, rows in methods}
 
     @cached_property
     def by_metric(self) -> dict[str, Self]:
         """The results on each score that was asked for, by the text given."""
         return {
-            text: self if own is self.score else self.on(text) for text, own in self.scores.items()
+            text: self if score is self.score else self.on(text)
+            for text, score in self.scores.items()
         }
 
     @cached_property
@@ -156,9 +175,9 @@ class Analysis:
         return [] if self.plan.sweep else bin_by_traits(self.rows)
 
     @cached_property
-    def class_scores(self) -> dict[str, MetricRecord]:
-        """Internal: the scores that the tables by class show."""
-        return self.plan.class_scores({text: own.key for text, own in self.scores.items()})
+    def _class_scores(self) -> dict[str, MetricRecord]:
+        """The scores that the tables by class show."""
+        return self.plan.class_scores({text: score.key for text, score in self.scores.items()})
 
     @cached_property
     def by_class(self) -> dict[str, ByClass]:
@@ -167,29 +186,33 @@ class Analysis:
         It is filled for stored maps, named classes, or a score of classes that was asked for.
         """
         plan = self.plan
-        is_asked = any(score.is_per_class for score in self.scores.values())
+        is_wanted = plan.of_maps or plan.class_names or self._asks_by_class
         # On points, intervals over seeds alone would be far too narrow.
         if any(row.is_on_points for row in self.rows):
             return {}
-        if plan.sweep or not (self.class_scores and (plan.of_maps or plan.class_names or is_asked)):
+        if plan.sweep or not (self._class_scores and is_wanted and self._has_classes):
             return {}
-        return by_class(self.rows, self.class_scores, plan.class_names)
+        return by_class(self.rows, self._class_scores, plan.class_titles | plan.class_names)
 
     def _of_classes(self) -> dict[str, Any]:
         methods = self.by_class.items()
         return {
-            "classes": [row.scalars() for _, own in methods for row in own.rows],
-            "pooled": {name: own.pooled for name, own in methods},
+            "classes": [row.scalars() for _, method in methods for row in method.rows],
+            "pooled": {name: method.pooled for name, method in methods},
             "confusion": {
-                name: {"labels": own.confusion.labels, "matrix": own.confusion.matrix.tolist()}
-                for name, own in methods
+                name: {
+                    "labels": method.confusion.labels,
+                    "matrix": method.confusion.matrix.tolist(),
+                }
+                for name, method in methods
+                if not self.plan.has_regions
             },
             "worst": {
                 name: [
                     {"image": row.label, "mean": row.mean_or_worst, "label": label}
-                    for row, _, label in own.worst
+                    for row, _, label in method.worst
                 ]
-                for name, own in methods
+                for name, method in methods
             },
         }
 
@@ -218,7 +241,7 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. It holds no times, so the same command prints the same text."""
         plan = self.plan
-        found = {
+        summary = {
             "metric": self.metric,
             "interval": self.interval,
             "seed": plan.seed,
@@ -226,28 +249,33 @@ class Analysis:
                 row
                 | (
                     search.scalars()
-                    if (search := self.searches.get((each.label, each.clusterer)))
+                    if (search := self.searches.get((part.label, part.clusterer)))
                     else {}
                 )
-                for row, each in zip(self._with_metrics("rows"), self.rows, strict=True)
+                for row, part in zip(self._with_metrics("rows"), self.rows, strict=True)
             ],
             "overall": [
-                row | {"images": len(each.values)}
-                for row, each in zip(self._with_metrics("overall"), self.overall, strict=True)
+                row | {"images": len(part.values)}
+                for row, part in zip(self._with_metrics("overall"), self.overall, strict=True)
             ],
             "missing": self.missing,
         }
         if len(self.overall) > 1:
-            others = {text: each._statistics() for text, each in list(self.by_metric.items())[1:]}
-            found["statistics"] = self._statistics() | {"control": self.control, "metrics": others}
+            others = {text: part._statistics() for text, part in list(self.by_metric.items())[1:]}
+            summary["statistics"] = self._statistics() | {
+                "control": self.control,
+                "metrics": others,
+            }
         if self.trait_bins:
-            found["where"] = list(map(asdict, self.trait_bins))
+            summary["where"] = list(map(asdict, self.trait_bins))
         if self.by_class:
-            found |= self._of_classes()
+            summary |= self._of_classes()
+        if plan.legend:
+            summary["legend"] = msgspec.to_builtins(plan.legend)
         if self.gate:
-            found["gate"] = self.gate.scalars()
+            summary["gate"] = self.gate.scalars()
         if plan.sweep:
-            found["sweep"] = {
+            summary["sweep"] = {
                 "parameter": plan.sweep.parameter,
                 "values": plan.sweep.values,
                 "second": plan.sweep.second,
@@ -255,12 +283,12 @@ class Analysis:
                 "margin": plan.sweep.margin,
                 "breaking_points": list(map(asdict, self.breaking_points)),
             }
-        return found
+        return summary
 
     def _with_metrics(self, table: str) -> list[dict[str, Any]]:
-        tables = {text: getattr(each, table) for text, each in self.by_metric.items()}
+        tables = {text: getattr(part, table) for text, part in self.by_metric.items()}
         return [
-            row.scalars() | {"metrics": {text: own[at].spread() for text, own in tables.items()}}
+            row.scalars() | {"metrics": {text: rows[at].spread() for text, rows in tables.items()}}
             for at, row in enumerate(getattr(self, table))
         ]
 
@@ -278,7 +306,9 @@ def stored_score(plan: Plan, text: str) -> MetricRecord:
         )
     score = by_key[key]
     name = None if score.label is None else plan.class_names.get(score.label)
-    return replace(score, title=f"{score.title} ({name})") if name else score
+    if not name or score.title.casefold().endswith(name.casefold()):
+        return score
+    return replace(score, title=f"{score.title} ({name})")
 
 
 def find_control(plan: Plan, control: str | None) -> str | None:

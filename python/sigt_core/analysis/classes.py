@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigt_core.analysis.summary import Row, Summary, group, worst_value
-from sigt_core.kernels.arrays import Array, Floats
-from sigt_core.scoring.overlap import Overlap
+from sigt_core.kernels.arrays import Floats
+from sigt_core.scoring.counts import Counts, Overlap
 from sigt_core.scoring.record import MetricRecord
-from sigt_core.store.records import Trial
+from sigt_core.store.records import Facts, Trial
 from sigt_core.support.defaults import MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 POOLED = ("dice", "iou", "precision", "recall", "volume_error")
 WORST_CASES = 5
+# So few may be an organ and what lies within it, which only some cases have.
+_FEW_CLASSES = 5
 
 Samples = dict[str, dict[int, float]]
 """A value for each trial's number, by the label of its row."""
@@ -32,38 +34,9 @@ def cells_of(row: Row, trial: Trial) -> Floats:
     return np.array([(label, np.nan, size) for label, size in row.facts.sizes]).reshape(-1, 3)
 
 
-class Confusion:
-    """The sum of some trials' confusion matrices."""
-
-    def __init__(self, parts: Iterable[Floats]) -> None:
-        cells = np.concatenate([np.empty((0, 3)), *parts])
-        pairs = cells[:, :2]
-        # A plain np.unique would import numpy.ma, which takes longer than all of this.
-        labels = np.unique(pairs[~np.isnan(pairs)], return_counts=True)[0]
-        rows, given = labels.searchsorted(pairs).T
-        self.labels: list[int] = labels.astype(np.int64).tolist()
-        self.cells = rows, np.where(given < len(labels), given, -1), cells[:, 2]
-
-    @cached_property
-    def overlap(self) -> Overlap:
-        return Overlap.of(*self.cells, len(self.labels))
-
-    @property
-    def matrix(self) -> Array:
-        """True classes down, given ones across, and last the pixels that were given none."""
-        matrix = np.zeros((len(self.labels), len(self.labels) + 1), np.int64)
-        np.add.at(matrix, self.cells[:2], self.cells[2].astype(np.int64))
-        return matrix
-
-    def scores(self) -> dict[int, dict[str, float]]:
-        columns = np.transpose([getattr(self.overlap, name) for name in POOLED]).tolist()
-        listed = zip(self.labels, columns, strict=True)
-        return {label: dict(zip(POOLED, own, strict=True)) for label, own in listed}
-
-
 def class_samples(rows: Iterable[Row], score: MetricRecord) -> dict[int, Samples]:
     """One method's values by class. A failed trial has the worst in each class of its reference."""
-    found: dict[int, Samples] = defaultdict(lambda: defaultdict(dict))
+    samples: dict[int, Samples] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
         for trial in row.records:
             values = trial.by_class(score.key)
@@ -71,11 +44,11 @@ def class_samples(rows: Iterable[Row], score: MetricRecord) -> dict[int, Samples
                 worst = worst_value(score, row.facts)
                 labels = [label for label, _ in row.facts.sizes]
                 is_mean = score.label is None
-                own = set(labels) - set(row.facts.background) if is_mean else {score.label}
-                values = {label: worst for label in labels if label in own}
+                covered = set(labels) - set(row.facts.background) if is_mean else {score.label}
+                values = {label: worst for label in labels if label in covered}
             for label, value in values.items():
-                found[label][row.label][trial.trial] = value
-    return found
+                samples[label][row.label][trial.trial] = value
+    return samples
 
 
 @dataclass(eq=False)
@@ -114,7 +87,7 @@ class ByClass:
     ) -> None:
         self._rows, self._scores, self._names = rows, scores, names
         self._cells = [cells_of(row, trial) for row in rows for trial in row.records]
-        self.confusion = Confusion(self._cells)
+        self.confusion = Counts.of_trials(self._cells)
 
     @cached_property
     def rows(self) -> list[ClassRow]:
@@ -123,16 +96,20 @@ class ByClass:
             true, given = map(set, cells[:, :2].T.tolist())
             sides.update((n, n in true, n in given) for n in true | given if not math.isnan(n))
         samples = {text: class_samples(self._rows, score) for text, score in self._scores.items()}
-        found = []
-        for label, pooled in self.confusion.scores().items():
+        overlap, rows = self.confusion.overlap, []
+        by_label = np.transpose([getattr(overlap, name) for name in POOLED]).tolist()
+        for label, shares in zip(self.confusion.labels, by_label, strict=True):
+            pooled = dict(zip(POOLED, shares, strict=True))
             missed, invented = sides[label, True, False], sides[label, False, True]
             counts = sides[label, True, True] + missed + invented, missed, invented
             metrics = {
-                t: self._figures(t, own[label]) for t, own in samples.items() if label in own
+                text: self._figures(text, values[label])
+                for text, values in samples.items()
+                if label in values
             }
             who = self._rows[0].clusterer, label, self._names.get(label)
-            found.append(ClassRow(*who, *counts, pooled, metrics))
-        return found
+            rows.append(ClassRow(*who, *counts, pooled, metrics))
+        return rows
 
     @cached_property
     def _images(self) -> dict[str, str]:
@@ -141,8 +118,8 @@ class ByClass:
     def _figures(self, text: str, samples: Samples) -> Summary:
         """Over images or, if there is only one, over its trials."""
         first, by_image = self._rows[0], defaultdict[str, list[float]](list)
-        for label, own in samples.items():
-            by_image[self._images[label]] += own.values()
+        for label, by_trial in samples.items():
+            by_image[self._images[label]] += by_trial.values()
         values, unit = list(map(fmean, by_image.values())), "images"
         if len(self._rows) == 1:
             values, unit = by_image[first.image], first.unit
@@ -153,9 +130,10 @@ class ByClass:
     def pooled(self) -> dict[str, float | None]:
         """The accuracy, and the means over the classes but for the background."""
         overlap, background = self.confusion.overlap, self._rows[0].facts.background
-        kept = [row.pooled for row in self.rows if row.label not in background]
-        means = {name: fmean(own[name] for own in kept) if kept else None for name in POOLED}
-        return {"accuracy": float(100 * overlap.right.sum() / overlap.belong.sum()), **means}
+        classes = [row.pooled for row in self.rows if row.label not in background]
+        means = {name: fmean(c[name] for c in classes) if classes else None for name in POOLED}
+        accuracy = float(100 * overlap.right.sum() / overlap.belong.sum())
+        return {"accuracy": accuracy if self._rows[0].facts.baseline else None, **means}
 
     @cached_property
     def worst(self) -> list[WorstCase]:
@@ -166,8 +144,24 @@ def by_class(
     rows: Sequence[Row], scores: dict[str, MetricRecord], names: dict[int, str]
 ) -> dict[str, ByClass]:
     """For each method that has classes, and not too many to list."""
-    found = {text: ByClass(own, scores, names) for text, own in group(rows, "clusterer").items()}
-    return {t: c for t, c in found.items() if 0 < len(c.confusion.labels) <= MAX_LISTED_CLASSES}
+    methods = group(rows, "clusterer").items()
+    tables = {text: ByClass(method_rows, scores, names) for text, method_rows in methods}
+    return {t: c for t, c in tables.items() if 0 < len(c.confusion.labels) <= MAX_LISTED_CLASSES}
+
+
+def number_regions(images: Collection[Facts]) -> bool:
+    """Whether the references only number each image's regions, as those of BSDS500 do, so that a
+    label means nothing across images.
+    """
+    images = [facts for facts in images if facts.compared]
+    if any(facts.spec or facts.class_names for facts in images):
+        return False
+    if images and all(facts.references > 1 for facts in images):
+        return True
+    labels = [[label for label, _ in facts.sizes] for facts in images if facts.sizes]
+    counts = [facts.classes or 0 for facts in images]
+    is_numbered = all(row[0] in (0, 1) and row[-1] - row[0] == len(row) - 1 for row in labels)
+    return is_numbered and max(counts, default=0) > max(_FEW_CLASSES, min(counts, default=0) + 1)
 
 
 def worst_cases(rows: Iterable[Row], of_classes: MetricRecord) -> list[WorstCase]:
@@ -178,7 +172,7 @@ def worst_cases(rows: Iterable[Row], of_classes: MetricRecord) -> list[WorstCase
     cases = []
     for row in scored[:WORST_CASES]:
         known = [trial for trial in row.records if trial.trial in row.by_number]
-        trial = min(known, key=lambda each: row.score.sign * row.by_number[each.trial])
+        trial = min(known, key=lambda trial: row.score.sign * row.by_number[trial.trial])
         cases.append(WorstCase(row, trial, trial.worst_class(of_classes)))
     return cases
 
@@ -190,7 +184,7 @@ class Miss(NamedTuple):
     """`None` for a mean over the images that have the class."""
 
 
-class Glance(NamedTuple):
+class ClassChecks(NamedTuple):
     """What any verdict checks of a method, from its confusion matrices alone."""
 
     misses: list[Miss]
@@ -199,33 +193,35 @@ class Glance(NamedTuple):
     """The mean over the classes, then the trials, then the images."""
 
 
-def glance(rows: Iterable[Row], *, share_classes: bool) -> Glance:
+def class_checks(rows: Iterable[Row], *, share_classes: bool) -> ClassChecks:
     """Unless the images `share_classes`, a label means something else in each."""
     recalls: dict[tuple[int, str | None], list[float]] = defaultdict(list)
     dice: dict[str, list[float]] = defaultdict(list)
     for row in (row for row in rows if row.facts.sizes and row.records):
         labels, overlap = _by_trial(row)
         finished = [trial.is_finished for trial in row.records]
-        right, belong = (each[finished].sum(axis=0).tolist() for each in overlap[:2])
-        for label, found, size in zip(labels, right, belong, strict=True):
+        right, belong = (counts[finished].sum(axis=0).tolist() for counts in overlap[:2])
+        for label, hits, size in zip(labels, right, belong, strict=True):
             if size:
-                recalls[label, None if share_classes else row.label].append(found / size)
-        each = overlap.dice[:, [label not in row.facts.background for label in labels]]
-        if (counts := np.count_nonzero(each == each, axis=1)).any():
-            sums = np.nansum(each, axis=1)
+                recalls[label, None if share_classes else row.label].append(hits / size)
+        scores = overlap.dice[:, [label not in row.facts.background for label in labels]]
+        if (counts := np.count_nonzero(scores == scores, axis=1)).any():
+            sums = np.nansum(scores, axis=1)
             dice[row.image].append(fmean(sums[counts > 0] / counts[counts > 0]))
-    means = (Miss(fmean(own), *where) for where, own in recalls.items())
+    means = (Miss(fmean(shares), *where) for where, shares in recalls.items())
     misses = sorted((miss for miss in means if miss.recall < MOSTLY), key=lambda miss: miss.recall)
-    return Glance(misses, fmean(map(fmean, dice.values())) if dice else None)
+    return ClassChecks(misses, fmean(map(fmean, dice.values())) if dice else None)
 
 
 def _by_trial(row: Row) -> tuple[list[int], Overlap]:
     """The labels, and counts of trials x labels: all at once, as there may be a million trials."""
     parts = [cells_of(row, trial) for trial in row.records]
-    whole = Confusion(parts)
-    (rows, given, counts), shape = whole.cells, (len(parts), len(whole.labels))
+    cells = np.concatenate([np.empty((0, 3)), *parts])
+    labels = Counts.of_trials([cells]).labels
+    shape = len(parts), len(labels)
     first = np.repeat(np.arange(shape[0]) * shape[1], list(map(len, parts)))
-    apart = Overlap.of(
-        first + rows, np.where(given < 0, -1, first + given), counts, math.prod(shape)
+    true, given = (
+        np.where(np.isnan(side), -1, first + np.searchsorted(labels, side)) for side in cells.T[:2]
     )
-    return whole.labels, Overlap(*(each.reshape(shape) for each in apart))
+    overlap = Overlap.of(true, given, cells[:, 2], math.prod(shape))
+    return labels, Overlap(*(counts.reshape(shape) for counts in overlap))

@@ -24,7 +24,7 @@ from sigt_core.kernels.arrays import Array
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
-from sigt_core.scoring.compare import compare
+from sigt_core.scoring.compare import MapRules, compare_maps
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError, SigtError, UnsuitedError, about, one_of
 from sigt_core.trials.runner import Runner
@@ -195,11 +195,11 @@ def _require_clusters_found(method: Runnable, k: int, bands: tuple[int, ...] = (
     best = 0.0
     for seed in _SEEDS:
         labels = _labels(method, pixels, k, seed)
-        best = max(best, compare(truth, labels).accuracy)
+        best = max(best, compare_maps(truth, labels).accuracy)
         if best >= _MIN_ACCURACY:
             return
         require(
-            compare(truth, labels.ravel().reshape(_SHAPE, order="F")).accuracy < _MIN_ACCURACY,
+            compare_maps(truth, labels.ravel().reshape(_SHAPE, order="F")).accuracy < _MIN_ACCURACY,
             "the map is in column order, as MATLAB, Octave and R write; transpose it first",
         )
     raise ClustererError(
@@ -239,7 +239,7 @@ def _weights_count(method: Runnable) -> None:
     weights = np.where(values < 180, 300, 1)
     weighted, repeated = kernels.Points(values, weights), kernels.Points(values.repeat(weights))
     agreements = [
-        compare(
+        compare_maps(
             _point_labels(method, weighted, 2, seed).repeat(weights),
             _point_labels(method, repeated, 2, seed),
         ).accuracy
@@ -261,7 +261,7 @@ def _model_repeats(method: Runnable) -> None:
         again = segment(
             pixels, clusterer=saved.applied_by(method, saved.parameters or {}, saved.numbers or [])
         )
-        agreement = compare(segmentation.labels, again.labels, match="none").accuracy
+        agreement = compare_maps(segmentation.labels, again.labels, MapRules(match="none")).accuracy
         require(agreement >= 99, f"its saved model repeats only {agreement:.1f}% of its own labels")
 
 

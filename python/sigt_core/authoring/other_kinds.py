@@ -13,7 +13,7 @@ from sigt_core.optimising.problem import problem
 from sigt_core.optimising.search import as_optimizer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.optimising import Objective, Optimizer
-from sigt_core.scoring.compare import compare
+from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.metrics import NamedMetric, as_metric
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError
@@ -42,7 +42,7 @@ def _values(score: NamedMetric, renumber: bool = False) -> list[float]:
     wrong = np.where(np.random.default_rng(0).random(truth.shape) < 0.3, (truth + 1) % 3, truth)
     maps = [(2 - labels if renumber else labels) for labels in (truth, wrong)]
     if score.metric.needs_reference:
-        return [score.measure(compare(truth, labels)) for labels in maps]
+        return [score.measure(compare_maps(truth, labels)) for labels in maps]
     return [score.measure(segment(image, 3, lambda *_, result=labels: result)) for labels in maps]
 
 

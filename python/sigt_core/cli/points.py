@@ -1,60 +1,52 @@
-"""`sigt compare` with points as the reference."""
+"""What `sigt compare` prints when the reference is labelled points."""
 
-from typing import TYPE_CHECKING, Any
-
-import click
-
-import sigt_core as sigt
-from sigt_core.cli import options, output
+from sigt_core.cli import output
+from sigt_core.reports.legend_table import legend_tables
+from sigt_core.reports.table import Table
 from sigt_core.reports.text import number
+from sigt_core.scoring.estimates import Estimate
+from sigt_core.scoring.point_score import ClassEstimates, PointScore
 
-if TYPE_CHECKING:
-    from sigt_core.scoring.estimates import Estimate
-
-_OF_MAPS = ("metric", "diff", "more", "background", "spacing")
-_OF_POINTS = ("stratified", "assume_random", "classes", "fail_under", "limit")
+_HEADERS = ("Class", "Cluster", "Points", "User's (%)", "Producer's (%)", "Share (%)")
 
 
-def compare_points(points: str, result: Any, rules: options.Given, given: options.Given) -> int:
-    from sigt_core.reports.table import Table
-
-    if name := next((name for name in _OF_MAPS if given[name]), None):
-        raise click.UsageError(
-            f"--{name.replace('more', 'reference')} needs a whole map as the reference"
-        )
-    own = {name: value for name, value in rules.items() if name not in _OF_MAPS}
-    own |= {name: given[name] for name in _OF_POINTS}
-    score = sigt.compare_points(points, result, **own)
+def show_point_score(score: PointScore, *, as_json: bool) -> int:
+    """Returns the exit status."""
     if score.accuracy_as_numbered is not None:
         output.note(
             "note: the map's labels were renumbered; as numbered, its accuracy is "
             f"{number(score.accuracy_as_numbered)}, which --match none scores"
         )
-    rows = [
-        [
-            each.name,
-            " ".join(str(c) for c, own in score.matching.items() if own == each.label) or "-",
-            str(each.points),
-            *(_shown(e, ".1f") for e in (each.users_accuracy, each.producers_accuracy, each.share)),
-            _shown(each.area, ",.0f"),
-        ]
-        for each in score.classes
-    ]
-    headers = ["Class", "Cluster", "Points", "User's (%)", "Producer's (%)", "Share (%)"]
-    notes = [
-        f"Accuracy {number(score.accuracy)} [{number(score.ci[0])}, {number(score.ci[1])}] on "
-        f"{score.points:,} points, as a {'stratified' if score.is_stratified else 'simple random'} "
-        "sample. The 95% intervals are over the sampling of the points."
-    ]
-    if given["as_json"]:
+    if as_json:
         output.print_json(score.scalars())
     else:
-        headers.append(f"Area ({score.area_unit})")
-        output.print_tables([Table("By class", headers, rows, frozenset(["Class"]), notes)])
+        design = "stratified" if score.is_stratified else "simple random"
+        note = (
+            f"Accuracy {number(score.accuracy)} [{number(score.ci[0])}, {number(score.ci[1])}] on "
+            f"{score.points:,} points, as a {design} sample. The 95% intervals are over the "
+            "sampling of the points."
+        )
+        rows = [_row(score, estimates) for estimates in score.classes]
+        headers = [*_HEADERS, f"Area ({score.area_unit})"]
+        names = {row.label: row.name for row in score.legend if row.name and row.label is not None}
+        table = Table("By class", headers, rows, frozenset(["Class"]), [note])
+        output.print_tables([*legend_tables(score.legend, names), table])
     return output.show_gate(score.gate, {})
 
 
-def _shown(estimate: "Estimate | None", form: str) -> str:
+def _row(score: PointScore, row: ClassEstimates) -> list[str]:
+    clusters = [str(cluster) for cluster, label in score.matching.items() if label == row.label]
+    percents = (_text(e, ".1f") for e in (row.users_accuracy, row.producers_accuracy, row.share))
+    return [
+        row.name,
+        " ".join(clusters) or "-",
+        str(row.points),
+        *percents,
+        _text(row.area, ",.0f"),
+    ]
+
+
+def _text(estimate: Estimate | None, form: str) -> str:
     if estimate is None:
         return "-"
     return f"{estimate.value:{form}} [{estimate.ci[0]:{form}}, {estimate.ci[1]:{form}}]"

@@ -20,7 +20,7 @@ from sigt_core.libraries.library import LibraryLike, Source, library_title, open
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
 from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
-from sigt_core.support.class_names import class_names
+from sigt_core.scoring.stated_legend import read_legend
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of
 from sigt_core.support.files import is_path, is_points
@@ -76,7 +76,7 @@ def rules_of(options: ImageOptions) -> Rules:
         space_choice(
             options.pop("space", None), options.pop("standardize", None), options.pop("pca", None)
         ),
-        class_names(options.get("classes")),
+        read_legend(options.get("classes")),
         options.pop("assume_random", False),
     )
 

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,7 +15,7 @@ from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import open_store, versions
 from sigt_core.experiments.scores import choose_scores
 from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.formats import is_raw
+from sigt_core.images.formats import is_raw, read_raster
 from sigt_core.images.formats.raw import RawLayout, not_raw
 from sigt_core.images.labels import as_labels
 from sigt_core.kernels.threads import thread_count
@@ -27,18 +27,20 @@ from sigt_core.libraries.pair_lists import (
     pairs_in_list,
 )
 from sigt_core.plugins.guard import runs_in_process
-from sigt_core.scoring.compare import compare
-from sigt_core.scoring.geometry import SpacingLike, as_spacing
-from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
+from sigt_core.scoring.compare import map_rules
+from sigt_core.scoring.geometry import SpacingLike
+from sigt_core.scoring.ground_truth import LabelSet
+from sigt_core.scoring.legend import ClassesLike, Legend
+from sigt_core.scoring.legend_record import legend_rows
+from sigt_core.scoring.legend_rules import with_references, with_results
 from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial
-from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import DataError, WorkerLostError, check_keywords, one_of
-from sigt_core.support.files import PathLike
+from sigt_core.support.files import PathLike, is_path
 from sigt_core.trials.runner import Progress, Runner
-from sigt_core.trials.stored_maps import MapScorer, Rows
+from sigt_core.trials.stored_maps import Rows, Scored, StoredMaps
 
 _LARGEST_BATCH, _FEWEST_BATCHES = 16, 64
 # Threads wait for Python's lock between small maps. With so many, processes repay their start.
@@ -102,7 +104,7 @@ def compare_pairs(
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.
     classes : path or dict, optional
-        The classes' names, by label.
+        The legend, which names, remaps, merges and ignores classes, and defines regions.
     control : str, optional
         The method that each other one is tested against, instead of all pairs.
     interval : {"t", "normal"}, optional
@@ -155,53 +157,42 @@ def compare_pairs(
     0.733
     """
     check_keywords(gate, GateOptions)
-    is_match_assumed, match = match is None, one_of("match", match or "optimal", MATCHES)
+    layout = RawLayout(size, bits, None, byte_order, is_label_map=True)
+    if mask is not None:
+        mask = as_labels(read_raster(mask, layout) if is_path(mask) and is_raw(mask) else mask)
+    rules = map_rules(
+        classes, ignore, match, unassigned, background, spacing, threshold, channel_axis, mask
+    )
     asked = ExperimentGate(gate)
     chosen = asked.default_scores() if metric is None else metric
-    scores = choose_scores(chosen, [True], [], gate.get("limit"), by_class=True)
+    scores = choose_scores(chosen, [True], [], gate.get("limit"), rules.legend)
     interval = one_of("interval", interval, INTERVALS)
     listed = (
         pairs_in_list(Path(pairs)) if results is None else pairs_in_folders(Path(pairs), results)
     )
-    layout = RawLayout(size, bits, None, byte_order, is_label_map=True)
     files = (file for pair in listed for file in (pair.reference, pair.result))
     if layout.given and not any(map(is_raw, files)):
         raise not_raw(layout.given[0])
-    of_reference = partial(
-        compare,
-        ignore=label_set("ignore", ignore),
-        match=match,
-        mask=None if mask is None else as_labels(mask),
-        background=label_set("background", background),
-        spacing=as_spacing(spacing),
-    )
-    of_result = {"unassigned": label_set("unassigned", unassigned), "threshold": threshold}
-    scorer = MapScorer(
-        partial(of_reference, channel_axis=channel_axis, **of_result),
-        of_reference,
-        scores.metrics,
-        layout,
-        None if channel_axis is None else "auto",
-        home=Path() if scheduler is None else Path.cwd(),
-    )
+    maps = StoredMaps(rules, scores.metrics, layout, Path() if scheduler is None else Path.cwd())
     rows = list(zip(listed, as_trials(listed), strict=True))
-    plan = Plan(str(pairs), _parts(rows), scores.records, scores.asked, 0, match, interval)
+    plan = Plan(str(pairs), _parts(rows), scores.records, scores.asked, 0, rules.match, interval)
     plan.versions, plan.size, plan.control = versions(), len(rows), find_control(plan, control)
-    plan.of_maps, plan.class_names = True, class_names(classes)
+    plan.of_maps, plan.has_regions = True, bool(rules.legend.regions)
+    plan.class_names = rules.legend.names
     # Stored maps are scored afresh each time, so no key may match an earlier one.
     plan.rules = os.urandom(16).hex()
-    plan.is_match_assumed = is_match_assumed
+    plan.is_match_assumed = match is None and rules.match != "none"
     plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
-        experiment = _score_all(plan, rows, scorer, Runner(jobs, scheduler, None, worker, progress))
+        experiment = _score_all(plan, rows, maps, Runner(jobs, scheduler, None, worker, progress))
         _check_units(experiment)
         if output is not None:
             experiment = _stored(experiment, store)
-        found = Results(experiment)
-        asked.judge_and_save(found, store)
+        scored = Results(experiment)
+        asked.judge_and_save(scored, store)
         if output is not None:
-            found.export(output, force=True)
-    return found
+            scored.export(output, force=True)
+    return scored
 
 
 def _check_units(experiment: Experiment) -> None:
@@ -214,10 +205,10 @@ def _check_units(experiment: Experiment) -> None:
 
 def _parts(rows: Rows) -> list[Part]:
     parts = []
-    for image, own in _by_image(rows).items():
-        methods = dict.fromkeys(trial.clusterer for _, trial in own)
-        stop = max(trial.trial for _, trial in own) + 1
-        is_asked = not own[0][0].is_stray
+    for image, image_rows in _by_image(rows).items():
+        methods = dict.fromkeys(trial.clusterer for _, trial in image_rows)
+        stop = max(trial.trial for _, trial in image_rows) + 1
+        is_asked = not image_rows[0][0].is_stray
         parts.append(Part(image, 0, stop, list(map(MethodRecord, methods)), is_asked=is_asked))
     return parts
 
@@ -232,9 +223,9 @@ def _by_image(rows: Rows) -> dict[str, list[tuple[StoredPair, Trial]]]:
 def _batches(rows: Rows, least: int) -> Iterator[Rows]:
     """An image's rows stay together, unless there are many."""
     batch: list[tuple[StoredPair, Trial]] = []
-    for own in _by_image(rows).values():
-        for start in range(0, len(own), _LARGEST_BATCH):
-            batch += own[start : start + _LARGEST_BATCH]
+    for image_rows in _by_image(rows).values():
+        for start in range(0, len(image_rows), _LARGEST_BATCH):
+            batch += image_rows[start : start + _LARGEST_BATCH]
             if len(batch) >= least:
                 yield batch
                 batch = []
@@ -242,27 +233,87 @@ def _batches(rows: Rows, least: int) -> Iterator[Rows]:
         yield batch
 
 
-def _score_all(plan: Plan, rows: Rows, scorer: MapScorer, runner: Runner) -> Experiment:
-    trials, facts = list[Trial](), {(part.label, 0): Facts() for part in plan.parts}
-    is_trusted = runs_in_process(*(named.metric for named in scorer.metrics))
+def _score_all(plan: Plan, rows: Rows, maps: StoredMaps, runner: Runner) -> Experiment:
+    """Each pair is first scored by a legend of its own. Only those that the legend of all the
+    files reads differently are read again.
+    """
+    rows = [row for image_rows in _by_image(rows).values() for row in image_rows]
+    scored = _score(rows, maps, runner)
+    maps = replace(maps, legends=_legends(scored, maps))
+    again = [place for place, first in enumerate(scored) if _is_misread(first, maps)]
+    facts = {(part.label, 0): Facts() for part in plan.parts}
+    facts |= {(row.trial.image, 0): row.facts for row in scored if row.facts}
+    if again:
+        for place, row in zip(again, _score([rows[n] for n in again], maps, runner), strict=True):
+            scored[place] = row
+            facts |= {(row.trial.image, 0): row.facts} if row.facts else {}
+    if maps.legends:
+        _note_legends(plan, maps)
+    trials = [row.trial for row in scored]
+    return Experiment(plan, facts, trials, kept_map=_pictures(rows, maps, plan))
+
+
+def _score(rows: Rows, maps: StoredMaps, runner: Runner) -> list[Scored]:
+    metrics = [named.metric for named in maps.metrics]
+    is_trusted = runs_in_process(*metrics)
     if is_trusted:
         batches = list(_batches(rows, min(len(rows) // _FEWEST_BATCHES, _LARGEST_BATCH)))
         threads = thread_count()
         runner = runner.on_all_cores() if len(rows) >= _MANY_PAIRS else runner
     else:
         # A user's score may not be safe on several threads, and a crash must cost only its own map.
-        batches = [[row] for own in _by_image(rows).values() for row in own]
-        threads = 1
-    answers = runner.map(scorer, batches, is_trusted=is_trusted, threads=threads, weight=len)
+        batches, threads = [[row] for row in rows], 1
+    scored: list[Scored] = []
+    answers = runner.map(maps, batches, is_trusted=is_trusted, threads=threads, weight=len)
     with closing(answers):
         for batch, answer in zip(batches, answers, strict=True):
-            scored, own = scorer.crashed(batch) if isinstance(answer, WorkerLostError) else answer
-            trials += scored
-            facts |= {(image, 0): each for image, each in own.items()}
-    return Experiment(plan, facts, trials, kept_map=_pictures(rows, scorer, plan))
+            if isinstance(answer, WorkerLostError):
+                answer = [maps.failed(*row, "it crashed its worker process") for row in batch]
+            scored += answer
+    return scored
 
 
-def _pictures(rows: Rows, scorer: MapScorer, plan: Plan) -> Callable[[Trial], KeptMap | None]:
+def _legends(scored: list[Scored], maps: StoredMaps) -> dict[str, Legend]:
+    """One for all the references, completed for each method, which may store classes its way."""
+    references = tuple(dict.fromkeys(contents for row in scored for contents in row.references))
+    if not references:
+        return {}
+    legend, legends = with_references(maps.rules.legend, references), {}
+    for method in dict.fromkeys(row.trial.clusterer for row in scored):
+        files = (c for row in scored if row.trial.clusterer == method for c in row.results)
+        legends[method] = with_results(legend, tuple(dict.fromkeys(files)))
+        if maps.rules.match == "none" and (problem := legends[method].problem):
+            raise legends[method].refusal(f"{method}: {problem}")
+        # A class that one method invents has the same label if the next does too.
+        legend = replace(legend, names=legends[method].names)
+    return legends
+
+
+def _is_misread(row: Scored, maps: StoredMaps) -> bool:
+    if not row.references:
+        return False
+    whole = maps.legends[row.trial.clusterer]
+    alone = with_results(with_references(maps.rules.legend, row.references), row.results)
+    return any(
+        alone.reference.labels(contents) != whole.reference.labels(contents)
+        for contents in row.references
+    ) or any(
+        alone.result.labels(contents) != whole.result.labels(contents) for contents in row.results
+    )
+
+
+def _note_legends(plan: Plan, maps: StoredMaps) -> None:
+    legend = list(maps.legends.values())[-1]
+    for place, named in enumerate(maps.metrics):
+        named.check_legend(legend)
+        plan.metrics[place] = named.record(legend)
+    plan.class_names = legend.names
+    plan.legend = legend_rows(maps.legends, with_results=plan.match == "none")
+    if legend.is_colours:
+        plan.colour_labels = sorted({n for other in maps.legends.values() for n in other.titles})
+
+
+def _pictures(rows: Rows, maps: StoredMaps, plan: Plan) -> Callable[[Trial], KeptMap | None]:
     """Only the worst few are ever asked for, so their files are read again."""
     pairs = {(trial.image, trial.clusterer, trial.trial): pair for pair, trial in rows}
 
@@ -270,14 +321,16 @@ def _pictures(rows: Rows, scorer: MapScorer, plan: Plan) -> Callable[[Trial], Ke
         pair, label = pairs[trial.image, trial.clusterer, trial.trial], None
         if leading := next(iter(plan.class_scores(plan.asked).values()), None):
             label = trial.worst_class(leading)
-        return scorer.picture(pair, label) if trial.is_finished else None
+        return maps.picture(pair, label) if trial.is_finished else None
 
     return picture
 
 
 def _stored(experiment: Experiment, store: Store) -> Experiment:
     plan, outcomes = experiment.plan, defaultdict[tuple[str, str], list[Outcome]](list)
-    worst = {id(case.trial) for own in Analysis(experiment).by_class.values() for case in own.worst}
+    worst = {
+        id(case.trial) for method in Analysis(experiment).by_class.values() for case in method.worst
+    }
     for trial in experiment.trials:
         kept = experiment.kept_map(trial) if id(trial) in worst else None
         outcomes[trial.image, trial.clusterer].append(Outcome(trial, kept))

@@ -13,9 +13,10 @@ from sigt_core.reports import tables
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.text import plain
 from sigt_core.reports.verdict import cautions
+from sigt_core.scoring.legend import ClassesLike
 from sigt_core.scoring.metrics import MetricLike, as_metric
+from sigt_core.scoring.stated_legend import new_names
 from sigt_core.store.records import image_label
-from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import (
     OptionError,
@@ -186,7 +187,7 @@ def load_run(
     check_keywords(gate, GateOptions)
     reader = Reader(Path(folder))
     stored = reader.experiment(experiment)
-    stored.plan.class_names = class_names(classes) or stored.plan.class_names
+    stored.plan.class_names = new_names(classes, stored.plan.legend) or stored.plan.class_names
     results = Results(stored, metric, interval, control)
     asked = ExperimentGate(gate, (reader.path, stored.number))
     checked = [*results.scores, *(asked.baseline_scores() if metric is None else ())]

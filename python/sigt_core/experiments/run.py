@@ -18,10 +18,11 @@ from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
+from sigt_core.scoring.legend import ClassesLike
+from sigt_core.scoring.legend_record import legend_rows
 from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.memory import MemoryStore, Store
 from sigt_core.store.records import Part, Plan, Sweep
-from sigt_core.support.class_names import ClassesLike, class_names
 from sigt_core.support.errors import OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Execution, Task
@@ -98,19 +99,17 @@ def run_experiment(
     if not methods:
         raise OptionError("name at least one clusterer")
     has_reference = [item.source.has_reference for item in series]
-    names = class_names(options.get("classes"))
     metric = options.get("metric")
     gate = ExperimentGate(options)
     chosen = gate.default_scores() if metric is None else metric
-    scores = choose_scores(
-        chosen, has_reference, methods, options.get("limit"), by_class=bool(names)
-    )
+    scores = choose_scores(chosen, has_reference, methods, options.get("limit"), rules.legend)
     parts = _parts(series, methods, scores, is_stored=output is not None)
     interval = one_of("interval", options.get("interval", "t"), INTERVALS)
     plan = Plan(title, parts, scores.records, scores.asked, seed, rules.match, interval)
     plan.sweep, plan.versions, plan.size, plan.rules = sweep, versions(), size, str(rules)
     plan.control = find_control(plan, options.get("control"))
-    plan.class_names = names
+    plan.class_names, plan.has_regions = rules.legend.names, bool(rules.legend.regions)
+    plan.legend = legend_rows({"result": rules.legend}, with_results=False)
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
     tasks = [Task(item.source, item.k, [works[m] for m in item.methods]) for item in series]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sigt_core.plugins.api import ClassMetric, Clusterer
+from sigt_core.scoring.legend import NO_LEGEND, Legend
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, always_kept, as_metric, as_metrics
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import ACCURACY, DICE, OBJECTIVE, UNREFERENCED
@@ -20,42 +21,47 @@ class Scores(NamedTuple):
 
 
 def choose_scores(
-    given: MetricsLike | None,
+    chosen: MetricsLike | None,
     has_reference: Sequence[bool],
     methods: Sequence[Method],
     limited: Iterable[str] | None = None,
-    *,
-    by_class: bool = False,
+    legend: Legend = NO_LEGEND,
 ) -> Scores:
+    """Without `methods` they are for stored maps, whose own names are not yet in the legend."""
     goals = {method.clusterer.goal() for method in methods}
     # Two methods that do not name their objectives may mean anything by them.
     is_named = all(goal.name != Clusterer.minimises for goal in goals)
     is_shared = len(goals) == 1 and (is_named or len(methods) == 1)
-    if given is None:
+    if chosen is None:
         unreferenced = OBJECTIVE if is_shared and is_named else UNREFERENCED
-        given = ACCURACY if all(has_reference) else unreferenced
-    named = as_metrics(given)
-    asked = [*named, *map(as_metric, limited or ())]
-    for each in asked:
-        if each.metric.needs_reference and not any(has_reference):
-            raise OptionError(f"{each.text} needs a reference, and these images have none")
-        if not (each.metric.needs_reference or methods):
-            raise OptionError(f"{each.text} is of an image and its fit, not of two maps")
-        if each.key == OBJECTIVE and not is_shared:
+        referenced = DICE if legend.regions else ACCURACY
+        chosen = referenced if all(has_reference) else unreferenced
+    shown = as_metrics(chosen)
+    asked = [*shown, *map(as_metric, limited or ())]
+    for named in asked:
+        if named.metric.needs_reference and not any(has_reference):
+            raise OptionError(f"{named.text} needs a reference, and these images have none")
+        if not methods:
+            named.check_of_maps()
+        if methods or legend.regions:
+            named.check_legend(legend)
+        if named.key == OBJECTIVE and not is_shared:
             kinds = "; ".join(f"{m.text}: {m.clusterer.goal().name}" for m in methods[:6])
             raise OptionError(
                 f"objectives of different kinds cannot be ranked ({kinds}); "
                 f"use --metric {UNREFERENCED}"
             )
-    kept = always_kept() if any(has_reference) else []
-    if kept and (by_class or any(isinstance(each.metric, ClassMetric) for each in asked)):
-        kept.append(as_metric(DICE))
-    metrics = {each.key: each for each in (*kept, *asked)}
-    records = {key: each.record() for key, each in metrics.items()}
+    unasked = always_kept() if any(has_reference) and not legend.regions else []
+    is_by_class = any(isinstance(named.metric, ClassMetric) for named in asked)
+    if any(has_reference) and (is_by_class or legend.names or not methods):
+        unasked.append(as_metric(DICE))
+    metrics = {named.key: named for named in (*unasked, *asked)}
+    records = {key: named.record(legend) for key, named in metrics.items()}
     if OBJECTIVE in records:
         (goal,) = goals
         records[OBJECTIVE] = MetricRecord(
             OBJECTIVE, goal.name, goal.higher_is_better, needs_reference=False
         )
-    keys, shown = {each.text: each.key for each in asked}, [each.text for each in named]
-    return Scores(list(metrics.values()), list(records.values()), keys, shown)
+    keys = {named.text: named.key for named in asked}
+    texts = [named.text for named in shown]
+    return Scores(list(metrics.values()), list(records.values()), keys, texts)

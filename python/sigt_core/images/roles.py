@@ -11,7 +11,7 @@ from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelMap, LabelsLike, as_labels, widened
 from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.regrid import on_lattice
-from sigt_core.images.soft_edges import hardened
+from sigt_core.images.soft_edges import remove_antialiasing, solid_labels
 from sigt_core.images.thematic import thematic_levels
 from sigt_core.images.windows import Held, Windows
 from sigt_core.kernels.arrays import Array, Mask, look_up
@@ -36,15 +36,15 @@ def as_references(
     """As `as_labels`; a list of files or of arrays is several references."""
     if not (isinstance(source, list | tuple) and source and _is_map(source[0])):
         return _with_ground(as_labels(source, grid, channel_axis), ignore)  # type: ignore[arg-type]
-    first, *rest = (_with_ground(as_labels(each, grid, channel_axis), ignore) for each in source)
-    for each in rest:
-        with about(f"{first.named('the reference')} and {each.named('another')}"):
-            first = widened(first, each.shape, each.frame)
+    first, *rest = (_with_ground(as_labels(other, grid, channel_axis), ignore) for other in source)
+    for other in rest:
+        with about(f"{first.named('the reference')} and {other.named('another')}"):
+            first = widened(first, other.shape, other.frame)
     valid, others = first.valid, list(first.others)
-    for each in rest:
-        each = each.on_grid("the reference", first.shape, first.frame, "the first")
-        valid = intersect_masks(valid, each.valid)
-        others += [each.labels, *each.others]
+    for other in rest:
+        other = other.on_grid("the reference", first.shape, first.frame, "the first")
+        valid = intersect_masks(valid, other.valid)
+        others += [other.labels, *other.others]
     return replace(first, valid=valid, others=tuple(others))
 
 
@@ -52,36 +52,42 @@ def _is_map(item: object) -> bool:
     return isinstance(item, _MAPS) or hasattr(item, "getbands")
 
 
-def _with_ground(found: LabelMap, ignore: tuple[int, ...]) -> LabelMap:
+def _with_ground(label_map: LabelMap, ignore: tuple[int, ...]) -> LabelMap:
     """Were the ground of a one-class reference left out, no result could claim too much."""
-    if (valid := found.valid) is None:
-        return found
-    if found.is_drawing:
-        if not found.labels.any():
+    if (valid := label_map.valid) is None:
+        return label_map
+    if label_map.is_drawing:
+        if not label_map.labels.any():
             # Black ink, or a palette's first colour, must differ from the ground.
-            found = LabelMap(valid * np.uint8(255), None, found.frame, found.source)
+            label_map = LabelMap(valid * np.uint8(255), None, label_map.frame, label_map.source)
         notes = ("its transparent ground is the class 0",)
-        return replace(found, valid=None, is_drawing=True, notes=notes)
-    if found.source and 0 not in ignore and not found.labels[~valid].any():
-        classes = found.labels[valid]
+        return replace(label_map, valid=None, is_drawing=True, notes=notes)
+    if label_map.source and 0 not in ignore and not label_map.labels[~valid].any():
+        classes = label_map.labels[valid]
         if len(classes) and classes.min() == classes.max():
             raise DataError(
-                f"{found.source}: it holds one class, and declares the rest as no data; add "
+                f"{label_map.source}: it holds one class, and declares the rest as no data; add "
                 "--ignore 0 to leave the rest out, or save it with 0 as a class to score that too"
             )
-    return found
+    return label_map
 
 
 def as_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Mask:
     """Zero is outside; in a palette that shows black, black is."""
     if isinstance(source, Windows) and source.head.frame and frame:
         source = on_lattice(source, "the mask", grid, frame, "the image")
-    found = hardened(as_labels(source, grid)).on_grid("the mask", grid, frame, "the image")
-    inside: Mask = (found.labels != 0) | found.is_drawing
-    if found.palette is not None and not found.is_drawing:
-        coloured = look_up(found.labels, np.resize(found.palette != 0, 256).view(np.uint8)) != 0
+    label_map = as_labels(source, grid)
+    # A mask has no thin classes, so what lies along its borders is antialiasing.
+    if solid := solid_labels(label_map):
+        label_map = remove_antialiasing(label_map, solid)
+    label_map = label_map.on_grid("the mask", grid, frame, "the image")
+    inside: Mask = (label_map.labels != 0) | label_map.is_drawing
+    if label_map.palette is not None and not label_map.is_drawing:
+        coloured = (
+            look_up(label_map.labels, np.resize(label_map.palette != 0, 256).view(np.uint8)) != 0
+        )
         inside = inside if coloured.all() or not coloured.any() else coloured
-    return inside if found.valid is None else inside & found.valid
+    return inside if label_map.valid is None else inside & label_map.valid
 
 
 def windowed_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Windows:
@@ -100,9 +106,11 @@ def inside_of(mask: Raster) -> Mask:
     return inside if (valid := mask.has_data()) is None else inside & valid
 
 
-def check_not_continuous(found: LabelMap, classes: int) -> None:
+def check_not_continuous(label_map: LabelMap, classes: int) -> None:
     """Fractions may name classes, but not more of them than there are."""
-    if found.fractions is not None and len(levels := np.unique(found.fractions)) > max(classes, 2):
+    if label_map.fractions is not None and len(levels := np.unique(label_map.fractions)) > max(
+        classes, 2
+    ):
         raise DataError(
             f"it holds {len(levels):,} values from {levels[0]:.3g} to {levels[-1]:.3g}, which are "
             "probabilities or scores, not labels; cut them at a threshold, as in `p > 0.5` or "
@@ -128,7 +136,7 @@ def check_not_levels(result: LabelMap, table: Table) -> None:
         raise DataError(
             f"{result.source or 'the result'}: "
             f"it holds {len(levels):,} levels from {levels[0]} to {top} for two classes, as "
-            f"probabilities do; add --threshold {full // 2} (threshold={full // 2} in Python) or, "
+            f"probabilities do; add --threshold {full // 2} or, "
             "if they are clusters, --match majority"
         )
 
@@ -141,12 +149,12 @@ def _fill_areas(labels: Array) -> bool:
     )
 
 
-def with_gaps_marked(found: LabelMap) -> Array:
+def with_gaps_marked(label_map: LabelMap) -> Array:
     """A result's labels, with `NO_LABEL` where it has no data."""
-    if found.valid is None:
-        return found.labels
-    wide = np.result_type(found.labels, np.int32).type
-    return np.where(found.valid, found.labels, wide(NO_LABEL))
+    if label_map.valid is None:
+        return label_map.labels
+    wide = np.result_type(label_map.labels, np.int32).type
+    return np.where(label_map.valid, label_map.labels, wide(NO_LABEL))
 
 
 def gap_labels(labels: Array) -> tuple[int, ...]:

@@ -13,12 +13,3 @@ def thematic_levels(k: int) -> Array:
 
 def to_thematic(labels: Array, k: int) -> Array:
     return look_up(labels, thematic_levels(k))
-
-
-def decode_thematic(values: Array, k: int) -> Array | None:
-    """The numbers behind the distinct `values`, if they are levels of K, rounded either way."""
-    if not 0 < k < values.max() <= 255 or values.min() < 0:
-        return None
-    numbers = np.rint(values * k / 255).astype(np.int64)
-    is_level = np.abs(numbers * 255 / k - values) < 1
-    return numbers if is_level.all() and len(set(numbers.tolist())) == len(values) else None

@@ -17,9 +17,13 @@ from sigt_core.images.image import Image
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Labels, checksum
 from sigt_core.kernels.reduction import Reduction
+from sigt_core.kernels.tables import Table
 from sigt_core.libraries.traits import traits_of
-from sigt_core.scoring.ground_truth import Counts, GroundTruth
-from sigt_core.scoring.score import Maps, Score
+from sigt_core.scoring.counts import Counts
+from sigt_core.scoring.ground_truth import GroundTruth
+from sigt_core.scoring.maps import Maps
+from sigt_core.scoring.record import defined
+from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts
 from sigt_core.support.errors import about
 from sigt_core.support.files import hash_file, split_variable
@@ -73,9 +77,9 @@ class LibraryImage:
         """The true K: with several references, their median."""
         if (truth := self.truth) is None:
             return None
-        if self.scene and not truth.ignore:
+        if self.scene and not (truth.ignore or truth.legend.remaps):
             return self.scene.spec.k
-        counts = [len(truth.table(r, r, truth.valid).rows()) for r in truth.arrays]
+        counts = [len(truth.scored(Table(r, r, truth.valid)).rows()) for r in truth.arrays]
         return sorted(counts)[(len(counts) - 1) // 2]
 
     @cached_property
@@ -116,7 +120,8 @@ class LibraryImage:
             plain = self.score_points(truth, np.ones(len(self.reduction.points), np.uint16))
             facts.understood = "; ".join([facts.understood, *plain.notes])
             note_reference(facts, plain)
-            facts.ceiling, facts.optimal = self._ceiling(truth), self._optimal(truth, k)
+            if not truth.legend.regions:
+                facts.ceiling, facts.optimal = self._ceiling(truth), self._optimal(truth, k)
         facts.digest = checksum((self.image.pixels, self.image.valid), facts.digest)
         if self.scene and self.scene.spec.variant:
             facts.traits = traits_of(self.image.pixels, self.scene.labels, facts.ceiling)
@@ -136,14 +141,15 @@ class LibraryImage:
         )
         if self.reduction.is_distinct and not self.sample:
             ceilings = []
-            for each in self._by_value:
-                _, values, counts = each.scored.cells().T
-                seen = np.bincount(values, counts)
-                if is_exact or seen[seen < _RARE_COUNT].sum() <= _RARE_SHARE * seen.sum():
-                    ceilings.append(100 * int(each.scored.majorities()[:, 2].sum()) / seen.sum())
+            for counts in self._by_value:
+                table = truth.scored(counts.table)
+                _, values, pixels = table.cells().T
+                sizes = np.bincount(values, pixels)
+                if is_exact or sizes[sizes < _RARE_COUNT].sum() <= _RARE_SHARE * sizes.sum():
+                    ceilings.append(100 * int(table.majorities()[:, 2].sum()) / sizes.sum())
             if len(ceilings) == len(self._by_value):
                 return float(np.mean(ceilings))
-        is_whole = truth.valid is None and not truth.ignore
+        is_whole = truth.valid is None and not (truth.ignore or truth.legend.remaps)
         return bayes_accuracy(self.scene) if self.scene and is_whole else None
 
     def _optimal(self, truth: GroundTruth, k: int | None) -> float | None:
@@ -171,6 +177,10 @@ class LibraryImage:
         )
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
         digest.update(b"" if self.space == PLAIN else repr(tuple(self.space)).encode())
+        if truth and truth.legend.names:
+            digest.update(
+                repr((truth.legend.names, truth.legend.result, truth.legend.regions)).encode()
+            )
         maps = (truth.valid, truth.map.palette, *truth.arrays) if truth else ()
         for array in (image.pixels, image.valid, *maps):
             digest.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())
@@ -180,20 +190,22 @@ class LibraryImage:
 
 def note_reference(facts: Facts, score: Score) -> None:
     """What any score against it tells of a reference."""
-    facts.compared, facts.left_out, facts.baseline = score.compared, score.left_out, score.baseline
+    facts.compared, facts.left_out = score.compared, score.left_out
+    facts.baseline, facts.references = defined(score.baseline), len(score.each) or 1
     geometry, maps, labels = score.geometry, score.maps, score.table.rows()
     facts.background, facts.diagonal, facts.unit = maps.background, geometry.diagonal, geometry.unit
-    facts.class_names = facts.class_names or score.pairing.truth.names
+    facts.class_names = facts.class_names or score.legend.names or score._pairing.reference.names
+    facts.has_colours = score.legend.is_colours
     if len(labels) <= MAX_LISTED_CLASSES:
-        sizes = score.overlap.belong.astype(np.int64).tolist()
-        facts.sizes = list(zip(labels.tolist(), sizes, strict=False))
+        sizes = zip(score.classes.tolist(), score.overlap.belong.tolist(), strict=True)
+        facts.sizes = [(label, int(size)) for label, size in sizes if size]
     rules = maps.ignore, [f"{side:.5g}" for side in geometry.spacing]
     if not isinstance(maps, Maps):
         # A map that is read by windows is known by the sizes of its classes.
         facts.digest = checksum((labels, score.overlap.belong[: len(labels)]), repr(rules))
         return
     # A file that is saved again may hold the same labels in another type.
-    references = [each.maps.reference for each in score.each or (score,)]
+    references = [part.maps.reference for part in score.each or (score,)]
     narrow = [r if r.dtype == np.uint8 else r.astype(_least_type(r)) for r in references]
     facts.digest = checksum((*narrow, maps.valid), repr(rules))
 

@@ -66,8 +66,12 @@ def _check_names_a_map(row: lists.Row) -> None:
 
 
 def pairs_in_folders(references: Path, results: FoldersLike) -> list[StoredPair]:
-    known, methods = _maps_in(references), _named(results).items()
-    return [pair for name, own in methods for pair in _in_folder(references, known, own, name)]
+    reference_maps, methods = _maps_in(references), _named(results).items()
+    return [
+        pair
+        for name, folder in methods
+        for pair in _in_folder(references, reference_maps, folder, name)
+    ]
 
 
 def _named(results: FoldersLike) -> dict[str, Path]:
@@ -76,10 +80,10 @@ def _named(results: FoldersLike) -> dict[str, Path]:
         named = [(str(name), Path(folder)) for name, folder in results.items()]
     else:
         named = []
-        for given in [results] if isinstance(results, str | os.PathLike) else results:
-            label, _, rest = str(given).partition("=")
-            is_labelled = label and rest and not os.path.exists(given)
-            named.append((label, Path(rest)) if is_labelled else ("", Path(given)))
+        for text in [results] if isinstance(results, str | os.PathLike) else results:
+            label, _, rest = str(text).partition("=")
+            is_labelled = label and rest and not os.path.exists(text)
+            named.append((label, Path(rest)) if is_labelled else ("", Path(text)))
     labels = [label for label, _ in named if label]
     if not named or len(set(labels)) < len(labels):
         raise OptionError("name at least one folder of results, and give each its own label")
@@ -88,14 +92,19 @@ def _named(results: FoldersLike) -> dict[str, Path]:
     return dict(zip(distinct_names(short, longer), (folder for _, folder in named), strict=True))
 
 
-def _in_folder(references: Path, known: _Maps, results: Path, method: str) -> list[StoredPair]:
+def _in_folder(
+    references: Path, reference_maps: _Maps, results: Path, method: str
+) -> list[StoredPair]:
     """Files pair up by their path inside the folder, without the ending or the letter case, and
     without any words that a folder adds to its names throughout.
     """
-    (known, found), pairs = _paired_up(known, _maps_in(results)), []
-    usual = [Counter(suffix_of(f) for files in m.values() for f in files) for m in (known, found)]
-    for name in known | found:
-        truths, maps = known.get(name, []), found.get(name, [])
+    (reference_maps, result_maps), pairs = _paired_up(reference_maps, _maps_in(results)), []
+    usual = [
+        Counter(suffix_of(f) for files in m.values() for f in files)
+        for m in (reference_maps, result_maps)
+    ]
+    for name in reference_maps | result_maps:
+        truths, maps = reference_maps.get(name, []), result_maps.get(name, [])
         truths, maps = _likeliest(truths, maps, usual[0]), _likeliest(maps, truths, usual[1])
         pair = StoredPair(name, (truths or maps)[0], (maps or truths)[0], method)
         for files, folder in ((truths, references), (maps, results)):
@@ -119,12 +128,14 @@ def _likeliest(files: list[Path], partners: list[Path], usual: Counter[str]) -> 
     return [file for file in files if rank(file) == max(map(rank, files))]
 
 
-def _paired_up(known: _Maps, found: _Maps) -> tuple[_Maps, _Maps]:
+def _paired_up(reference_maps: _Maps, result_maps: _Maps) -> tuple[_Maps, _Maps]:
     """Both by the names under which the most pair up, if there is only one such way."""
-    best, ways = len(known.keys() & found.keys()), list[tuple[_Maps, _Maps]]()
-    if best == min(len(known), len(found)):
-        return known, found
-    for (first, truths), (second, maps) in product(_bare(known).items(), _bare(found).items()):
+    best, ways = len(reference_maps.keys() & result_maps.keys()), list[tuple[_Maps, _Maps]]()
+    if best == min(len(reference_maps), len(result_maps)):
+        return reference_maps, result_maps
+    for (first, truths), (second, maps) in product(
+        _bare(reference_maps).items(), _bare(result_maps).items()
+    ):
         # Other numbers are other cases, such as the slices of another patient.
         if all(re.search(r"\d", prefix) for prefix, _ in (first, second)) and first[0] != second[0]:
             continue
@@ -132,14 +143,16 @@ def _paired_up(known: _Maps, found: _Maps) -> tuple[_Maps, _Maps]:
             best, ways = count, [*(ways if count == best else []), (truths, maps)]
     pairings = {frozenset((*t[n], *m[n]) for n in t.keys() & m.keys()) for t, m in ways}
     if len(pairings) != 1:
-        return known, found
+        return reference_maps, result_maps
     truths, maps = ways[0]
     name = min(truths.keys() & maps.keys())
     example = f"{truths[name][0].name} with {maps[name][0].name}"
     warnings.warn(f"the names differ, so files pair up as {example}", SigtWarning, stacklevel=1)
     paired = {file for files in truths.values() for file in files}
     # A reference that follows another pattern still needs its result.
-    return truths | {f"/{n}": files for n, files in known.items() if files[0] not in paired}, maps
+    return truths | {
+        f"/{n}": files for n, files in reference_maps.items() if files[0] not in paired
+    }, maps
 
 
 def _bare(maps: _Maps) -> dict[tuple[str, str], _Maps]:
@@ -152,7 +165,7 @@ def _bare(maps: _Maps) -> dict[tuple[str, str], _Maps]:
             if rest := "".join(words[start : max(len(words) - end, 0)]):
                 affixes = "".join(words[:start]), "".join(words[len(words) - end :])
                 groups[affixes][folder + slash + rest] = files
-    return {affixes: own for affixes, own in groups.items() if 2 * len(own) >= len(maps)}
+    return {affixes: group for affixes, group in groups.items() if 2 * len(group) >= len(maps)}
 
 
 def _maps_in(folder: Path) -> _Maps:
@@ -177,11 +190,11 @@ def as_trials(pairs: Sequence[StoredPair]) -> list[Trial]:
     )
     taken: dict[tuple[Path, str], set[int]] = defaultdict(set)
     for pair in (pair for pair in pairs if pair.number is not None):
-        own = taken[pair.reference, pair.method]
-        if pair.number in own or not 0 <= (pair.number or 0) < 2**62:
+        numbers = taken[pair.reference, pair.method]
+        if pair.number in numbers or not 0 <= (pair.number or 0) < 2**62:
             pair.number, pair.problem = None, f"trial {pair.number} is repeated or out of range"
         else:
-            own.add(pair.number or 0)
+            numbers.add(pair.number or 0)
     free: dict[tuple[Path, str], int] = defaultdict(int)
     trials = []
     for pair in pairs:

@@ -20,10 +20,11 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
-from sigt_core.images.soft_edges import hardened
 from sigt_core.images.sources import as_raster
 from sigt_core.libraries.image import LibraryImage
-from sigt_core.scoring.ground_truth import GroundTruth, LabelSet, label_set
+from sigt_core.scoring.ground_truth import GroundTruth, LabelSet, check_edges, in_classes, label_set
+from sigt_core.scoring.legend import NO_LEGEND, Legend
+from sigt_core.scoring.stated_legend import for_clusters, with_ignored
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points
 from sigt_core.support.parse import Bands
@@ -44,7 +45,7 @@ class Rules:
     stack: bool = False
     resample: bool = False
     space: SpaceChoice = PLAIN
-    class_names: Mapping[int, str] = field(default_factory=dict)
+    legend: Legend = NO_LEGEND
     assume_random: bool = False
 
     def __str__(self) -> str:
@@ -54,7 +55,15 @@ class Rules:
         ignore = label_set("ignore", self.ignore)
         of_images = self.channel_axis, dict(self.raw), self.use_bands
         plain = ignore, str(named), *of_images, self.background, self.spacing
-        return repr(plain if self.space == PLAIN else (*plain, tuple(self.space)))
+        text = repr(plain if self.space == PLAIN else (*plain, tuple(self.space)))
+        legend = self.legend
+        return f"{text} {legend.reference}" if legend.remaps or legend.ignore else text
+
+    @property
+    def full_legend(self) -> Legend:
+        """With what `ignore` adds."""
+        legend = self.legend if self.match == "none" else for_clusters(self.legend)
+        return with_ignored(legend, label_set("ignore", self.ignore))
 
 
 def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
@@ -77,33 +86,42 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
     if rules.stack:
         reader = Reader(RawLayout(**rules.raw), rules.channel_axis, True, rules.resample)
         image = reader.image(image)
-    given = image if isinstance(image, Image) else as_raster(image)
-    ignore = label_set("ignore", rules.ignore)
+    source = image if isinstance(image, Image) else as_raster(image)
+    ignore = rules.full_legend.ignore
     if is_points(reference):
-        return _with_points(name, given, reference, rules)
+        return _with_points(name, source, reference, rules)
     # Whichever of the two knows its axes tells the other.
-    is_said = rules.channel_axis != "auto" or given.axes != "unknown"
-    truth = None if is_said or reference is None else as_references(reference, ignore)
-    shape = truth.shape if truth else None
-    ready, scorer = as_image(given, rules.channel_axis, rules.mask, shape, rules.use_bands), None
+    is_said = rules.channel_axis != "auto" or source.axes != "unknown"
+    reference_map = None if is_said or reference is None else as_references(reference, ignore)
+    shape = reference_map.shape if reference_map else None
+    ready, truth = as_image(source, rules.channel_axis, rules.mask, shape, rules.use_bands), None
     if reference is not None:
-        truth = truth or as_references(reference, ignore, ready.grid)
-        with about(truth.source or "the reference"):
-            check_not_continuous(truth := hardened(truth), MOST_FRACTIONS)
-        scorer = _ground_truth(ready, truth, rules)
+        reference_map = reference_map or as_references(reference, ignore, ready.grid)
+        if not (rules.legend.remaps or rules.legend.has_blends):
+            check_edges(reference_map, rules.full_legend)
+        truth = _ground_truth(ready, reference_map, rules)
+        with about(reference_map.source or "the reference"):
+            check_not_continuous(truth.map, MOST_FRACTIONS)
     return LibraryImage(
-        name, ready, scorer, None, _files(ready, truth and truth.source, rules), space=rules.space
+        name,
+        ready,
+        truth,
+        None,
+        _files(ready, reference_map and reference_map.source, rules),
+        space=rules.space,
     )
 
 
 def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> LibraryImage:
-    from sigt_core.scoring.point_score import check_match, usable
+    from sigt_core.scoring.point_score import check_match, points_in_classes, usable
     from sigt_core.scoring.sample_design import check_against_image
     from sigt_core.scoring.sample_points import read_points
 
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
-    ignore = label_set("ignore", rules.ignore)
-    points = read_points(path, ready.grid, ready.frame, rules.class_names)
+    legend = rules.full_legend
+    points, legend = points_in_classes(
+        read_points(path, ready.grid, ready.frame, legend.names), legend
+    )
     points = points.only(usable(points, ready.mask()[points.places]))
     check_match(points, rules.match)
     if points.is_stratified:
@@ -111,9 +129,9 @@ def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> L
         raise DataError(f"{path}: experiments take only a simple random sample; {remedy}")
     if not rules.assume_random:
         check_against_image(points, ready)
-    points = points.only(~np.isin(points.classes, ignore))
-    scorer = _ground_truth(ready, points.as_map(ready.grid), rules)
-    return LibraryImage(name, ready, scorer, None, _files(ready, path, rules), points, rules.space)
+    points = points.only(~np.isin(points.classes, legend.ignore))
+    truth = _ground_truth(ready, points.as_map(ready.grid), rules, legend)
+    return LibraryImage(name, ready, truth, None, _files(ready, path, rules), points, rules.space)
 
 
 def _files(image: Image, reference: object, rules: Rules) -> tuple[str, ...]:
@@ -137,14 +155,22 @@ def degraded(entry: LibraryImage, harm: Degrade, seed: int) -> LibraryImage:
     return replace(entry, image=replace(image, pixels=pixels, bits=bits), scene=None)
 
 
-def _ground_truth(image: Image, truth: LabelMap, rules: Rules) -> GroundTruth:
+def _ground_truth(
+    image: Image, reference: LabelMap, rules: Rules, applied: Legend | None = None
+) -> GroundTruth:
+    """`applied` is the legend, if the reference is in classes already."""
     other = f"the image {image.source}" if image.source else "the image"
-    if rules.background and truth.outside is None and truth.frame and image.frame:
-        with about(f"{truth.named('the reference')} and {other}"):
-            if placement(truth.frame, truth.shape, image.frame, image.grid):
-                truth = replace(truth, outside=rules.background[0])
-    truth = truth.on_grid("the reference", image.grid, image.frame, other)
-    valid = intersect_masks(image.valid, truth.valid)
-    truth = replace(truth, frame=preferred_frame(truth.frame, image.frame))
-    ignore = label_set("ignore", rules.ignore)
-    return GroundTruth(truth, valid, ignore, rules.match, (), rules.background, rules.spacing)
+    if rules.background and reference.outside is None and reference.frame and image.frame:
+        with about(f"{reference.named('the reference')} and {other}"):
+            if placement(reference.frame, reference.shape, image.frame, image.grid):
+                reference = replace(reference, outside=rules.background[0])
+    reference = reference.on_grid("the reference", image.grid, image.frame, other)
+    valid = intersect_masks(image.valid, reference.valid)
+    reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
+    reference, legend = (
+        (reference, applied) if applied else in_classes(reference, rules.full_legend)
+    )
+    background = tuple(map(legend.label_of, rules.background))
+    return GroundTruth(
+        reference, valid, legend.ignore, rules.match, (), background, rules.spacing, legend
+    )

@@ -5,6 +5,7 @@ from statistics import median
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import POOLED, ClassRow
+from sigt_core.reports.legend_table import legend_tables
 from sigt_core.reports.table import Table, confusion_table, table_of
 from sigt_core.reports.text import class_text, heading, interval_text, mean_text, number, score_text
 from sigt_core.scoring.record import MetricRecord
@@ -13,27 +14,32 @@ _POOLED_HEADERS = ("Dice", "IoU", "Precision", "Recall", "Volume error")
 
 
 def class_tables(analysis: Analysis) -> list[Table]:
+    legend = legend_tables(analysis.plan.legend, analysis.plan.class_titles)
     if not analysis.by_class:
-        return []
-    methods, names = analysis.by_class, analysis.plan.class_names
-    rows = sorted((row for own in methods.values() for row in own.rows), key=lambda row: row.label)
-    scores = analysis.class_scores.items()
-    tables = [_of_score(analysis, rows, text, own) for text, own in scores if own.label is None]
+        return legend
+    methods, names = analysis.by_class, analysis.plan.class_titles
+    rows = sorted(
+        (row for classes in methods.values() for row in classes.rows), key=lambda row: row.label
+    )
+    scores = analysis._class_scores.items()
+    tables = [
+        _of_score(analysis, rows, text, score) for text, score in scores if score.label is None
+    ]
     tables.append(_pooled(analysis, rows))
-    for method, own in methods.items():
-        sides = [class_text(label, names) for label in own.confusion.labels]
-        matrix = own.confusion.matrix.tolist()
+    for method, classes in () if analysis.plan.has_regions else methods.items():
+        sides = [class_text(label, names) for label in classes.confusion.labels]
+        matrix = classes.confusion.matrix.tolist()
         tables += confusion_table(
             f"Pooled confusion matrix: {method}", sides, [*sides, "none"], matrix
         )
-    return [table for table in (*tables, worst_table(analysis)) if table.rows]
+    return [table for table in (*legend, *tables, worst_table(analysis)) if table.rows]
 
 
 def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: MetricRecord) -> Table:
-    own = [(row, row.metrics[text]) for row in rows if text in row.metrics]
+    scored = [(row, row.metrics[text]) for row in rows if text in row.metrics]
     cells = [
         {
-            "Class": class_text(row.label, analysis.plan.class_names),
+            "Class": class_text(row.label, analysis.plan.class_titles),
             "Method": row.clusterer,
             "Mean ± SD": mean_text(figures),
             "Median": score_text(median(figures.values), score),
@@ -42,11 +48,12 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
             "Missed": str(row.missed),
             "Invented": str(row.invented),
         }
-        for row, figures in own
+        for row, figures in scored
     ]
     worst = "the image's diagonal" if score.is_distance else "the worst score"
+    unit = scored[0][1].unit if scored else "images"
     notes = [
-        f"Over the {own[0][1].unit if own else 'images'} in which either map has the class. One "
+        f"Over the {unit} in which either map has the class. One "
         f"that is missed or invented altogether takes {worst}."
     ]
     if score.is_distance:
@@ -56,14 +63,17 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
 
 
 def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
-    names = analysis.plan.class_names
+    names = analysis.plan.class_titles
     lines: list[tuple[str, str, Mapping[str, float | None]]]
     lines = [(class_text(row.label, names), row.clusterer, row.pooled) for row in rows]
-    lines += [("mean", method, own.pooled) for method, own in analysis.by_class.items()]
+    lines += [("mean", method, classes.pooled) for method, classes in analysis.by_class.items()]
     cells = [
         {"Class": side, "Method": method}
-        | {header: number(own[key], 4) for header, key in zip(_POOLED_HEADERS, POOLED, strict=True)}
-        for side, method, own in lines
+        | {
+            header: number(values[key], 4)
+            for header, key in zip(_POOLED_HEADERS, POOLED, strict=True)
+        }
+        for side, method, values in lines
     ]
     notes = ["From the summed confusion matrix, so a large case counts for more than a small one."]
     background = sorted({label for row in analysis.rows for label in row.facts.background})
@@ -74,18 +84,18 @@ def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
 
 
 def worst_table(analysis: Analysis) -> Table:
-    names, score = analysis.plan.class_names, analysis.score
+    names, score = analysis.plan.class_titles, analysis.score
     cells = [
         {
             "Method": method,
-            "Image": row.label + " (failed)" * bool(trial.failure),
+            "Image": f"{row.label} (failed)" if trial.failure else row.label,
             "Score": score_text(row.mean_or_worst, score),
             "Worst class": "-" if label is None else class_text(label, names),
         }
-        for method, own in analysis.by_class.items()
-        for row, trial, label in own.worst
+        for method, classes in analysis.by_class.items()
+        for row, trial, label in classes.worst
         if len(analysis.by_image) > 1
     ]
-    leading = next(iter(analysis.class_scores.values()))
+    leading = next(iter(analysis._class_scores.values()))
     notes = [f"The worst class is that of the worst {leading.title}."]
     return table_of(f"Worst cases by {score.title}", cells, notes, "worst")

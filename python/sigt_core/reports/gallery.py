@@ -136,7 +136,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         classes = np.union1d(pictures.histogram[:, 0], reference[counted])
         colour_of = {label: place for place, label in enumerate(classes.tolist())}
         card.reference = map_uri(reference, colour_of, counted)
-        if names := experiment.plan.class_names:
+        if names := experiment.plan.class_titles:
             card.legend = [(colour(at), class_text(n, names)) for n, at in colour_of.items()]
     card.outlines = _outlines(pictures, colour_of)
     card.levels = pictures.edges[0], pictures.edges[1]

@@ -18,7 +18,7 @@ def gate_sentences(analysis: "Analysis") -> list[str]:
     from sigt_core.analysis.analysis import stored_score
 
     plan, gate = analysis.plan, analysis.gate
-    return sentences(gate, partial(stored_score, plan), plan.class_names) if gate else []
+    return sentences(gate, partial(stored_score, plan), plan.class_titles) if gate else []
 
 
 def sentences(

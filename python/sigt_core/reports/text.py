@@ -87,7 +87,11 @@ def interval_text(summary: "Summary") -> str:
 
 
 def class_text(label: int, names: Mapping[int, str]) -> str:
-    return f"{shorten(names[label])} ({label})" if label in names else str(label)
+    """A name that ends with the label as a colour needs no number."""
+    if label not in names:
+        return str(label)
+    name = shorten(names[label])
+    return name if name.endswith(f"#{label:06x}") else f"{name} ({label})"
 
 
 def name_list(names: Iterable[str], most: int = 3) -> str:

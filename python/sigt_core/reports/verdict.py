@@ -22,7 +22,9 @@ def standings(analysis: Analysis) -> list[Summary]:
     figures: list[Summary] = list(
         analysis.rows if len(analysis.by_image) == 1 else analysis.overall
     )
-    return sorted(figures, key=lambda each: (ranks.get(each.clusterer, math.inf), _loss(each)))
+    return sorted(
+        figures, key=lambda method: (ranks.get(method.clusterer, math.inf), _loss(method))
+    )
 
 
 def verdict(analysis: Analysis) -> list[str]:
@@ -31,9 +33,9 @@ def verdict(analysis: Analysis) -> list[str]:
 
 def cautions(analysis: Analysis) -> list[str]:
     """What a good mean can hide."""
-    seen = analysis.glances
-    missed = [_missed(analysis, name, own.misses) for name, own in seen.items() if own.misses]
-    dice = {name: round(own.dice, 4) for name, own in seen.items() if own.dice is not None}
+    checks = analysis._class_checks.items()
+    missed = [_missed(analysis, name, check.misses) for name, check in checks if check.misses]
+    dice = {name: round(check.dice, 4) for name, check in checks if check.dice is not None}
     return _no_better_than_one_label(analysis) + missed + _by_dice(analysis, dice)
 
 
@@ -48,14 +50,14 @@ def _no_better_than_one_label(analysis: Analysis) -> list[str]:
 
 
 def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:
-    names, place = analysis.plan.class_names, "at" if analysis.plan.sweep else "on"
-    named = [
-        f"class {class_text(m.label, names)}" + f" {place} {m.image}" * bool(m.image)
-        for m in misses
-    ]
-    found = f"on average it finds {misses[0].recall:.0%} of its pixels"
-    rest = f" It also mostly misses {name_list(named[1:])}." * (len(named) > 1)
-    return f"{method} mostly misses {named[0]}: {found}.{rest}"
+    names, place = analysis.plan.class_titles, "at" if analysis.plan.sweep else "on"
+    named = []
+    for miss in misses:
+        where = f" {place} {miss.image}" if miss.image else ""
+        named.append(f"class {class_text(miss.label, names)}{where}")
+    share = f"on average it finds {misses[0].recall:.0%} of its pixels"
+    rest = f" It also mostly misses {name_list(named[1:])}." if len(named) > 1 else ""
+    return f"{method} mostly misses {named[0]}: {share}.{rest}"
 
 
 def _by_dice(analysis: Analysis, dice: dict[str, float]) -> list[str]:
@@ -73,7 +75,7 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
     if analysis.plan.sweep:
         breaks = [f"{point.clusterer} {point.verdict}." for point in analysis.breaking_points]
         return breaks + _within_images(analysis)
-    scored = [each for each in standings(analysis) if each.mean_finished is not None]
+    scored = [method for method in standings(analysis) if method.mean_finished is not None]
     ranking = analysis.ranking
     if not scored or ranking is None:
         return ["No trial has given a score."]
@@ -118,12 +120,15 @@ def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
 def _tested(pairs: list[Pair], scope: str, weak: list[str]) -> list[str]:
     beaten: dict[str, list[str]] = {}
     for pair in (pair for pair in pairs if pair.significant):
-        caveat = " (by ranks; its mean is worse)" * pair.is_mean_against
+        caveat = " (by ranks; its mean is worse)" if pair.is_mean_against else ""
         beaten.setdefault(pair.first, []).append(pair.second + caveat)
-    wins = [f"{name} is significantly better than {_listed(own)}." for name, own in beaten.items()]
+    wins = [
+        f"{name} is significantly better than {_listed(rest)}." for name, rest in beaten.items()
+    ]
     if wins:
-        is_all = all(pair.significant for pair in pairs)
-        return wins + [f"No other tested difference is significant {scope}."] * (not is_all)
+        if not all(pair.significant for pair in pairs):
+            wins.append(f"No other tested difference is significant {scope}.")
+        return wins
     if weak:
         return weak
     if any(pair.p is not None for pair in pairs):
@@ -139,7 +144,7 @@ def _within_images(analysis: Analysis) -> list[str]:
             places.setdefault((pair.first, pair.second), []).append(label)
     return [
         f"{first} is significantly better than {second} at {'; '.join(labels[:6])}"
-        f"{f' and {len(labels) - 6} more' * (len(labels) > 6)}."
+        f"{f' and {len(labels) - 6} more' if len(labels) > 6 else ''}."
         for (first, second), labels in places.items()
     ]
 

@@ -25,7 +25,7 @@ class WorstPicture:
 
 def worst_pictures(analysis: Analysis) -> Iterator[WorstPicture]:
     """A class has one colour throughout."""
-    methods, names, score = analysis.by_class, analysis.plan.class_names, analysis.score
+    methods, names, score = analysis.by_class, analysis.plan.class_titles, analysis.score
     cases = [
         (method, case, _layers(kept.labels, case.trial), kept.place.tolist())
         for method, classes in (methods.items() if analysis.plan.of_maps else ())
@@ -37,18 +37,28 @@ def worst_pictures(analysis: Analysis) -> Iterator[WorstPicture]:
     places = {label: place for place, label in enumerate(sorted(labels))}
     for method, (row, trial, label), layers, (axis, index) in cases:
         words = [f"{score.title} {score_text(row.by_number[trial.trial], score)}"]
-        words += [] if label is None else [f"worst in class {class_text(label, names)}"]
-        words += [f"slice {index} along axis {axis}, counting from 0"] * (axis >= 0)
-        (reference, result, scored, has_class), shown = layers, layers.classes()
-        colours = {n: places[n] for n in shown}
+        if label is not None:
+            words.append(f"worst in class {class_text(label, names)}")
+        if axis >= 0:
+            words.append(f"slice {index} along axis {axis}, counting from 0")
+        reference, result, scored, has_class = layers
+        colours = {n: places[n] for n in layers.classes()}
         pictures = {
             "Reference": map_uri(reference, colours, scored),
             "Result": map_uri(result, colours, scored),
             "Errors, in white": picture_uri((reference != result) & scored),
         }
-        legend = [(colour(places[n]), class_text(n, names)) for n in shown]
-        legend += [(UNMATCHED, "no class")] * bool((scored & ~has_class).any())
-        legend += [(LEFT_OUT, "left out")] * (not scored.all())
+        legend = [(colour(place), class_text(n, names)) for n, place in colours.items()]
+        if analysis.plan.has_regions:
+            # Only the worst region is painted, on a background that has the next label.
+            legend = [
+                (colour(places[n]), class_text(n, names) if n == label else "the rest")
+                for n in colours
+            ]
+        if (scored & ~has_class).any():
+            legend.append((UNMATCHED, "no class"))
+        if not scored.all():
+            legend.append((LEFT_OUT, "left out"))
         yield WorstPicture(f"{method} on {row.label}", "; ".join(words), pictures, legend)
 
 
@@ -61,8 +71,8 @@ class _Layers(NamedTuple):
     has_class: Mask
 
     def classes(self) -> list[int]:
-        given = self.result[self.scored & self.has_class]
-        return [int(label) for label in np.union1d(self.reference[self.scored], given)]
+        claimed = self.result[self.scored & self.has_class]
+        return [int(label) for label in np.union1d(self.reference[self.scored], claimed)]
 
 
 def _layers(stored: Array, trial: Trial) -> _Layers:

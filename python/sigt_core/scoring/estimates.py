@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, Floats, Mask
+from sigt_core.scoring.counts import Counts
 
 _Z = 1.959963984540054
 
@@ -55,22 +57,22 @@ def matched(
     """The best one-to-one matching, and whether each point would be right under one that was
     fitted without it.
     """
-    from scipy.optimize import linear_sum_assignment
+    counts = Counts.of_cells(classes, np.where(is_assigned, clusters, NO_LABEL), weights)
+    cells = {(label, cluster): amount for label, cluster, amount in zip(*counts.cells, strict=True)}
+    best = counts.best_matching([NO_LABEL])
+    matching = {cluster: label for cluster, label in best.items() if (label, cluster) in cells}
 
-    own, rows = np.unique(classes, return_inverse=True)
-    found, columns = np.unique(clusters, return_inverse=True)
-    table = np.zeros((len(own), len(found)))
-    np.add.at(table, (rows, columns), weights * is_assigned)
-
-    def pairs_of(cells: Floats) -> set[tuple[int, int]]:
-        return set(zip(*linear_sum_assignment(cells, maximize=True), strict=True))
-
-    pairs, held_out = pairs_of(table), np.zeros(len(classes), bool)
-    for row, column in pairs:
-        inside = (rows == row) & (columns == column) & is_assigned
+    # The same small amount in every cell changes no matching, and keeps a cell that empties.
+    grid = np.meshgrid(np.unique(classes), np.unique(clusters))
+    rows, columns = (side.ravel() for side in grid)
+    padded = counts + Counts.of_cells(rows, columns, np.full(len(rows), weights.mean() / 3))
+    rows, columns, amounts = padded.cells
+    held_out = np.zeros(len(classes), bool)
+    for cluster, label in matching.items():
+        inside = (classes == label) & (clusters == cluster) & is_assigned
         for weight in np.unique(weights[inside]):
             # A little more than the point's own weight, so that a tie counts against it.
-            less = table.copy()
-            less[row, column] -= weight * (1 + 1e-9)
-            held_out[inside & (weights == weight)] = (row, column) in pairs_of(less)
-    return {int(found[c]): int(own[r]) for r, c in sorted(pairs) if table[r, c]}, held_out
+            less = amounts - weight * (1 + 1e-5) * ((rows == label) & (columns == cluster))
+            without = Counts.of_cells(rows, columns, less).best_matching([NO_LABEL])
+            held_out[inside & (weights == weight)] = without.get(cluster) == label
+    return dict(sorted(matching.items(), key=lambda pair: pair[1])), held_out

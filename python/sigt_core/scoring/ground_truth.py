@@ -1,27 +1,36 @@
-"""The rules of one comparison: which pixels count, and how clusters meet classes."""
+"""A reference with the rules by which results are scored against it."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
 from sigt_core.images.labels import LabelMap
-from sigt_core.images.roles import gap_labels, with_gaps_marked
-from sigt_core.kernels.arrays import Array, Labels, Mask
+from sigt_core.images.roles import NO_LABEL, gap_labels, with_gaps_marked
+from sigt_core.images.soft_edges import remove_antialiasing, solid_labels
+from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.generation import shuffle
-from sigt_core.kernels.tables import Table
-from sigt_core.scoring.pairing import Pairing
-from sigt_core.scoring.score import AVERAGED, Maps, Score
+from sigt_core.kernels.tables import Table, labels_in
+from sigt_core.scoring.counts import Counts
+from sigt_core.scoring.legend import (
+    NO_LEGEND,
+    Contents,
+    Legend,
+    ask_for_legend,
+    colour_text,
+    relabel,
+)
+from sigt_core.scoring.maps import LazyMaps, Maps
+from sigt_core.scoring.pairing import Pairing, completed
+from sigt_core.scoring.score import AVERAGED, Score
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
 
 MATCHES = ("optimal", "none", "majority")
 LabelSet = int | Iterable[int] | None
-_PLAIN = LabelMap(np.empty(0, np.uint8))
+NO_MAP = LabelMap(np.empty(0, np.uint8))
 
 
 def label_set(name: str, labels: LabelSet) -> tuple[int, ...]:
@@ -32,43 +41,70 @@ def label_set(name: str, labels: LabelSet) -> tuple[int, ...]:
     return tuple(sorted({whole_number(name, label, -(2**63), 2**63 - 1) for label in whole}))
 
 
-class Counts(NamedTuple):
-    """One reference against one result."""
+def in_classes(reference: LabelMap, legend: Legend) -> tuple[LabelMap, Legend]:
+    """A reference with each class's label for its values, and the legend as completed for it."""
+    if not legend.may_change(reference):
+        return reference, legend
+    from sigt_core.scoring.legend_rules import with_references
 
-    scored: Table
-    fitted: Table | None
-    """The other half of the pixels, on which a majority mapping is learnt."""
-    labels: Array
-    """The reference's labels, the ignored ones too."""
+    if legend.has_blends:
+        reference = without_blends(reference, legend)
+    arrays = reference.labels, *reference.others
+    contents = tuple(Contents.of(reference, labels_in(a, reference.valid)) for a in arrays)
+    if not legend.references:
+        legend = with_references(legend, contents)
+    labels, *others = map(relabel, arrays, map(legend.reference.labels, contents))
+    return replace(reference, labels=labels, others=tuple(others)), legend
 
-    def grouped(self, labels: Labels) -> "Counts":
-        """Where the result was each pixel's point: the counts of the points' labels."""
-        fitted = self.fitted and self.fitted.grouped(labels)
-        return Counts(self.scored.grouped(labels), fitted, self.labels)
+
+def without_blends(drawing: LabelMap, legend: Legend) -> LabelMap:
+    coding = legend.reference
+    values = {*coding.by_value, *(coding.by_colour if drawing.is_colours else ()), *legend.ignore}
+    if not drawing.is_colours:
+        values |= {colour & 255 for colour in coding.by_colour if colour % 0x010101 == 0}
+    others = (remove_antialiasing(LabelMap(other), values).labels for other in drawing.others)
+    return remove_antialiasing(replace(drawing, others=tuple(others)), values)
+
+
+def check_edges(reference: LabelMap, legend: Legend, labels: Array | None = None) -> None:
+    """Refuses levels that may be thin classes or antialiasing, unless the legend knows them."""
+    for drawing in (reference, *map(LabelMap, reference.others)):
+        if not (solid := solid_labels(drawing, None if reference.others else labels)):
+            continue
+        thin = set(labels_in(drawing.labels).tolist()) - {*solid}
+        if not thin <= legend.names.keys() | legend.ignore:
+            values = map(colour_text if drawing.is_colours else str, solid)
+            rows = [f"class {place},{value}" for place, value in enumerate(values)]
+            raise ask_for_legend(
+                ["name,reference", *rows, "blend,*"],
+                f"{reference.named('the reference')} has {len(thin):,} levels that lie only along "
+                "borders: soft edges, as `blend,*` says, or thin classes, which need a row each",
+            )
 
 
 @dataclass(eq=False)
 class GroundTruth:
     map: LabelMap
+    """In classes: the legend has been applied to it."""
     valid: Mask | None = None
     ignore: tuple[int, ...] = ()
     match: str = "optimal"
     unassigned: tuple[int, ...] = ()
     background: tuple[int, ...] = ()
     spacing: tuple[float, ...] | None = None
+    legend: Legend = NO_LEGEND
 
     @property
     def arrays(self) -> tuple[Array, ...]:
+        """The labels of each reference."""
         return self.map.labels, *self.map.others
 
     def counted(self, reference: Array) -> Mask:
         """The pixels that have data and a class that is not ignored."""
         return Maps(reference, reference, self.valid, self.ignore).counted()
 
-    def table(self, reference: Array, result: Array, mask: Mask | None) -> Table:
-        return self._kept(Table(reference, result, mask))
-
-    def _kept(self, table: Table) -> Table:
+    def scored(self, table: Table) -> Table:
+        """Without the ignored classes."""
         table = table.without_rows(self.ignore) if self.ignore else table
         if not len(table.rows()):
             raise DataError("no pixel is left to compare; check the mask and the ignored labels")
@@ -88,42 +124,60 @@ class GroundTruth:
             halves.append((scored, counted & ~scored))
         return halves
 
-    def tables(self, result: Array) -> list[tuple[Table, Table | None]]:
-        """For each reference: of the pixels that are scored, and of those that teach a mapping."""
+    def count(self, result: Array) -> list[Counts]:
+        """Against each reference."""
         if self.match != "majority":
-            return [(Table(reference, result, self.valid), None) for reference in self.arrays]
+            return [Counts(Table(reference, result, self.valid)) for reference in self.arrays]
         return [
-            (Table(reference, result, scored), Table(reference, result, fitted))
-            for reference, (scored, fitted) in zip(self.arrays, self._halves, strict=True)
+            Counts(Table(reference, result, scored), Table(reference, result, training))
+            for reference, (scored, training) in zip(self.arrays, self._halves, strict=True)
         ]
 
-    def checked(self, scored: Table, fitted: Table | None) -> Counts:
-        return Counts(self._kept(scored), fitted and self._kept(fitted), scored.rows())
-
-    def count(self, result: Array) -> list[Counts]:
-        return [self.checked(*tables) for tables in self.tables(result)]
+    def compare(self, result: LabelMap, unassigned: tuple[int, ...] = ()) -> Score:
+        labels = with_gaps_marked(result)
+        return self.score(self.count(labels), labels, result, unassigned)
 
     def score(
         self,
         all_counts: list[Counts],
-        result: Array | Callable[[], Array],
-        found: LabelMap = _PLAIN,
+        labels: Array | Callable[[], Array],
+        result: LabelMap = NO_MAP,
         unassigned: tuple[int, ...] = (),
     ) -> Score:
-        """`found` says how the result was stored, and `unassigned` adds to the scorer's own."""
+        """`result` says how the `labels` were stored, and `unassigned` adds to the rules' own."""
         rules = self.valid, self.ignore, self.background, self.spacing
         scores = [
-            self.judge(counts, Maps(reference, result, *rules), found, unassigned)
+            self.score_counts(counts, Maps(reference, labels, *rules), result, unassigned)
             for counts, reference in zip(all_counts, self.arrays, strict=True)
         ]
         if len(scores) == 1:
             return scores[0]
-        means = {name: fmean(getattr(each, name) for each in scores) for name in AVERAGED}
+        means = {name: fmean(getattr(score, name) for score in scores) for name in AVERAGED}
         return replace(scores[0], each=tuple(scores), **means)  # type: ignore[arg-type]
 
-    def compare(self, found: LabelMap, unassigned: tuple[int, ...] = ()) -> Score:
-        result = with_gaps_marked(found)
-        return self.score(self.count(result), result, found, unassigned)
+    def score_counts(
+        self, counts: Counts, maps: Maps | LazyMaps, result: LabelMap, unassigned: tuple[int, ...]
+    ) -> Score:
+        """Against one reference."""
+        legend, unassigned = self.legend, (*self.unassigned, *unassigned)
+        is_in_classes = legend.remaps and (legend.states_results or self.match == "none")
+        if is_in_classes:
+            legend, contents = completed(legend, self.map, result, counts.table, unassigned)
+            changes = legend.result.labels(contents) | dict.fromkeys(unassigned, NO_LABEL)
+            counts, maps, unassigned = counts.relabelled({}, changes), maps.relabelled(changes), ()
+        table = self.scored(counts.table)
+        if gaps := gap_labels(table.columns()):
+            unassigned += tuple(gap for gap in gaps if gap not in counts.table.rows())
+        if counts.training:
+            counts = Counts(counts.table, self.scored(counts.training))
+        match = "none" if self._leaves_nothing_to_match(table) else self.match
+        rules = unassigned, match, self.match, legend, is_in_classes
+        pairing = Pairing(self.map, result, counts, table, *rules)
+        if legend.regions:
+            from sigt_core.scoring.regions import RegionScore
+
+            return RegionScore._of(pairing, maps)
+        return Score._of(pairing, maps)
 
     def _leaves_nothing_to_match(self, table: Table) -> bool:
         """Any one label would match a lone class, even that of an empty prediction. Only an image
@@ -132,32 +186,4 @@ class GroundTruth:
         if len(classes := table.rows()) > 1:
             return 0 in self.ignore and not table.columns().any()
         is_empty = not (classes.any() and table.columns().any())
-        return is_empty or any(each.min() != each.max() for each in self.arrays)
-
-    def judge(
-        self, counts: Counts, maps: Maps, found: LabelMap, unassigned: tuple[int, ...]
-    ) -> Score:
-        table = counts.scored
-        gaps = [gap for gap in gap_labels(table.columns()) if gap not in counts.labels]
-        match = "none" if self._leaves_nothing_to_match(table) else self.match
-        unassigned = (*self.unassigned, *unassigned, *gaps)
-        pairing = Pairing(self.map, counts.labels, found, table, unassigned, match, self.match)
-        given = None
-        if match == "none":
-            given = pairing.rows_of(pairing.literal)
-        elif counts.fitted is not None:
-            given = _majority_rows(pairing, counts.fitted)
-        rows, (pixels, correct, largest), scores = table.agreement(given, unassigned)
-        ari, nmi, kappa, nca, rand, vi, covering = scores
-        if largest == pixels and not correct and len(rows) == 1:
-            # One class and one wrong label are the same partition, which says nothing.
-            ari = nmi = rand = vi = covering = math.nan
-        accuracy, baseline = 100 * correct / pixels, 100 * largest / pixels
-        measures = accuracy, ari, nmi, kappa, nca, rand, vi, covering, baseline
-        return Score(*measures, pixels, math.prod(maps.shape) - pixels, table, rows, pairing, maps)
-
-
-def _majority_rows(pairing: Pairing, fitted: Table) -> Array:
-    winners = fitted.rows()[fitted.majorities()[:, 0]]
-    learnt = dict(zip(fitted.columns().tolist(), winners.tolist(), strict=True))
-    return pairing.rows_of([learnt.get(cluster) for cluster in pairing.clusters.tolist()])
+        return is_empty or any(labels.min() != labels.max() for labels in self.arrays)

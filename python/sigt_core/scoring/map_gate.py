@@ -30,16 +30,20 @@ class MapGate:
 
     def _add(self, text: str) -> NamedMetric:
         named = as_metric(text)
-        if not named.metric.needs_reference:
-            raise OptionError(f"{text} is of an image and its fit, not of two maps")
+        named.check_of_maps()
         return self._metrics.setdefault(named.key, named)
 
+    @property
+    def metrics(self) -> list[NamedMetric]:
+        """Those that have a limit."""
+        return list(self._metrics.values())
+
     def of_map(self, score: Score) -> Gate | None:
-        """`None` if nothing was asked."""
+        """The score must hold `metrics`. `None` if nothing was asked."""
 
         def measure(named: NamedMetric) -> tuple[float | None, bool]:
-            record, (value, by_class) = named.record(), named.measure_classes(score)
-            score.metrics.setdefault(named.text, value)
+            record, value = named.record(score.legend), score.metrics[named.text]
+            by_class = score.class_metrics.get(named.text, {})
             classes = record.covers(score.classes.tolist(), score.background)
             return defined(value), record.is_complete(defined(value), by_class, classes)
 

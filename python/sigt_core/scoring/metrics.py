@@ -1,6 +1,7 @@
 """From whatever a user calls a score to the plugin that measures it."""
 
 import math
+import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +9,23 @@ from numbers import Real
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
+
 from sigt_core.plugins.api import ClassMetric, Metric, class_values, mean_of
 from sigt_core.plugins.functions import check_arguments
 from sigt_core.plugins.guard import guarded, is_reproducible
+from sigt_core.plugins.options import split_options
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import configure, label_of
+from sigt_core.scoring.legend import Legend
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import OBJECTIVE
-from sigt_core.support.errors import ClustererError, OptionError, about
+from sigt_core.support.errors import ClustererError, OptionError, about, unknown
 
 MetricLike = str | Metric | type[Metric] | Callable[..., Any]
 MetricsLike = MetricLike | Sequence[MetricLike]
+# The label of a score that names its class, until a legend gives the real one.
+_NO_CLASS = -(2**62)
 
 
 class FunctionMetric(Metric):
@@ -39,12 +46,15 @@ class NamedMetric:
     text: str
     """As the user gave it."""
     metric: Metric
+    class_name: str | None = None
+    """If `label=` is a name or a colour."""
 
     @cached_property
     def key(self) -> str:
         """The same for every spelling of an installed, reproducible score."""
         is_known = is_reproducible(self.metric) and registry().origin(type(self.metric))
-        return label_of(self.metric) if is_known else self.text
+        key = label_of(self.metric) if is_known else self.text
+        return key.replace(str(_NO_CLASS), self.class_name.casefold()) if self.class_name else key
 
     def trait(self, name: str) -> Any:
         function = getattr(self.metric, "function", None)
@@ -58,63 +68,110 @@ class NamedMetric:
             return str(title or self.text)
         name, _, options = label_of(self.metric).partition(":")
         if self.label is None:
-            return f"{title}{':' * bool(options)}{options}" if title else self.key
-        rest = ",".join(each for each in options.split(",") if not each.startswith("label="))
-        return f"{title or name}{':' * bool(rest)}{rest} of class {self.label}"
+            return ":".join(filter(None, [title, options])) if title else self.key
+        rest = ",".join(option for option in options.split(",") if not option.startswith("label="))
+        title = ":".join(filter(None, [title or name, rest]))
+        return f"{title} of class {self.class_name or self.label}"
 
     @property
     def label(self) -> int | None:
         label = getattr(self.metric, "label", None)
         return label if isinstance(label, int) else None
 
-    def record(self) -> MetricRecord:
+    def label_in(self, legend: Legend) -> int | None:
+        """That of its one class. `None` for a mean, and for a name that the legend lacks."""
+        name = self.class_name
+        if name is None:
+            return self.label
+        if re.fullmatch(r"#[0-9a-fA-F]{6}", name):
+            return legend.label_of(int(name[1:], 16))
+        return legend.label_named(name)
+
+    def check_of_maps(self) -> None:
+        if not self.metric.needs_reference:
+            raise OptionError(f"{self.text} is of an image and its fit, not of two maps")
+
+    def check_legend(self, legend: Legend) -> None:
+        if self.class_name and self.label_in(legend) is None:
+            cause = unknown("class", self.class_name, legend.names.values())
+            cause = cause if legend.names else "no class has a name; name them with --classes"
+            raise OptionError(f"{self.text}: {cause}")
+        is_of_classes = isinstance(self.metric, ClassMetric) or self.label is not None
+        if legend.regions and self.metric.needs_reference and not is_of_classes:
+            raise OptionError(
+                f"the legend's classes share values, and so have no {self.text}; "
+                "take a score by class, such as --metric dice"
+            )
+
+    def record(self, legend: Legend | None = None) -> MetricRecord:
         low, high = (float(end) if math.isfinite(end) else None for end in self.trait("bounds"))
         higher, unit, digits = map(self.trait, ("higher_is_better", "unit", "digits"))
         shown = self.key, self.title, bool(higher), (low, high), str(unit), int(digits)
         is_per_class = isinstance(self.metric, ClassMetric)
-        kind = is_per_class, self.label, bool(self.trait("is_distance"))
+        label = self.label_in(legend) if legend else None
+        kind = is_per_class, self.label if label is None else label, bool(self.trait("is_distance"))
         return MetricRecord(*shown, *kind, self.metric.needs_reference)
 
-    def measure(self, found: Any) -> float:
-        """Against several references, the mean. NaN where it is undefined."""
-        return self.measure_classes(found)[0]
+    def measure(self, subject: Any) -> float:
+        """Of a `Score` or a fit. With several references, the mean. NaN if it is undefined."""
+        return self.measure_classes(subject)[0]
 
-    def measure_classes(self, found: Any) -> tuple[float, dict[int, float]]:
+    def measure_classes(self, subject: Any) -> tuple[float, dict[int, float]]:
         """The same, and each class's value if it has any."""
         metric = self.metric
-        parts = (found,) if metric.pools_references else getattr(found, "each", ()) or (found,)
-        if metric.is_always_kept and len(parts) == 1:
+        if self.class_name and (label := self.label_in(subject.legend)) is not None:
+            metric = replace(metric, label=label)
+        scores = (
+            (subject,) if metric.pools_references else getattr(subject, "each", ()) or (subject,)
+        )
+        if metric.is_always_kept and len(scores) == 1:
             # These run for every trial, where the guard would cost more than they do.
-            return self._of_one(found)
+            return _measure_one(metric, subject)
         with about(f"the score {self.text}"), guarded():
-            values, classes = zip(*map(self._of_one, parts), strict=True)
+            values, by_class = zip(*(_measure_one(metric, score) for score in scores), strict=True)
             low, high = self.trait("bounds")
             if outside := [value for value in values if value < low - 1e-9 or value > high + 1e-9]:
                 raise ClustererError(f"{outside[0]:g} is outside its bounds, {low:g} to {high:g}")
-        labels = dict.fromkeys(label for each in classes for label in each)
-        means = {n: mean_of(each.get(n, math.nan) for each in classes) for n in labels}
+        labels = dict.fromkeys(label for classes in by_class for label in classes)
+        means = {n: mean_of(classes.get(n, math.nan) for classes in by_class) for n in labels}
         return (mean_of if isinstance(metric, ClassMetric) else fmean)(values), means
 
-    def _of_one(self, found: Any) -> tuple[float, dict[int, float]]:
-        if not isinstance(self.metric, ClassMetric):
-            return float(self.metric.measure(found)), {}
-        by_label = class_values(self.metric, found)
+
+def _measure_one(metric: Metric, subject: Any) -> tuple[float, dict[int, float]]:
+    if isinstance(metric, ClassMetric):
+        by_label: dict[int, float] = {}
+        for score in (subject,) if subject.regions is None else subject.regions.values():
+            if score is subject or metric.chosen(score).any():
+                by_label |= class_values(metric, score)
         return mean_of(by_label.values()), by_label
+    if metric.needs_reference and subject.regions is not None:
+        region = subject.regions.get(getattr(metric, "label", None))
+        return float(metric.measure(region)) if region else math.nan, {}
+    return float(metric.measure(subject)), {}
 
 
-def as_metric(given: MetricLike) -> NamedMetric:
-    metric = configure("score", given, {}, (Metric,), FunctionMetric)
-    named = NamedMetric(label_of(given), metric)
+def as_metric(score: MetricLike) -> NamedMetric:
+    try:
+        named = NamedMetric(
+            label_of(score), configure("score", score, {}, (Metric,), FunctionMetric)
+        )
+    except OptionError:
+        # A plugin's label is a number. A name becomes one when the legend is known.
+        options = split_options(re.sub(r"^.*\.py:", "", score))[1] if isinstance(score, str) else {}
+        if not (name := options.get("label")):
+            raise
+        metric = configure("score", score, {"label": _NO_CLASS}, (Metric,), FunctionMetric)
+        named = NamedMetric(label_of(score), metric, str(name))
     match named.trait("bounds"):
         case [Real() as low, Real() as high] if low < high:
             return named
     raise OptionError(f"{named.text}: its bounds must be two rising numbers, such as (0, 1)")
 
 
-def as_metrics(given: MetricsLike) -> list[NamedMetric]:
-    listed: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-    metrics = {each.key: each for each in map(as_metric, listed)}
-    if not metrics or len(metrics) < len({each for each in listed if not isinstance(each, str)}):
+def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
+    listed: list[Any] = list(scores) if isinstance(scores, list | tuple) else [scores]
+    metrics = {named.key: named for named in map(as_metric, listed)}
+    if not metrics or len(metrics) < len({score for score in listed if not isinstance(score, str)}):
         raise OptionError("name at least one score, and give functions different names")
     return list(metrics.values())
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -11,20 +11,23 @@ import numpy as np
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.labels import LabelsLike, as_labels
 from sigt_core.images.opening import Reader
-from sigt_core.images.roles import as_mask, gap_labels, windowed_mask
+from sigt_core.images.roles import NO_LABEL, as_mask, gap_labels, windowed_mask
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
+from sigt_core.scoring.compare import MapRules, map_rules
 from sigt_core.scoring.estimates import Estimate, matched, share_of
 from sigt_core.scoring.gate import Gate
-from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
+from sigt_core.scoring.ground_truth import LabelSet
+from sigt_core.scoring.legend import ClassesLike, Contents, Legend, relabel
+from sigt_core.scoring.legend_record import LegendRow, legend_rows
+from sigt_core.scoring.legend_rules import with_references, with_results
 from sigt_core.scoring.map_gate import MapGate
 from sigt_core.scoring.sample_design import weight_points
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
-from sigt_core.support.class_names import ClassesLike, class_names
-from sigt_core.support.errors import OptionError, SigtWarning, one_of
+from sigt_core.support.errors import OptionError, SigtWarning
 from sigt_core.support.files import PathLike
 
 
@@ -69,6 +72,8 @@ class PointScore:
     """
     gate: Gate | None = None
     """Whether it `passed`, if `fail_under` or `limit` was given."""
+    legend: list[LegendRow] = field(default_factory=list)
+    """For each class, the values that stand for it among the points and in the map."""
 
     def scalars(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -85,6 +90,21 @@ def usable(points: SamplePoints, inside: Mask) -> Mask:
     return inside
 
 
+def points_in_classes(points: SamplePoints, legend: Legend) -> tuple[SamplePoints, Legend]:
+    """With each class's label for their numbers, and the legend as completed for them."""
+    if legend.regions:
+        raise OptionError(f"{points.source}: a point has one class, so classes cannot share values")
+    # A point that was given by name has its class's label already.
+    names = tuple(
+        (n, name) for n, name in legend.names.items() if n not in legend.reference.by_value
+    )
+    contents = Contents(tuple(sorted({*points.classes.tolist()})), names=names)
+    legend = with_references(legend, (contents,))
+    return replace(
+        points, classes=relabel(points.classes, legend.reference.labels(contents))
+    ), legend
+
+
 def check_match(points: SamplePoints, match: str) -> None:
     if match == "majority":
         raise OptionError(f"{points.source}: points take --match optimal or --match none")
@@ -96,21 +116,21 @@ def check_match(points: SamplePoints, match: str) -> None:
 
 
 def _hits(
-    points: SamplePoints, found: Array, is_assigned: Mask, match: str
+    points: SamplePoints, clusters: Array, is_assigned: Mask, match: str
 ) -> tuple[dict[int, int], Mask, Mask]:
     """The matching, the points that are right, and those that would be if it had not seen them."""
     if match == "none":
-        matching = {label: label for label in np.unique(found[is_assigned]).tolist()}
-        return matching, (hits := is_assigned & (found == points.classes)), hits
-    matching, unseen = matched(points.classes, found, is_assigned, points.weights)
-    given = np.array([matching.get(label, np.nan) for label in found.tolist()])
-    return matching, is_assigned & (given == points.classes), unseen
+        matching = {label: label for label in np.unique(clusters[is_assigned]).tolist()}
+        return matching, (hits := is_assigned & (clusters == points.classes)), hits
+    matching, unseen = matched(points.classes, clusters, is_assigned, points.weights)
+    classes = np.array([matching.get(label, np.nan) for label in clusters.tolist()])
+    return matching, is_assigned & (classes == points.classes), unseen
 
 
 def held_out(points: SamplePoints, labels: Array, unassigned: tuple[int, ...], match: str) -> Mask:
-    found = labels[points.places]
+    clusters = labels[points.places]
     return _hits(
-        points, found, ~np.isin(found, (*unassigned, *gap_labels(labels_in(labels)))), match
+        points, clusters, ~np.isin(clusters, (*unassigned, *gap_labels(labels_in(labels)))), match
     )[2]
 
 
@@ -149,7 +169,7 @@ def compare_points(
         Says that they are a random sample, with their weights if they have any, so that this is
         not tested.
     classes : path or dict, optional
-        The classes' names, by the map's label. Points that have names get these labels.
+        The legend, which names, remaps, merges and ignores classes. Points may give its names.
     mask : array_like or path, optional
         Only the pixels where this map is not zero are used.
     unassigned : int or sequence of int, optional
@@ -178,42 +198,47 @@ def compare_points(
     75.0
     """
     gate = MapGate(fail_under, limit, is_match_assumed=match is None)
-    reader, match = Reader(channel_axis=channel_axis), one_of("match", match or "optimal", MATCHES)
-    names = class_names(classes)
-    if isinstance(given := reader.labels(result), Windows) and is_plain(given.head):
-        grid, frame = given.grid, given.head.frame
+    rules = map_rules(classes, ignore, match, unassigned, None, None, threshold, channel_axis, mask)
+    reader, legend = Reader(channel_axis=channel_axis), rules.legend
+    source = reader.labels(result)
+    if isinstance(source, Windows) and is_plain(source.head):
+        grid, frame = source.grid, source.head.frame
         windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
-        listed = read_points(points, grid, frame, names)
-        seen = survey_windows(given, windows, listed.places, threshold)
+        sample = read_points(points, grid, frame, legend.names)
+        mapped = survey_windows(source, windows, sample.places, threshold)
+        contents = Contents(tuple(mapped.labels.tolist()))
     else:
-        found = as_labels(given, None, channel_axis, threshold)
-        valid = None if mask is None else as_mask(mask, found.shape, found.frame)
-        listed = read_points(points, found.shape, found.frame, names)
-        seen = survey(found, valid, listed.places)
-    check_match(listed, match)
-    ignored = label_set("ignore", ignore)
+        labels = as_labels(source, None, channel_axis, threshold)
+        valid = None if mask is None else as_mask(mask, labels.shape, labels.frame)
+        sample = read_points(points, labels.shape, labels.frame, legend.names)
+        mapped = survey(labels, valid, sample.places)
+        contents = Contents.of(labels, mapped.labels)
+    check_match(sample, rules.match)
+    sample, legend = points_in_classes(sample, legend)
     # Ignored points are part of the sample: without them, their area would go to other classes.
-    kept = usable(listed, seen.inside)
-    listed, seen = listed.only(kept), seen.only(kept)
-    listed = weight_points(listed, seen, stratified=stratified, assume_random=assume_random)
-    score = _score(listed, seen, match, ignored, label_set("unassigned", unassigned))
+    is_usable = usable(sample, mapped.inside)
+    sample, mapped = sample.only(is_usable), mapped.only(is_usable)
+    sample = weight_points(sample, mapped, stratified=stratified, assume_random=assume_random)
+    is_assigned = ~np.isin(mapped.found, (*rules.unassigned, *gap_labels(mapped.labels)))
+    legend = with_results(legend, (contents,))
+    if is_in_classes := rules.match == "none" or legend.states_results:
+        if legend.problem:
+            raise legend.refusal(legend.problem)
+        mapped.found = relabel(mapped.found, legend.result.labels(contents))
+        is_assigned &= mapped.found != NO_LABEL
+    score = _score(sample, mapped, is_assigned, rules)
+    score.legend = legend_rows({"result": legend}, with_results=is_in_classes)
     score.gate = gate.of_points(score.accuracy, score.accuracy_as_numbered)
     return score
 
 
-def _score(
-    points: SamplePoints,
-    seen: Survey,
-    match: str,
-    ignore: tuple[int, ...],
-    unassigned: tuple[int, ...],
-) -> PointScore:
+def _score(points: SamplePoints, mapped: Survey, is_assigned: Mask, rules: MapRules) -> PointScore:
     """A point where the map has no data is wrong, but that place is in no area."""
-    found, scored = seen.found, ~np.isin(points.classes, ignore)
-    is_assigned = ~np.isin(found, (*unassigned, *gap_labels(seen.labels))) & seen.covered & scored
-    hits, unseen = np.zeros((2, len(found)), bool)
+    labels, scored = mapped.found, ~np.isin(points.classes, rules.legend.ignore)
+    is_assigned = is_assigned & mapped.covered & scored
+    hits, unseen = np.zeros((2, len(labels)), bool)
     matching, hits[scored], unseen[scored] = _hits(
-        points.only(scored), found[scored], is_assigned[scored], match
+        points.only(scored), labels[scored], is_assigned[scored], rules.match
     )
 
     def percent(chosen: Mask, among: Mask = scored) -> Any:
@@ -223,17 +248,16 @@ def _score(
     classes = []
     for label in np.unique(points.classes[scored]).tolist():
         is_true = points.classes == label
-        is_given = is_assigned & np.isin(found, [c for c, own in matching.items() if own == label])
-        share = percent(is_true, seen.covered) or percent(is_true)
-        area = share.times(seen.area / 100)
+        is_given = is_assigned & np.isin(labels, [c for c in matching if matching[c] == label])
+        share = percent(is_true, mapped.covered) or percent(is_true)
+        area = share.times(mapped.area / 100)
         accuracies = percent(is_true, is_given), percent(is_given, is_true)
         name = points.names.get(label, str(label))
         classes.append(ClassEstimates(label, name, int(is_true.sum()), *accuracies, share, area))
     is_renumbered = points.is_numbered and matching.keys() <= set(points.classes.tolist())
-    is_renumbered &= any(cluster != own for cluster, own in matching.items())
-    literal = percent(is_assigned & (found == points.classes)).value if is_renumbered else None
-    accuracy, is_weighted = percent(hits), points.is_stratified
+    is_renumbered &= any(cluster != label for cluster, label in matching.items())
+    as_numbered = percent(is_assigned & (labels == points.classes)).value if is_renumbered else None
+    accuracy = percent(hits)
     ci = percent(unseen).ci[0], accuracy.ci[1]
-    return PointScore(
-        accuracy.value, ci, literal, int(scored.sum()), is_weighted, matching, seen.unit, classes
-    )
+    design = int(scored.sum()), points.is_stratified
+    return PointScore(accuracy.value, ci, as_numbered, *design, matching, mapped.unit, classes)

@@ -1,68 +1,29 @@
 """How well one result agrees with its reference."""
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from sigt_core.kernels.arrays import Array, Floats, Mask, look_up
-from sigt_core.kernels.tables import Table, difference
+from sigt_core.kernels.tables import Table
+from sigt_core.scoring.counts import Overlap
 from sigt_core.scoring.geometry import Geometry, geometry_of
-from sigt_core.scoring.overlap import Overlap
+from sigt_core.scoring.legend import Legend
+from sigt_core.scoring.maps import LazyMaps, Maps
 from sigt_core.scoring.pairing import Pairing
 from sigt_core.support.cached import cached_property
-from sigt_core.support.errors import DataError, OptionError
+from sigt_core.support.errors import DataError
 
 if TYPE_CHECKING:
     from sigt_core.scoring.gate import Gate
+    from sigt_core.scoring.legend_record import LegendRow
     from sigt_core.scoring.metrics import MetricLike
 
 
 _MOST_CELLS = 2**27
-
-
-class Maps(NamedTuple):
-    """The pixels behind a score."""
-
-    reference: Array
-    result: Array | Callable[[], Array]
-    """A trial that is scored by its distinct values makes its map only if someone asks."""
-    valid: Mask | None
-    ignore: tuple[int, ...]
-    background: tuple[int, ...] = ()
-    spacing: tuple[float, ...] | None = None
-    """If the user gave one."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.reference.shape
-
-    def result_map(self) -> Array:
-        return self.result() if callable(self.result) else self.result
-
-    def counted(self) -> Mask:
-        counted = np.ones(self.reference.shape, bool) if self.valid is None else self.valid.copy()
-        for label in self.ignore:
-            counted &= self.reference != label
-        return counted
-
-    def difference(self, matching: Mapping[int, int]) -> Array:
-        wrong = np.empty(self.shape, np.uint8)
-        difference(self.reference, self.result_map(), list(matching.items()), self.ignore, wrong)
-        if self.valid is not None:
-            wrong *= self.valid
-        return wrong
-
-    def difference_picture(
-        self, matching: Mapping[int, int], outside: int, progress: object = None
-    ) -> Array:
-        """As `difference`, with this value where pixels are not scored."""
-        picture = self.difference(matching)
-        picture[~self.counted()] = outside
-        return picture
 
 
 @dataclass(eq=False)
@@ -108,27 +69,58 @@ class Score:
     """Those that were ignored or masked, had no reference, or lie beyond it."""
     table: Table = field(repr=False)
     """The contingency table. Its `cells()` has a row, a column and a count for each pair."""
-    class_of_column: Array = field(repr=False)
-    """Internal: for each column of `table`, the row that it is matched with, or -1."""
-    pairing: Pairing = field(repr=False)
-    """Internal: the two maps' labels, and how they were to be matched."""
-    maps: Maps = field(repr=False)
+    _class_of_column: Array = field(repr=False)
+    _pairing: Pairing = field(repr=False)
+    maps: Maps | LazyMaps = field(repr=False)
     """The pixels behind the score: `reference`, and `result_map()` as it was numbered."""
     each: tuple["Score", ...] = field(default=(), repr=False)
     """The score against each reference, if there are several."""
     metrics: dict[str, float] = field(default_factory=dict, repr=False)
     """The scores that `compare` was asked for, by the text given."""
+    class_metrics: dict[str, dict[int, float]] = field(default_factory=dict, repr=False)
+    """Of those that are scores of classes, the value for each label."""
     gate: "Gate | None" = field(default=None, repr=False)
     """Whether it `passed`, if `fail_under` or `limit` was given."""
+
+    @classmethod
+    def _of(cls, pairing: Pairing, maps: Maps | LazyMaps) -> Self:
+        table, rows = pairing.table, None
+        if pairing.match == "none":
+            rows = pairing.rows_of(pairing.as_numbered)
+        elif pairing.counts.training:
+            rows = pairing.rows_of(map(pairing.counts.majority_matching().get, pairing.clusters))
+        rows, (pixels, correct, largest), scores = table.agreement(rows, pairing.unassigned)
+        ari, nmi, kappa, nca, rand, vi, covering = scores
+        if largest == pixels and not correct and len(rows) == 1:
+            # One class and one wrong label are the same partition, which says nothing.
+            ari = nmi = rand = vi = covering = math.nan
+        accuracy, baseline = 100 * correct / pixels, 100 * largest / pixels
+        measures = accuracy, ari, nmi, kappa, nca, rand, vi, covering, baseline
+        return cls(*measures, pixels, math.prod(maps.shape) - pixels, table, rows, pairing, maps)
 
     def __getitem__(self, metric: "MetricLike") -> float:
         """Any score against a reference, such as `"ari"` or `"mine.py:f"`."""
         from sigt_core.scoring.metrics import as_metric
 
-        found = as_metric(metric)
-        if not found.metric.needs_reference:
-            raise OptionError(f"{found.text} is of an image and its fit, not of two maps")
-        return found.measure(self)
+        named = as_metric(metric)
+        named.check_of_maps()
+        named.check_legend(self.legend)
+        return named.measure(self)
+
+    @property
+    def legend(self) -> Legend:
+        """What each stored value or colour was taken for. Its `names` are by label."""
+        return self._pairing.legend
+
+    @property
+    def match(self) -> str:
+        """How clusters met classes."""
+        return self._pairing.match
+
+    @property
+    def regions(self) -> dict[int, "Score"] | None:
+        """If classes share values: the score of each against all else, by its label."""
+        return None
 
     @property
     def background(self) -> tuple[int, ...]:
@@ -137,20 +129,19 @@ class Score:
 
     @property
     def names(self) -> dict[int, str]:
-        """The classes' names by label, if the files give them."""
-        pairing = self.pairing
-        if not pairing.found.names:
-            return pairing.truth.names
-        classes, rows = self._with_invented
-        pairs = zip(self.table.columns().tolist(), rows.tolist(), strict=True)
-        given = pairing.found.names
-        drawn = {int(classes[row]): given[c] for c, row in pairs if row >= 0 and c in given}
-        return (drawn if pairing.match == "none" else {}) | pairing.truth.names
+        """The classes' names by label, if the legend or the files give them."""
+        pairing = self._pairing
+        names = dict(pairing.reference.names) if not self.legend.names else {}
+        if pairing.match == "none" and not pairing.is_in_classes:
+            drawn = zip(pairing.as_numbered, pairing.clusters, strict=True)
+            segments = pairing.result.names
+            names = {label: segments[value] for label, value in drawn if value in segments} | names
+        return names | self.legend.names
 
     @cached_property
     def geometry(self) -> Geometry:
         """The maps' `shape`, `spacing`, `unit` and `diagonal`."""
-        frames = self.pairing.truth.frame, self.pairing.found.frame
+        frames = self._pairing.reference.frame, self._pairing.result.frame
         return geometry_of(self.maps.shape, self.maps.spacing, frames)
 
     @cached_property
@@ -158,13 +149,13 @@ class Score:
         """The classes and each column's row. A result that keeps the reference's labels names
         classes, so a label that only it has is a class that is wrong throughout.
         """
-        pairing, classes, rows = self.pairing, self.table.rows(), self.class_of_column
+        pairing, classes, rows = self._pairing, self.table.rows(), self._class_of_column
         spare = (rows < 0) & pairing.is_assigned
-        if not spare.any() or not np.array_equal(rows, pairing.rows_of(pairing.literal)):
+        if not spare.any() or not np.array_equal(rows, pairing.rows_of(pairing.as_numbered)):
             return classes, rows
         meant = np.zeros(len(rows), np.int64)
-        meant[pairing.is_assigned] = pairing.literal
-        spare &= ~np.isin(meant, pairing.labels)
+        meant[pairing.is_assigned] = pairing.as_numbered
+        spare &= ~np.isin(meant, [*pairing.counts.table.rows(), *self.maps.ignore])
         invented, places = np.unique(meant[spare], return_inverse=True)
         rows = rows.copy()
         rows[spare] = len(classes) + places
@@ -179,27 +170,27 @@ class Score:
     def accuracy_as_numbered(self) -> float | None:
         """The accuracy without the matching, if that gained by renumbering known labels."""
         if self.each:
-            if all(each.accuracy_as_numbered is None for each in self.each):
+            if all(score.accuracy_as_numbered is None for score in self.each):
                 return None
             return fmean(
-                each.accuracy if each.accuracy_as_numbered is None else each.accuracy_as_numbered
-                for each in self.each
+                score.accuracy if score.accuracy_as_numbered is None else score.accuracy_as_numbered
+                for score in self.each
             )
-        pairing = self.pairing
-        if pairing.match != "optimal" or not pairing.are_own_labels:
+        pairing = self._pairing
+        if pairing.match != "optimal" or not pairing.names_classes:
             return None
         rows, columns, counts = self.table.cells().T
-        right = int(counts[pairing.rows_of(pairing.literal)[columns] == rows].sum())
+        right = int(counts[pairing.rows_of(pairing.as_numbered)[columns] == rows].sum())
         accuracy = 100 * right / self.compared
         return accuracy if accuracy < self.accuracy else None
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know before believing the scores."""
-        pairing = self.pairing
-        notes = [f"the reference: {note}" for note in pairing.truth.notes]
-        notes += [f"the result: {note}" for note in pairing.found.notes]
-        if pairing.match != pairing.asked:
+        pairing = self._pairing
+        notes = [f"the reference: {note}" for note in pairing.reference.notes]
+        notes += [f"the result: {note}" for note in pairing.result.notes]
+        if pairing.match != pairing.asked_match:
             notes.append("one class is left or the result is empty, so labels count as numbered")
         if pairing.unassigned and not pairing.is_assigned.all():
             notes.append(
@@ -210,8 +201,8 @@ class Score:
 
     @cached_property
     def _column_order(self) -> Array:
-        rows = self._with_invented[1]
-        return np.argsort(np.where(rows < 0, len(self.classes), rows), kind="stable")
+        classes, rows = self._with_invented
+        return np.argsort(np.where(rows < 0, len(classes), rows), kind="stable")
 
     @property
     def clusters(self) -> Array:
@@ -221,14 +212,14 @@ class Score:
     @cached_property
     def matching(self) -> dict[int, int]:
         """The class of each cluster that has one."""
-        matched = self.class_of_column >= 0
-        classes = self.classes[self.class_of_column[matched]]
+        matched = self._class_of_column >= 0
+        classes = self.table.rows()[self._class_of_column[matched]]
         return dict(zip(self.table.columns()[matched].tolist(), classes.tolist(), strict=True))
 
     @cached_property
     def confusion(self) -> Array:
         """Pixels by class (rows) and cluster (columns)."""
-        shape = len(self.classes), len(self.class_of_column)
+        shape = len(self._with_invented[0]), len(self._class_of_column)
         if math.prod(shape) > _MOST_CELLS:
             raise DataError(f"a {shape[0]} x {shape[1]} matrix is too large; use table.cells()")
         rows, columns, counts = self.table.cells().T
@@ -281,20 +272,19 @@ class Score:
         reference, result = self.maps.reference, self._renumbered()
         if self.maps.valid is None and not self.maps.ignore:
             return reference, result
-        inside, none = self.scored, max(int(self.classes.max()), int(result.max())) + 1
+        inside, none = self.scored, max(int(self._with_invented[0].max()), int(result.max())) + 1
         outside = np.array(none, np.min_scalar_type(none) if 0 <= none < 2**16 else np.int64)
         return np.where(inside, reference, outside), np.where(inside, result, outside)
 
-    @cached_property
-    def cells(self) -> tuple[Array, Array, Array]:
-        """Internal: the true class's place in `classes`, the given one's or -1, and the pixels."""
+    def _cells(self) -> tuple[Array, Array, Array]:
+        """The true class's place in `classes`, the given one's or -1, and the pixels."""
         rows, columns, counts = self.table.cells().T
         return rows, self._with_invented[1][columns], counts
 
     @cached_property
     def overlap(self) -> Overlap:
         """For each class, the pixels that are `right`, that `belong`, and that are `claimed`."""
-        return Overlap.of(*self.cells, len(self.classes))
+        return Overlap.of(*self._cells(), len(self.classes))
 
     @property
     def precision(self) -> Floats:
@@ -316,8 +306,15 @@ class Score:
         """The intersection over union, for each class."""
         return self.overlap.iou
 
+    def _legend_rows(self) -> list["LegendRow"]:
+        from sigt_core.scoring.legend_record import legend_rows
+
+        return legend_rows({"result": self.legend}, with_results=self.match == "none")
+
     def scalars(self) -> dict[str, Any]:
-        """The scores, the counts and the notes, as a dict for JSON."""
+        """The scores, the counts, the legend and the notes, as a dict for JSON."""
+        import msgspec
+
         scores = self.each or (self,)
         return {
             **{name: getattr(self, name) for name in AVERAGED},
@@ -329,8 +326,9 @@ class Score:
             "references": len(scores),
             "accuracy_as_numbered": self.accuracy_as_numbered,
             "notes": self.notes,
+            "legend": msgspec.to_builtins(self._legend_rows()),
             **({"gate": self.gate.scalars()} if self.gate else {}),
         }
 
 
-AVERAGED = tuple(each.name for each in fields(Score) if each.type is float)
+AVERAGED = tuple(member.name for member in fields(Score) if member.type is float)

@@ -1,10 +1,9 @@
-"""Compares maps that are too large to hold, by adding up the tables of their windows."""
+"""Compares maps that are too large to hold, by adding up the counts of their windows."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -14,17 +13,18 @@ from sigt_core.images.roles import (
     MOST_FRACTIONS,
     as_references,
     check_not_continuous,
-    check_not_levels,
     inside_of,
     with_gaps_marked,
 )
-from sigt_core.images.soft_edges import hardened
 from sigt_core.images.windows import Block, Blocks, Progress, Window, Windows, shape_of
 from sigt_core.kernels.arrays import Array, native
-from sigt_core.kernels.tables import Table, labels_in
-from sigt_core.scoring.ground_truth import GroundTruth
-from sigt_core.scoring.score import Maps, Score
-from sigt_core.support.cached import cached_property
+from sigt_core.kernels.tables import labels_in
+from sigt_core.scoring.counts import Counts
+from sigt_core.scoring.ground_truth import GroundTruth, check_edges
+from sigt_core.scoring.legend import Contents, relabel
+from sigt_core.scoring.legend_rules import with_references
+from sigt_core.scoring.maps import LazyMaps, Maps
+from sigt_core.scoring.score import Score
 from sigt_core.support.errors import about
 
 R = TypeVar("R")
@@ -35,110 +35,86 @@ def is_plain(head: Raster) -> bool:
     return head.bands == 1 and head.opacity is None and not head.lossy and not head.others
 
 
-class _Part(NamedTuple):
-    scorer: GroundTruth
-    found: LabelMap
-
-
 @dataclass(eq=False)
-class WindowedMaps:
-    """Stands for the `Maps` of a score. Only what needs them whole makes it read them so."""
+class WindowedMaps(LazyMaps):
+    """Only a score that needs the whole maps has them read whole."""
 
     references: Windows
     results: Windows
     mask: Windows | None
     rules: GroundTruth
     threshold: float | None
-    whole: Callable[[], Score]
+    reference_changes: Mapping[int, int] = field(default_factory=dict)
+    result_changes: Mapping[int, int] = field(default_factory=dict)
+    """What the legend does to the stored values."""
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.references.grid
+    def relabelled(self, changes: Mapping[int, int]) -> Self:
+        return replace(self, result_changes=changes)
 
-    @cached_property
-    def _maps(self) -> Maps:
-        return self.whole().maps
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("ignore", "background", "spacing"):
-            return getattr(self.rules, name)
-        if name not in ("reference", "result", "valid", "result_map", "counted", "difference"):
-            raise AttributeError(name)
-        return getattr(self._maps, name)
-
-    def _part(self, window: Window) -> _Part:
+    def _read(self, window: Window) -> tuple[GroundTruth, LabelMap]:
         shape = shape_of(window)
-        truth = as_labels(self.references.read(window), shape)
-        found = as_labels(self.results.read(window), shape, threshold=self.threshold)
+        reference = as_labels(self.references.read(window), shape)
+        result = as_labels(self.results.read(window), shape, threshold=self.threshold)
         inside = None if self.mask is None else native(inside_of(self.mask.read(window)))
-        return _Part(
-            replace(self.rules, map=truth, valid=intersect_masks(truth.valid, inside)), found
-        )
+        return replace(
+            self.rules, map=reference, valid=intersect_masks(reference.valid, inside)
+        ), result
 
-    def _each(
-        self, work: Callable[[_Part], R], progress: Progress | None
+    def _map_windows(
+        self, work: Callable[[GroundTruth, LabelMap], R], progress: Progress | None
     ) -> Iterator[tuple[Window, R]]:
         with ExitStack() as stack:
             for other in filter(None, (self.results, self.mask)):
                 stack.enter_context(other.opened())
-            yield from self.references.each(lambda at: work(self._part(at)), progress)
+            yield from self.references.each(lambda window: work(*self._read(window)), progress)
 
-    def score(self, progress: Progress | None) -> Score:
-        """Fractions and soft edges can be judged only in the whole map, which is then read."""
-        totals, labels = [Counter[tuple[int, int]]() for _ in range(2)], set[int]()
+    def score(self, progress: Progress | None) -> Score | None:
+        """`None` if a map holds fractions, which can be numbered only in the whole of it."""
+        total, values = None, set[int]()
         richest, most = None, (0, False)
-        for _, (part, tables, own) in self._each(_count, progress):
-            truth = part.scorer.map
-            for each in (truth, part.found):
-                if each.fractions is not None:
-                    with about(each.source):
-                        check_not_continuous(each, MOST_FRACTIONS)
-                    return self.whole()
-            for total, table in zip(totals, tables, strict=True):
-                total.update(_cells(table) if table else {})
-            labels.update(own.tolist())
-            if (len(own), truth.valid is not None) > most:
-                richest, most = truth, (len(own), truth.valid is not None)
+        for _, (reference, result, counts, labels) in self._map_windows(_count, progress):
+            for part in (reference, result):
+                if part.fractions is not None:
+                    with about(part.source):
+                        check_not_continuous(part, MOST_FRACTIONS)
+                    return None
+            total = total + counts if total else counts
+            values.update(labels.tolist())
+            if (len(labels), reference.valid is not None) > most:
+                richest, most = reference, (len(labels), reference.valid is not None)
         assert richest is not None
-        scored, fitted = (Table.from_counts(list(total.items())) for total in totals)
-        if len(labels - {0}) == 1:
-            as_references(richest, self.rules.ignore)
-        if hardened(richest) is not richest:
-            return self.whole()
-        truth = replace(richest, labels=np.array(sorted(labels)), valid=None)
-        scorer = replace(self.rules, map=truth)
-        counts = scorer.checked(scored, fitted if scorer.match == "majority" else None)
-        if scorer.match != "majority":
-            check_not_levels(part.found, counts.scored)
-        found = replace(part.found, labels=np.empty(0, np.uint8), valid=None)
-        return scorer.judge(counts, self, found, ())  # type: ignore[arg-type]
+        assert total is not None
+        legend = self.rules.legend
+        if len(values - {0}) == 1:
+            as_references(richest, self.ignore)
+        if not legend.remaps:
+            check_edges(richest, legend)
+        if legend.may_change(richest):
+            contents = Contents.of(richest, total.table.rows())
+            legend = legend if legend.references else with_references(legend, (contents,))
+            self.reference_changes = legend.reference.labels(contents)
+            total = total.relabelled(self.reference_changes, {})
+        classes = relabel(np.array(sorted(values)), self.reference_changes)
+        truth = replace(self.rules, map=replace(richest, labels=classes, valid=None), legend=legend)
+        return truth.score_counts(total, self, replace(result, valid=None), ())
 
     def difference_picture(
         self, matching: Mapping[int, int], outside: int, progress: Progress | None = None
     ) -> Blocks:
-        def draw(part: _Part) -> Array:
-            scorer = part.scorer
-            maps = Maps(
-                scorer.map.labels, with_gaps_marked(part.found), scorer.valid, scorer.ignore
-            )
-            return maps.difference_picture(matching, outside)
+        def draw(truth: GroundTruth, result: LabelMap) -> Array:
+            reference = relabel(truth.map.labels, self.reference_changes)
+            maps = Maps(reference, with_gaps_marked(result), truth.valid, truth.ignore)
+            return maps.relabelled(self.result_changes).difference_picture(matching, outside)
 
         def make() -> Iterator[Block]:
-            return (
-                (down.start, across.start, each)
-                for (down, across), each in self._each(draw, progress)
-            )
+            for (down, across), picture in self._map_windows(draw, progress):
+                yield down.start, across.start, picture
 
         return Blocks(self.shape, np.dtype(np.uint8), make)
 
 
-def _count(part: _Part) -> tuple[_Part, tuple[Table, Table | None], Array]:
-    tables = part.scorer.tables(with_gaps_marked(part.found))[0]
-    is_all = part.scorer.valid is None and tables[1] is None
-    return part, tables, tables[0].rows() if is_all else labels_in(part.scorer.map.labels)
-
-
-def _cells(table: Table) -> dict[tuple[int, int], int]:
-    rows, columns, counts = table.cells().T
-    pairs = zip(table.rows()[rows].tolist(), table.columns()[columns].tolist(), strict=True)
-    return dict(zip(pairs, counts.tolist(), strict=True))
+def _count(truth: GroundTruth, result: LabelMap) -> tuple[LabelMap, LabelMap, Counts, Array]:
+    """Also gives the reference's labels, those that are left out too."""
+    (counts,) = truth.count(with_gaps_marked(result))
+    is_all = truth.valid is None and not counts.training
+    return truth.map, result, counts, counts.table.rows() if is_all else labels_in(truth.map.labels)

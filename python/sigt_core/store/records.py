@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.scoring.legend_record import LegendRow
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import ACCURACY, DICE
 
@@ -77,7 +78,7 @@ class Trial(Struct, omit_defaults=True):
 
     @property
     def confusion(self) -> Floats:
-        """Rows of a true label, the given one or NaN for none, and their pixels."""
+        """Rows of a true label, the given one, and their pixels. NaN is no class."""
         return self._array("confusion").reshape(-1, 3)
 
     @property
@@ -142,7 +143,7 @@ class Facts(Struct):
     is_sample: bool = False
     """Whether the reference is only some points."""
     class_names: dict[int, str] = {}
-    """Those that the points give."""
+    """Those that the reference gives."""
     traits: dict[str, float] = {}
     """Of a family's member."""
     digest: str = ""
@@ -153,6 +154,9 @@ class Facts(Struct):
     diagonal: float | None = None
     unit: str = ""
     """Of the diagonal, and of any distance."""
+    has_colours: bool = False
+    """Whether the reference's labels are colours."""
+    references: int = 1
 
 
 class MethodRecord(Struct):
@@ -232,6 +236,17 @@ class Plan(Struct):
     """Whether stored maps were matched by the default rule, which the user did not name."""
     gate: str = ""
     """What its gate asks, if it has one."""
+    legend: list[LegendRow] = []
+    has_regions: bool = False
+    """Whether classes share values, so that there are only scores by class."""
+    colour_labels: list[int] = []
+    """The labels that are colours."""
+
+    @property
+    def class_titles(self) -> dict[int, str]:
+        """For `class_text`: the names, and any colours."""
+        names = self.class_names
+        return names | {n: f"{names.get(n, '')} #{n:06x}".strip() for n in self.colour_labels}
 
     @property
     def methods(self) -> list[str]:

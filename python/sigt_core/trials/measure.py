@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import defined
 from sigt_core.scoring.score import Score
@@ -15,17 +16,16 @@ from sigt_core.support.limits import MAX_LISTED_CLASSES
 def measure(trial: Trial, metrics: Sequence[NamedMetric], score: Score | None, fit: Any) -> None:
     """A score whose input is missing, be it a reference or a fit, is absent."""
     is_listed = score is not None and len(score.classes) <= MAX_LISTED_CLASSES
-    for each in metrics:
-        found = score if each.metric.needs_reference else fit
-        value, by_label = (None, {}) if found is None else each.measure_classes(found)
-        trial.scores[each.key] = defined(value)
+    for named in metrics:
+        subject = score if named.metric.needs_reference else fit
+        value, by_label = (None, {}) if subject is None else named.measure_classes(subject)
+        trial.scores[named.key] = defined(value)
         if by_label and is_listed:
-            trial.keep_classes(each.key, by_label)
+            trial.keep_classes(named.key, by_label)
     if score is not None and is_listed:
-        rows, given, counts = score.cells
+        true, given, amounts = score._cells()
         labels = np.array([*score.classes.tolist(), np.nan])
-        if len(counts) > len(labels) ** 2:
+        if len(amounts) > len(labels) ** 2:
             # Thousands of clusters may stand for a few classes.
-            cells, where = np.unique(rows * len(labels) + given % len(labels), return_inverse=True)
-            (rows, given), counts = np.divmod(cells, len(labels)), np.bincount(where, counts)
-        trial.keep("confusion", np.array([labels[rows], labels[given], counts]).T)
+            true, given, amounts = Counts.of_cells(true, given, amounts).cells
+        trial.keep("confusion", np.array([labels[true], labels[given], amounts]).T)

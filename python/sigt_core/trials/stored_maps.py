@@ -1,21 +1,24 @@
 """Scores maps that were computed elsewhere, in this process or in a worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats import open_windows, read_raster
 from sigt_core.images.formats.raw import RawLayout
-from sigt_core.images.labels import LabelMap, LabelsLike, as_labels
+from sigt_core.images.labels import LabelMap, as_labels
 from sigt_core.images.raster import Raster
 from sigt_core.images.windows import Windows
 from sigt_core.libraries.image import note_reference
 from sigt_core.libraries.pair_lists import StoredPair
+from sigt_core.scoring.compare import MapRules, compare_maps
+from sigt_core.scoring.legend import Coding, Contents, Legend, LegendError
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts, KeptMap, Trial
@@ -24,75 +27,83 @@ from sigt_core.trials.measure import measure
 
 Rows = Sequence[tuple[StoredPair, Trial]]
 """Those of one reference stand together, so that it is decoded once."""
-Scored = tuple[list[Trial], dict[str, Facts]]
-"""The trials, and the facts of their images."""
 
 _PICTURE_SIDE = 384
 
 
+class Scored(NamedTuple):
+    trial: Trial
+    facts: Facts | None = None
+    """Of its image, unless an earlier trial of the batch gave them."""
+    references: tuple[Contents, ...] = ()
+    results: tuple[Contents, ...] = ()
+    """What its files hold, from which the legend of all the files is made."""
+
+
 @dataclass(frozen=True)
-class MapScorer:
+class StoredMaps:
     """Holds paths and no pixels but the mask's, so it is cheap to send to a worker."""
 
-    compare: Callable[[LabelsLike, LabelsLike], Score]
-    compare_with_itself: Callable[[LabelsLike, LabelsLike], Score]
+    rules: MapRules
     metrics: Sequence[NamedMetric]
     layout: RawLayout
-    reference_axis: ChannelAxis
     home: Path = Path()
     """Where relative paths start, for a worker that runs somewhere else."""
+    legends: Mapping[str, Legend] = field(default_factory=dict)
+    """By method, once all the files are known. Until then each pair completes its own."""
 
-    def _opened(self, path: Path) -> Raster | Windows:
+    def _open(self, path: Path) -> Raster | Windows:
         large = open_windows(self.home / path, only_large=True)
         return large or read_raster(self.home / path, self.layout)
 
     def _reference(self, path: Path) -> LabelMap | Windows:
-        found = self._opened(path)
-        return found if isinstance(found, Windows) else as_labels(found, None, self.reference_axis)
+        source = self._open(path)
+        axis: ChannelAxis = None if self.rules.channel_axis is None else "auto"
+        return source if isinstance(source, Windows) else as_labels(source, None, axis)
 
-    def _score(self, reference: LabelMap | Windows, pair: StoredPair) -> Score:
-        return self.compare(reference, self._opened(pair.result))
+    def _rules(self, pair: StoredPair) -> MapRules:
+        legend = self.legends.get(pair.method)
+        return replace(self.rules, legend=legend) if legend else self.rules
 
-    def __call__(self, rows: Rows) -> Scored:
-        """Fills in the trials. A pair's arrays live until the next is read, or the allocator
-        would give their pages back each time, which doubles the time of small maps.
+    def __call__(self, rows: Rows) -> list[Scored]:
+        """A pair's arrays live until the next is read, or the allocator would give their pages
+        back each time, which doubles the time of small maps.
         """
-        read, facts = lru_cache(2)(self._reference), dict[str, Facts]()
+        read, described, scored = lru_cache(2)(self._reference), set[str](), []
         for pair, trial in rows:
+            trial = Trial(trial.image, trial.clusterer, trial.trial)
             if pair.is_stray:
                 trial.skipped = "no reference has its name"
+                scored.append(Scored(trial))
                 continue
             try:
                 with about(pair.place):
                     if pair.problem:
                         raise DataError(pair.problem)
-                    score = self._score(read(pair.reference), pair)
+                    rules = self._rules(pair)
+                    score = compare_maps(read(pair.reference), self._open(pair.result), rules)
                     measure(trial, self.metrics, score, None)
                 trial.warnings, trial.as_numbered = tuple(score.notes), score.accuracy_as_numbered
-                if trial.image not in facts:
-                    facts[trial.image] = self._facts(score)
+                facts = None if trial.image in described else _facts(score)
+                scored.append(Scored(trial, facts, score.legend.references, score.legend.results))
+                described.add(trial.image)
+            except LegendError:
+                # The legend is the whole comparison's, and no fault of this method.
+                raise
             except SigtError as error:
-                trial.scores, trial.arrays, trial.failure = {}, {}, printable(str(error))
-        return self._completed(rows, facts)
+                scored.append(self.failed(pair, trial, printable(str(error))))
+        return scored
 
-    def crashed(self, rows: Rows) -> Scored:
-        for _, trial in rows:
-            trial.failure = "it crashed its worker process"
-        return self._completed(rows, {})
-
-    def _completed(self, rows: Rows, facts: dict[str, Facts]) -> Scored:
+    def failed(self, pair: StoredPair, trial: Trial, cause: str) -> Scored:
         """A failed trial needs its reference's classes and size too."""
-        failed = {t.image: pair for pair, t in rows if t.failure and t.image not in facts}
-        for image, pair in failed.items():
-            with suppress(SigtError):
-                reference = self._reference(pair.reference)
-                facts[image] = self._facts(self.compare_with_itself(reference, reference))
-        return [trial for _, trial in rows], facts
-
-    def _facts(self, score: Score) -> Facts:
-        facts = Facts(k=len(score.table.rows()), classes=len(score.table.rows()))
-        note_reference(facts, score)
-        return facts
+        trial = Trial(trial.image, trial.clusterer, trial.trial, failure=cause)
+        rules = replace(self._rules(pair), unassigned=(), threshold=None, channel_axis="auto")
+        rules.legend = replace(rules.legend, results=(), states_results=False, result=Coding())
+        with suppress(SigtError):
+            reference = self._reference(pair.reference)
+            score = compare_maps(reference, reference, rules)
+            return Scored(trial, _facts(score), score.legend.references)
+        return Scored(trial)
 
     def picture(self, pair: StoredPair, label: int | None) -> KeptMap | None:
         """The reference, the result, where they are scored, and where the result has a class: of
@@ -100,29 +111,42 @@ class MapScorer:
         are no longer what they were, or too large to hold.
         """
         try:
-            if isinstance(reference := self._reference(pair.reference), Windows):
+            if isinstance(source := self._reference(pair.reference), Windows):
                 return None
-            score = self._score(reference, pair)
+            score = compare_maps(source, self._open(pair.result), self._rules(pair))
         except SigtError:
             return None
-        (truth, found), geometry, place = score.in_classes(), score.geometry, [-1, -1]
-        scored = score.scored
-        if truth.ndim == 3:
-            axis, wrong = geometry.slice_axis, truth != found
-            own = wrong & ((truth == label) | (found == label))
-            others = tuple(each for each in range(3) if each != axis)
-            shown = next((m for m in (own, wrong) if m.any()), truth != truth.flat[0])
-            place = [axis, int(np.count_nonzero(shown, axis=others).argmax())]
-            truth, found, scored = (
-                np.moveaxis(m, axis, 0)[place[1]] for m in (truth, found, scored)
+        if score.regions is not None:
+            # Regions overlap, so only one can be painted.
+            if label not in score.regions:
+                return None
+            score = score.regions[label]
+        reference, result = score.in_classes()
+        scored, spacing, place = score.scored, list(score.geometry.spacing), [-1, -1]
+        if reference.ndim == 3:
+            axis, wrong = score.geometry.slice_axis, reference != result
+            in_class = wrong & ((reference == label) | (result == label))
+            others = tuple(other for other in range(3) if other != axis)
+            marks = next((m for m in (in_class, wrong) if m.any()), reference != reference.flat[0])
+            place = [axis, int(np.count_nonzero(marks, axis=others).argmax())]
+            reference, result, scored = (
+                np.moveaxis(m, axis, 0)[place[1]] for m in (reference, result, scored)
             )
-        if truth.ndim != 2:
+            del spacing[axis]
+        if reference.ndim != 2:
             return None
         # Sampled to square pixels, so that it has the shape of the thing itself.
-        extents = np.multiply(truth.shape, np.delete(geometry.spacing, place[:1] * (place[0] >= 0)))
+        extents = np.multiply(reference.shape, spacing)
         sides = np.ceil(_PICTURE_SIDE * extents / extents.max()).astype(int)
         picks = np.ix_(
-            *(np.arange(n) * old // n for n, old in zip(sides, truth.shape, strict=True))
+            *(np.arange(n) * old // n for n, old in zip(sides, reference.shape, strict=True))
         )
-        layers = truth[picks], found[picks], scored[picks], np.isin(found[picks], score.classes)
+        reference, result, scored = reference[picks], result[picks], scored[picks]
+        layers = reference, result, scored, np.isin(result, score.classes)
         return KeptMap(np.stack(layers), False, np.array(place))
+
+
+def _facts(score: Score) -> Facts:
+    facts = Facts(k=len(score.table.rows()), classes=len(score.table.rows()))
+    note_reference(facts, score)
+    return facts

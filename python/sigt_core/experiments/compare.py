@@ -1,0 +1,267 @@
+"""`compare`: one map, or by way of `compare_pairs` and `compare_points`, anything else."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sigt_core.images.axes import ChannelAxis
+from sigt_core.images.formats import files_behind, is_raw
+from sigt_core.images.formats.raw import RawLayout
+from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import Reader, is_folder
+from sigt_core.images.windows import Progress
+from sigt_core.scoring.compare import compare_maps, map_rules
+from sigt_core.scoring.geometry import SpacingLike
+from sigt_core.scoring.ground_truth import LabelSet
+from sigt_core.scoring.legend import ClassesLike
+from sigt_core.scoring.score import Score
+from sigt_core.support.errors import OptionError, about
+from sigt_core.support.files import (
+    PathLike,
+    check_free,
+    check_targets,
+    is_path,
+    is_points,
+    result_mark,
+    write_files,
+)
+
+if TYPE_CHECKING:
+    from sigt_core.scoring.metrics import MetricsLike, NamedMetric
+
+# In a difference image: grey, between right and wrong, even where a format declares nothing.
+_NOT_SCORED = 128
+
+
+def compare(
+    reference: LabelsLike | Sequence[LabelsLike] | None = None,
+    result: LabelsLike | Sequence[PathLike] | Mapping[str, PathLike] | None = None,
+    ignore: LabelSet = None,
+    match: str | None = None,
+    *,
+    classes: ClassesLike = None,
+    mask: LabelsLike | None = None,
+    unassigned: LabelSet = None,
+    threshold: float | None = None,
+    channel_axis: ChannelAxis = "auto",
+    metric: "MetricsLike | None" = None,
+    background: LabelSet = None,
+    spacing: SpacingLike = None,
+    fail_under: float | str | None = None,
+    limit: Mapping[str, float] | None = None,
+    diff: PathLike | None = None,
+    force: bool = False,
+    worker: bool = False,
+    progress: Progress | None = None,
+    size: Sequence[int] | None = None,
+    bits: int | None = None,
+    byte_order: str | None = None,
+    stratified: bool = False,
+    assume_random: bool = False,
+    pairs: PathLike | None = None,
+    output: PathLike | None = None,
+    control: str | None = None,
+    interval: str | None = None,
+    against: Any = None,
+    tolerance: float | Mapping[str | None, float] | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+) -> Any:
+    """Scores a label map against its reference.
+
+    Pixels are left out where the reference has no data, and are wrong where the result has none.
+    Large rasters are read by windows. Folders and `pairs` go to `compare_pairs`, and labelled
+    points to `compare_points`.
+
+    Parameters
+    ----------
+    reference : array_like, path or a list of them
+        The true map. With several, the scores are means. Or a folder, or a file of points.
+    result : array_like or path
+        The map to score; if it has a channel for each class, the largest wins. Or folders.
+    ignore : int or sequence of int, optional
+        Labels of the reference that are left out of the score.
+    match : {"optimal", "none", "majority"}, optional
+        How clusters meet classes: one to one (the default, unless `classes` remaps); as they are
+        numbered; or many to one, learnt on half of the pixels and scored on the other half.
+    classes : path or dict, optional
+        The legend, which names, remaps, merges and ignores classes, and defines regions.
+    mask : array_like or path, optional
+        Only the pixels where this map is not zero are used.
+    unassigned : int or sequence of int, optional
+        Labels of the result that mean no class, and so count as wrong.
+    threshold : float, optional
+        Takes a result of probabilities as 1 above this, and 0 elsewhere.
+    channel_axis : int, None or "auto", optional
+        The axis of the result's channels, or `None` for a volume.
+    metric : str, callable, Metric or a list of them, optional
+        Further scores to put in `Score.metrics`.
+    background : int or sequence of int, optional
+        Classes that means over classes leave out. Their pixels still count.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, in place of the files' own.
+    fail_under : float, optional
+        The worst accuracy that passes the gate, in percent. The verdict is in `Score.gate`.
+    limit : dict, optional
+        By score, the worst value that passes the gate.
+    diff : path, optional
+        Where to write the difference image, which is white where the result is wrong.
+    force : bool, optional
+        Replaces another file of that name.
+    worker : bool, optional
+        Runs your own scores in a worker process, so that a crash is only an error.
+    progress : callable, optional
+        Is called as `progress(done, total)` as the work goes on.
+    size : sequence of int, optional
+        Of raw files: rows and columns, or depth, rows and columns.
+    bits : int, optional
+        Of raw files: 1 to 16, or 32 or 64 for floats.
+    byte_order : {"little", "big"}, optional
+        Of raw files.
+    stratified : bool, optional
+        For points: they were drawn from each of the map's classes.
+    assume_random : bool, optional
+        For points: they are a random sample, which need not be tested.
+    pairs : path, optional
+        A CSV list of many maps, in place of `reference` and `result`.
+    output : path, optional
+        For many maps: a run folder for the figures and the report.
+    control : str, optional
+        For many maps: the method that each other one is tested against.
+    interval : {"t", "normal"}, optional
+        For many maps: the kind of the intervals.
+    against : path or Results, optional
+        For many maps: an earlier run that no method may be worse than.
+    tolerance : float or dict, optional
+        The loss that `against` allows.
+    jobs : int, optional
+        For many maps: the number of worker processes; 0 is one per core.
+    scheduler : str or distributed.Client, optional
+        For many maps: the Dask cluster to run on.
+
+    Returns
+    -------
+    Score
+        Accuracy and other scores of the whole map, and any other by its name. For many maps it is
+        `Results`, and for points a `PointScore`.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> score = sigt.compare([[1, 1, 2, 2]], [[2, 2, 2, 1]])
+    >>> score.accuracy, round(score["dice"], 2)
+    (75.0, 0.73)
+    >>> sigt.compare([[1, 1, 2, 2]], [[2, 2, 2, 1]], match="none").accuracy
+    25.0
+    >>> sigt.compare([[1, 2, 3, 3]], [[2, 2, 3, 1]], classes={"organ": [1, 2]}).accuracy
+    75.0
+    """
+    if not (reference is None) == (result is None) == (pairs is not None):
+        raise OptionError("give a reference and a result, or --pairs LIST.csv")
+    if (stratified or assume_random) and not is_points(reference):
+        raise OptionError("--stratified and --assume-random are for points as the reference")
+    is_alone = output is control is interval is against is tolerance is jobs is scheduler is None
+    inputs: list[Any] = []
+    # Two arrays need none of this, which would be a good part of a small comparison's time.
+    if not (is_alone and type(reference) is type(result) is np.ndarray and mask is None):
+        shared: dict[str, Any] = {"ignore": ignore, "match": match, "classes": classes}
+        shared |= {"unassigned": unassigned, "threshold": threshold, "channel_axis": channel_axis}
+        shared |= {"fail_under": fail_under, "limit": limit}
+        of_maps: dict[str, Any] = {"metric": metric, "background": background, "spacing": spacing}
+        of_many = {"output": output, "control": control, "interval": interval, "against": against}
+        of_many |= {"tolerance": tolerance, "jobs": jobs, "scheduler": scheduler}
+        first, *others = _references(reference)
+        of_one = {"diff": diff, "reference": others}
+        if pairs is not None or is_folder(first):
+            from sigt_core.experiments.pairs import compare_pairs
+
+            _refuse(of_one, "is for a single result")
+            shared |= {name: value for name, value in of_many.items() if value is not None}
+            shared |= {"size": size, "bits": bits, "byte_order": byte_order, "mask": mask}
+            folders: Any = result
+            shared |= {"worker": worker, "progress": progress}
+            return compare_pairs(pairs or first, folders, **shared, **of_maps)
+        _refuse(of_many, "is for --pairs or two folders, not for one map")
+        if isinstance(result, list | tuple) and any(map(is_path, result)):
+            raise OptionError(f"{first} is no folder; several results need folders or --pairs")
+        inputs = [first, *others, result, mask]
+        has_raw = any(is_path(source) and is_raw(source) for source in inputs)
+        layout = RawLayout(size, bits, None, byte_order)
+        read = Reader(layout, channel_axis, has_raw=has_raw).labels
+        if is_points(first):
+            from sigt_core.scoring.point_score import compare_points
+
+            _refuse(of_maps | of_one, "needs a whole map as the reference")
+            shared |= {"stratified": stratified, "assume_random": assume_random}
+            return compare_points(first, read(result), mask=read(mask), **shared)
+        *references, result, mask = map(read, inputs)
+        reference = references if others else references[0]
+    if diff is not None:
+        files = (file for path in inputs if is_path(path) for file in files_behind(path))
+        check_targets([diff], list(files))
+        if not force:
+            check_free(Path(diff), result_mark("difference"))
+    rules = map_rules(
+        classes, ignore, match, unassigned, background, spacing, threshold, channel_axis, mask
+    )
+    metrics, gate = [], None
+    if metric or limit or fail_under is not None:
+        from sigt_core.scoring.map_gate import MapGate
+        from sigt_core.scoring.metrics import as_metric
+
+        gate = MapGate(fail_under, limit, metric, is_match_assumed=match is None)
+        listed: Any = metric if isinstance(metric, list | tuple) else [metric] if metric else []
+        metrics = [*map(as_metric, listed), *gate.metrics]
+    score = compare_maps(reference, result, rules, progress)
+    if rules.match == "none" and score.legend.problem:
+        raise score.legend.refusal(score.legend.problem)
+    if gate:
+        _add_metrics(score, metrics, worker=worker)
+        score.gate = gate.of_map(score)
+    if diff is not None:
+        _write_difference(score, Path(diff), progress, force=force)
+    return score
+
+
+def _references(reference: Any) -> list[Any]:
+    """A list of arrays is left to the reader, as it may be one map's rows."""
+    is_several = isinstance(reference, list | tuple) and any(map(is_path, reference))
+    return list(reference) if is_several else [reference]
+
+
+def _refuse(options: Mapping[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value is not None and not (isinstance(value, list | tuple) and not value):
+            raise OptionError(f"--{name} {reason}")
+
+
+def _add_metrics(score: Score, metrics: list["NamedMetric"], *, worker: bool) -> None:
+    from sigt_core.plugins.guard import runs_in_process
+
+    for named in {named.text: named for named in metrics}.values():
+        named.check_of_maps()
+        named.check_legend(score.legend)
+        if worker and not runs_in_process(named.metric):
+            from sigt_core.trials.runner import Runner
+
+            with about(f"scoring {score._pairing.result.named('the result')} by {named.text}"):
+                measure = partial(named.measure_classes, score)
+                value, by_class = Runner(worker=True).call(measure, is_trusted=False)
+        else:
+            value, by_class = named.measure_classes(score)
+        score.metrics[named.text] = value
+        if named.record().is_per_class:
+            score.class_metrics[named.text] = by_class
+
+
+def _write_difference(score: Score, path: Path, progress: Progress | None, *, force: bool) -> None:
+    from sigt_core.images.write import array_output
+
+    frame = score._pairing.reference.frame or score._pairing.result.frame
+    nodata = _NOT_SCORED if score.left_out else None
+    picture = score.maps.difference_picture(score.matching, _NOT_SCORED, progress)
+    written = array_output(path, picture, result_mark("difference"), frame=frame, nodata=nodata)
+    write_files({path: written}, force=force)

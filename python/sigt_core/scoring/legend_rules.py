@@ -1,0 +1,283 @@
+"""Completes a legend from what the maps hold. The manual states each rule in a line."""
+
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from sigt_core.scoring.legend import GREY, Coding, Contents, Legend
+from sigt_core.scoring.stated_legend import UNLISTED
+
+_PRIMARIES = (0xFF0000, 0x00FF00, 0x0000FF)
+# Beside a map that counts its classes, values that reach this high are taken for grey levels.
+_MID_GREY = 127
+_FEW_CLASSES = 16
+_Maps = tuple[Contents, ...]
+_TWO_WAYS = "some of the {} hold 0 and 1 and others 0 and 255, which may be one class or two"
+
+
+@lru_cache(32)
+def with_references(legend: Legend, maps: _Maps) -> Legend:
+    """Gives a name or a colour the same label in all the references."""
+    coding = legend.reference
+    if not legend.remaps:
+        names, by_name = _number_names(legend, maps)
+        # A table's colours and a palette's need not be the same, and its indices are numbers.
+        as_colours = coding.as_colours or _is_painted(maps, coding)
+        coding = _with_greys(replace(coding, by_name=by_name, as_colours=as_colours), maps)
+        legend = replace(legend, names=names)
+    else:
+        coding = _with_greys(coding, maps)
+    legend = replace(legend, reference=coding, references=maps)
+    labels = _labels(coding, maps)
+    if UNLISTED in labels:
+        values = legend.stored_as(coding, maps)[UNLISTED]
+        raise replace(legend, reference=replace(coding, rest=None), result=Coding()).refusal(
+            f"the legend does not list {' '.join(map(str, values[:20]))} of the reference (a row "
+            "`ignore,*,` leaves out all that it does not list)",
+            with_results=False,
+        )
+    if _has_two_ways(coding, maps, legend) and not legend.remaps:
+        raise legend.refusal(_TWO_WAYS.format("references"), with_results=False)
+    is_painted = coding.as_colours or any(contents.is_colours for contents in maps)
+    is_numbered = any(colour != label for colour, label in coding.by_colour.items())
+    return replace(legend, is_colours=is_painted and not (is_numbered and coding.by_value))
+
+
+@lru_cache(32)
+def with_results(legend: Legend, maps: _Maps) -> Legend:
+    """Says which class each value of one method's results stands for, if they are classes."""
+    legend = replace(legend, results=maps)
+    if legend.remaps:
+        return replace(legend, result=_with_greys(legend.result, maps))
+    classes = _labels(legend.reference, legend.references)
+    if classes <= legend.names.keys() | legend.ignore:
+        # The legend knows the classes that these references lack, too.
+        classes |= legend.names.keys()
+    values = {value for contents in maps for value in contents.values}
+    if not (values and classes):
+        return legend
+    by_name = legend.reference.by_name
+    if any(name.casefold() in by_name for contents in maps for _, name in contents.names):
+        return _by_name(legend)
+
+    if any(contents.channels for contents in maps):
+        channels = max(contents.channels for contents in maps)
+        legend = replace(legend, result=Coding(_of_channels(legend, classes, channels, values)))
+    elif _meet_as_colours(legend, classes, values):
+        legend = _by_colour(legend, classes)
+    elif legend.is_colours:
+        legend = _numbers_for_colours(legend, classes, values)
+    else:
+        legend = _by_number(legend, classes, values)
+
+    if _has_two_ways(legend.result, maps, legend):
+        return replace(legend, problem=_TWO_WAYS.format("results"))
+    if _numbers_vary(maps) or (_numbers_vary(legend.references) and not legend.reference.by_value):
+        cause = "the files give one segment different numbers, and the two sides share no name"
+        return replace(legend, problem=cause)
+    return legend
+
+
+def _labels(coding: Coding, maps: _Maps) -> set[int]:
+    return {label for contents in maps for label in coding.labels(contents).values()}
+
+
+def _has_two_ways(coding: Coding, maps: _Maps, legend: Legend) -> bool:
+    """Masks of 0 and 1 among masks of 0 and 255."""
+    kinds = {value for contents in maps for value in contents.values}
+    is_said = 255 in legend.ignore or {1, 255} <= legend.names.keys() or coding.as_colours
+    return (
+        kinds - {0} == {1, 255} and not is_said and not any({1, 255} <= {*c.values} for c in maps)
+    )
+
+
+# Names
+
+
+def _number_names(legend: Legend, maps: _Maps) -> tuple[dict[int, str], dict[str, int]]:
+    """A segment keeps the number that it first has, unless another has taken it."""
+    segments = [segment for contents in maps for segment in contents.names]
+    by_name = dict(legend.reference.by_name)
+    if not segments:
+        return legend.names, by_name
+    is_shared = any(name.casefold() in by_name for _, name in segments)
+    names = dict(legend.names) if is_shared else {}
+    unnamed = {value for c in maps if c.names for value in {*c.values} - dict(c.names).keys()}
+    spare = itertools.count(max([*names, *unnamed, *(value for value, _ in segments)]) + 1)
+    for value, name in segments:
+        if name.casefold() not in by_name:
+            label = next(spare) if value in names or value in unnamed else value
+            by_name[name.casefold()], names[label] = label, name
+    return names | legend.names, by_name
+
+
+def _by_name(legend: Legend) -> Legend:
+    """A name that no reference has is a new class."""
+    names, by_name = dict(legend.names), dict(legend.reference.by_name)
+    spare = itertools.count(max(_labels(legend.reference, legend.references) | names.keys()) + 1)
+    for _, name in (segment for contents in legend.results for segment in contents.names):
+        if name.casefold() not in by_name:
+            label = legend.label_named(name) or next(spare)
+            by_name[name.casefold()], names[label] = label, name
+    return replace(legend, names=names, result=Coding(by_name=by_name))
+
+
+def _numbers_vary(maps: _Maps) -> bool:
+    segments = {(value, name.casefold()) for contents in maps for value, name in contents.names}
+    return len(dict(segments)) < len(segments) or len({n for _, n in segments}) < len(segments)
+
+
+# Colours
+
+
+def _is_painted(maps: _Maps, coding: Coding) -> bool:
+    """Whether these maps are known by their colours, as some have nothing else."""
+    if any(contents.is_colours for contents in maps):
+        return not coding.by_value or not coding.by_colour.keys() - {0}
+    return _palettes_differ(maps)
+
+
+def _palettes_differ(maps: Sequence[Contents]) -> bool:
+    """Whether they give one colour different indices."""
+    if len({contents.palette for contents in maps if contents.palette}) < 2:
+        return False
+    indices: dict[int, set[int]] = {}
+    for contents in (contents for contents in maps if contents.palette):
+        for value in contents.values:
+            indices.setdefault(contents.colour(value), set()).add(value)
+    # One palette may itself hold a colour twice.
+    return any(
+        contents.colour(index) != contents.colour(value)
+        for contents in maps
+        for value in (contents.values if contents.palette else ())
+        for index in indices[contents.colour(value)]
+    )
+
+
+def _with_greys(coding: Coding, maps: _Maps) -> Coding:
+    """A picture of greys alone is read as grey levels, but its white is still white."""
+    greys = {c // GREY: label for c, label in coding.by_colour.items() if c and c % GREY == 0}
+    if not (greys and coding.by_value):
+        return coding
+    plain = {v for c in maps if not (c.is_colours or c.palette) for v in c.values}
+    if any(contents.is_colours for contents in maps) or not plain <= coding.by_value.keys():
+        return replace(coding, by_value=greys | coding.by_value)
+    return coding
+
+
+def _meet_as_colours(legend: Legend, classes: set[int], values: set[int]) -> bool:
+    references, results = legend.references, legend.results
+    if _is_painted(results, Coding()):
+        return True
+    has_palette = any(contents.palette for contents in results)
+    if legend.is_colours:
+        return has_palette or not _counts(values, classes)
+    if legend.reference.as_colours or any(contents.is_colours for contents in references):
+        return has_palette and _colours(results) <= legend.reference.by_colour.keys()
+    if has_palette and any(contents.palette for contents in references):
+        return _palettes_differ(references + results)
+    # Grey levels beside a palette that shows those very greys.
+    plain, other = (references, results) if has_palette else (results, references)
+    shown = {colour for contents in other for colour in contents.palette}
+    return _colours(plain) <= shown and any(_colours(plain) & _colours(other))
+
+
+def _colours(maps: _Maps) -> set[int]:
+    return {contents.colour(value) for contents in maps for value in contents.values}
+
+
+def _by_colour(legend: Legend, classes: set[int]) -> Legend:
+    """A colour that no reference shows is a new class."""
+    coding, colours = legend.reference, _colours(legend.results)
+    by_colour = {
+        contents.colour(value): label
+        for contents in legend.references
+        for value, label in coding.labels(contents).items()
+    }
+    by_colour |= coding.by_colour
+    new = sorted(colours - by_colour.keys())
+    has_colours = legend.is_colours or any(c.palette or c.is_colours for c in legend.references)
+    problem = None
+    if not has_colours and len(new) == len(colours - {0}) > 0:
+        if colours <= {*_PRIMARIES}:
+            # Three one-hot channels of 0 and 255.
+            channels = _of_channels(legend, classes, 3, {_PRIMARIES.index(c) for c in colours})
+            by_colour = {colour: channels.get(n, n) for n, colour in enumerate(_PRIMARIES)}
+        elif len(new) == 1 and len(classes - {0}) == 1:
+            by_colour[new[0]] = max(classes)
+        else:
+            problem = "nothing says which of the result's colours is which class"
+    spare = itertools.count(max(classes | colours) + 1)
+    for colour in new:
+        by_colour.setdefault(colour, next(spare) if colour in classes else colour)
+    return replace(legend, result=Coding({}, by_colour, {}, True), problem=problem)
+
+
+def _numbers_for_colours(legend: Legend, classes: set[int], values: set[int]) -> Legend:
+    """Black and one other colour are 0 and 1."""
+    colours = sorted(classes - {0, *legend.ignore})
+    if values <= {0} or (len(colours) == 1 and values <= {0, 1}):
+        return replace(legend, result=Coding(dict(zip([1], colours, strict=False))))
+    return replace(legend, problem="nothing says which of the result's numbers is which colour")
+
+
+# Numbers
+
+
+def _of_channels(legend: Legend, labels: set[int], count: int, values: set[int]) -> dict[int, int]:
+    """Channels are numbered as the classes are, or else follow their order. Where no channel
+    claims a pixel, its value is `count`.
+    """
+    if count in values and labels >= set(range(count + 1)):
+        return {value: (value + 1) % (count + 1) for value in values}
+    classes = sorted(labels if len(labels) == count else labels - {*legend.ignore})
+    if len(classes) == count and not values <= {*classes}:
+        return dict(enumerate([*classes, max(labels) + 1]))
+    return {}
+
+
+def _counts(values: Collection[int], others: Collection[int]) -> bool:
+    """Whether they number the classes from 0 or 1, rather than being grey levels."""
+    return min(values) >= 0 and max(values) <= max(len({*values} - {0}), len({*others} - {0}))
+
+
+def _by_number(legend: Legend, classes: set[int], values: set[int]) -> Legend:
+    """Beside K evenly spaced grey levels, the number n is the level 255 n / K."""
+    numbers = {label for label in classes if label > 0 and label not in legend.ignore}
+    greys = values - {0}
+    if _are_apart(numbers, greys) and _counts(numbers, greys):
+        # A result may lack a class, or have one too many.
+        by_value = _spaced(greys, max(len(greys), *numbers)) or _spaced(greys, len(greys))
+        return replace(legend, result=Coding(by_value), pairs_levels=bool(by_value))
+
+    numbers, greys = values - {0}, classes - {0}
+    is_known = greys <= {*legend.ignore} or numbers <= legend.names.keys()
+    if is_known or not _are_apart(numbers, greys):
+        return legend
+    k, is_counted = max(len(greys), *numbers), _counts(numbers, greys)
+    spaced, are_all_steps = _spaced(greys, k), bool(_spaced(greys, len(greys)))
+    if is_counted and spaced and (k == len(greys) or not are_all_steps):
+        by_value = {n: 255 * n // k for n in numbers} | {n: grey for grey, n in spaced.items()}
+        return replace(legend, result=Coding(by_value), pairs_levels=True)
+    is_alike = are_all_steps and len(numbers) == len(greys) and k < _FEW_CLASSES
+    if max(greys) < _MID_GREY or not (is_counted or is_alike):
+        return legend
+    in_order = dict(zip(sorted(numbers), sorted(greys), strict=False)) if is_counted else {}
+    cause = "the result has numbers and the reference grey levels, which pair up in no one way"
+    return replace(legend, result=Coding(in_order), pairs_levels=True, problem=cause)
+
+
+def _are_apart(numbers: set[int], greys: set[int]) -> bool:
+    """Whether all the numbers lie below all the levels, so that none can mean itself."""
+    return (
+        bool(numbers and greys)
+        and 0 < min(numbers) <= max(numbers) < min(greys) <= max(greys) < 256
+    )
+
+
+def _spaced(greys: Iterable[int], k: int) -> dict[int, int]:
+    """The number of each, if they are all among K even steps up to 255, rounded either way."""
+    numbers = {grey: round(grey * k / 255) for grey in greys}
+    is_level = all(abs(number * 255 / k - grey) < 1 for grey, number in numbers.items())
+    return numbers if is_level and len({*numbers.values()}) == len(numbers) else {}
