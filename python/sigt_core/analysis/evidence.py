@@ -14,15 +14,14 @@ def measurements(plan: Plan, rows: Sequence[Row], score: MetricRecord) -> Iterat
     asked = dict.fromkeys(part.label for part in plan.parts if part.is_asked)
     for method in plan.methods:
         by_label = {row.label: row for row in by_method.get(method, ())}
-        usual = max((row.trials for row in by_label.values()), default=0)
+        most_trials = max((row.trials for row in by_label.values()), default=0)
         for label in asked | by_label:
             if (row := by_label.get(label)) is None:
                 yield Measurement(method, label, score, None, "it has no result")
                 continue
             as_numbered = row.accuracy_as_numbered if plan.is_match_assumed else None
-            yield Measurement(
-                method, label, score, row.mean_or_worst, _gap(row, usual), as_numbered
-            )
+            gap = _gap(row, most_trials)
+            yield Measurement(method, label, score, row.mean_or_worst, gap, as_numbered)
 
 
 def _gap(row: Row, most_trials: int) -> str | None:

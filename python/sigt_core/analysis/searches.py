@@ -41,9 +41,8 @@ class Search:
         arrivals = np.zeros((len(self.row.records), len(targets)))
         for trial, row in zip(self.row.records, arrivals, strict=True):
             if len(counts := trial.history_evaluations):
-                row[:] = counts[
-                    (self._gaps(trial.history, best) <= tolerances[:, None]).argmax(axis=1)
-                ]
+                is_within = self._gaps(trial.history, best) <= tolerances[:, None]
+                row[:] = counts[is_within.argmax(axis=1)]
         finals = np.array([trial.objective for trial in self.row.records], float)
         return np.where(self._gaps(finals, best)[:, None] <= tolerances, arrivals, np.inf).ravel()
 
@@ -91,9 +90,7 @@ def searches_of(rows: Sequence[Row]) -> dict[tuple[str, str], Search]:
     for label, on_image in group(rows, "label").items():
         for objective in dict.fromkeys(row.method.minimises for row in on_image):
             rivals = [row for row in on_image if row.method.minimises == objective and row.records]
-            trials = [
-                trial for row in rivals for trial in row.records if trial.objective is not None
-            ]
+            trials = [t for row in rivals for t in row.records if t.objective is not None]
             if not any(trial.evaluations or trial.optimum is not None for trial in trials):
                 continue
             optimum = next((trial.optimum for trial in trials if trial.optimum is not None), None)

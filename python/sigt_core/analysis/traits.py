@@ -48,10 +48,7 @@ def bin_by_traits(rows: Sequence[Row]) -> list[TraitBin]:
         for index in np.unique(bin_indices):
             inside = np.flatnonzero(bin_indices == index)
             by_method = group((row for at in inside for row in known[at]), "clusterer")
-            means = {
-                name: fmean(row.mean_or_worst or 0 for row in in_bin)
-                for name, in_bin in by_method.items()
-            }
+            means = {m: fmean(row.mean_or_worst or 0 for row in by_method[m]) for m in by_method}
             best = max(means, key=lambda name: rows[0].score.sign * means[name])
             low, middle, high = np.percentile(values[inside], [0, 50, 100]).tolist()
             bins.append(TraitBin(trait, low, middle, high, len(inside), means, best))

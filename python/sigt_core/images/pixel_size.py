@@ -81,9 +81,8 @@ class PixelSize:
         totals = np.zeros(len(counts))
         for start in range(0, len(labels), step):
             part = labels[start : start + step]
-            sizes = interpolate_bilinear(
-                *varying, np.arange(len(part)) + top + start + 0.5, columns
-            )
+            rows = np.arange(len(part)) + top + start + 0.5
+            sizes = interpolate_bilinear(*varying, rows, columns)
             totals += np.bincount(part.ravel(), sizes.ravel(), len(counts))
         return totals
 
@@ -152,9 +151,8 @@ def _steps_on_ground(
     rows, columns = np.meshgrid(*nodes, indexing="ij")
     # A tenth of the pixel, as a whole one of a coarse map is not flat.
     down, across = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])[..., None, None] / 20
-    ends = np.stack(
-        reproject_positions(frame, (rows + down, columns + across), _GEOCENTRIC), axis=-1
-    )
+    xyz = reproject_positions(frame, (rows + down, columns + across), _GEOCENTRIC)
+    ends = np.stack(xyz, axis=-1)
     if not np.isfinite(ends).all():
         raise DataError("it reaches off the globe")
     return 10 * np.stack([ends[1] - ends[0], ends[3] - ends[2]], axis=-2), nodes

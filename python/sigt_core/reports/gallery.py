@@ -105,12 +105,8 @@ def _panel(row: Row, rivals: Sequence[Row]) -> Panel:
     marks = {"mean": row.mean}
     if row.metric == ACCURACY:
         facts = row.facts
-        marks = {
-            "baseline": facts.baseline,
-            "ceiling": row.ceiling,
-            "optimal": facts.optimal,
-            **marks,
-        }
+        levels = {"baseline": facts.baseline, "ceiling": row.ceiling, "optimal": facts.optimal}
+        marks = levels | marks
     stride = 1 + len(row.values) // _MOST_DOTS
     dots = [(value - low) / span for value in row.values[::stride] if math.isfinite(value)]
     lines = {name: (value - low) / span for name, value in marks.items() if value is not None}
@@ -144,11 +140,8 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
     for panel in card.panels:
         maps = shown_maps(experiment, panel.row, pictures)
         if (sample := maps.get("sample")) and sample.score:
-            cluster_colours = {
-                c: colour_of[label]
-                for c, label in sample.score.matching.items()
-                if label in colour_of
-            }
+            matching = sample.score.matching.items()
+            cluster_colours = {c: colour_of[label] for c, label in matching if label in colour_of}
             panel.sample = map_uri(shrink(sample.labels), cluster_colours, clustered)
         elif sample:
             panel.sample = picture_uri(mean_colour_preview(pictures, shrink(sample.labels)))
@@ -158,11 +151,10 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         if (best := maps.get("best")) and (score := best.score):
             panel.difference = picture_uri(shrink_scored(score.difference) > 0)
             if max(len(score.classes), len(score.clusters)) <= _LARGEST_MATRIX:
+                by_class = zip(score.classes.tolist(), score.confusion.tolist(), strict=True)
                 panel.confusion = [
                     (colour(colour_of.get(label, 0)), [(n, n / sum(counts)) for n in counts])
-                    for label, counts in zip(
-                        score.classes.tolist(), score.confusion.tolist(), strict=True
-                    )
+                    for label, counts in by_class
                     if any(counts)
                 ]
 

@@ -131,12 +131,8 @@ def _widths(table: Table, *, is_tight: bool = False) -> tuple[str, list[float], 
         pieces = [
             _length(piece) for text in (header, *cells * is_words[col]) for piece in _pieces(text)
         ]
-        minimum.append(
-            max(
-                *pieces,
-                *([min(natural[-1], _NARROWEST)] if is_words[col] else [0, *lengths]),
-            )
-        )
+        floor = min(natural[-1], _NARROWEST) if is_words[col] else max([0, *lengths])
+        minimum.append(max(*pieces, floor))
     for size, digit in _SIZES.items():
         room = (_LINE_WIDTH - _PADDING * len(natural)) / digit
         if sum(natural) <= room:

@@ -99,12 +99,8 @@ def _convergence(analysis: Analysis, grid: list[list[str]], searches: Sequence[S
     order = sorted(handles, key=lambda name: name == "optimum ")
     names, lines = [shorten(name, 22) for name in order], [handles[name] for name in order]
     figure.legend(lines, names, loc="upper center", ncols=min(len(names), 7), fontsize=8)
-    figure.supxlabel(
-        f"Evaluations, against {shorten(searches[0].row.method.minimises)}",
-        fontsize=8,
-        y=0.004,
-        va="bottom",
-    )
+    objective = shorten(searches[0].row.method.minimises)
+    figure.supxlabel(f"Evaluations, against {objective}", fontsize=8, y=0.004, va="bottom")
     return figure
 
 
@@ -115,9 +111,8 @@ def _targets(analysis: Analysis, searches: Sequence[Search]) -> Figure:
     for name in dict.fromkeys(search.row.clusterer for search in searches):
         of_method = [search for search in searches if search.row.clusterer == name]
         shares = np.mean([search.reached(x) for search in of_method], axis=0)
-        (handles[name],) = axes.plot(
-            x, shares, drawstyle="steps-post", **_style(analysis, of_method[0])
-        )
+        style = _style(analysis, of_method[0])
+        (handles[name],) = axes.plot(x, shares, drawstyle="steps-post", **style)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter("")
     axes.set(xlabel="Evaluations", ylabel="Share of targets reached")
@@ -154,12 +149,8 @@ def _picture_and_histogram(axes: Axes, analysis: Analysis, row: Row, pictures: P
     heights = np.bincount(bin_indices, counts, int(bins))
     # A spike at black or white would flatten the rest.
     top = np.quantile(heights[heights > 0], 0.98)
-    axes.stairs(
-        np.minimum(heights / top, 1) * 0.9,
-        np.linspace(0.58, 1, int(bins) + 1),
-        fill=True,
-        color="#999999",
-    )
+    edges = np.linspace(0.58, 1, int(bins) + 1)
+    axes.stairs(np.minimum(heights / top, 1) * 0.9, edges, fill=True, color="#999999")
     cuts = 0.58 + 0.42 * (best.trial.thresholds - low) / (high - low)
     axes.vlines(cuts, 0, 1, color=colour(5), linewidth=0.6)
     listing = shorten(", ".join(f"{cut:.5g}" for cut in best.trial.thresholds), 34)

@@ -228,10 +228,9 @@ def summary_tables(analysis: Analysis) -> list[Table]:
 
 def further_scores(analysis: Analysis) -> dict[str, Analysis]:
     """The analysis of each score after the first, by a name that is safe for a file."""
-    others = list(analysis.by_metric.items())[1:]
-    return dict(
-        zip(safe_file_names([text for text, _ in others]), (a for _, a in others), strict=True)
-    )
+    _, *names = analysis.by_metric
+    _, *views = analysis.by_metric.values()
+    return dict(zip(safe_file_names(names), views, strict=True))
 
 
 def grids(analysis: Analysis) -> list[Table]:
@@ -265,12 +264,8 @@ def remarks(analysis: Analysis) -> list[str]:
     if analysis.plan.match != "optimal":
         notes.append(f"Clusters meet classes by the rule '{analysis.plan.match}'.")
     if shuffled := [row.image for row in firsts if row.facts.shuffled]:
-        which = (
-            "Pixels are"
-            if len(shuffled) == len(firsts)
-            else f"In {name_list(shuffled)}, pixels are"
-        )
-        notes.append(f"{which} shuffled, so neighbours tell a spatial method nothing.")
+        which = "Pixels" if len(shuffled) == len(firsts) else f"In {name_list(shuffled)}, pixels"
+        notes.append(f"{which} are shuffled, so neighbours tell a spatial method nothing.")
     notes += _first_notes(
         f"{row.image}: {row.facts.compared:,} pixels compared, {row.facts.left_out:,} left out."
         for row in firsts

@@ -19,10 +19,8 @@ from sigt_core.support.files import Output, bytes_output
 
 def picture(confirmation: Analysis, verdict: str) -> Output:
     """Shows the realisation on which the first method has its median score."""
-    realisations = sorted(
-        islice(confirmation.by_image.values(), GALLERY_SIZE),
-        key=lambda rows: rows[0].mean_or_worst or 0,
-    )
+    realisations = list(islice(confirmation.by_image.values(), GALLERY_SIZE))
+    realisations.sort(key=lambda rows: rows[0].mean_or_worst or 0)
     rows = realisations[len(realisations) // 2]
     pictures = confirmation.experiment.pictures(rows[0].label)
     assert pictures is not None
@@ -32,9 +30,7 @@ def picture(confirmation: Analysis, verdict: str) -> Output:
     for row in rows:
         sample = shown_maps(confirmation.experiment, row, pictures).get("sample")
         if sample and sample.score:
-            matched = {
-                cluster: colour_of[label] for cluster, label in sample.score.matching.items()
-            }
+            matched = {c: colour_of[label] for c, label in sample.score.matching.items()}
             title = f"{shorten(row.clusterer, 24)}: {number(row.mean_or_worst, 1)}%"
             maps[title] = _coloured(sample.labels, matched)
     with styled([verdict]):

@@ -183,9 +183,8 @@ class FolderStore:
             self._fork_experiment()
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
-        trials = (
-            self._stored_trials(part, method) if self._is_repeatable.get(method.key, True) else {}
-        )
+        is_repeatable = self._is_repeatable.get(method.key, True)
+        trials = self._stored_trials(part, method) if is_repeatable else {}
         self._reused_series.append((part.label, method.text, part.first, part.stop))
         copy = "REPLACE INTO trials SELECT ?, ?, ?, number, key, ?, map FROM trials WHERE rowid = ?"
         is_elsewhere = "(experiment, label, method) != (?, ?, ?)"

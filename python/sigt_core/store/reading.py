@@ -132,10 +132,8 @@ class Reader:
             # A running experiment waits for readers, so release the lock before decoding.
             database.execute("COMMIT")
             plan, trials = msgspec.json.decode(text, type=Plan), list(map(decode_trial, rows))
-            facts = {
-                (label, first): msgspec.json.decode(row, type=Facts)
-                for label, first, _, row in images
-            }
+            decode_facts = msgspec.json.Decoder(Facts).decode
+            facts = {(label, first): decode_facts(row) for label, first, _, row in images}
             gate = _stored_gate(plan, verdict)
         keys = {label: key for label, first, key, _ in images if first == 0}
 
