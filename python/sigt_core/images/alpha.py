@@ -37,7 +37,8 @@ def _count_soft_edges(band: Array, top: float) -> int:
         extreme(band, footprint=ring, axes=(-2, -1)) for extreme in (minimum_filter, maximum_filter)
     )
     # Only a patch of zeros counts as transparent: scattered zeros would be near every pixel.
-    is_near = maximum_filter(highest == 0, 2 * _EDGE_WIDTH + 1, axes=(-2, -1))
+    is_clear = highest == 0 if min(band.shape[-2:]) > 2 else band == 0
+    is_near = maximum_filter(is_clear, 2 * _EDGE_WIDTH + 1, axes=(-2, -1))
     # The ends of a wide blur rise by less than a level in each pixel.
     is_uneven = maximum_filter(lowest < highest, 5, axes=(-2, -1))
     is_slope = is_uneven & (lowest <= band) & (band <= highest)
