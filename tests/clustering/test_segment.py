@@ -170,12 +170,13 @@ def test_bad_input(image, k, words):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 def test_saved_centres_refuse_another_scale(photo, standardize, version):
     def model_of(image):
         saved = json.loads(sigt.segment(image, 3, standardize=standardize).model.to_json())
         if version == 1:
-            saved = {name: saved[name] for name in ("software", "space", "centers")} | {"format": 1}
+            space = saved["steps"][0]["parameters"] if standardize else {}
+            saved = {"format": 1, "space": space, "centers": saved["centers"]}
         Path("centres.json").write_text(json.dumps(saved))
         return sigt.Model.load("centres.json")
 

@@ -117,7 +117,7 @@ def test_a_sample_is_even_and_full_where_little_has_data(write_map, by_windows):
     places = np.dstack(np.indices((700, 600), "f4"))
     places[:, 40:] = np.nan
     by_windows()
-    table = sigt.segment(write_map("a.tif", places), 2, sample=4000).pool.table.pixels
+    table = sigt.segment(write_map("a.tif", places), 2, sample=4000).points.values
     assert len(np.unique(table, axis=0)) == 4000
     counts = np.histogram2d(*table.T, bins=4, range=[[0, 700], [0, 40]])[0]
     assert np.abs(counts - 250).max() < 60
@@ -218,7 +218,7 @@ def test_another_file_is_refused_before_the_work(cli, scene):
 
 
 def test_too_many_distinct_values_are_sampled_by_their_counts(write_map, by_windows, monkeypatch):
-    monkeypatch.setattr("sigt_core.segmenting.pool._MOST_DISTINCT", 2)
+    monkeypatch.setattr("sigt_core.clustering.sampling._MOST_DISTINCT", 2)
     by_windows()
     found = sigt.segment(write_map("a.tif", np.tile(np.array([3, 3, 3, 8, 9], "u1"), (200, 60))), 1)
     assert found.scalars()["sample"] == {"pixels": 1_000_000, "seed": 0}

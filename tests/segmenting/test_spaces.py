@@ -17,8 +17,10 @@ def test_components_are_scikit_learns(fields, dtype, standardize):
     found = sigt.segment(pixels, 4, pca=2, standardize=standardize, mask=mask)
     rows = pixels[mask].astype(float)
     oracle = PCA(2).fit(rows := scale(rows) if standardize else rows)
-    assert np.allclose(found.space.axes, oracle.components_)
-    assert found.space.explained == pytest.approx(oracle.explained_variance_ratio_.sum())
+    assert np.allclose(found.model.steps[-1].parameters["axes"], oracle.components_)
+    assert found.scalars()["explained_variance"] == pytest.approx(
+        oracle.explained_variance_ratio_.sum()
+    )
     for label, (center, color) in enumerate(zip(found.centers, found.colors, strict=True), 1):
         own = found.labels[mask] == label
         assert np.allclose(center, oracle.transform(rows[own]).mean(axis=0), atol=1e-2)

@@ -96,7 +96,8 @@ def test_a_folder_of_format_2_opens_whole(cli):
 
 
 @pytest.mark.parametrize(
-    ("version", "sizes"), [(1, [88880, 86457, 86807]), (2, [89148, 86503, 86493])]
+    ("version", "sizes"),
+    [(1, [88880, 86457, 86807]), (2, [89148, 86503, 86493]), (3, [82582, 89563, 89999])],
 )
 def test_saved_centres_label_as_their_own_release_did(version, sizes):
     saved = FIXTURES / "saved-centres" / f"format-{version}.json"

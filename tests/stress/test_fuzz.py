@@ -235,7 +235,13 @@ def test_saved_centres_with_a_value_changed(data):
     image = np.random.default_rng(0).random((6, 7, 4))
     found = sigt.segment(image, 2, "fcm", use_bands=[0, 1, 3], standardize=True, pca=2)
     saved = json.loads(found.model.to_json())
-    part = data.draw(st.sampled_from([saved, saved["space"], saved["reading"]]))
+    old = json.loads(
+        (Path(__file__).parents[1] / "fixtures/saved-centres/format-2.json").read_text()
+    )
+    steps = [*saved["steps"], *(step["parameters"] for step in saved["steps"])]
+    part = data.draw(st.sampled_from([saved, saved["reading"], *steps, old, old["space"]]))
+    if part is old or part is old["space"]:
+        saved, image = old, image[..., :3]
     part[data.draw(st.sampled_from(sorted(part)))] = data.draw(VALUES)
     Path("m.json").write_text(json.dumps(saved))
     with suppress(sigt.SigtError):

@@ -3,6 +3,7 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import sigt_core as sigt
+import sigt_gmm
 from sigt_core import kernels
 
 
@@ -45,7 +46,7 @@ def test_agrees_with_scikit_learn_from_the_same_start(covariance, bands):
     np.testing.assert_allclose(ours.memberships, theirs.predict_proba(values)[:, order], atol=1e-7)
     assert np.array_equal(ours.labels, ours.memberships.argmax(axis=1) + 1)
     assert ours.objective == pytest.approx(-theirs.score(values) * len(rows))
-    clusterer = ours.model.fitted_by()
+    clusterer = sigt_gmm.GaussianMixture(covariance=covariance)
     assert clusterer.index_of_k(ours.points, 3, ours.fit) == (
         "BIC",
         pytest.approx(theirs.bic(values)),

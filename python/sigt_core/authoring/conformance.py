@@ -16,9 +16,10 @@ from sigt_core.authoring.other_kinds import (
     require,
     score_checks,
 )
-from sigt_core.clustering.fitting import fit
-from sigt_core.clustering.model import Model
-from sigt_core.clustering.prepared import Prepared
+from sigt_core.clustering.features import Features
+from sigt_core.clustering.fitting import fit_clusterer
+from sigt_core.clustering.model import Model, model_of, with_clusterer
+from sigt_core.clustering.reading import Reading
 from sigt_core.images.image import Image, as_image
 from sigt_core.kernels.arrays import Array
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
@@ -141,14 +142,14 @@ def _clusterer_checks(clusterer: ClustererLike) -> Checks:
 
 
 def _labels(method: Runnable, pixels: Array, k: int, seed: int = 0) -> Array:
-    return fit(Prepared(as_image(pixels)), method, k, seed).labels
+    return fit_clusterer(Features(as_image(pixels)), method, k, seed).label_map()
 
 
 def _point_labels(method: Runnable, points: kernels.Points, k: int, seed: int) -> Array:
     """On exactly these points, which no image would be reduced to."""
-    prepared = Prepared(as_image(points.values, -1))
-    prepared.distinct = prepared.distinct._replace(points=points)
-    return fit(prepared, method, k, seed).partition.labels
+    features = Features(as_image(points.values, -1))
+    features.distinct = features.distinct._replace(points=points)
+    return fit_clusterer(features, method, k, seed).partition.labels
 
 
 def _easy_image(k: int, bands: tuple[int, ...] = ()) -> tuple[Array, Array]:
@@ -255,13 +256,13 @@ def _model_repeats(method: Runnable) -> None:
     pixels = (
         np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8) // 2 + _easy_image(3)[0] // 2
     )
-    segmentation = fit(Prepared(as_image(pixels)), method, 3, 0)
-    if segmentation.fit.parameters is not None:
-        saved = msgspec.json.decode(segmentation.model.to_json(), type=Model)
-        again = segment(
-            pixels, clusterer=saved.applied_by(method, saved.parameters or {}, saved.numbers or [])
-        )
-        agreement = compare_maps(segmentation.labels, again.labels, MapRules(match="none")).accuracy
+    clusters = fit_clusterer(Features(as_image(pixels)), method, 3, 0)
+    if clusters.fit.parameters is not None:
+        saved = msgspec.json.decode(model_of(clusters, Reading()).to_json(), type=Model)
+        again = segment(pixels, clusterer=with_clusterer(saved, method))
+        agreement = compare_maps(
+            clusters.label_map(), again.labels, MapRules(match="none")
+        ).accuracy
         require(agreement >= 99, f"its saved model repeats only {agreement:.1f}% of its own labels")
 
 

@@ -144,8 +144,8 @@ file_options = group(
 space_options = group(
     click.option(
         "--space",
-        type=_choice("rgb", "lab", "angle"),
-        help="Cluster the values as they are (the default), in CIELAB, or by spectral angle.",
+        metavar="STEP",
+        help="Cluster in CIELAB (lab), by spectral angle (angle), or after another step.",
     ),
     click.option("--standardize", is_flag=True, help="Scale each band to mean 0 and SD 1 first."),
     click.option("--pca", type=int, metavar="N", help="Cluster the first N principal components."),
@@ -299,7 +299,7 @@ def clusterers_of(given: Given, default: tuple[str, ...], timeout: float | None)
 
 
 def reader_of(given: Any, paths: Iterable[str | None]) -> "Reader":
-    from sigt_core.experiments.files import take_reader
+    from sigt_core.images.opening import take_reader
 
     return take_reader(given, paths)
 

@@ -1,18 +1,21 @@
 """What `sigt segment` prints."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.reports.table import Table
 
 if TYPE_CHECKING:
     from sigt_core.segmenting.many import Segmented
 
-_BANDS_SHOWN, _MOST_IMAGES, _MOST_SHARES = 6, 200, 16
+Scalars = dict[str, Any]
+"""As `Segmentation.scalars` gives them."""
+
+_MOST_BANDS = 6
+_MOST_IMAGES = 200
+_MOST_SHARES = 16
 # The largest unit of which the whole is at least ten.
 _UNITS = {
     "areas": ("Area", {"km²": 1e6, "ha": 1e4, "m²": 1.0, "mm²": 1e-6, "µm²": 1e-12}),
@@ -20,69 +23,47 @@ _UNITS = {
 }
 
 
-@dataclass
-class OneImage:
-    found: Segmentation
-    summaries: list[dict[str, Any]]
-    """One for each K."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.summaries[0] if len(self.summaries) == 1 else {"results": self.summaries}
-
-    def tables(self) -> list[Table]:
-        quality = _quality_table(self.summaries, self.found)
-        if len(self.summaries) > 1:
-            return [quality]
-        return [_clusters_table(self.summaries[0], is_plain=self.found.space.is_plain), quality]
+def one_image_tables(fits: Sequence[Scalars], quality: Mapping[str, float]) -> list[Table]:
+    """`fits` has one for each K, and `quality` is the last one's."""
+    table = _quality_table(fits, quality)
+    return [table] if len(fits) > 1 else [_clusters_table(fits[0]), table]
 
 
-@dataclass
-class ManyImages:
-    found: "Segmented"
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.found.to_dict()
-
-    def tables(self) -> list[Table]:
-        done = [each for each in self.found if not each.failure]
-        rows = [
-            [each.name, str(len(sizes := each.scalars["sizes"])), f"{sum(sizes):,}", _shares(sizes)]
-            for each in done[:_MOST_IMAGES]
-        ]
-        notes = [f"--sizes and --json list all {len(done):,} images."] * (len(done) > len(rows))
-        headers = ["Image", "K", "Pixels", "% in each label"]
-        if self.found.model is None:
-            headers.append("Centres (mean of the bands)")
-            for row, each in zip(rows, done, strict=False):
-                row.append(_brightnesses(each.scalars["colors"]))
-        tables = [Table("Images", headers, rows, frozenset(["Image"]), notes)]
-        if (model := self.found.model) and done:
-            fits = [each.scalars for each in done]
-            totals = {
-                name: np.sum([fit[name] for fit in fits], axis=0).tolist()
-                for name in ("sizes", *_UNITS)
-                if all(name in fit for fit in fits)
-            }
-            together = (self.found.joint or fits[0]) | dict.fromkeys(_UNITS) | totals
-            tables.append(_clusters_table(together, is_plain=model.space.is_plain))
-        return tables
+def many_images_tables(segmented: "Segmented") -> list[Table]:
+    done = [image for image in segmented if not image.failure]
+    headers = ["Image", "K", "Pixels", "% in each label"]
+    if segmented.model is None:
+        headers.append("Centres (mean of the bands)")
+    rows = []
+    for image in done[:_MOST_IMAGES]:
+        sizes = image.scalars["sizes"]
+        shares = [f"{100 * size / max(sum(sizes), 1):5.1f}" for size in sizes]
+        means = [f"{np.mean(center):6.4g}" for center in image.scalars["colors"]]
+        cells = [str(len(sizes)), f"{sum(sizes):,}", _first(shares, _MOST_SHARES)]
+        rows.append([image.name, *cells, _first(means, _MOST_SHARES)][: len(headers)])
+    notes = [f"--sizes and --json list all {len(done):,} images."] if len(done) > len(rows) else []
+    tables = [Table("Images", headers, rows, frozenset(["Image"]), notes)]
+    if segmented.model and done:
+        fits = [image.scalars for image in done]
+        totals = {
+            name: np.sum([fit[name] for fit in fits], axis=0).tolist()
+            for name in ("sizes", *_UNITS)
+            if all(name in fit for fit in fits)
+        }
+        tables.append(
+            _clusters_table((segmented.joint or fits[0]) | dict.fromkeys(_UNITS) | totals)
+        )
+    return tables
 
 
-def _shares(sizes: Sequence[int]) -> str:
-    shown = (f"{100 * size / max(sum(sizes), 1):5.1f}" for size in sizes[:_MOST_SHARES])
-    return " ".join(shown) + " ..." * (len(sizes) > _MOST_SHARES)
+def _first(words: Sequence[str], most: int) -> str:
+    return " ".join([*words[:most], "..."] if len(words) > most else words)
 
 
-def _brightnesses(centers: Sequence[Sequence[float]]) -> str:
-    shown = (f"{np.mean(center):6.4g}" for center in centers[:_MOST_SHARES])
-    return " ".join(shown) + " ..." * (len(centers) > _MOST_SHARES)
-
-
-def _clusters_table(fit: Mapping[str, Any], *, is_plain: bool) -> Table:
+def _clusters_table(fit: Scalars) -> Table:
     def listed(center: Sequence[float]) -> str:
-        most = _BANDS_SHOWN if is_plain else _BANDS_SHOWN // 2
-        shown = " ".join(f"{value:9.5g}" for value in center[:most])
-        return shown + " ..." * (len(center) > most)
+        most = _MOST_BANDS // 2 if fit["steps"] else _MOST_BANDS
+        return _first([f"{value:9.5g}" for value in center], most)
 
     sizes, total = fit["sizes"], max(sum(fit["sizes"]), 1)
     columns = {
@@ -93,23 +74,23 @@ def _clusters_table(fit: Mapping[str, Any], *, is_plain: bool) -> Table:
     for name, (noun, units) in _UNITS.items():
         if extents := fit.get(name):
             unit = next((u for u, size in units.items() if sum(extents) >= 10 * size), [*units][-1])
-            columns[f"{noun} ({unit})"] = [f"{each / units[unit]:,.2f}" for each in extents]
+            columns[f"{noun} ({unit})"] = [f"{extent / units[unit]:,.2f}" for extent in extents]
     columns["Centre"] = list(map(listed, fit["colors"]))
-    if not is_plain:
+    if fit["steps"]:
         columns["As clustered"] = list(map(listed, fit["centers"]))
     return Table("Clusters", list(columns), list(map(list, zip(*columns.values(), strict=True))))
 
 
-def _quality_table(summaries: list[dict[str, Any]], last: Segmentation) -> Table:
+def _quality_table(fits: Sequence[Scalars], quality: Mapping[str, float]) -> Table:
     from sigt_core.scoring.metrics import quality_indices
 
     titles = {"k": "K", "objective": "objective", "iterations": "iterations"}
+    titles |= {name: name for name in ("thresholds", "optimum", "evaluations") if name in fits[-1]}
     titles |= {
-        name: name for name in ("thresholds", "optimum", "evaluations") if name in summaries[-1]
+        f"detail {n}": f"{n} (its own)" if n.lower() in titles else n for n in fits[-1]["details"]
     }
-    titles |= {f"detail {n}": f"{n} (its own)" if n.lower() in titles else n for n in last.details}
-    summaries = [s | {f"detail {n}": v for n, v in s["details"].items()} for s in summaries]
-    indices = quality_indices(last.quality)
+    fits = [fit | {f"detail {n}": v for n, v in fit["details"].items()} for fit in fits]
+    indices = quality_indices(quality)
     titles |= {name: index.title or name for name, index in indices.items()}
 
     def cell(value: Any) -> str:
@@ -119,14 +100,14 @@ def _quality_table(summaries: list[dict[str, Any]], last: Segmentation) -> Table
             return "-"
         return value if isinstance(value, str) else f"{value:.6g}"
 
-    rows = [[cell(summary.get(name)) for name in titles] for summary in summaries]
-    notes = ["These are of the sample."] * bool(summaries[-1].get("sample"))
+    rows = [[cell(fit.get(name)) for name in titles] for fit in fits]
+    notes = ["These are of the sample."] if fits[-1].get("sample") else []
     if len(rows) == 1:
         listed = [list(pair) for pair in zip(titles.values(), rows[0], strict=True)][1:]
         return Table("Fit", ["Measure", "Value"], listed, frozenset(["Measure"]), notes)
     for name in ("davies_bouldin", "calinski_harabasz"):
         title, more_is_better = titles[name], indices[name].higher_is_better
-        if known := [summary for summary in summaries if summary[name] == summary[name]]:
-            best = (max if more_is_better else min)(known, key=lambda summary: summary[name])
+        if known := [fit for fit in fits if fit[name] == fit[name]]:
+            best = (max if more_is_better else min)(known, key=lambda fit: fit[name])
             notes.append(f"{title} prefers K = {best['k']}.")
     return Table("Quality by K", list(titles.values()), rows, notes=notes).without_blank_columns()

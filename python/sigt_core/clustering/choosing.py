@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from sigt_core.clustering.clusters import Clusters
 from sigt_core.clustering.quality import hard_quality
-from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.kernels import Points
 from sigt_core.plugins.api import SpectralClusterer
 from sigt_core.plugins.guard import guarded
@@ -21,8 +21,8 @@ _PATIENCE = 5
 
 
 def with_best_k(
-    points: Points, clusterer: SpectralClusterer, fit: Callable[[int], Segmentation]
-) -> Segmentation:
+    points: Points, clusterer: SpectralClusterer, fit: Callable[[int], Clusters]
+) -> Clusters:
     """The fit with the lowest index; of equals, the first. Its time is that of them all."""
     best, lowest, index, seconds = None, math.inf, _USUAL_INDEX, 0.0
     refusal, best_k = None, 0
@@ -33,16 +33,16 @@ def with_best_k(
         if index != _USUAL_INDEX and k > best_k + _PATIENCE:
             continue
         try:
-            found = fit(k)
+            clusters = fit(k)
         except UnsuitedError as error:
             refusal = refusal or error
             continue
         with guarded():
-            index, value = clusterer.index_of_k(points, k, found.fit) or _usual_index(found)
+            index, value = clusterer.index_of_k(points, k, clusters.fit) or _usual_index(clusters)
             value = math.inf if math.isnan(value) else float(value)
-        seconds += found.seconds
+        seconds += clusters.seconds
         if best is None or value < lowest:
-            best, lowest, best_k = found, value, k
+            best, lowest, best_k = clusters, value, k
     if best is None:
         raise refusal or UnsuitedError("it suits no K")
     details: dict[str, float | str] = {"K chosen by": str(index)}
@@ -57,7 +57,7 @@ def with_best_k(
     return best
 
 
-def _usual_index(found: Segmentation) -> tuple[str, float]:
-    labels, centers = found.partition.labels, found.partition.centers
-    clusters = np.arange(found.partition.has_noise, len(centers))
-    return _USUAL_INDEX, hard_quality(found.points, labels, centers, clusters)["davies_bouldin"]
+def _usual_index(clusters: Clusters) -> tuple[str, float]:
+    labels, centers = clusters.partition.labels, clusters.partition.centers
+    counted = np.arange(clusters.partition.has_noise, len(centers))
+    return _USUAL_INDEX, hard_quality(clusters.points, labels, centers, counted)["davies_bouldin"]

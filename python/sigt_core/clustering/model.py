@@ -1,6 +1,7 @@
-"""What a fit leaves behind to label another image with: plain data, never a pickle."""
+"""What a fit leaves behind to label other images with: plain data, never a pickle."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -8,13 +9,26 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigt_core.clustering.space import Space
+from sigt_core.clustering import sampling
+from sigt_core.clustering.clusters import Clusters
+from sigt_core.clustering.features import Features
+from sigt_core.clustering.labelling import Labelling
+from sigt_core.clustering.predictor import Predictor
+from sigt_core.clustering.reading import Reading
+from sigt_core.clustering.source import Source, SourceOptions
+from sigt_core.clustering.steps import FittedStep
+from sigt_core.images.axes import ChannelAxis
+from sigt_core.images.image import ImageLike
+from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import Reader, images_of
 from sigt_core.kernels import Points, means
-from sigt_core.kernels.arrays import Array, Floats, to_array
-from sigt_core.plugins.api import Clusterer, SpatialClusterer
-from sigt_core.plugins.options import options_of
+from sigt_core.kernels.arrays import Array, to_array
+from sigt_core.plugins.api import Plugin, SpatialClusterer
+from sigt_core.plugins.estimators import EstimatorFit
+from sigt_core.plugins.options import build, options_of
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, resolve
+from sigt_core.plugins.steps import Step
 from sigt_core.support.errors import DataError, OptionError, PluginError, SigtError, about
 from sigt_core.support.files import (
     RESULT_MARK,
@@ -24,45 +38,56 @@ from sigt_core.support.files import (
     text_output,
     write_files,
 )
+from sigt_core.support.parse import Bands
 
 MODEL_MARK = f'"software": "{RESULT_MARK}"'
-# An image is on another scale if its top is this much below the mean that was fitted, or its mean
-# this much above the top.
-_DIM, _BRIGHT = 8, 4
+# An image is on another scale if its top is this many times below the mean that was fitted,
+_TOO_DIM = 8
+# or its mean this many times above the top.
+_TOO_BRIGHT = 4
 
 
-class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How an image's bands were gathered and chosen, to do the same to the next."""
+class SavedStep(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    options: dict[str, Any] = {}
+    parameters: dict[str, Any] = {}
 
-    stack: tuple[str, ...] = ()
-    """What told the names of its files apart."""
-    resample: bool = False
-    bands: int | None = None
-    """How many there were to choose from."""
-    use_bands: tuple[int, ...] | Literal["grey"] | None = None
+
+@dataclass(frozen=True)
+class _Code:
+    """What a model has in memory, and no file holds."""
+
+    clusterer: Runnable | type[Runnable] | None = None
+    steps: tuple[Step, ...] = ()
+    why_unsavable: str | None = None
 
 
 class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
-    """What a fit leaves behind to label other images with. It is plain data, saved as JSON.
+    """What a fit leaves behind to label other images with. It is saved as plain data, in JSON.
 
-    Take one from `Segmentation.model` or `Model.load`, and pass it to `segment` as the clusterer.
+    Take one from `fit`, `Segmentation.model` or `Model.load`. `predict` gives labels, and `segment`
+    takes it as the clusterer.
 
     Examples
     --------
     >>> import sigt_core as sigt
-    >>> sigt.segment([[0, 2, 10, 12]], 2).model.save("model.json")
-    >>> sigt.segment([[11, 1, 3]], clusterer=sigt.Model.load("model.json")).labels.tolist()
+    >>> sigt.fit([[0, 2, 10, 12]], 2).save("model.json")
+    >>> sigt.Model.load("model.json").predict([[11, 1, 3]]).tolist()
     [[2, 1, 1]]
     """
 
     software: str = RESULT_MARK
-    """Internal: marks the file as a result of SIGT's."""
-    format: Literal[1, 2] = 2
-    """The version of the file's layout."""
-    space: Space = Space()
-    """How values are changed before they are clustered: colour space, scaling and PCA."""
+    """Marks the file as a result of SIGT's."""
+    format: Literal[3] = 3
+    """The version of the file's layout. `load` reads the older ones too."""
+    steps: list[SavedStep] = []
+    """What changes the values first: each step's `name`, `options` and learnt `parameters`."""
     centers: list[list[float]]
-    """K x bands, in that space. Cluster k is row k - 1."""
+    """K x bands, after the steps. Cluster k is row k - 1."""
+    bands: int = 0
+    """The bands of the images that it labels."""
+    colors: list[list[float]] | None = None
+    """The centres in the image's own units, if there are steps."""
     range: tuple[float, float] | None = None
     """The least and the greatest value of the image that it was fitted on.
 
@@ -83,119 +108,82 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
     parameters: dict[str, Any] | None = None
     """What its fit gave as `Fit.parameters`."""
     numbers: list[int] | None = None
-    """Internal: the cluster's number for each of the clusterer's own indices.
-
-    `parameters` follow those indices.
-    """
+    """Each cluster's number, in the clusterer's own order, which `parameters` follow."""
 
     def __post_init__(self) -> None:
-        space, widths = self.space, set(map(len, self.centers))
-        scales = len(space.mean) == len(space.sd) and all(space.sd)
-        if len(widths) != 1 or 0 in widths or not scales or len(space.mean) not in (0, self.bands):
-            raise DataError("each centre, the mean and the SD need one value for each band")
-        if space.axes and ({len(space.axes)}, set(map(len, space.axes))) != (
-            widths,
-            {len(space.origin)},
-        ):
-            raise DataError("each centre needs a value for each axis, and each axis for each band")
-        cuts, is_line = self.thresholds, widths == {1}
-        if cuts is not None and not (
-            is_line and len(cuts) + 1 == len(self.centers) and sorted(cuts) == cuts
-        ):
+        widths, k = set(map(len, self.centers)), len(self.centers)
+        self.bands = self.bands or max(widths, default=0)
+        unchanged = self.colors or ([] if self.steps else self.centers)
+        if len(widths) != 1 or 0 in widths or any(len(row) != self.bands for row in unchanged):
+            raise DataError("each centre needs one value for each band")
+        cuts = self.thresholds
+        if cuts is not None and not (widths == {1} and len(cuts) + 1 == k and sorted(cuts) == cuts):
             raise DataError("thresholds must rise, and lie between the centres of one band")
-        if self.numbers and sorted(self.numbers) != list(range(1, len(self.centers) + 1)):
+        if self.numbers and sorted(self.numbers) != list(range(1, k + 1)):
             raise DataError("the numbers must be those of the centres, each once")
+        self._code = _Code()
 
-    @property
-    def bands(self) -> int:
-        """The bands of the images that it labels."""
-        return len(self.space.axes[0] if self.space.axes else self.centers[0])
+    def __reduce__(self) -> tuple[Any, ...]:
+        """msgspec would send a worker only the fields."""
+        return _with_code, (msgspec.structs.asdict(self), self._code)
 
-    def applied_by(
-        self, clusterer: Clusterer, parameters: Mapping[str, ArrayLike], numbers: list[int]
-    ) -> Self:
-        """Internal: records the clusterer that applies it."""
-        self.clusterer = getattr(clusterer, "name", type(clusterer).__name__)
-        self.options = msgspec.to_builtins(options_of(clusterer), enc_hook=repr, str_keys=True)
-        self.parameters = {n: to_array(value).tolist() for n, value in parameters.items()}
-        self.numbers, vars(self)["_clusterer"] = numbers, clusterer
-        return self
+    def __copy__(self) -> "Model":
+        return _with_code(msgspec.structs.asdict(self), self._code)
 
-    def fitted_by(self) -> Runnable | None:
-        """Internal: only an installed plugin is found by name, as a data file never brings code."""
-        if self.clusterer is None:
-            return None
-        with about(f"the model's clusterer, {self.clusterer}"):
-            found = vars(self).get("_clusterer")
-            if found is None:
-                try:
-                    found = registry().find("clusterer", self.clusterer).cls
-                except SigtError as error:
-                    remedy = "install it, or name its file with -c (clusterer= of Model.load)"
-                    raise PluginError(f"it is not installed; {remedy}") from error
-            if isinstance(found, Runnable):
-                return found
-            if found.apply_model is SpatialClusterer.apply_model:
-                raise DataError("it applies no models")
-            return resolve(found, self.options)
+    def predict(
+        self,
+        image: ImageLike,
+        *,
+        mask: LabelsLike | None = None,
+        channel_axis: ChannelAxis = "auto",
+        use_bands: Bands = None,
+        stack: bool = False,
+        resample: bool = False,
+    ) -> Array | list[Array]:
+        """Labels an image, with the numbers that the clusters had in the fit.
 
-    def as_fitted(self) -> tuple[Floats, Array]:
-        """Internal: the centres in the clusterer's own order, and the number of each."""
-        numbers = np.array(self.numbers or range(1, len(self.centers) + 1))
-        return np.array(self.centers)[numbers - 1], numbers
+        To write the map, or for sizes and memberships, pass the model to `segment` instead.
 
-    def check_bands(self, bands: int) -> None:
-        """Internal: refuses an image with other bands."""
-        if bands != self.bands:
-            raise DataError(f"it has {bands} band(s), but the centres have {self.bands}")
+        Parameters
+        ----------
+        image : array_like, path, Image, xarray or list
+            A picture or a volume; a large raster is read by windows. A folder, or a list of files
+            or of arrays, is many images.
+        mask : array_like or path, optional
+            Only the pixels where this map is not zero are labelled.
+        channel_axis : int, None or "auto", optional
+            As for `segment`.
+        use_bands : str or sequence of int, optional
+            By default, those that the fit chose.
+        stack : bool, optional
+            By default, as many files as the fit stacked are one image.
+        resample : bool, optional
+            By default, as in the fit.
 
-    def check_choice(self, chosen: tuple[int, ...] | Literal["grey"], bands: int) -> None:
-        """Internal: refuses other bands than were chosen for the fit, out of as many.
-
-        Of an image with more or fewer, only the user knows which are the same.
+        Returns
+        -------
+        ndarray or list of ndarray
+            1..K, and 0 where masked. For many images, a map for each.
         """
-        fitted = self.reading.use_bands or tuple(range(bands))
-        is_alike = bands == (self.reading.bands or self.bands)
-        is_grey_already = (chosen, fitted) == ("grey", (0,)) and bands == 1
-        if self.format > 1 and is_alike and chosen != fitted and not is_grey_already:
-            listed = fitted if isinstance(fitted, str) else ",".join(str(n + 1) for n in fitted)
-            raise OptionError(
-                f"the centres were fitted with the bands {listed}, which --apply picks again; "
-                "leave --use-bands out, or fit new centres"
-            )
+        reader = Reader(channel_axis=channel_axis, stack=stack, resample=resample)
+        reader, predictor = self.reading.reader_for(image, reader), predictor_of(self)
+        sample: Literal["all"] | None = "all" if predictor.needs_whole_image else None
+        options = SourceOptions(reader, mask, use_bands, sample, self.reading)
 
-    def check_scale(self, points: Points, dtype: np.dtype[Any]) -> None:
-        """Internal: refuses an image on another scale, which would get one label everywhere."""
-        if self.space.colour != "rgb":
-            return
-        centers = self.space.restored(np.array(self.centers))
-        fitted = self.range or (centers.min(), centers.max())
-        found = points.bounds[0].min(), points.bounds[1].max()
-        usual = np.abs(centers).mean() / 2 if self.mean is None else self.mean
-        is_low = 0 < np.abs(found).max() < usual / _DIM
-        if dtype.kind in "ui":
-            # A dark tile of the same type is on the same scale, however dark it is.
-            limits = np.iinfo(dtype)
-            is_low &= dtype.name != (self.dtype or "uint8")
-            is_low |= centers.min() < limits.min - 1 or centers.max() > limits.max
-        gap = max(fitted[0] - found[1], found[0] - fitted[1])
-        is_apart = self.range is not None and gap > _BRIGHT * (fitted[1] - fitted[0]) > 0
-        if is_low or is_apart or largest_mean(points) > _BRIGHT * np.abs(fitted).max():
-            raise DataError(
-                f"its values run from {found[0]:g} to {found[1]:g}, but the centres are for values "
-                f"from {fitted[0]:g} to {fitted[1]:g}; rescale the image, or fit new centres"
-            )
+        def labels(one_image: ImageLike) -> Array:
+            return apply_model(self, options.open(one_image)).labels
 
-    def output(self) -> Output:
-        """Internal: the file, for writing together with others."""
-        return text_output(self.to_json(), MODEL_MARK)
+        images = images_of(image, stack=reader.stack, takes_arrays=True)
+        return labels(image) if images is None else list(map(labels, images))
 
     def to_json(self) -> str:
         """The text that `save` writes."""
+        if self._code.why_unsavable:
+            raise OptionError(f"this model cannot be saved as data: {self._code.why_unsavable}")
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Writes it as JSON, as `--centers` does.
+        """Writes it as JSON, as `--model` does.
 
         Parameters
         ----------
@@ -204,34 +192,205 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         force : bool, optional
             Whether to replace other files of the same names.
         """
-        write_files({Path(path): self.output()}, force=force)
+        write_files({Path(path): model_output(self)}, force=force)
 
     @classmethod
     def load(cls, path: PathLike, clusterer: ClustererLike | None = None) -> Self:
-        """Reads a saved model.
+        """Reads a saved model. The file names only installed plugins, and brings no code.
 
         Parameters
         ----------
         path : path
-            A file from `save` or `--centers`.
+            A file from `save` or `--model`.
         clusterer : str or plugin, optional
-            The one that fitted it, if that is not an installed plugin.
+            The one that applies it, if that is not an installed plugin.
 
         Returns
         -------
         Model
-            To be passed to `segment`.
+            To `predict` with, or to be passed to `segment`.
         """
+        text = read_text(Path(path))
         try:
-            model = msgspec.json.decode(read_text(Path(path)), type=cls)
-        except msgspec.DecodeError as error:
+            saved = msgspec.json.decode(text, type=dict[str, Any])
+            if saved.get("format", 2) in (1, 2):
+                from sigt_core.clustering.old_models import in_format_3
+
+                saved = in_format_3(saved)
+            model = msgspec.convert(saved, cls)
+        except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise DataError(f"{path}: these are not centres saved by --centers ({error})") from None
         if clusterer is not None:
             if model.clusterer is None:
                 raise OptionError(f"{path}: it brings its own centres; leave the clusterer out")
-            vars(model)["_clusterer"] = type(resolve(clusterer))
+            with_clusterer(model, type(resolve(clusterer)))
         return model
 
 
-def largest_mean(points: Points) -> float:
+def _with_code(fields: dict[str, Any], code: _Code) -> Model:
+    model = Model(**fields)
+    model._code = code
+    return model
+
+
+def with_clusterer(model: Model, clusterer: Runnable | type[Runnable]) -> Model:
+    """Gives it the clusterer that its file could only name."""
+    model._code = _Code(clusterer)
+    return model
+
+
+def model_output(model: Model) -> Output:
+    return text_output(model.to_json(), MODEL_MARK)
+
+
+def model_of(clusters: Clusters, reading: Reading) -> Model:
+    """Refuses a clusterer that applies no model, unless the nearest centres repeat its labels."""
+    fit, features, points = clusters.fit, clusters.features, clusters.reduction.points
+    model = Model(
+        steps=[
+            SavedStep(_name_of(step), _plain_options(step), _as_lists(parameters))
+            for step, parameters in features.steps
+        ],
+        centers=clusters.centers.tolist(),
+        bands=features.image.bands,
+        range=(float(points.bounds[0].min()), float(points.bounds[1].max())),
+        mean=_largest_mean(points),
+        dtype=features.image.pixels.dtype.name,
+        reading=reading,
+    )
+    code = _Code(steps=tuple(step for step, _ in features.steps))
+    if features.steps:
+        # An empty cluster has no colour, and JSON no NaN.
+        model.colors = np.nan_to_num(clusters.colors).tolist()
+    if fit.thresholds is not None:
+        model.thresholds = np.array(fit.thresholds, np.float64).tolist()
+    if fit.parameters is not None:
+        model.clusterer = _name_of(clusters.clusterer)
+        model.options = _plain_options(clusters.clusterer)
+        model.parameters = _as_lists(fit.parameters)
+        model.numbers = clusters.numbers.tolist()
+        code = replace(code, clusterer=clusters.clusterer)
+    elif isinstance(fit, EstimatorFit):
+        model.numbers = clusters.numbers.tolist()
+        code = replace(code, clusterer=fit.predictor)
+        if moved := clusters.partition.moved_by_centers(clusters.points):
+            why = f"its centres would label {moved:.2%} of the pixels otherwise than the estimator"
+            code = replace(code, why_unsavable=f"{why}; pickle it, or use a plugin such as gmm")
+    elif fit.thresholds is None and (moved := clusters.partition.moved_by_centers(clusters.points)):
+        raise OptionError(
+            f"this clusterer leaves no model: its centres would label {moved:.2%} of the pixels "
+            "otherwise than it did; run it on each whole image, with --sample all and without "
+            "--centers or --joint, or give it an `apply_model`"
+        )
+    for step in code.steps:
+        if registry().origin(type(step)) is None:
+            code = replace(code, why_unsavable=f"its step {_name_of(step)} is no installed plugin")
+    model._code = code
+    return model
+
+
+def _name_of(plugin: Plugin) -> str:
+    return getattr(plugin, "name", type(plugin).__name__)
+
+
+def _plain_options(plugin: Plugin) -> dict[str, Any]:
+    return dict(msgspec.to_builtins(options_of(plugin), enc_hook=repr, str_keys=True))
+
+
+def _as_lists(parameters: Mapping[str, ArrayLike]) -> dict[str, Any]:
+    return {name: to_array(value).tolist() for name, value in parameters.items()}
+
+
+def _as_arrays(parameters: Mapping[str, Any]) -> dict[str, Array]:
+    try:
+        return {name: np.array(value) for name, value in parameters.items()}
+    except ValueError:
+        raise DataError("the model's parameters are not arrays; fit it again") from None
+
+
+def _largest_mean(points: Points) -> float:
     return float(np.abs(means(points, np.zeros(len(points), np.uint16), 1)).max())
+
+
+def predictor_of(model: Model) -> Predictor:
+    steps = model._code.steps or [_installed_step(saved) for saved in model.steps]
+    learnt = [_as_arrays(saved.parameters) for saved in model.steps]
+    numbers = np.array(model.numbers or range(1, len(model.centers) + 1))
+    return Predictor(
+        list(map(FittedStep, steps, learnt)),
+        _clusterer_of(model),
+        np.array(model.centers)[numbers - 1],
+        numbers,
+        _as_arrays(model.parameters or {}),
+        model.thresholds,
+    )
+
+
+def _installed_step(saved: SavedStep) -> Step:
+    with about(f"the model's step, {saved.name}"):
+        cls: type[Step] = _installed("step", saved.name, "install it")
+        return build(cls, saved.options)
+
+
+def _clusterer_of(model: Model) -> Runnable | None:
+    clusterer = model._code.clusterer
+    if isinstance(clusterer, Runnable):
+        return clusterer
+    if model.clusterer is None:
+        return None
+    with about(f"the model's clusterer, {model.clusterer}"):
+        remedy = "install it, or name its file with -c (clusterer= of Model.load)"
+        cls = clusterer or _installed("clusterer", model.clusterer, remedy)
+        if cls.apply_model is SpatialClusterer.apply_model:
+            raise DataError("it applies no models")
+        return resolve(cls, model.options)
+
+
+def _installed(kind: str, name: str, remedy: str) -> type[Any]:
+    """By the registry alone: `resolve` would run a file that the name points to."""
+    try:
+        cls: type[Any] = registry().find(kind, name).cls
+    except SigtError as error:
+        raise PluginError(f"it is not installed; {remedy}") from error
+    return cls
+
+
+def apply_model(model: Model, source: Source, min_size: int = 1, seed: int = 0) -> Labelling:
+    """Refuses an image with other bands, or on another scale. That, and the indices of quality,
+    go by a sample of an image that is not held.
+    """
+    predictor = predictor_of(model)
+    # Format 1, which has no range, did not record the choice of bands either.
+    if model.range and source.reading.use_bands:
+        model.reading.check_same_choice(source.reading, model.bands)
+    with about(source.name):
+        if (bands := source.image.bands) != model.bands:
+            raise DataError(f"it has {bands} band(s), but the centres have {model.bands}")
+        features = sampling.features_of(source, sampling.sample_size(source.image), seed)
+        if not any(step.ignores_scale for step, _ in predictor.steps):
+            _check_scale(model, features)
+        clusters = predictor.apply(features)
+    return Labelling(source, clusters, None if source.is_held else predictor, min_size)
+
+
+def _check_scale(model: Model, features: Features) -> None:
+    """An image on another scale would get one label everywhere."""
+    points, dtype = features.reduction.points, features.image.pixels.dtype
+    colors = np.array(model.colors or model.centers)
+    fitted_low, fitted_high = model.range or (colors.min(), colors.max())
+    low, high = points.bounds[0].min(), points.bounds[1].max()
+    usual = np.abs(colors).mean() / 2 if model.mean is None else model.mean
+    is_dim = 0 < max(abs(low), abs(high)) < usual / _TOO_DIM
+    if dtype.kind in "ui":
+        # A dark tile of the same type is on the same scale, however dark it is.
+        limits = np.iinfo(dtype)
+        is_dim &= dtype.name != (model.dtype or "uint8")
+        is_dim |= colors.min() < limits.min - 1 or colors.max() > limits.max
+    is_bright = _largest_mean(points) > _TOO_BRIGHT * max(abs(fitted_low), abs(fitted_high))
+    gap = max(fitted_low - high, low - fitted_high)
+    is_far = model.range is not None and gap > _TOO_BRIGHT * (fitted_high - fitted_low) > 0
+    if is_dim or is_bright or is_far:
+        raise DataError(
+            f"its values run from {low:g} to {high:g}, but the centres are for values "
+            f"from {fitted_low:g} to {fitted_high:g}; rescale the image, or fit new centres"
+        )

@@ -12,11 +12,12 @@ from sigt_core.images.roles import check_not_continuous, gap_labels, with_gaps_m
 from sigt_core.kernels.arrays import Array, Floats, Labels, Mask, native
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.api import Fit
-from sigt_core.support.errors import ClustererError, DataError, OptionError
+from sigt_core.support.errors import ClustererError, DataError
 from sigt_core.support.limits import MAX_CLUSTERS, shape_text
 
 # A model stands for its fit if it moves at most these shares of all pixels, and of a cluster.
-MOST_MOVED, _MOST_MOVED_OF_ONE = 0.01, 0.1
+MOST_MOVED = 0.01
+_MOST_MOVED_OF_ONE = 0.1
 
 
 @dataclass
@@ -46,25 +47,21 @@ class Partition:
             keys = np.vstack([keys, np.arange(len(colors)) > 0])
         return np.argsort(np.lexsort(keys)) + (not self.has_noise)
 
-    def check_follows_centers(self, points: kernels.Points) -> None:
-        """Refuses to make a model of centres alone, if the nearest would not give these labels."""
+    def moved_by_centers(self, points: kernels.Points) -> float | None:
+        """The share of the pixels that the nearest centre labels otherwise, or `None` if that is
+        so few that the centres alone will do as a model.
+        """
         if self.is_by_distance:
-            return
+            return None
         k, first = len(self.centers), int(self.has_noise)
         nearest = kernels.nearest(points, self.centers[first:]) + first
         moved, weights = nearest != self.labels, points.weights
         sizes = np.bincount(self.labels, weights, k)
-        lost, gained = (
-            np.bincount(labels[moved], None if weights is None else weights[moved], k)
-            for labels in (self.labels, nearest)
-        )
-        share = lost.sum() / sizes.sum()
-        if share > MOST_MOVED or (np.maximum(lost, gained) > _MOST_MOVED_OF_ONE * sizes).any():
-            raise OptionError(
-                f"this clusterer leaves no model: its centres would label {share:.2%} of the "
-                "pixels otherwise than it did; leave --centers out and run it on each image, or "
-                "give it an `apply_model`"
-            )
+        lost = np.bincount(self.labels[moved], weights[moved], k)
+        gained = np.bincount(nearest[moved], weights[moved], k)
+        share = float(lost.sum() / sizes.sum())
+        upsets_one = (np.maximum(lost, gained) > _MOST_MOVED_OF_ONE * sizes).any()
+        return share if share > MOST_MOVED or upsets_one else None
 
 
 def checked(fit: Fit) -> Fit:
@@ -125,28 +122,28 @@ def of_labels(points: kernels.Points, labels: Array, centers: Floats | None = No
     return Partition(codes, kernels.means(points, codes, len(used) - len(gaps[1:])), bool(gaps))
 
 
-def as_centers(given: Any, bands: int) -> Floats:
-    centers = np.array(given, np.float64, order="C")
+def as_centers(answer: Any, bands: int) -> Floats:
+    centers = np.array(answer, np.float64, order="C")
     centers = centers[:, None] if centers.ndim == 1 and bands == 1 else centers
     if centers.shape[1:] != (bands,) or not len(centers) or not np.isfinite(centers).all():
         raise ClustererError(f"its centres must be finite, and K x {bands}")
     return centers
 
 
-def as_map(given: Any, grid: tuple[int, ...], k: int | None, valid: Mask | None = None) -> Array:
+def as_map(answer: Any, grid: tuple[int, ...], k: int | None, valid: Mask | None = None) -> Array:
     """A label for each pixel, or a channel for each cluster; as the image, or as a list."""
     pixels = math.prod(grid)
     try:
-        is_listed = np.shape(given)[:1] == (pixels,) and np.ndim(given) <= 2
-        found = as_labels(given, (pixels,) if is_listed else grid)
-        found = found.reshaped(grid) if found.shape == (pixels,) else found
-        found = found.on_grid("its map", grid, None, "the image")
-        check_not_continuous(found, (k or 255) + (valid is not None))
+        is_listed = np.shape(answer)[:1] == (pixels,) and np.ndim(answer) <= 2
+        label_map = as_labels(answer, (pixels,) if is_listed else grid)
+        label_map = label_map.reshaped(grid) if label_map.shape == (pixels,) else label_map
+        label_map = label_map.on_grid("its map", grid, None, "the image")
+        check_not_continuous(label_map, (k or 255) + (valid is not None))
     except DataError as error:
         raise ClustererError(str(error)) from None
-    covered = None if found.valid is None else found.valid if valid is None else found.valid[valid]
-    if covered is None or covered.all():
-        return found.labels
-    if not isinstance(given, np.ma.MaskedArray | LabelMap):
+    labelled = label_map.valid
+    if labelled is None or (labelled if valid is None else labelled[valid]).all():
+        return label_map.labels
+    if not isinstance(answer, np.ma.MaskedArray | LabelMap):
         raise ClustererError("its map holds NaN at pixels that have data")
-    return with_gaps_marked(found)
+    return with_gaps_marked(label_map)

@@ -12,14 +12,14 @@ from sigt_core.kernels.arrays import Array, Floats, Labels
 def hard_quality(
     points: kernels.Points, labels: Labels, centers: Floats, clusters: Array
 ) -> dict[str, float]:
-    """Je, dmax and dmin are about the given centres; the other two, as defined, about the means.
+    """Je, dmax and dmin are about the fit's centres; the other two, as defined, about the means.
 
     Only the labels in `clusters` count, unless they are empty, and an undefined index is NaN.
     """
-    own = kernels.spreads(points, labels, centers)
-    used = (own.weights > 0) & np.isin(np.arange(len(centers)), clusters)
-    sizes, k = own.weights[used], int(used.sum())
-    radii = own.distances[used] / sizes
+    about_centers = kernels.spreads(points, labels, centers)
+    used = (about_centers.weights > 0) & np.isin(np.arange(len(centers)), clusters)
+    sizes, k = about_centers.weights[used], int(used.sum())
+    radii = about_centers.distances[used] / sizes
     quality = {"je": float(radii.mean()), "dmax": float(radii.max())}
     quality |= dict.fromkeys(("dmin", "davies_bouldin", "calinski_harabasz"), math.nan)
     if k < 2:

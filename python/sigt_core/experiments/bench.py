@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from sigt_core.clustering.space import space_choice
-from sigt_core.experiments.files import FileOptions, files_of, open_with_maps, take_reader
+from sigt_core.clustering.steps import step_options
+from sigt_core.experiments.files import open_with_maps
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import (
     MOST_TRIALS_IN_ALL,
@@ -16,6 +16,7 @@ from sigt_core.experiments.run import (
 from sigt_core.images.formats import is_raw, read_raster
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import FileOptions, files_of, take_reader
 from sigt_core.libraries.library import LibraryLike, Source, library_title, open_library
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
@@ -73,7 +74,7 @@ def rules_of(options: ImageOptions) -> Rules:
         as_spacing(options.pop("spacing", None)),
         reader.stack,
         reader.resample,
-        space_choice(
+        step_options(
             options.pop("space", None), options.pop("standardize", None), options.pop("pca", None)
         ),
         read_legend(options.get("classes")),

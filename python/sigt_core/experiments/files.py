@@ -1,48 +1,12 @@
 """Opens an image and its maps as the keywords describe their files."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from typing import Any
 
-from sigt_core.images.axes import ChannelAxis
-from sigt_core.images.formats import is_raw
-from sigt_core.images.formats.raw import RawLayout
-from sigt_core.images.opening import Reader, is_folder
+from sigt_core.images.opening import FileOptions, files_of, take_reader
 from sigt_core.images.sources import as_raster
 from sigt_core.support.errors import OptionError
-from sigt_core.support.files import is_path, is_points
-
-
-class FileOptions(TypedDict, total=False):
-    channel_axis: ChannelAxis
-    stack: bool
-    resample: bool
-    size: Sequence[int] | None
-    bits: int | None
-    bands: int | None
-    byte_order: str | None
-
-
-def take_reader(options: FileOptions, files: Iterable[object]) -> Reader:
-    """Takes its keywords out of `options`, but for the axis, which arrays need too."""
-    layout = RawLayout(
-        options.pop("size", None),
-        options.pop("bits", None),
-        options.pop("bands", None),
-        options.pop("byte_order", None),
-    )
-    has_raw = bool(layout.given) and any(
-        is_path(file) and not is_folder(file) and is_raw(file) for file in files
-    )
-    axis = options.get("channel_axis", "auto")
-    return Reader(
-        layout, axis, options.pop("stack", False), options.pop("resample", False), has_raw
-    )
-
-
-def files_of(source: object) -> list[Any]:
-    """The paths, if it is one or a list of them."""
-    listed = source if isinstance(source, list | tuple) else [source]
-    return list(listed) if all(map(is_path, listed)) else []
+from sigt_core.support.files import is_points
 
 
 def open_with_maps(image: Any, maps: Sequence[Any], options: FileOptions) -> tuple[Any, list[Any]]:

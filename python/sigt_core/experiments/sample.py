@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from sigt_core.experiments.files import FileOptions, open_with_maps
+from sigt_core.experiments.files import open_with_maps
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import FileOptions
 from sigt_core.libraries.sample import Sample, draw_sample, outputs_of
 from sigt_core.support.defaults import POINTS
 from sigt_core.support.errors import check_keywords

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from sigt_core.images.axes import ChannelAxis, likely_axis, with_axis
 from sigt_core.images.formats import (
@@ -49,28 +49,34 @@ def bands_in(folder: Path) -> list[Path]:
     ]
 
 
-def images_of(source: Any, *, stack: bool) -> list[Any] | None:
+def images_of(source: Any, *, stack: bool, takes_arrays: bool = False) -> list[Any] | None:
     """The images of a folder or of a list, or `None` if `source` is one image.
 
     With `stack`, files are the bands of one image, and so each of several folders is an image.
+    A list of arrays is one array, unless `takes_arrays` says that each is a picture or a volume.
     """
+
+    def is_image(item: object) -> bool:
+        is_array = takes_arrays and getattr(item, "ndim", 0) > 1
+        return is_array or is_path(item) or hasattr(item, "pixels")
+
     listed = source if isinstance(source, list | tuple) else [source]
-    if not listed or not all(is_path(each) or hasattr(each, "pixels") for each in listed):
+    if not listed or not all(map(is_image, listed)):
         return None
     if len(listed) == 1 and is_folder(listed[0]):
         folder = Path(listed[0])
         if files := images_in(folder):
             return None if stack else list(files)
-        inner = (each for each in folder.iterdir() if each.is_dir() and each.name[0] != ".")
-        found = [each for each in inner if is_series(each) or (stack and images_in(each))]
-        if not found:
+        inner = (path for path in folder.iterdir() if path.is_dir() and path.name[0] != ".")
+        folders = [path for path in inner if is_series(path) or (stack and images_in(path))]
+        if not folders:
             raise DataError(f"{folder}: it holds no images; give the folder that does")
-        return sorted(found, key=counted_order)
+        return sorted(folders, key=counted_order)
     if listed is not source or (stack and not all(map(is_folder, listed))):
         return None
-    paths = [Path(each) if is_path(each) else each for each in listed]
+    paths = [Path(item) if is_path(item) else item for item in listed]
     expanded = ([path] if stack or not is_folder(path) else images_in(path) for path in paths)
-    return [each for own in expanded for each in own]
+    return [image for images in expanded for image in images]
 
 
 def counted_order(path: Path) -> tuple[list[Any], str]:
@@ -109,13 +115,46 @@ class Reader:
 
     def _read(self, path: Any, layout: RawLayout) -> Raster | Windows:
         is_plain = not layout.given and self.channel_axis == "auto"
-        if is_plain and (found := open_windows(path, only_large=True)):
-            return found
+        if is_plain and (windows := open_windows(path, only_large=True)):
+            return windows
         raster = read_raster(path, layout)
         if not self.has_raw:
             with about(path):
                 layout.check_agrees(raster)
         return raster
+
+
+class FileOptions(TypedDict, total=False):
+    channel_axis: ChannelAxis
+    stack: bool
+    resample: bool
+    size: Sequence[int] | None
+    bits: int | None
+    bands: int | None
+    byte_order: str | None
+
+
+def take_reader(options: FileOptions, files: Iterable[object]) -> Reader:
+    """Takes its keywords out of `options`, but for the axis, which arrays need too."""
+    layout = RawLayout(
+        options.pop("size", None),
+        options.pop("bits", None),
+        options.pop("bands", None),
+        options.pop("byte_order", None),
+    )
+    has_raw = bool(layout.given) and any(
+        is_path(file) and not is_folder(file) and is_raw(file) for file in files
+    )
+    axis = options.get("channel_axis", "auto")
+    return Reader(
+        layout, axis, options.pop("stack", False), options.pop("resample", False), has_raw
+    )
+
+
+def files_of(source: object) -> list[Any]:
+    """The paths, if it is one or a list of them."""
+    listed = source if isinstance(source, list | tuple) else [source]
+    return list(listed) if all(map(is_path, listed)) else []
 
 
 def open_stack(
@@ -127,19 +166,21 @@ def open_stack(
     listed: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     name = str(listed[0]) if listed and is_path(listed[0]) else "the stack"
     if len(listed) == 1 and is_folder(listed[0]):
-        found, listed = len(images_in(Path(listed[0]))), bands_in(Path(listed[0]))
-        name += f" ({len(listed)} of its {found} images)" * (len(listed) < found)
-    elif is_path(listed and listed[0]):
-        name += f" + {len(listed) - 1} more" * (len(listed) > 1)
+        folder = Path(listed[0])
+        listed = bands_in(folder)
+        if len(listed) < (images := len(images_in(folder))):
+            name += f" ({len(listed)} of its {images} images)"
+    elif len(listed) > 1 and is_path(listed[0]):
+        name += f" + {len(listed) - 1} more"
     if not 2 <= len(listed) <= MAX_BANDS:
         wanted = f"give 2 to {MAX_BANDS:,} files of bands, or a folder of them"
         raise OptionError(f"{name}: --stack found {len(listed)} image(s); {wanted}")
-    return Stack([_band(each, axis, layout) for each in listed], name, resample=resample)
+    return Stack([_band(band, axis, layout) for band in listed], name, resample=resample)
 
 
 def _band(source: Any, axis: ChannelAxis, layout: RawLayout) -> Windows:
-    if is_path(source) and axis == "auto" and (found := open_windows(source, only_large=False)):
-        return found
+    if is_path(source) and axis == "auto" and (windows := open_windows(source, only_large=False)):
+        return windows
     raster = read_raster(source, layout) if is_path(source) else as_raster(source)
     with about(raster.source or "the band"):
         if raster.others:

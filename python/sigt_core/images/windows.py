@@ -17,7 +17,7 @@ R = TypeVar("R")
 Window = tuple[slice, ...]
 """The rows and the columns. `WHOLE` is everything."""
 WHOLE: Window = ()
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 Block = tuple[int, int, Array]
 """The first row and column of some values, both multiples of `TILE`."""
 
@@ -83,10 +83,10 @@ class Windows:
         with self.opened():
             results = on_threads(work, plan, count, ahead=2)
             try:
-                for done, found in enumerate(zip(plan, results, strict=True), 1):
+                for done, window_and_result in enumerate(zip(plan, results, strict=True), 1):
                     if progress:
                         progress(done, len(plan))
-                    yield found
+                    yield window_and_result
             finally:
                 results.close()
 
@@ -108,15 +108,24 @@ def shape_of(window: Window) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Blocks:
-    """An array that is made piece by piece, each time that it is asked for."""
+    """An array that is made piece by piece, each time that it is asked for.
+
+    One piece may be all of it, and may then have any number of axes.
+    """
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     make: Callable[[], Iterator[Block]]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        limits.check_size(self.shape[:2], math.prod(self.shape[2:]))
-        whole = np.empty(self.shape, dtype or self.dtype)
+        whole = np.empty(0)
         for top, left, values in self.make():
+            if values.shape == self.shape:
+                # The pass goes on to its end, where its maker may take stock.
+                whole = np.asarray(values, dtype)
+                continue
+            if not whole.size:
+                limits.check_size(self.shape[:2], math.prod(self.shape[2:]))
+                whole = np.empty(self.shape, dtype or self.dtype)
             whole[top : top + values.shape[0], left : left + values.shape[1]] = values
         return whole

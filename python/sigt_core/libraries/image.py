@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sigt_core import kernels
-from sigt_core.clustering.prepared import Prepared
-from sigt_core.clustering.space import PLAIN, SpaceChoice
+from sigt_core.clustering.features import Features
+from sigt_core.clustering.steps import NO_STEPS, StepOptions, describe_steps
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
 from sigt_core.generation.schema import Degrade
@@ -19,6 +19,7 @@ from sigt_core.kernels.arrays import Array, Labels, checksum
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.kernels.tables import Table
 from sigt_core.libraries.traits import traits_of
+from sigt_core.plugins.guard import is_reproducible
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.maps import Maps
@@ -49,20 +50,20 @@ class LibraryImage:
     files: tuple[str, ...] = ()
     sample: "SamplePoints | None" = None
     """If the reference is only some points."""
-    space: SpaceChoice = PLAIN
+    space: StepOptions = NO_STEPS
 
     def __getstate__(self) -> dict[str, Any]:
         """What a worker needs; it rebuilds the rest."""
         return {f.name: getattr(self, f.name) for f in fields(self)} | {"scene": None}
 
     @cached_property
-    def prepared(self) -> Prepared:
+    def features(self) -> Features:
         with about(self.image.source or self.name):
-            return Prepared(self.image).in_space(self.space)
+            return Features(self.image).fit_steps(self.space.steps())
 
     @property
     def reduction(self) -> Reduction:
-        return self.prepared.distinct.reduction
+        return self.features.reduction
 
     @property
     def keeps_points(self) -> bool:
@@ -104,7 +105,9 @@ class LibraryImage:
         spec = self.scene.spec if self.scene else None
         facts = Facts(
             description=spec.description if spec else "",
-            understood=", ".join(filter(None, (self.image.describe(), str(self.prepared.space)))),
+            understood=", ".join(
+                filter(None, (self.image.describe(), describe_steps(self.features.steps)))
+            ),
             k=k,
             classes=self.classes,
             bands=self.image.bands,
@@ -176,7 +179,10 @@ class LibraryImage:
             frame and frame.spacing(len(image.grid)),
         )
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
-        digest.update(b"" if self.space == PLAIN else repr(tuple(self.space)).encode())
+        digest.update(b"" if self.space == NO_STEPS else repr(tuple(self.space)).encode())
+        if not is_reproducible(*(step for step, _ in self.features.steps)):
+            # Its code may have changed, so only its output tells.
+            digest.update(self.features.distinct.points.rows.data)
         if truth and truth.legend.names:
             digest.update(
                 repr((truth.legend.names, truth.legend.result, truth.legend.regions)).encode()

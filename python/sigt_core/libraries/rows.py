@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sigt_core.clustering.space import space_choice
+from sigt_core.clustering.steps import step_options
 from sigt_core.generation.spec import Spec
 from sigt_core.images.formats import is_series, read_raster, stem_of
 from sigt_core.images.formats.raw import RawLayout
@@ -83,8 +83,8 @@ def _rules(row: lists.Row, rules: Rules) -> Rules:
     flags = {
         n: parse_flag(cells[n], n) for n in cells.keys() & {"stack", "resample", "standardize"}
     }
-    space = space_choice(
-        cells.get("space", rules.space.colour),
+    space = step_options(
+        cells.get("space", rules.space.space),
         flags.pop("standardize", rules.space.standardize),
         row.number("pca") if "pca" in cells else rules.space.pca,
     )

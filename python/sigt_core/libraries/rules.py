@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.clustering.space import PLAIN, SpaceChoice
+from sigt_core.clustering.steps import NO_STEPS, StepOptions
 from sigt_core.generation.degrade import degrade
 from sigt_core.generation.generate import Scene, make_scene
 from sigt_core.generation.schema import Degrade
@@ -44,7 +44,7 @@ class Rules:
     spacing: tuple[float, ...] | None = None
     stack: bool = False
     resample: bool = False
-    space: SpaceChoice = PLAIN
+    space: StepOptions = NO_STEPS
     legend: Legend = NO_LEGEND
     assume_random: bool = False
 
@@ -55,7 +55,7 @@ class Rules:
         ignore = label_set("ignore", self.ignore)
         of_images = self.channel_axis, dict(self.raw), self.use_bands
         plain = ignore, str(named), *of_images, self.background, self.spacing
-        text = repr(plain if self.space == PLAIN else (*plain, tuple(self.space)))
+        text = repr(plain if self.space == NO_STEPS else (*plain, tuple(self.space)))
         legend = self.legend
         return f"{text} {legend.reference}" if legend.remaps or legend.ignore else text
 

@@ -7,12 +7,13 @@ import pluggy
 from sigt_core.plugins.api import Clusterer, Metric
 from sigt_core.plugins.generating import Distribution, Layout
 from sigt_core.plugins.optimising import Objective, Optimizer
+from sigt_core.plugins.steps import Step
 
 hookspec = pluggy.HookspecMarker("sigt")
 hookimpl = pluggy.HookimplMarker("sigt")
 """Marks a plugin's hooks, each of which returns a list of classes.
 
-They are `sigt_clusterers`, `sigt_scores`, `sigt_objectives`, `sigt_optimizers`,
+They are `sigt_clusterers`, `sigt_steps`, `sigt_scores`, `sigt_objectives`, `sigt_optimizers`,
 `sigt_distributions` and `sigt_layouts`, in a module of the entry-point group `sigt`.
 """
 
@@ -20,6 +21,12 @@ They are `sigt_clusterers`, `sigt_scores`, `sigt_objectives`, `sigt_optimizers`,
 @hookspec
 def sigt_clusterers() -> Sequence[type[Clusterer]]:
     """Subclasses of `SpectralClusterer` or `SpatialClusterer`."""
+    raise NotImplementedError
+
+
+@hookspec
+def sigt_steps() -> Sequence[type[Step]]:
+    """Subclasses of `Step`."""
     raise NotImplementedError
 
 

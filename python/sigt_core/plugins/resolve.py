@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sigt_core.plugins.api import Clusterer, Plugin, SpatialClusterer, SpectralClusterer
+from sigt_core.plugins.estimators import Estimator, from_estimator, is_estimator, parameters_of
 from sigt_core.plugins.functions import Function
 from sigt_core.plugins.options import (
     BARE,
@@ -18,11 +19,13 @@ from sigt_core.plugins.options import (
     split_options,
 )
 from sigt_core.plugins.registry import KINDS, registry
+from sigt_core.plugins.steps import Step
 from sigt_core.plugins.user_files import FromFile
 from sigt_core.support.errors import OptionError, about
 
 P = TypeVar("P", bound=Plugin)
-ClustererLike = str | Clusterer | type[Clusterer] | Callable[..., Any]
+ClustererLike = str | Clusterer | type[Clusterer] | Callable[..., Any] | Estimator
+StepLike = str | Step | type[Step]
 Runnable = SpectralClusterer | SpatialClusterer
 
 _IN_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
@@ -54,16 +57,16 @@ def label_of(plugin: Any) -> str:
 
 def configure(
     kind: str,
-    given: Any,
+    plugin: Any,
     options: Mapping[str, Any],
     bases: Sequence[type[P]],
     wrapper: type[Any] | None,
 ) -> P:
     """`options` add to, or replace, those that it already has. `wrapper` takes a plain function."""
-    target, options = given, dict(options)
-    with about(label_of(given)):
-        if isinstance(given, str):
-            target, written = _look_up(kind, split_label(given)[1])
+    target, options = plugin, dict(options)
+    with about(label_of(plugin)):
+        if isinstance(plugin, str):
+            target, written = _look_up(kind, split_label(plugin)[1])
             options = written | options
         if wrapper and isinstance(target, wrapper):
             return wrapper(target.function, target.options | options)  # type: ignore[no-any-return]
@@ -78,15 +81,22 @@ def configure(
             raise OptionError(f"the {kind} must be a name or {other}")
         if BARE in options:
             raise OptionError(f"write each option as name=value, not {options[BARE]!r}")
-        if isinstance(given, str):
+        if isinstance(plugin, str):
             options = {name: readings(value)[0] for name, value in options.items()}
         return wrapper(target, options)  # type: ignore[no-any-return]
 
 
 def resolve(clusterer: ClustererLike, options: Mapping[str, Any] | None = None) -> Runnable:
+    if is_estimator(clusterer):
+        with about(label_of(clusterer)):
+            return from_estimator(clusterer, options or {})
     bases: Sequence[type[Any]] = (SpectralClusterer, SpatialClusterer)
-    found: Runnable = configure("clusterer", clusterer, options or {}, bases, Function)
-    return found
+    runnable: Runnable = configure("clusterer", clusterer, options or {}, bases, Function)
+    return runnable
+
+
+def as_step(step: StepLike, options: Mapping[str, Any] | None = None) -> Step:
+    return configure("step", step, options or {}, (Step,), None)
 
 
 def kind_of(plugin: Any) -> str:
@@ -114,6 +124,8 @@ def name_and_options(clusterer: Runnable) -> tuple[str, list[str]]:
 
 def option_names(clusterer: ClustererLike) -> list[str]:
     """Without building it, as it may have options that it cannot do without."""
+    if is_estimator(clusterer):
+        return list(parameters_of(from_estimator(clusterer, {}).estimator, deep=False))
     with about(label_of(clusterer)):
         target: Any = clusterer
         if isinstance(clusterer, str):

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from sigt_core.clustering.segmentation import Segmentation
+from sigt_core.clustering.labelling import THUMBNAIL_SIDE
+from sigt_core.clustering.segmentation import Segmentation, labelling_of
 from sigt_core.images.colours import label_colours
 from sigt_core.images.formats import band_names
 from sigt_core.images.image import Image
@@ -18,36 +20,42 @@ from sigt_core.reports.style import colour
 from sigt_core.reports.text import shorten
 from sigt_core.scoring.metrics import quality_indices
 
-_SIDE, _LOWER, _FEW_BANDS, _MOST_LISTED = 640, 2.3, 16, 24
+_LOWER_HEIGHT = 2.3
+_FEW_BANDS = 16
+_MOST_LISTED = 24
 
 
-def side_by_side(found: Segmentation) -> Figure:
+def side_by_side(segmentation: Segmentation) -> Figure:
     """The image, the image painted with its centres, and the label map. Below them: a legend, the
     objective's fall and, of many bands, each class's spectrum.
     """
-    image, k, shown = found.image, len(found.centers), shown_bands(found.image)
-    small, labels = found.thumbnails(_SIDE, shown)
-    painted = np.nan_to_num(found.colors[:, shown])[np.maximum(labels, 1) - 1]
+    image, k = segmentation.image, len(segmentation.centers)
+    rgb_bands, labelling = shown_bands(image), labelling_of(segmentation)
+    labels = labelling.thumbnail()
+    small = labelling.source.thumbnail(THUMBNAIL_SIDE, rgb_bands)
+    painted = np.nan_to_num(segmentation.colors[:, rgb_bands])[np.maximum(labels, 1) - 1]
     show, colours = stretch(image, small[labels > 0]), label_colours(k)
-    bands = ", ".join(_band_names(image)[band] for band in shown)
+    bands = ", ".join(_band_names(image)[band] for band in rgb_bands)
     panels = {
         f"Bands {bands} as RGB" if is_false_colour(image) else "Image": show(small),
         "Painted with its centres": show(painted),
         f"Labels, K = {k}": colours[labels],
     }
     height = min(max(3.2 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.4
-    figure = new_figure(9.9, height + _LOWER)
-    cells = figure.add_gridspec(2, 3, height_ratios=[height, _LOWER])
+    figure = new_figure(9.9, height + _LOWER_HEIGHT)
+    cells = figure.add_gridspec(2, 3, height_ratios=[height, _LOWER_HEIGHT])
     upper = [figure.add_subplot(cells[0, column]) for column in range(3)]
     for axes, (title, pixels) in zip(upper, panels.items(), strict=True):
         pixels = np.broadcast_to(pixels, (*labels.shape, 3))
         axes.imshow(np.dstack([pixels, (labels > 0) * np.uint8(255)]), interpolation="nearest")
         axes.set_title(title, parse_math=False)
         axes.set_axis_off()
-    plots = [_spectra] * (image.bands > 3) + [_history] * (len(found.history) > 1)
+    plots = [_spectra] if image.bands > 3 else []
+    if len(segmentation.history) > 1:
+        plots.append(_history)
     for column, plot in enumerate(plots):
-        plot(figure.add_subplot(cells[1, column if len(plots) > 1 else slice(2)]), found)
-    _legend(figure.add_subplot(cells[1, 2]), found)
+        plot(figure.add_subplot(cells[1, column if len(plots) > 1 else slice(2)]), segmentation)
+    _legend(figure.add_subplot(cells[1, 2]), segmentation)
     return figure
 
 
@@ -57,40 +65,43 @@ def _band_names(image: Image) -> list[str]:
     return [shorten(names[band], 12) if is_named else str(band + 1) for band in chosen]
 
 
-def _spectra(axes: Any, found: Segmentation) -> None:
-    image = found.image
+def _spectra(axes: Axes, segmentation: Segmentation) -> None:
+    image = segmentation.image
     numbers = np.array(image.chosen or range(image.bands)) + 1
     is_few = image.bands <= _FEW_BANDS or bool((np.diff(numbers) < 0).any())
     places = np.arange(image.bands) if is_few else numbers
     # A line does not cross the bands that were left out.
     gaps = np.flatnonzero(np.diff(places) > 1) + 1
-    for colour_row, values in zip(label_colours(len(found.colors))[1:], found.colors, strict=True):
-        line = (np.insert(each.astype(float), gaps, np.nan) for each in (places, values))
+    for colour_row, values in zip(
+        label_colours(len(segmentation.colors))[1:], segmentation.colors, strict=True
+    ):
+        line = (np.insert(side.astype(float), gaps, np.nan) for side in (places, values))
         axes.plot(*line, color=colour_row / 255, marker="." if is_few else "", linewidth=1.2)
     if is_few:
         names = _band_names(image)
-        axes.set_xticks(places, names, parse_math=False, rotation=90 * (len("".join(names)) > 24))
+        rotation = 90 if len("".join(names)) > 24 else 0
+        axes.set_xticks(places, names, parse_math=False, rotation=rotation)
     axes.set(title="Mean spectra", xlabel="Band")
 
 
-def _history(axes: Any, found: Segmentation) -> None:
-    axes.plot(found.history, color=colour(0))
+def _history(axes: Axes, segmentation: Segmentation) -> None:
+    axes.plot(segmentation.history, color=colour(0))
     axes.set(title="Objective", xlabel="Iteration")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
-def _legend(axes: Any, found: Segmentation) -> None:
-    sizes, k = found.sizes, len(found.centers)
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LISTED])
+def _legend(axes: Axes, segmentation: Segmentation) -> None:
+    sizes, k = segmentation.sizes, len(segmentation.centers)
+    largest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LISTED])
     handles = [
         Patch(
             color=label_colours(k)[at + 1] / 255, label=f"{at + 1}: {sizes[at] / sizes.sum():.1%}"
         )
-        for at in shown
+        for at in largest
     ]
     title = "Classes" if k <= _MOST_LISTED else f"The {_MOST_LISTED} largest classes"
     axes.legend(
-        handles=handles, loc="upper center", ncols=-(-len(shown) // 8), title=title, frameon=False
+        handles=handles, loc="upper center", ncols=-(-len(largest) // 8), title=title, frameon=False
     )
     axes.set_axis_off()
 

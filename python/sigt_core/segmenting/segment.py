@@ -1,59 +1,82 @@
-"""`segment`, for one image or for many."""
+"""`segment` and `fit`."""
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model
-from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.clustering.space import space_choice
+from sigt_core.clustering.sampling import describe_table
+from sigt_core.clustering.segmentation import Segmentation, labelling_of
+from sigt_core.clustering.source import Sample, Source
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
-from sigt_core.images.opening import Reader, bands_in, images_of, is_folder
+from sigt_core.images.raster import Raster
 from sigt_core.images.windows import Progress
-from sigt_core.images.xarrays import coordinates_of, is_xarray
-from sigt_core.optimising.search import searches
-from sigt_core.plugins.resolve import ClustererLike, label_of, option_names, resolve
-from sigt_core.segmenting.large_image import LargeImage
-from sigt_core.segmenting.recipe import Recipe
-from sigt_core.support.defaults import CLUSTERER, FIT_SETTINGS
+from sigt_core.optimising.landscape import ObjectiveLike
+from sigt_core.optimising.search import OptimizerLike
+from sigt_core.plugins.resolve import ClustererLike, StepLike
+from sigt_core.segmenting.request import Request, parse_request
+from sigt_core.segmenting.segmenter import Fitter
+from sigt_core.segmenting.targets import inputs_of
 from sigt_core.support.errors import OptionError, SigtWarning
 from sigt_core.support.files import PathLike
-from sigt_core.support.limits import k_or_auto
 from sigt_core.support.parse import Bands
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from sigt_core.segmenting.many import Segmented
+
 # A larger map is made when it is asked for, so that saving it need not hold it.
-_MOST_HELD = 2**28
-_OF_MANY = ("joint", "jobs", "scheduler")
+_MOST_HELD_PIXELS = 2**28
 
 
 def segment(
     image: ImageLike,
-    k: int | Literal["auto"] | None = None,
-    clusterer: ClustererLike | Model | None = None,
+    k: int | str | Iterable[int] | None = None,
+    clusterer: ClustererLike | Mapping[str, ClustererLike] | Model | None = None,
     *,
+    apply: PathLike | Model | None = None,
+    optimizer: OptimizerLike | None = None,
+    objective: ObjectiveLike | None = None,
+    budget: int | None = None,
+    exec: str | None = None,
+    exec_output: str | None = None,
     seed: int | None = None,
     mask: LabelsLike | None = None,
     channel_axis: ChannelAxis = "auto",
     use_bands: Bands = None,
     stack: bool | None = None,
     resample: bool | None = None,
-    space: str | None = None,
+    size: Iterable[int] | None = None,
+    bits: int | None = None,
+    bands: int | None = None,
+    byte_order: str | None = None,
+    space: StepLike | None = None,
     standardize: bool | None = None,
     pca: int | None = None,
     restarts: int | None = None,
-    sample: int | Literal["all"] | None = None,
+    sample: Sample = None,
     min_size: int | None = None,
     output: PathLike | None = None,
+    painted: PathLike | None = None,
+    memberships: PathLike | None = None,
+    figure: PathLike | None = None,
+    model: PathLike | None = None,
+    centers: PathLike | None = None,
+    sizes: PathLike | None = None,
     force: bool | None = None,
+    keep_labels: bool | None = None,
     joint: bool | None = None,
     jobs: int | None = None,
-    scheduler: Any = None,
+    scheduler: "str | Client | None" = None,
+    timeout: float | None = None,
+    worker: bool | None = None,
     progress: Progress | None = None,
+    log: Callable[[str], object] | None = None,
     **options: Any,
 ) -> Segmentation:
     """Clusters the pixels of an image, or of many.
@@ -65,11 +88,19 @@ def segment(
     ----------
     image : array_like, path, Image, xarray or list of paths
         A picture or a volume. A folder or a list of files is many images, unless `stack` is given.
-    k : int or "auto", optional
-        The number of clusters; with "auto", the clusterer chooses. A `Model` brings its own.
-    clusterer : str, callable, plugin or Model, optional
-        Such as `"fcm:m=1.5"` or a function `f(image, k, seed)`; K-means by default. A `Model` is
-        applied as it is.
+    k : int, "auto" or several, optional
+        The number of clusters; with "auto", the clusterer chooses. Several are a list, a range or
+        text such as `"2..6"`. A `Model` or an estimator brings its own.
+    clusterer : str, callable, plugin, estimator, dict or Model, optional
+        Such as `"fcm:m=1.5"`, a function `f(image, k, seed)` or a scikit-learn estimator; K-means
+        by default. A `Model` is applied as it is. In `{label: clusterer}`, it gets none of the
+        keywords below.
+    apply : path or Model, optional
+        A saved model to label with. `clusterer` is then only for one that is no installed plugin.
+    optimizer, objective, budget : optional
+        Instead of a clusterer: an optimiser, what it optimises, and its evaluations.
+    exec, exec_output : str, optional
+        Instead of a clusterer: a program's command, and any fixed name that it writes to.
     seed : int, optional
         The same seed gives the same result; 0 by default.
     mask : array_like or path, optional
@@ -82,8 +113,11 @@ def segment(
         Takes a list of files, or a folder, as the bands of one image.
     resample : bool, optional
         Brings a stack's bands to the finest of their grids.
-    space : {"rgb", "lab", "angle"}, optional
-        Clusters the values as they are (the default), in CIELAB, or by spectral angle.
+    size, bits, bands, byte_order : optional
+        Describe raw files, as for `read_image`.
+    space : str or Step, optional
+        The first step: `"lab"` for CIELAB, `"angle"` for spectral angles, or any other. The
+        default, `"rgb"`, leaves the values as they are.
     standardize : bool, optional
         Then scales each band to mean 0 and SD 1.
     pca : int, optional
@@ -96,135 +130,200 @@ def segment(
     min_size : int, optional
         Merges regions of fewer pixels into their neighbours.
     output : path, optional
-        Gets the label map. For many images it is a folder.
+        Gets the label map. For many images it is a folder, and so are the next four.
+    painted, memberships, figure : path, optional
+        Get the image in its clusters' colours, a fuzzy clusterer's memberships, and a figure.
+    model, centers : path, optional
+        Either gets the model, as JSON.
+    sizes : path, optional
+        Gets a CSV table of each cluster's pixels, and its area or volume.
     force : bool, optional
         Whether to replace other files of the same names.
+    keep_labels : bool, optional
+        Whether the result holds its map. If not, one image's is made when you ask for it, and
+        those of many are dropped. By default it does, unless the map is written or is huge.
     joint : bool, optional
         For many images: fits one model, so that a label means the same in each.
     jobs : int, optional
         For many images: the number of worker processes; 0 is one per core.
     scheduler : str or distributed.Client, optional
         For many images: the Dask cluster to run on.
+    timeout : float, optional
+        The seconds that a fit may take. It then runs in a worker process.
+    worker : bool, optional
+        Runs your own code in a worker process, so that a crash is only an error.
     progress : callable, optional
-        Is called as `progress(done, total)` as the work goes on.
+        Is called as `progress(done, total)` during each pass over the windows, images or K.
+    log : callable, optional
+        Gets lines of text on one image as the work goes on: how it was read, and what was written.
     **options
-        The clusterer's own, such as `m=1.5`. Or, instead of a clusterer, an `optimizer` with its
-        `objective` and `budget`.
+        The clusterer's own, such as `m=1.5`.
 
     Returns
     -------
-    Segmentation or Segmented
-        The first for one image, and the second for many.
+    Segmentation, list of Segmentation, or Segmented
+        For one image, for several K, and for many images.
 
     Examples
     --------
     >>> import numpy as np
     >>> import sigt_core as sigt
     >>> image = np.array([[0, 2, 10, 12]], np.uint8)
-    >>> found = sigt.segment(image, 2, "fcm", m=1.5)
-    >>> found.labels.tolist()
+    >>> segmentation = sigt.segment(image, 2, "fcm", m=1.5)
+    >>> segmentation.labels.tolist()
     [[1, 1, 2, 2]]
-    >>> found.centers.round(1).tolist()
+    >>> segmentation.centers.round(1).tolist()
     [[1.0], [11.0]]
     """
-    given = {
-        "seed": seed,
-        "space": space,
-        "standardize": standardize,
-        "pca": pca,
-        "restarts": restarts,
-        "sample": sample,
-        "min_size": min_size,
-        "output": output,
-        "stack": stack,
-        "resample": resample,
-        "force": force,
-        "progress": progress,
-        "joint": joint,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
-    ours: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    method, label, wanted = _method(k, clusterer, ours, options)
-    take = ours.pop
-    reader = Reader(
-        channel_axis=channel_axis, stack=take("stack", False), resample=take("resample", False)
+    keywords = {n: v for n, v in locals().items() if v is not None and n in _KEYWORDS}
+    keywords["channel_axis"] = channel_axis
+    # The type is that of the usual call, which should need no check by the caller.
+    return cast(Segmentation, _run(parse_request(image, k, clusterer, keywords, options)))
+
+
+_KEYWORDS = frozenset(segment.__kwdefaults__ or ())
+
+
+def fit(
+    images: ImageLike,
+    k: int | str | None = None,
+    clusterer: ClustererLike | Mapping[str, ClustererLike] | None = None,
+    **keywords: Any,
+) -> Model:
+    """Fits a model on one image or on many, so that it can label these or others.
+
+    Parameters
+    ----------
+    images : array_like, path, Image, xarray or list
+        One image, a folder, or a list of files or of arrays. Each pixel of each counts the same. A
+        file that cannot be used is left out, with a warning.
+    k : int or "auto", optional
+        The number of clusters.
+    clusterer : str, callable, plugin or estimator, optional
+        As for `segment`. A spatial one takes only one image.
+    **keywords
+        Those of `segment`, and the clusterer's options. No map is made unless a file is asked for.
+
+    Returns
+    -------
+    Model
+        Its `predict` gives labels, and `save` keeps it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> model = sigt.fit([np.array([[0, 2, 4]]), np.array([[10, 12]])], 2)
+    >>> model.centers
+    [[2.0], [11.0]]
+    >>> model.predict([[11, 1, 3]]).tolist()
+    [[2, 1, 1]]
+    """
+    options = {name: keywords.pop(name) for name in list(keywords) if name not in _KEYWORDS}
+    keywords = {n: v for n, v in keywords.items() if v is not None or n == "channel_axis"}
+    request = parse_request(images, k, clusterer, keywords, options, is_one_model=True)
+    if request.many is None or request.targets.paths:
+        result = _run(request)
+        assert not isinstance(result, list)
+        assert result.model is not None
+        return result.model
+    from sigt_core.segmenting.batch import items_of
+    from sigt_core.segmenting.joint import fit_jointly
+
+    joint = fit_jointly(items_of(request.many), request.segmenter, request.runner())
+    _warn([*joint.failures.values(), *joint.scalars["warnings"]], stacklevel=3)
+    return joint.model
+
+
+def _run(request: Request) -> "Segmentation | list[Segmentation] | Segmented":
+    if request.many is None:
+        segmentations = _segment_one(request)
+        _warn(text for segmentation in segmentations for text in segmentation.warnings)
+        return segmentations if request.has_several_k else segmentations[0]
+    from sigt_core.segmenting.many import segment_many
+
+    keep_labels = request.keep_labels
+    segmented = segment_many(
+        request.many,
+        request.segmenter,
+        request.targets,
+        request.runner(),
+        joint=request.joint,
+        keep_labels="labels" not in request.targets.paths if keep_labels is None else keep_labels,
     )
-    reader = as_model_read(reader, method, image)
-    chosen = space_choice(take("space", None), take("standardize", None), take("pca", None))
-    own = {name: take(name) for name in ours.keys() & {"seed", "restarts", "sample", "min_size"}}
-    recipe = Recipe(method, label, wanted, reader, mask, use_bands, chosen, **own)
-    targets = {"labels": Path(take("output"))} if "output" in ours else {}
-    if (sources := images_of(image, stack=reader.stack)) is not None:
-        from sigt_core.segmenting.many import segment_many
-
-        many = segment_many(sources, recipe, targets, keeps_labels=not targets, **ours)
-        for each in many.failed:
-            warnings.warn(str(each.failure), SigtWarning, stacklevel=2)
-        return many  # type: ignore[return-value]
-    check_is_for_one(ours)
-    return _segment_one(image, recipe, targets, ours.get("force", False), ours.get("progress"))
+    _warn(str(image.failure) for image in segmented.failed)
+    return segmented
 
 
-def check_is_for_one(given: Mapping[str, Any]) -> None:
-    for name in _OF_MANY:
-        if given.get(name) is not None and given[name] is not False:
-            raise OptionError(f"--{name} is for a folder or several images, not for one")
+def _warn(texts: Iterable[str], stacklevel: int = 4) -> None:
+    for text in texts:
+        warnings.warn(text, SigtWarning, stacklevel=stacklevel)
 
 
-def _method(
-    k: Any, clusterer: Any, ours: dict[str, Any], options: dict[str, Any]
-) -> tuple[Any, str, int | None]:
-    """Moves the keywords that the clusterer claims from `ours` to its `options`."""
-    if "optimizer" in options and clusterer is None:
-        search = (options.pop(name, None) for name in ("objective", "budget"))
-        (clusterer,) = searches({"": options.pop("optimizer")}, *search).values()
-    clusterer = CLUSTERER if clusterer is None else clusterer
-    if isinstance(clusterer, Model):
-        if options or ours.keys() & FIT_SETTINGS or k not in (None, len(clusterer.centers)):
-            raise OptionError("saved centres fix K and the space, and take no options")
-        return clusterer, "the model", None
-    wanted = k_or_auto(k)
-    for name in ours.keys() & option_names(clusterer) if ours else ():
-        options[name] = ours[name] if name == "seed" else ours.pop(name)
-    return resolve(clusterer, options), label_of(clusterer), wanted
+def _segment_one(request: Request) -> list[Segmentation]:
+    """One for each K."""
+    segmenter, targets, log = request.segmenter, request.targets, request.log
+    source = segmenter.open(request.image)
+    _check_has_bands(request, source)
+    if log:
+        log(f"{source.name}: {source.describe()}")
+    if targets.paths:
+        targets.check(inputs_of(source))
+    segmentations = _for_each_k(request, source)
+    last = segmentations[-1]
+    if _keeps_labels(request, source):
+        for segmentation in segmentations:
+            # Now, as the user may change the array or the file behind the image.
+            _ = segmentation.labels, segmentation.colors
+    by_k = [fit.scalars() for fit in segmentations if request.has_several_k and targets.paths]
+    written = targets.write(last, by_k) if targets.paths else []
+    if log:
+        if last.steps:
+            log(f"Clustered {last.steps}")
+        if written:
+            log(f"Wrote {', '.join(map(str, written))}")
+        for remark in targets.lost_places(source.image.frame):
+            log(remark)
+    return segmentations
 
 
-def as_model_read(reader: Reader, method: object, source: Any) -> Reader:
-    """A model that was fitted on a stack takes as many files for one again."""
-    if not isinstance(method, Model) or not method.reading.stack:
-        return reader
-    listed = source if isinstance(source, list | tuple) else [source]
-    is_alike = len(listed) == len(method.reading.stack)
-    if len(listed) == 1 and is_folder(listed[0]):
-        # A folder without images of its own may hold folders of bands.
-        is_alike = len(bands_in(Path(listed[0]))) in (0, len(method.reading.stack))
-    if reader.stack or is_alike:
-        return replace(reader, stack=True, resample=reader.resample or method.reading.resample)
-    return reader
+def _for_each_k(request: Request, source: Source) -> list[Segmentation]:
+    segmenter, log = request.segmenter, None if source.is_held else request.log
+    if not isinstance(segmenter.method, Fitter):
+        segmentation = segmenter.segment(source)
+        if log:
+            log(
+                f"The indices are of {describe_table(labelling_of(segmentation).clusters.features)}"
+            )
+        return [segmentation]
+    features = segmenter.features(source)
+    if log:
+        log(f"Fitting on {describe_table(features)}")
+    if not request.has_several_k:
+        return [segmenter.segment(source, features)]
+    segmentations = []
+    for done, k in enumerate(request.ks, 1):
+        with_k = replace(segmenter, method=replace(segmenter.method, k=k))
+        segmentations.append(with_k.segment(source, features))
+        if request.progress:
+            request.progress(done, len(request.ks))
+    return segmentations
 
 
-def _segment_one(
-    source: Any, recipe: Recipe, targets: dict[str, Path], force: bool, progress: Progress | None
-) -> Segmentation:
-    opened = recipe.open(source)
-    if isinstance(opened.image, LargeImage):
-        opened.image.progress = progress
-    if targets:
-        from sigt_core.segmenting import files
+def _keeps_labels(request: Request, source: Source) -> bool:
+    if request.keep_labels is not None:
+        return request.keep_labels
+    if source.is_held or not source.image.source:
+        return True
+    is_huge = math.prod(source.grid) * len(request.ks) > _MOST_HELD_PIXELS
+    return not (is_huge or "labels" in request.targets.paths)
 
-        files.check_paths(targets, inputs := files.inputs_of(opened, recipe.mask))
-        if not force:
-            files.check_replaceable(targets)
-    found = recipe.run(opened)
-    if is_xarray(source):
-        found.coordinates = coordinates_of(source, opened.image.grid)
-    if targets:
-        files.write(found, targets, inputs, force=force)
-    is_in_files = isinstance(opened.image, LargeImage) and opened.image.source
-    if not (is_in_files and (targets or math.prod(opened.image.grid) > _MOST_HELD)):
-        # The user may change the array or the file behind the image.
-        _ = found.labels, found.colors
-    for warning in found.warnings:
-        warnings.warn(warning, SigtWarning, stacklevel=3)
-    return found
+
+def _check_has_bands(request: Request, source: Source) -> None:
+    """One band may also be all that was chosen, so the file itself is asked."""
+    reader, image = request.segmenter.sources.reader, source.image
+    is_grey_picture = image.source and len(image.grid) == 2 and image.bands == 1
+    if isinstance(reader.channel_axis, int) and is_grey_picture:
+        stored = reader.image(request.image)
+        if isinstance(stored, Raster) and stored.axes == "grey" and stored.values.ndim == 2:
+            raise OptionError(f"{image.source} has no bands, so --channel-axis does not apply")

@@ -14,6 +14,8 @@ OBJECTIVE, UNREFERENCED = "objective", "psnr"
 """Without references: the score that ranks methods which share an objective, and any others."""
 EXECUTABLE = "exec"
 """The clusterer behind `--exec`."""
+STANDARDIZE, PCA = "standardize", "pca"
+"""The steps behind the options of these names."""
 FAMILY = "mixed"
 IMAGES = 100
 POINTS = 100
@@ -29,5 +31,3 @@ THREAD_VARIABLES = (
     *("SIGT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
 )
-# What `segment` takes only when it fits: saved centres have settled these.
-FIT_SETTINGS = ("space", "standardize", "pca", "restarts", "seed", "sample")

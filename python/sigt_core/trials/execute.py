@@ -158,7 +158,7 @@ class Execution:
                         raise OptionError(f"{named.text} needs a whole map as the reference")
                 # Among several images or K, the methods skip it instead.
                 if len(tasks) == 1:
-                    entry.prepared.check_k(k or 1)
+                    entry.features.check_k(k or 1, is_spectral=True)
                 key = entry.key(k) if store.is_persistent else ""
                 facts = entry.facts(k, hash_files=store.is_persistent)
                 wants_maps = store.add_image(part, key, facts, _pictures(task.source, entry, store))

@@ -16,6 +16,7 @@ import numpy as np
 
 from sigt_core.kernels.build import __version__
 from sigt_core.plugins.api import Clusterer, Plugin
+from sigt_core.plugins.estimators import parameters_of
 from sigt_core.plugins.options import options_of
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.user_files import FromFile
@@ -59,6 +60,8 @@ def _parts(value: object, depth: int) -> Iterator[bytes]:
         yield repr(value).encode()
     else:
         yield type(value).__qualname__.encode()
+        # An estimator's settings.
+        children = () if isinstance(value, type) else parameters_of(value).items()
     if depth < _MAX_DEPTH:
         for child in children:
             yield from _parts(child, depth + 1)

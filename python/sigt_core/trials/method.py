@@ -9,6 +9,7 @@ import msgspec
 from sigt_core.optimising.landscape import ObjectiveLike
 from sigt_core.optimising.search import OptimizerLike, searches
 from sigt_core.plugins.api import Plugin
+from sigt_core.plugins.estimators import settings_of
 from sigt_core.plugins.guard import is_reproducible
 from sigt_core.plugins.options import fields_of, options_of
 from sigt_core.plugins.registry import CORE_PACKAGE, registry
@@ -76,6 +77,8 @@ def _displayed_options(plugin: Plugin) -> dict[str, Any]:
     options = options_of(plugin)
     if options.keys() == {"function", "options"}:
         return dict(options["options"])
+    if options.keys() == {"estimator", "options"}:
+        return settings_of(options["estimator"]) | dict(options["options"])
     if plugin.named_after:
         options |= _displayed_options(options[plugin.named_after])
     return {

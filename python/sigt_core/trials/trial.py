@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec.structs import replace
 
-from sigt_core.clustering.fitting import fit
-from sigt_core.clustering.segmentation import Segmentation
+from sigt_core.clustering.fitting import fit_clusterer
+from sigt_core.clustering.segmentation import Segmentation, as_segmentation
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
@@ -101,14 +101,15 @@ def run_trial(
     try:
         if entry.lacks_values(k):
             raise UnsuitedError("the image has fewer distinct values than K")
-        segmentation = fit(entry.prepared, work.method.clusterer, k, trial.seed or 0)
+        clusters = fit_clusterer(entry.features, work.method.clusterer, k, trial.seed or 0)
+        segmentation = as_segmentation(clusters)
         labels = _score_once(entry, work, trial, segmentation)
         with guarded():
             _note_fit(trial, segmentation)
         if k is not None:
             _drop_inflated_scores(trial, work.metrics, segmentation, k, entry.truth)
         if work.best_by.merit(trial.scores) > best_merit:
-            return Outcome(trial, _copy_of_map(entry, labels, segmentation.own_labels is None))
+            return Outcome(trial, _copy_of_map(entry, labels, segmentation.fit.labels is None))
     except UnsuitedError as error:
         trial.skipped = printable(as_written(error))
     except SigtError as error:
@@ -126,8 +127,10 @@ def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Seg
 
     Returns the labels: of the pixels if the clusterer gave those, and else of the points.
     """
-    labels, key = segmentation.own_labels, None
-    if labels is None:
+    key = None
+    if segmentation.fit.labels is not None:
+        labels = np.asarray(segmentation.fit.labels)
+    else:
         labels = look_up(segmentation.partition.labels, segmentation.numbers.astype(np.uint16))
         key = labels.tobytes() if work.scores_maps_alone and entry.keeps_points else None
     first_trials = _FIRST_TRIALS.setdefault(entry, {})
@@ -147,7 +150,7 @@ def _score(
     entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation, labels: Array
 ) -> None:
     truth = entry.truth
-    is_per_pixel = segmentation.own_labels is not None
+    is_per_pixel = segmentation.fit.labels is not None
     score = None
     if truth:
         score = (

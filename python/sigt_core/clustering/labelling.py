@@ -1,0 +1,204 @@
+"""Makes a source's label map, and what follows from it, one window at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sigt_core.clustering.clusters import Clusters
+from sigt_core.clustering.features import Features
+from sigt_core.clustering.predictor import Predictor
+from sigt_core.clustering.source import Source
+from sigt_core.images.image import Image, lacks_data
+from sigt_core.images.pixel_size import PixelSize, label_counts
+from sigt_core.images.preview import thumbnail
+from sigt_core.images.windows import TILE, Block, Blocks, Window
+from sigt_core.kernels.arrays import Array, Floats, label_type
+from sigt_core.kernels.specks import strips_without_specks, without_specks
+from sigt_core.support.cached import cached_property
+from sigt_core.support.errors import OptionError, about
+
+THUMBNAIL_SIDE = 640
+
+
+@dataclass
+class _Tally:
+    """What a pass over the labels finds on its way, so that none of it needs another."""
+
+    counts: Array
+    extents: Floats
+    thumbnail_strips: list[Array]
+    masked: int = 0
+
+
+class Labelling:
+    """`clusters` label a source that is held. Of any other they label only a table of its pixels,
+    and the `predictor` labels each window. Nothing but `labels` holds the whole map.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        clusters: Clusters,
+        predictor: Predictor | None = None,
+        min_size: int = 1,
+    ) -> None:
+        self.source = source
+        self.clusters = clusters
+        self._predictor = predictor
+        self._min_size = min_size
+        self._last_tally: _Tally | None = None
+
+    @cached_property
+    def labels(self) -> Array:
+        if not self.source.is_held:
+            with about(self.source.name):
+                return np.asarray(self.label_blocks())
+        labels = self.clusters.label_map()
+        return without_specks(labels, self._min_size) if self._min_size > 1 else labels
+
+    def label_blocks(self) -> Blocks:
+        return Blocks(self.source.grid, np.dtype(label_type(self._k)), self._strips)
+
+    def painted_blocks(self, outside: float) -> Blocks:
+        """Each pixel in its cluster's colour."""
+        image, grid = self.source.image, self.source.grid
+        dtype, bands = image.pixels.dtype, image.pixels.shape[len(grid) :]
+        colors = np.nan_to_num(self.clusters.colors)
+        colors = colors if dtype.kind == "f" else colors.round()
+        palette = np.vstack([np.full(image.bands, outside), colors]).astype(dtype)
+
+        def paint(labels: Array) -> Array:
+            flat, painted = labels.reshape(-1), np.empty((labels.size, image.bands), dtype)
+            # In runs, because NumPy widens the labels to eight bytes each.
+            for start in range(0, len(flat), 2**16):
+                run = slice(start, start + 2**16)
+                palette.take(flat[run], axis=0, out=painted[run], mode="clip")
+            return painted.reshape(*labels.shape, *bands)
+
+        def make() -> Iterator[Block]:
+            if self.source.is_held:
+                yield 0, 0, paint(self.labels)
+                return
+            for top, _, strip in self._strips():
+                for left in range(0, strip.shape[1], TILE):
+                    yield top, left, paint(strip[:, left : left + TILE])
+
+        return Blocks((*grid, *bands), dtype, make)
+
+    def membership_blocks(self, dtype: DTypeLike, outside: float) -> Blocks:
+        is_fuzzy = self.clusters.fit.memberships is not None
+        if self._predictor and not (self._predictor.clusterer and is_fuzzy):
+            raise OptionError("this clusterer gives no memberships by windows; try --sample all")
+
+        def memberships(window: Window) -> Block:
+            image, clusters = self._cluster(window)
+            shape = (*image.grid, self._k)
+            shares = clusters.membership_map(dtype) if clusters else np.empty(shape, dtype)
+            if image.valid is not None:
+                shares[~image.valid] = outside
+            return (window[0].start, window[1].start, shares) if window else (0, 0, shares)
+
+        def make() -> Iterator[Block]:
+            return (block for _, block in self.source.map(memberships, threads=self._threads))
+
+        return Blocks((*self.source.grid, self._k), np.dtype(dtype), make)
+
+    @property
+    def sizes(self) -> Array:
+        if not self.source.is_held:
+            return self._tally.counts[1:]
+        if self._min_size > 1:
+            return label_counts(self.labels, self._k)[1:]
+        return self.clusters.sizes
+
+    @cached_property
+    def pixel_size(self) -> PixelSize:
+        return PixelSize(self.source.image.frame, self.source.grid)
+
+    @cached_property
+    def extents(self) -> Floats:
+        """Each cluster's area or volume, in the unit of `pixel_size`."""
+        if self.source.is_held:
+            return self.pixel_size.totals(self.labels, np.append(0, self.sizes))[1:]
+        return self._tally.extents[1:]
+
+    @property
+    def masked(self) -> int:
+        return self.source.image.masked if self.source.is_held else self._tally.masked
+
+    def thumbnail(self) -> Array:
+        if self.source.is_held:
+            return thumbnail(self.labels, self.source.grid, THUMBNAIL_SIDE)
+        return np.concatenate(self._tally.thumbnail_strips)
+
+    @property
+    def _k(self) -> int:
+        return len(self.clusters.centers)
+
+    @property
+    def _threads(self) -> bool:
+        return self._predictor is None or self._predictor.suits_threads
+
+    def _cluster(self, window: Window) -> tuple[Image, Clusters | None]:
+        """A window's pixels, and their clusters if any have data."""
+        image = self.source.read(window)
+        if self._predictor is None:
+            return image, self.clusters
+        with about(self.source.name):
+            return image, None if lacks_data(image) else self._predictor.apply(Features(image))
+
+    @property
+    def _tally(self) -> _Tally:
+        if self._last_tally is None:
+            for _ in self._strips():
+                pass
+        assert self._last_tally is not None
+        return self._last_tally
+
+    def _strips(self) -> Iterator[Block]:
+        """The map in whole rows. One that is held comes as it is, with the user's edits."""
+        if self.source.is_held or "labels" in vars(self):
+            yield 0, 0, self.labels
+            return
+        tally = _Tally(np.zeros(self._k + 1, np.int64), np.zeros(self._k + 1), [])
+        stride = -(-max(self.source.grid) // THUMBNAIL_SIDE)
+        top = 0
+        for strip in _in_tile_rows(strips_without_specks(self._predicted(tally), self._min_size)):
+            counts = label_counts(strip, self._k)
+            tally.counts += counts
+            tally.extents += self.pixel_size.totals(strip, counts, (top, 0))
+            tally.thumbnail_strips.append(strip[-top % stride :: stride, ::stride].copy())
+            yield top, 0, strip
+            top += len(strip)
+        self._last_tally = tally
+
+    def _predicted(self, tally: _Tally) -> Iterator[Array]:
+        """The labels of each row of windows."""
+
+        def label(window: Window) -> tuple[Array | int, int]:
+            image, clusters = self._cluster(window)
+            return clusters.label_map() if clusters else 0, image.masked
+
+        labelled = self.source.map(label, threads=self._threads)
+        for rows, windows in groupby(labelled, lambda window_and_labels: window_and_labels[0][0]):
+            strip = np.empty((rows.stop - rows.start, self.source.grid[1]), label_type(self._k))
+            for (_, columns), (labels, masked) in windows:
+                strip[:, columns] = labels
+                tally.masked += masked
+            yield strip
+
+
+def _in_tile_rows(strips: Iterable[Array]) -> Iterator[Array]:
+    """The same rows, in whole rows of tiles."""
+    rest = None
+    for strip in strips:
+        rows = strip if rest is None or not len(rest) else np.concatenate([rest, strip])
+        whole = len(rows) // TILE * TILE
+        if whole:
+            yield rows[:whole]
+        rest = rows[whole:]
+    if rest is not None and len(rest):
+        yield rest

@@ -1,0 +1,149 @@
+"""An image to fit on or to label, as a source of windows. One that is held has a single window."""
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import numpy as np
+
+from sigt_core.clustering.reading import Reading
+from sigt_core.images.formats import band_names
+from sigt_core.images.image import Image, ImageLike, ready_image, with_data, with_known_axes
+from sigt_core.images.labels import LabelsLike
+from sigt_core.images.opening import Reader
+from sigt_core.images.preview import thumbnail
+from sigt_core.images.raster import Raster, intersect_masks
+from sigt_core.images.roles import inside_of, windowed_mask
+from sigt_core.images.windows import WHOLE, Held, Progress, Window, Windows
+from sigt_core.images.xarrays import coordinates_of, is_xarray
+from sigt_core.kernels.arrays import Array
+from sigt_core.support.errors import OptionError, about
+from sigt_core.support.parse import Bands, means_grey
+
+if TYPE_CHECKING:
+    from sigt_core.images.xarrays import Coordinates
+
+R = TypeVar("R")
+Sample = int | Literal["all"] | None
+_AS_STORED = Reading()
+
+
+@dataclass(eq=False)
+class Source:
+    image: Image
+    """All of it if it is held, and otherwise its first pixel, which says what all are like."""
+    reading: Reading = _AS_STORED
+    windows: Windows | None = None
+    """Where the pixels are, unless they are held. The rest is applied to each window."""
+    mask: Windows | None = None
+    use_bands: Bands = None
+    progress: Progress | None = None
+    """Is told of each pass over the windows."""
+    coordinates: "Coordinates | None" = None
+    """Those of the xarray that was given."""
+
+    @property
+    def is_held(self) -> bool:
+        return self.windows is None
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return (self.windows or self.image).grid
+
+    @property
+    def name(self) -> str:
+        return self.image.source or "the image"
+
+    def describe(self) -> str:
+        description = self.image.describe(self.grid)
+        return description if self.is_held else f"{description}, read by windows"
+
+    def read(self, window: Window, pick: Callable[[Raster], Raster] = lambda part: part) -> Image:
+        """A window, or what `pick` takes of one that is not held. It may have no data at all."""
+        if self.windows is None:
+            return self.image
+        raster = pick(self.windows.read(window))
+        if self.mask:
+            raster.valid = intersect_masks(raster.valid, inside_of(pick(self.mask.read(window))))
+        return ready_image(raster, self.use_bands)
+
+    def map(
+        self, work: Callable[[Window], R], *, threads: bool = True
+    ) -> Iterator[tuple[Window, R]]:
+        """One pass: each window with what `work` gives for it, row by row."""
+        if self.windows is None:
+            yield WHOLE, work(WHOLE)
+            return
+        with self.mask.opened() if self.mask else nullcontext():
+            yield from self.windows.each(work, self.progress, threads=threads)
+
+    def thumbnail(self, side: int, bands: list[int]) -> Array:
+        """Some bands, as a picture of up to this many pixels a side."""
+        if self.is_held:
+            return np.atleast_3d(thumbnail(self.image.pixels, self.grid, side))[..., bands]
+        stride = -(-max(self.grid) // side)
+        shape = (*(-(-length // stride) for length in self.grid), len(bands))
+        picture = np.zeros(shape, self.image.pixels.dtype)
+
+        def gather(window: Window) -> None:
+            place = tuple(slice(-(-cut.start // stride), -(-cut.stop // stride)) for cut in window)
+            if picture[place].size:
+                strided = tuple(slice(-cut.start % stride, None, stride) for cut in window)
+                part = self.read(window, lambda raster: raster.at(strided))
+                picture[place] = np.atleast_3d(part.pixels)[..., bands]
+
+        for _ in self.map(gather):
+            pass
+        return picture
+
+
+@dataclass
+class SourceOptions:
+    """How to open each image."""
+
+    reader: Reader = field(default_factory=Reader)
+    mask: LabelsLike | None = None
+    use_bands: Bands = None
+    sample: Sample = None
+    """With a number any picture is read by windows, with "all" none, and else the large ones."""
+    model_reading: Reading = _AS_STORED
+    """That of the model which is to label it."""
+    progress: Progress | None = None
+
+    def open(self, image: ImageLike) -> Source:
+        stored, axis = self.reader.image(image), self.reader.channel_axis
+        if isinstance(stored, Windows) and stored.is_large and self.sample != "all":
+            source = self._by_windows(stored)
+        elif isinstance(self.sample, int):
+            source = self._by_windows(Held(with_known_axes(stored, axis)))
+        else:
+            notes = stored.notes if isinstance(stored, Image) else ()
+            source = self._held(with_known_axes(stored, axis), notes)
+        if is_xarray(image):
+            source.coordinates = coordinates_of(image, source.grid)
+        return source
+
+    def _held(self, raster: Raster, notes: tuple[str, ...]) -> Source:
+        use_bands = self.model_reading.bands_for(raster, self.use_bands)
+        image = with_data(raster, use_bands, self.reader.labels(self.mask, raster), notes)
+        return Source(image, self._reading(raster, image, use_bands))
+
+    def _by_windows(self, windows: Windows) -> Source:
+        head, mask = windows.head, self.reader.labels(self.mask, windows)
+        with about(head.source or "the image"):
+            if len(windows.grid) != 2:
+                raise OptionError("--sample is for pictures, not volumes or tables; leave it out")
+            inside = None if mask is None else windowed_mask(mask, windows.grid, head.frame)
+            use_bands = self.model_reading.bands_for(head, self.use_bands)
+            pixel = replace(ready_image(head, use_bands), valid=None)
+        reading = self._reading(head, pixel, use_bands)
+        return Source(pixel, reading, windows, inside, use_bands, self.progress)
+
+    def _reading(self, raster: Raster, image: Image, use_bands: Bands) -> Reading:
+        names = tuple(band_names(raster.files)) if self.reader.stack else ()
+        if use_bands is None:
+            return Reading(names, self.reader.resample)
+        if means_grey(use_bands):
+            return Reading(names, self.reader.resample, raster.bands, "grey")
+        return Reading(names, self.reader.resample, raster.bands, image.chosen)

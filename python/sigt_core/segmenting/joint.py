@@ -1,0 +1,118 @@
+"""Fits one model on many images."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from sigt_core.clustering import sampling
+from sigt_core.clustering.features import Features
+from sigt_core.clustering.model import Model, model_of
+from sigt_core.clustering.reading import Reading
+from sigt_core.clustering.segmentation import as_segmentation
+from sigt_core.clustering.source import Sample, Source
+from sigt_core.images.formats import band_in, stem_of
+from sigt_core.images.image import Image
+from sigt_core.segmenting.batch import Failure, Item, for_each
+from sigt_core.segmenting.segmenter import Fitter, Segmenter
+from sigt_core.support.errors import DataError, OptionError
+from sigt_core.trials.runner import Runner
+
+_FEWEST_PIXELS_OF_AN_IMAGE = 100
+# Counted tables are added up whenever they have so many rows together.
+_MOST_UNMERGED_ROWS = 2**22
+
+
+class JointFit(NamedTuple):
+    model: Model
+    scalars: dict[str, Any]
+    failures: dict[int, Failure]
+    """By the item's number."""
+
+
+@dataclass
+class _Group:
+    """Images with the same bands and type."""
+
+    reading: Reading
+    items: list[Item] = field(default_factory=list)
+    tables: list[tuple[Features, float]] = field(default_factory=list)
+    """Each with the pixels that it stands for, if it is a sample."""
+
+    def add(self, item: Item, table: Features, pixels: float) -> None:
+        self.items.append(item)
+        self.tables.append((table, pixels))
+        if table.sample_seed is None:
+            rows = sum(len(unmerged.image.pixels) for unmerged, _ in self.tables[1:])
+            if rows > _MOST_UNMERGED_ROWS:
+                self.tables = [(self._merged(), 0)]
+
+    def table(self, seed: int) -> Features:
+        if self.tables[0][0].sample_seed is None:
+            return sampling.thinned(self._merged(), seed)
+        return sampling.joined(self.tables)
+
+    def _merged(self) -> Features:
+        return sampling.merged(table for table, _ in self.tables)
+
+
+def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> JointFit:
+    """On the commonest kind of image. The others fail, as their values mean other things."""
+    fitter = segmenter.method
+    if not isinstance(fitter, Fitter):
+        raise OptionError("--apply gives one model already; leave --joint out")
+    if fitter.needs_whole_image:
+        raise OptionError(
+            f"{fitter.label} needs one whole image, and cannot be fitted on several; fit it on one "
+            "with --centers, and --apply that to the rest"
+        )
+    gather = partial(_table_of, segmenter.sources.sample, segmenter.seed, len(items))
+    opener = replace(segmenter, sources=replace(segmenter.sources, sample=None))
+    failures: dict[int, Failure] = {}
+    groups: dict[str, _Group] = {}
+    # Only reading is done so far, which needs no shelter from the clusterer.
+    tables = for_each(items, gather, opener, replace(runner, worker=False))
+    for item, result in zip(items, tables, strict=True):
+        if isinstance(result, Failure):
+            failures[item.number] = result
+        else:
+            table, pixels, reading = result
+            groups.setdefault(_kind_of(table.image), _Group(reading)).add(item, table, pixels)
+    if not groups:
+        raise DataError(f"no image could be read: {next(iter(failures.values()))}")
+    usual = max(groups, key=lambda kind: len(groups[kind].items))
+    group = groups.pop(usual)
+    for kind, others in groups.items():
+        cause = f"it has {kind}, but the joint model is for {usual}; convert it, or leave it out"
+        failures |= {item.number: Failure(f"{item.as_typed}: {cause}") for item in others.items}
+    table = group.table(segmenter.seed)
+    table.image = replace(table.image, source="the images together")
+    clusters = fitter.fit(table, segmenter.seed)
+    scalars = as_segmentation(clusters).scalars()
+    for name in ("image", "sizes", "masked"):
+        del scalars[name]
+    scalars["sample"] = sampling.sample_scalars(table)
+    scalars["fitted_on"] = sampling.describe_table(table)
+    return JointFit(model_of(clusters, group.reading), scalars, failures)
+
+
+def _table_of(
+    sample: Sample, seed: int, images: int, item: Item, source: Source
+) -> tuple[Features, float, Reading]:
+    """One image's part of the table."""
+    if not isinstance(sample, int) and sampling.is_countable(source.image):
+        return sampling.counted(source), 0, source.reading
+    if sample == "all":
+        size = math.prod(source.grid)
+    else:
+        size = math.ceil((sample or sampling.sample_size(source.image)) / images)
+    size = max(size, _FEWEST_PIXELS_OF_AN_IMAGE)
+    return *sampling.sampled(source, size, seed, item.number), source.reading
+
+
+def _kind_of(image: Image) -> str:
+    colours = f" in {image.colours}" if image.colours else ""
+    bands = [band_in(stem_of(file)) or "" for file in image.files]
+    named = f" ({' '.join(bands)})" if bands and all(bands) else ""
+    return f"{image.bands} band(s){named} of {image.pixels.dtype.name}{colours}"

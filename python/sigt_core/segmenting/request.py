@@ -1,0 +1,216 @@
+"""Checks the arguments of `segment`, and sorts them into a method, sources and targets."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from sigt_core.clustering.model import Model
+from sigt_core.clustering.source import SourceOptions
+from sigt_core.clustering.steps import step_options
+from sigt_core.images.formats.raw import not_raw
+from sigt_core.images.image import ImageLike
+from sigt_core.images.opening import FileOptions, files_of, images_of, take_reader
+from sigt_core.images.windows import Progress
+from sigt_core.optimising.search import searches
+from sigt_core.plugins.estimators import PixelEstimator, PointEstimator, own_k
+from sigt_core.plugins.resolve import Runnable, label_of, option_names, resolve
+from sigt_core.segmenting.segmenter import Fitter, Segmenter
+from sigt_core.segmenting.targets import Targets
+from sigt_core.support import defaults
+from sigt_core.support.errors import OptionError
+from sigt_core.support.files import is_path
+from sigt_core.support.limits import MAX_PIXELS, MAX_TRIALS, check_seed, k_or_auto, whole_number
+from sigt_core.support.parse import parse_ks
+
+if TYPE_CHECKING:
+    from sigt_core.trials.runner import Runner
+
+Keywords = dict[str, Any]
+"""Those of `segment` that were given."""
+
+_ROLES = {"output": "labels", "model": "centers"}
+_ROLES |= {role: role for role in ("painted", "memberships", "centers", "sizes", "figure")}
+_ONLY_FOR_FITS = ("space", "standardize", "pca", "restarts", "seed", "sample")
+_ONLY_FOR_MANY = ("joint", "jobs", "scheduler")
+# No clusterer gets these, whatever its options are called.
+_NEVER_PASSED_ON = {"mask", "channel_axis", "use_bands"}
+
+
+@dataclass
+class Request:
+    image: ImageLike
+    many: list[ImageLike] | None
+    """The images, unless `image` is only one."""
+    segmenter: Segmenter
+    ks: list[int | None]
+    has_several_k: bool
+    """Whether a list of results is due, even of one."""
+    targets: Targets
+    joint: bool
+    keywords: Keywords
+
+    @property
+    def keep_labels(self) -> bool | None:
+        return self.keywords.get("keep_labels")
+
+    @property
+    def log(self) -> Callable[[str], object] | None:
+        return self.keywords.get("log")
+
+    @property
+    def progress(self) -> Progress | None:
+        return self.keywords.get("progress")
+
+    def runner(self) -> "Runner":
+        """For many images. A time limit is for the fit alone, so the `Fitter` has that."""
+        from sigt_core.trials.runner import Runner
+
+        get = self.keywords.get
+        return Runner(get("jobs"), get("scheduler"), None, get("worker", False), self.progress)
+
+
+def parse_request(
+    image: ImageLike,
+    k: object,
+    clusterer: Any,
+    keywords: Keywords,
+    options: dict[str, Any],
+    *,
+    is_one_model: bool = False,
+) -> Request:
+    """`options` are the clusterer's. With `is_one_model`, many images are fitted jointly."""
+    ks, has_several_k = _ks(k)
+    method = _method(ks, clusterer, keywords, options)
+    get = keywords.get
+    joint = is_one_model or get("joint", False)
+    sources = _sources(image, method, keywords)
+    many = images_of(image, stack=sources.reader.stack, takes_arrays=joint)
+    if is_one_model and many and len(many) == 1 and not keywords.keys() & _ROLES:
+        image, many = many[0], None
+    if many is None:
+        sources.progress = get("progress")
+        for name in () if is_one_model else _ONLY_FOR_MANY:
+            if get(name, False) is not False:
+                raise OptionError(f"--{name} is for a folder or several images, not for one")
+    targets = _targets(keywords)
+    if has_several_k and (many or is_one_model):
+        raise OptionError("give one K, or auto; `sigt bench` compares K on many images")
+    if has_several_k and targets.paths.keys() - {"figure"}:
+        raise OptionError("with several values of K, only --figure can be written")
+    min_size = whole_number("the least size", get("min_size", 1), 1, MAX_PIXELS)
+    segmenter = Segmenter(method, sources, check_seed(get("seed", 0)), min_size)
+    return Request(image, many, segmenter, ks or [None], has_several_k, targets, joint, keywords)
+
+
+def _ks(k: object) -> tuple[list[int | None], bool]:
+    """The values, with `None` for auto, and whether they were given as several."""
+    if isinstance(k, str):
+        ks = [k_or_auto(value) for value in parse_ks(k)]
+        return ks, len(ks) > 1
+    if isinstance(k, Iterable) and getattr(k, "ndim", None) != 0:
+        return [k_or_auto(value) for value in k], True
+    return [] if k is None else [k_or_auto(k)], False
+
+
+def _method(
+    ks: list[int | None], clusterer: Any, keywords: Keywords, options: dict[str, Any]
+) -> Fitter | Model:
+    label = None
+    if isinstance(clusterer, Mapping):
+        if len(clusterer) != 1:
+            raise OptionError("segment takes one clusterer; `sigt verify` compares several")
+        ((label, clusterer),) = clusterer.items()
+    elif clusterer is not None and not isinstance(clusterer, Model):
+        _pass_on(keywords, clusterer, options)
+    if "apply" in keywords or isinstance(clusterer, Model):
+        return _saved_model(ks, clusterer, keywords, options)
+    clusterer = _named_clusterer(clusterer, keywords)
+    runnable = resolve(clusterer, options)
+    get = keywords.get
+    return Fitter(
+        step_options(get("space"), get("standardize"), get("pca")).steps(),
+        runnable,
+        label or label_of(clusterer),
+        ks[0] if ks else _default_k(runnable),
+        whole_number("restarts", get("restarts", 1), 1, MAX_TRIALS),
+        get("timeout"),
+        get("worker", False),
+    )
+
+
+def _pass_on(keywords: Keywords, clusterer: Any, options: dict[str, Any]) -> None:
+    """Moves to its `options` the keywords that the clusterer has too. Both get the seed."""
+    if names := keywords.keys() - _NEVER_PASSED_ON:
+        for name in names.intersection(option_names(clusterer)):
+            options[name] = keywords[name] if name == "seed" else keywords.pop(name)
+
+
+def _named_clusterer(clusterer: Any, keywords: Keywords) -> Any:
+    """The clusterer, the optimiser or the program, whichever was given."""
+    get = keywords.get
+    named = [] if clusterer is None else [clusterer]
+    optimizers = {"": keywords["optimizer"]} if "optimizer" in keywords else {}
+    named += searches(optimizers, get("objective"), get("budget")).values()
+    if "exec" in keywords or "exec_output" in keywords:
+        from sigt_core.trials.programs import with_programs
+
+        programs = with_programs([], get("exec"), get("exec_output"), get("timeout"))
+        named += [program.clusterer for program in programs]
+    if len(named) > 1:
+        raise OptionError("give only one of a clusterer, --optimizer and --exec")
+    return named[0] if named else defaults.CLUSTERER
+
+
+def _default_k(clusterer: Runnable) -> int | None:
+    if isinstance(clusterer, PointEstimator | PixelEstimator):
+        return own_k(clusterer.estimator, clusterer.options)
+    raise OptionError("K must be given with -k, or a saved model with --apply")
+
+
+def _saved_model(
+    ks: list[int | None], clusterer: Any, keywords: Keywords, options: dict[str, Any]
+) -> Model:
+    refusal = "saved centres fix K and the space, and take no options"
+    for name in (*_ONLY_FOR_FITS, "optimizer", "objective", "budget", "exec"):
+        if name in keywords:
+            raise OptionError(f"{refusal}; leave --{name} out")
+    model = keywords.get("apply", clusterer)
+    if not isinstance(model, Model):
+        model = Model.load(model, clusterer)
+    elif clusterer is not None and clusterer is not model:
+        raise OptionError("a model brings its own centres; leave the clusterer out")
+    if options or ks not in ([], [len(model.centers)]):
+        raise OptionError(refusal)
+    return model
+
+
+def _sources(image: ImageLike, method: Fitter | Model, keywords: Keywords) -> SourceOptions:
+    get = keywords.get
+    files = [*files_of(image), *files_of(get("mask"))]
+    reader = take_reader(cast(FileOptions, keywords), files)
+    if not files and (described := reader.layout.given):
+        raise not_raw(described[0])
+    sources = SourceOptions(reader, get("mask"), get("use_bands"), get("sample"))
+    if isinstance(method, Model):
+        sources.reader = method.reading.reader_for(image, reader)
+        sources.model_reading = method.reading
+    elif sources.sample not in (None, "all"):
+        sources.sample = whole_number('the sample, unless "all",', sources.sample, 1, MAX_PIXELS)
+        if method.needs_whole_image:
+            raise OptionError(f"{method.label} takes whole images, so leave --sample out")
+    return sources
+
+
+def _targets(keywords: Keywords) -> Targets:
+    if "model" in keywords and "centers" in keywords:
+        raise OptionError("--model is another name for --centers; give only one")
+    paths = {}
+    for name, role in _ROLES.items():
+        if name in keywords:
+            if not is_path(keywords[name]):
+                remedy = "; label with a model by --apply" if role == "centers" else ""
+                raise OptionError(f"--{name} must name a file to write{remedy}")
+            paths[role] = Path(keywords[name])
+    inputs = [keywords[name] for name in ("mask", "apply") if is_path(keywords.get(name))]
+    return Targets(paths, keywords.get("force", False), inputs)

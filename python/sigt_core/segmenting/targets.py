@@ -1,0 +1,233 @@
+"""The files that `segment` writes."""
+
+import csv
+import io
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sigt_core.clustering.labelling import Labelling
+from sigt_core.clustering.model import MODEL_MARK, model_output
+from sigt_core.clustering.segmentation import Segmentation, labelling_of, labels_output
+from sigt_core.clustering.source import Source
+from sigt_core.images.formats import FORMATS, files_behind, side_files, suffix_of
+from sigt_core.images.frame import Frame
+from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
+from sigt_core.reports.text import spreadsheet
+from sigt_core.support.errors import OutputError
+from sigt_core.support.files import (
+    Output,
+    PathLike,
+    bears_mark,
+    check_free,
+    check_targets,
+    is_untouched,
+    result_mark,
+    set_aside,
+    text_output,
+    write_files,
+)
+
+_ARRAYS = ("labels", "painted", "memberships")
+_ARRAY_ENDINGS = (".png", ".tif", ".nii", ".nrrd", ".npy")
+_OTHER_ENDINGS = {"centers": ".json", "figure": ".png"}
+_ONE_BAND_FORMATS = (".png", ".pgm")
+_FIGURE_FORMATS = (".png", ".svg", ".pdf")
+_EXTENT_COLUMNS = {"areas": "area_m2", "volumes": "volume_mm3"}
+_SIZES_HEADER = "image,label,pixels,percent_of_labelled"
+_MARKS = {role: result_mark(role) for role in (*_ARRAYS, "figure")}
+_MARKS |= {"centers": MODEL_MARK, "sizes": _SIZES_HEADER}
+# Matplotlib keeps its style in one place for all threads.
+_ONE_FIGURE = threading.Lock()
+
+
+@dataclass
+class Targets:
+    paths: dict[str, Path]
+    """By role: labels, painted, memberships, centers, sizes or figure."""
+    force: bool = False
+    inputs: list[PathLike] = field(default_factory=list)
+    """The files besides the image that are read, and so must not be written."""
+
+    def check(self, images: Iterable[PathLike]) -> None:
+        """Refuses, before the work, what `write` would refuse after it."""
+        check_targets(self.paths.values(), self._protected(images))
+        for role, path in self.paths.items():
+            if role in _ARRAYS:
+                check_writable(path)
+            elif role == "figure" and suffix_of(path) not in _FIGURE_FORMATS:
+                raise OutputError(f"{path}: a figure's name must end in .png, .svg or .pdf")
+            elif role == "sizes" and suffix_of(path) != ".csv":
+                raise OutputError(f"{path}: the table of sizes must end in .csv")
+        for role, path in () if self.force else self.paths.items():
+            for file in _membership_pictures(path) if _is_split(role, path) else [path]:
+                check_free(file, _MARKS[role])
+
+    def _protected(self, images: Iterable[PathLike]) -> list[str]:
+        return [file for path in (*images, *self.inputs) for file in files_behind(path)]
+
+    def write(
+        self, segmentation: Segmentation, by_k: Sequence[Mapping[str, Any]] = ()
+    ) -> list[Path]:
+        """Writes all the files or none. With the scalars `by_k`, the figure compares those."""
+        labelling = labelling_of(segmentation)
+        outputs: dict[Path, Output] = {}
+        left_over: list[Path] = []
+        if path := self.paths.get("labels"):
+            outputs[path] = labels_output(labelling, path)
+        if path := self.paths.get("painted"):
+            outputs[path] = _painted_output(labelling, path)
+        if path := self.paths.get("memberships"):
+            outputs |= _membership_outputs(labelling, path)
+            if _is_split("memberships", path):
+                # The pictures of a larger K would pass for part of this result.
+                left_over = _membership_pictures(path, first=len(segmentation.centers) + 1)
+        if path := self.paths.get("centers"):
+            outputs[path] = model_output(segmentation.model)
+        # These two are made in their turn, when writing the labels has counted them.
+        if path := self.paths.get("sizes"):
+            outputs[path] = Output(partial(_write_sizes, segmentation), _SIZES_HEADER)
+        if path := self.paths.get("figure"):
+            outputs[path] = Output(partial(_write_figure, segmentation, by_k), _MARKS["figure"])
+        check_targets([*outputs, *left_over], self._protected(inputs_of(labelling.source)))
+        for path in () if self.force else left_over:
+            if not is_untouched(path, _MARKS["memberships"]):
+                cause = "this picture of a larger K has been edited, or was written elsewhere"
+                raise OutputError(f"{path}: {cause}; move it, or add --force")
+        write_files(outputs, force=self.force, is_large=not labelling.source.is_held)
+        for path in left_over:
+            for file in (path, *side_files(path)):
+                file.unlink(missing_ok=True)
+        return list(outputs)
+
+    def lost_places(self, frame: Frame | None) -> Iterator[str]:
+        for role, path in self.paths.items():
+            if frame and role in _ARRAYS and not keeps_place(path, frame):
+                able = ".nii" if frame.is_scan else ".tif"
+                yield f"{path} cannot say where its pixels lie; {able} can"
+
+    def for_image(self, name: str, source: Source) -> "Targets":
+        """Where the paths are folders: the files in them for one image."""
+        paths = {role: home / (name + _ending(role, source)) for role, home in self.paths.items()}
+        return Targets(paths, self.force, self.inputs)
+
+    def set_aside(self, name: str) -> Iterator[Path]:
+        """Renames what an earlier run left in the folders for one image. Gives the new names."""
+        for role, folder in self.paths.items():
+            for ending in _ARRAY_ENDINGS if role in _ARRAYS else [_OTHER_ENDINGS[role]]:
+                path = folder / (name + ending)
+                if path.is_file() and (self.force or is_untouched(path, _MARKS[role])):
+                    yield set_aside(path)
+
+
+def inputs_of(source: Source) -> Sequence[str]:
+    return source.image.files or ([source.image.source] if source.image.source else [])
+
+
+def names_a_file(path: Path) -> bool:
+    return suffix_of(path) in (*FORMATS, *_FIGURE_FORMATS, ".json")
+
+
+def _ending(role: str, source: Source) -> str:
+    """That of the simplest format which keeps all that there is to keep."""
+    image = source.image
+    if role not in _ARRAYS:
+        return _OTHER_ENDINGS[role]
+    if image.frame and image.frame.is_scan:
+        return ".nrrd" if image.frame.is_itk else ".nii"
+    if len(image.grid) not in (2, 3):
+        return ".npy"
+    is_picture = role == "labels" or (
+        role == "painted" and image.bands in (1, 3) and image.pixels.dtype in ("u1", "u2")
+    )
+    is_plain = len(image.grid) == 2 and not image.frame and source.is_held
+    return ".png" if is_picture and is_plain else ".tif"
+
+
+def sizes_output(scalars: Mapping[str, Mapping[str, Any]]) -> Output:
+    """A row for each image and label. The centre tells what the label means in that image."""
+    extents = [name for name in _EXTENT_COLUMNS if any(name in fit for fit in scalars.values())]
+    bands = max(len(fit["colors"][0]) for fit in scalars.values())
+    centers = [f"center_{band}" for band in range(1, bands + 1)] if bands > 1 else ["center"]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*_SIZES_HEADER.split(","), *map(_EXTENT_COLUMNS.get, extents), *centers])
+    for image, fit in scalars.items():
+        for index, (size, center) in enumerate(zip(fit["sizes"], fit["colors"], strict=True)):
+            share = f"{100 * size / max(sum(fit['sizes']), 1):.4f}"
+            extent = (f"{fit[name][index]:.12g}" if name in fit else "" for name in extents)
+            values = ["" if np.isnan(value) else f"{value:.8g}" for value in center]
+            values += [""] * (bands - len(values))
+            writer.writerow([spreadsheet(image), index + 1, size, share, *extent, *values])
+    return text_output(text.getvalue(), _SIZES_HEADER)
+
+
+def _write_sizes(segmentation: Segmentation, path: Path) -> None:
+    sizes_output({segmentation.image.source or "image": segmentation.scalars()}).write(path)
+
+
+def _painted_output(labelling: Labelling, path: Path) -> Output:
+    image, mark = labelling.source.image, _MARKS["painted"]
+    has_bands, dtype = image.bands > 1, image.pixels.dtype
+    if labelling.source.is_held:
+        painted = np.asarray(labelling.painted_blocks(0))
+        return masked_output(
+            path, painted, image.valid, mark, has_bands=has_bands, frame=image.frame
+        )
+    # No mask is held, so a value that no cluster has in any band stands for no data.
+    outside: float = np.nan
+    if dtype.kind != "f":
+        limits, used = np.iinfo(dtype), set(np.round(labelling.clusters.colors).ravel().tolist())
+        outside = next((v for v in range(limits.min, limits.max + 1) if v not in used), 0)
+    blocks = labelling.painted_blocks(outside)
+    return array_output(path, blocks, mark, has_bands=has_bands, frame=image.frame, nodata=outside)
+
+
+def _membership_outputs(labelling: Labelling, path: Path) -> dict[Path, Output]:
+    source, mark, suffix = labelling.source, _MARKS["memberships"], suffix_of(path)
+    frame = source.image.frame
+    if not source.is_held and suffix.startswith(".tif"):
+        blocks = labelling.membership_blocks(np.float32, np.nan)
+        return {path: array_output(path, blocks, mark, has_bands=True, frame=frame, nodata=np.nan)}
+    shares = np.asarray(labelling.membership_blocks(np.float32, 0))
+    # Only these can declare no data; in any other, a masked pixel belongs to no cluster.
+    valid = None
+    if suffix.startswith((".png", ".tif")):
+        valid = source.image.valid if source.is_held else np.asarray(shares.any(axis=-1))
+    output = partial(masked_output, valid=valid, mark=mark, frame=frame)
+    if not _is_split("memberships", path):
+        return {path: output(path, shares, has_bands=True)}
+    pictures = np.rint(np.moveaxis(shares, -1, 0) * 255).astype(np.uint8)
+    by_path = {_numbered(path, label): picture for label, picture in enumerate(pictures, 1)}
+    return {file: output(file, picture, has_bands=False) for file, picture in by_path.items()}
+
+
+def _is_split(role: str, path: Path) -> bool:
+    """Whether it stands for a picture for each cluster."""
+    return role == "memberships" and suffix_of(path) in _ONE_BAND_FORMATS
+
+
+def _numbered(path: Path, label: int) -> Path:
+    return path.with_stem(f"{path.stem}-{label}")
+
+
+def _membership_pictures(path: Path, first: int = 1) -> list[Path]:
+    """Those that an earlier result left, from this label on."""
+    pictures = (_numbered(path, label) for label in count(first))
+    return list(takewhile(lambda picture: bears_mark(picture, _MARKS["memberships"]), pictures))
+
+
+def _write_figure(
+    segmentation: Segmentation, by_k: Sequence[Mapping[str, Any]], path: Path
+) -> None:
+    from sigt_core.reports import canvas, segment_figures
+
+    with _ONE_FIGURE, canvas.styled():
+        figure = segment_figures.by_k(by_k) if by_k else segment_figures.side_by_side(segmentation)
+        path.write_bytes(canvas.render(figure, suffix_of(path)[1:]))
