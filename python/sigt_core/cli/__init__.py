@@ -15,9 +15,8 @@ from sigt_core.cli.help import Group
 from sigt_core.cli.options import threads_option
 from sigt_core.cli.output import note
 from sigt_core.support.defaults import COMPLETION_VARIABLE
-from sigt_core.support.errors import ClustererError, SigtError, SigtWarning, as_written
+from sigt_core.support.errors import Caller, ClustererError, SigtError, SigtWarning
 from sigt_core.support.signals import handle, interrupter
-from sigt_core.support.spelling import in_shell
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -63,8 +62,9 @@ def run(arguments: list[str] | None = None) -> int:
         from sigt_core.cli.completing import prepare
 
         prepare(sigt)
+    Caller.is_shell = True
     try:
-        with in_shell(), warnings.catch_warnings(action="default", category=SigtWarning):
+        with warnings.catch_warnings(action="default", category=SigtWarning):
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return int(sigt.main(arguments, "sigt", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -78,13 +78,15 @@ def run(arguments: list[str] | None = None) -> int:
         if os.environ.get("SIGT_TRACEBACK"):
             raise
         status, cause = _explain(error)
+    finally:
+        Caller.is_shell = False
     note(f"error: {cause}")
     return status
 
 
 def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, SigtError):
-        return FAILED if isinstance(error, ClustererError) else BAD_INPUT, as_written(error)
+        return FAILED if isinstance(error, ClustererError) else BAD_INPUT, str(error)
     if isinstance(error, MemoryError):
         return FAILED, "out of memory; use a smaller image, or fewer clusters or jobs"
     if isinstance(error, OSError):

@@ -9,7 +9,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from sigt_core.support.spelling import for_caller
+
+class Caller:
+    """Who reads the errors of this process."""
+
+    is_shell = False
 
 
 class SigtError(Exception):
@@ -24,7 +28,7 @@ class SigtError(Exception):
             # These pass on what users' code said.
             return message
         subjects = "".join(f"{subject}: " for subject in self._subjects)
-        return subjects + for_caller(message.removeprefix(subjects))
+        return subjects + _for_caller(message.removeprefix(subjects))
 
 
 class DataError(SigtError, ValueError):
@@ -71,7 +75,13 @@ class SigtWarning(UserWarning):
     """A result that stands, but should not be taken at face value."""
 
     def __str__(self) -> str:
-        return for_caller(as_written(self))
+        return _for_caller(as_written(self))
+
+
+def _for_caller(message: str) -> str:
+    from sigt_core.support.spelling import with_keywords
+
+    return message if Caller.is_shell else with_keywords(message)
 
 
 def as_written(error: BaseException) -> str:

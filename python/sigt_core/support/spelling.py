@@ -1,8 +1,6 @@
 """Messages name options as the shell does. For a caller in Python, this makes keywords of them."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 _SHORT = {"-k": "k", "-o": "output", "-c": "clusterer"}
 _FLAGS = {"assume_random", "force", "joint", "resample", "stack", "standardize", "stratified"}
@@ -13,38 +11,15 @@ _VALUE = rf"-?\d+(?:[.,]\d+)*|[\w:-]+=[\w.=:-]*\w|[A-Z]{{4}}\w*|{_WORDS}"
 _OPTION = rf"(?<![^\s(])(--[a-z][a-z-]*|-[koc])(?: ({_VALUE}))?(?=[;,.)]?(?:\s|$))"
 _USERS_TEXT = r"""(?<!\w)['"`]|[{/\\]|\.[A-Za-z]"""
 
-_is_shell = False
 
-
-def is_shell() -> bool:
-    return _is_shell
-
-
-def set_shell(is_shell: bool) -> None:
-    global _is_shell
-    _is_shell = is_shell
-
-
-@contextmanager
-def in_shell() -> Iterator[None]:
-    before = _is_shell
-    set_shell(True)
-    try:
-        yield
-    finally:
-        set_shell(before)
-
-
-def for_caller(message: str) -> str:
+def with_keywords(message: str) -> str:
     """Users' own text stays: any clause with a quotation, a path or a placeholder in it, and any
     name that stands before a colon.
     """
-    if _is_shell:
-        return message
-    return "".join(map(_with_keywords, re.split(r"(?<=[;:,] )", message)))
+    return "".join(map(_respelt, re.split(r"(?<=[;:,] )", message)))
 
 
-def _with_keywords(clause: str) -> str:
+def _respelt(clause: str) -> str:
     is_name = clause.endswith(": ") and not clause.startswith("--")
     if is_name or re.search(_USERS_TEXT, clause):
         return clause

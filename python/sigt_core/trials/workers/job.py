@@ -8,8 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from sigt_core.plugins.pickling import pickled
-from sigt_core.support.errors import about
-from sigt_core.support.spelling import is_shell, set_shell
+from sigt_core.support.errors import Caller, about
 
 CRASHED = "it crashed its worker process"
 
@@ -30,7 +29,7 @@ class Routine:
 
     def request(self, item: object) -> "Request":
         is_safe = self.is_trusted and not self.timeout
-        return Request(self._pickled, item, self.timeout, is_safe, is_shell())
+        return Request(self._pickled, item, self.timeout, is_safe, Caller.is_shell)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Request:
     is_from_shell: bool
 
     def results(self, image: object) -> Iterator[Any]:
-        set_shell(self.is_from_shell)
+        Caller.is_shell = self.is_from_shell
         return _unpickled(self.function)(image, self.item)
 
 
