@@ -140,7 +140,7 @@ def test_outputs_replace_only_earlier_results(cli, scene):
         ("segment image.png -k 2 --space lab", "red, green and blue"),
         ("segment image.png -k 2 --memberships m.npy", "no memberships"),
         ("segment image.png --apply reference.png", "UTF-8"),
-        ("compare image.png", "REFERENCE and RESULT"),
+        ("compare image.png", "a reference and a result"),
         ("report .", "no run.sqlite"),
         ("generate image.png -o out", "not a library"),
     ],
