@@ -21,7 +21,7 @@ FUNCTIONS = {
 # These choose another function, or say how to print. `--threads` is `set_threads`.
 OTHER_FUNCTIONS = {"--list": "list_experiments", "--threads": "set_threads"}
 OF_THE_SHELL = {"--json", "--help", "--version"}
-NOT_YET = {"compare", "plugins check", "plugins new"}
+NOT_YET = {"plugins check", "plugins new"}
 
 
 def commands(group, prefix=""):

@@ -2,17 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from sigt_core.support import defaults
 
-if TYPE_CHECKING:
-    from sigt_core.images.opening import Reader
-
 F = TypeVar("F", bound=Callable[..., Any])
-Given = dict[str, Any]
 
 
 def group(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -278,7 +274,7 @@ run_options = group(
 )
 
 
-def without_unset(keywords: Given) -> Given:
+def without_unset(keywords: dict[str, Any]) -> dict[str, Any]:
     """What the user left out takes Python's default. Only the axis can be given as `None`."""
     return {
         name: value
@@ -287,21 +283,17 @@ def without_unset(keywords: Given) -> Given:
     }
 
 
-def clusterers_of(given: Given, default: tuple[str, ...], timeout: float | None) -> dict[str, Any]:
-    """Takes the clusterer and executable options out of `given`; keyed by their labels."""
+def clusterers_of(
+    keywords: dict[str, Any], default: tuple[str, ...], timeout: float | None
+) -> dict[str, Any]:
+    """Takes the clusterer and executable options out of `keywords`; keyed by their labels."""
     from sigt_core.trials.method import as_methods
     from sigt_core.trials.programs import with_programs
 
-    names, commands, output = map(given.pop, ("clusterer", "exec", "exec_output"))
-    search: Any = {name: given.pop(name, None) for name in ("optimizer", "objective", "budget")}
+    names, commands, output = map(keywords.pop, ("clusterer", "exec", "exec_output"))
+    search: Any = {name: keywords.pop(name, None) for name in ("optimizer", "objective", "budget")}
     methods = as_methods(names or None, () if commands else default, search)
     return {m.text: m.clusterer for m in with_programs(methods, commands, output, timeout)}
-
-
-def reader_of(given: Any, paths: Iterable[str | None]) -> "Reader":
-    from sigt_core.images.opening import take_reader
-
-    return take_reader(given, paths)
 
 
 def one_or_all(paths: Sequence[str]) -> Any:
