@@ -43,6 +43,9 @@ def test_an_empty_reference_does_not_split_a_class(match, true, given):
     save("model", bands(0, 0, given), bands(0, 0, given))
     results = sigt.compare("truth", "model", match=match)
     assert pooled_dice(results) == pytest.approx({0: 8 / 9, true: 2 / 3})
+    for named in (true, given):
+        results = sigt.compare("truth", "model", match=match, classes={0: "air", named: "lesion"})
+        assert list(pooled_dice(results).values()) == pytest.approx([8 / 9, 2 / 3])
 
 
 def test_a_class_may_be_absent_from_some_cases(cli):
@@ -84,6 +87,16 @@ def test_a_colour_is_one_class_throughout(cli, match):
         out = cli("compare", *maps, "--match", match, "--metric", "dice:label=#804080").out
         assert "#804080" in out
         assert "8405120" not in out
+
+
+def test_an_experiment_pools_by_colour_too():
+    save("truth", bands(BLUE, WHITE), bands(WHITE, WHITE))
+    save("images", bands(10, 200), bands(200, 200))
+    rows = [f"images/{case}.png,truth/{case}.png" for case in range(2)]
+    Path("list.csv").write_text("\n".join(["image,reference", *rows]))
+    results = sigt.bench("list.csv", "optimal-1d", metric="dice", trials=1)
+    cases = {row.name: row.cases for row in results.by_class["optimal-1d"].rows}
+    assert cases == {"#0000ff": 1, "#ffffff": 2}
 
 
 def test_palettes_that_order_their_colours_differently_pool_by_colour():

@@ -10,7 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from sigt_core.analysis.breaking import BreakingPoint, breaking_points
-from sigt_core.analysis.classes import ByClass, ClassChecks, by_class, class_checks, number_regions
+from sigt_core.analysis.classes import (
+    ByClass,
+    ClassChecks,
+    by_class,
+    class_checks,
+    in_common_labels,
+    number_regions,
+)
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
 from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
@@ -78,6 +85,17 @@ class Analysis:
         return type(self)(self.experiment, metric, self.interval, self.control)
 
     @cached_property
+    def _in_common_labels(self) -> tuple[Sequence[Row], dict[int, str]]:
+        if self.plan.of_maps or self.plan.legend:
+            return self.rows, {}
+        return in_common_labels(self.rows)
+
+    @property
+    def _class_titles(self) -> dict[int, str]:
+        """For `class_text`, in the tables by class."""
+        return self.plan.class_titles | self._in_common_labels[1]
+
+    @cached_property
     def _has_classes(self) -> bool:
         """False if labels only number each image's regions, and no class was asked about."""
         plan = self.plan
@@ -92,7 +110,7 @@ class Analysis:
     @cached_property
     def _class_checks(self) -> dict[str, ClassChecks]:
         """For each method, the classes that it misses and its Dice."""
-        plan, methods = self.plan, group(self.rows, "clusterer").items()
+        plan, methods = self.plan, group(self._in_common_labels[0], "clusterer").items()
         if not self._has_classes:
             return {}
         is_shared = not plan.sweep and bool(
@@ -192,7 +210,8 @@ class Analysis:
             return {}
         if plan.sweep or not (self._class_scores and is_wanted and self._has_classes):
             return {}
-        return by_class(self.rows, self._class_scores, plan.class_titles | plan.class_names)
+        names = self._class_titles | plan.class_names
+        return by_class(self._in_common_labels[0], self._class_scores, names)
 
     def _of_classes(self) -> dict[str, Any]:
         methods = self.by_class.items()

@@ -3,16 +3,19 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from sigt_core.analysis.summary import Row, Summary, group, worst_value
 from sigt_core.kernels.arrays import Floats
 from sigt_core.scoring.counts import Counts, Overlap
+from sigt_core.scoring.legend import NO_LEGEND, Contents
+from sigt_core.scoring.legend_rules import with_references
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.store.records import Facts, Trial
 from sigt_core.support.defaults import MOSTLY
@@ -147,6 +150,31 @@ def by_class(
     methods = group(rows, "clusterer").items()
     tables = {text: ByClass(method_rows, scores, names) for text, method_rows in methods}
     return {t: c for t, c in tables.items() if 0 < len(c.confusion.labels) <= MAX_LISTED_CLASSES}
+
+
+def in_common_labels(rows: Sequence[Row]) -> tuple[Sequence[Row], dict[int, str]]:
+    """The rows by the legend of all their references, and the titles that it gives the classes.
+
+    An experiment loads its images one by one, so only now can a name or a colour get one label.
+    """
+    if not any(row.facts.class_names or row.facts.has_colours for row in rows):
+        return rows, {}
+    contents = [_contents(row.facts) for row in rows]
+    legend, changed = with_references(NO_LEGEND, tuple(dict.fromkeys(contents))), list(rows)
+    for place, row in enumerate(rows):
+        changes = legend.reference.labels(contents[place])
+        if any(old != new for old, new in changes.items()):
+            changed[place] = copy = replace(row)
+            copy.records = [trial.relabelled(changes) for trial in row.records]
+            sizes = [(changes[label], size) for label, size in row.facts.sizes]
+            copy.facts = msgspec.structs.replace(row.facts, sizes=sizes)
+    return changed, legend.titles
+
+
+def _contents(facts: Facts) -> Contents:
+    labels, names = tuple(label for label, _ in facts.sizes), tuple(facts.class_names.items())
+    has_repeats = len({name.casefold() for _, name in names}) < len(names)
+    return Contents(labels, facts.has_colours, names=() if has_repeats else names)
 
 
 def number_regions(images: Collection[Facts]) -> bool:

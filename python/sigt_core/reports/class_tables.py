@@ -14,10 +14,10 @@ _POOLED_HEADERS = ("Dice", "IoU", "Precision", "Recall", "Volume error")
 
 
 def class_tables(analysis: Analysis) -> list[Table]:
-    legend = legend_tables(analysis.plan.legend, analysis.plan.class_titles)
+    legend = legend_tables(analysis.plan.legend, analysis._class_titles)
     if not analysis.by_class:
         return legend
-    methods, names = analysis.by_class, analysis.plan.class_titles
+    methods, names = analysis.by_class, analysis._class_titles
     rows = sorted(
         (row for classes in methods.values() for row in classes.rows), key=lambda row: row.label
     )
@@ -39,7 +39,7 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
     scored = [(row, row.metrics[text]) for row in rows if text in row.metrics]
     cells = [
         {
-            "Class": class_text(row.label, analysis.plan.class_titles),
+            "Class": class_text(row.label, analysis._class_titles),
             "Method": row.clusterer,
             "Mean ± SD": mean_text(figures),
             "Median": score_text(median(figures.values), score),
@@ -63,7 +63,7 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
 
 
 def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
-    names = analysis.plan.class_titles
+    names = analysis._class_titles
     lines: list[tuple[str, str, Mapping[str, float | None]]]
     lines = [(class_text(row.label, names), row.clusterer, row.pooled) for row in rows]
     lines += [("mean", method, classes.pooled) for method, classes in analysis.by_class.items()]
@@ -84,7 +84,7 @@ def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
 
 
 def worst_table(analysis: Analysis) -> Table:
-    names, score = analysis.plan.class_titles, analysis.score
+    names, score = analysis._class_titles, analysis.score
     cells = [
         {
             "Method": method,

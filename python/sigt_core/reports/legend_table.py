@@ -10,7 +10,6 @@ _MOST_VALUES = 12
 
 
 def legend_tables(rows: Sequence[LegendRow], titles: Mapping[int, str]) -> list[Table]:
-    rows = [row for row in rows if not (row.label is None and _is_only_ignored(row))]
     if all(row.is_obvious for row in rows):
         return []
     methods = list(rows[0].results)
@@ -23,10 +22,6 @@ def legend_tables(rows: Sequence[LegendRow], titles: Mapping[int, str]) -> list[
     ]
     headers = ["Class", "Reference", *(methods if len(methods) > 1 else ["Result"] * len(methods))]
     return [Table("Legend", headers, cells, frozenset(headers), name="legend")]
-
-
-def _is_only_ignored(row: LegendRow) -> bool:
-    return len(row.reference) <= 1 and all(v in ([], row.reference) for v in row.results.values())
 
 
 def _values_text(values: Values) -> str:

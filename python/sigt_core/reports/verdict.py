@@ -50,7 +50,7 @@ def _no_better_than_one_label(analysis: Analysis) -> list[str]:
 
 
 def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:
-    names, place = analysis.plan.class_titles, "at" if analysis.plan.sweep else "on"
+    names, place = analysis._class_titles, "at" if analysis.plan.sweep else "on"
     named = []
     for miss in misses:
         where = f" {place} {miss.image}" if miss.image else ""

@@ -24,6 +24,9 @@ class LegendRow(Struct):
     def is_obvious(self) -> bool:
         """Whether all the maps store the class as its label."""
         plain: tuple[object, ...] = ([], [self.label], [colour_text(self.label or 0)])
+        if self.label is None:
+            # To ignore one value says no more than the option that did it.
+            plain = ([], self.reference[:1])
         return all(values in plain for values in (self.reference, *self.results.values()))
 
 

@@ -252,7 +252,7 @@ def _by_number(legend: Legend, classes: set[int], values: set[int]) -> Legend:
         return replace(legend, result=Coding(by_value), pairs_levels=bool(by_value))
 
     numbers, greys = values - {0}, classes - {0}
-    is_known = greys <= {*legend.ignore} or numbers <= legend.names.keys()
+    is_known = greys <= {*legend.ignore} or numbers | greys <= legend.names.keys()
     if is_known or not _are_apart(numbers, greys):
         return legend
     k, is_counted = max(len(greys), *numbers), _counts(numbers, greys)

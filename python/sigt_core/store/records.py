@@ -1,10 +1,10 @@
 """What is stored, as it is stored: a change here is a change of format."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.scoring.legend_record import LegendRow
@@ -52,6 +52,17 @@ class Trial(Struct, omit_defaults=True):
 
     def keep_classes(self, key: str, values: dict[int, float]) -> None:
         self.keep(f"classes {key}", np.array(list(values.items())))
+
+    def relabelled(self, changes: Mapping[int, int]) -> "Trial":
+        """A copy in which these classes have other labels."""
+        trial = structs.replace(self, arrays=dict(self.arrays))
+        for name in self.arrays:
+            if name == "confusion" or name.startswith("classes "):
+                rows = self._array(name).tolist()
+                trial.keep(
+                    name, np.array([[*(changes.get(n, n) for n in r[:-1]), r[-1]] for r in rows])
+                )
+        return trial
 
     def drop(self, keys: Iterable[str]) -> None:
         """Makes these scores undefined, for each class too."""
