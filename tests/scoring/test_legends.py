@@ -268,6 +268,19 @@ def test_a_white_tile_is_the_tables_white():
     save("model", bands(0, 1), bands(1, 1))
     results = sigt.compare("truth", "model", match="none", classes="labelmap.txt")
     assert pooled_dice(results) == {"water": 1, "road": 1}
+    Path("labelmap.txt").write_text("road:255,255,255::\nwater:0,0,255::\n")
+    for reference, accuracy in (("truth/0.png", 50), ("truth/1.png", 100)):
+        score = sigt.compare(reference, "truth/1.png", match="none", classes="labelmap.txt")
+        assert score.accuracy == accuracy
+
+
+def test_a_merge_asks_how_results_of_other_values_are_stored():
+    with pytest.raises(sigt.DataError, match="none of the legend's values"):
+        sigt.compare(bands(0, 128, 255), bands(0, 1, 2), classes={"tumour": [128, 255]})
+    merged = sigt.compare(
+        bands(0, 128, 255), bands(2, 1, 1), None, "optimal", classes={"t": [128, 255]}
+    )
+    assert merged.accuracy == 100
 
 
 def test_the_label_that_nnunet_ignores_is_left_out():

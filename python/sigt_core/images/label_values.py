@@ -8,7 +8,7 @@ from sigt_core.support.errors import DataError
 
 LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 _FIRST_SPARE = 10**12
-_GLANCE, _MOST_CHANNELS = 256, 16
+_FEW_VALUES, _MOST_CHANNELS = 256, 16
 
 
 def is_painted(values: Array) -> bool:
@@ -33,7 +33,9 @@ def as_picture(values: Array) -> Array:
         return values
     rows = values.reshape(-1, 3)
     rows = np.unique(rows[:: 1 + len(rows) // 2**16], axis=0)
-    is_merged = len(np.unique(rows.argmax(axis=1))) < len(rows) <= min(_GLANCE, values.size // 24)
+    is_merged = (
+        len(np.unique(rows.argmax(axis=1))) < len(rows) <= min(_FEW_VALUES, values.size // 24)
+    )
     if not is_merged or np.allclose(rows.sum(axis=1), 1, atol=0.01):
         return values
     return np.rint(values * (255 / max(values.max(), 1))).astype(np.uint8)
@@ -61,8 +63,8 @@ def one_hot_axis(values: Array) -> int | None:
         # A surface in a volume also has one voxel in each column, but the volume is deeper.
         if not 1 < channels.shape[-1] <= min(_MOST_CHANNELS, min(channels.shape[:-1]) // 2):
             continue
-        # A glance at one line spares an ordinary volume the full pass.
-        line = channels[(0,) * (values.ndim - 2)][:_GLANCE]
+        # A look at one line spares an ordinary volume the full pass.
+        line = channels[(0,) * (values.ndim - 2)][:_FEW_VALUES]
         parts = (line, channels)
         if all((np.count_nonzero(part, axis=-1) == 1).all() for part in parts):
             return axis if values.max() == 1 and values.min() == 0 else None

@@ -101,7 +101,7 @@ class LabelMap:
 
     def _moved(self, move: Callable[[Array], Array]) -> Self:
         arrays = {name: getattr(self, name) for name in ("labels", "valid", "fractions")}
-        moved: dict[str, Any] = {n: move(each) for n, each in arrays.items() if each is not None}
+        moved: dict[str, Any] = {n: move(a) for n, a in arrays.items() if a is not None}
         return replace(self, others=tuple(map(move, self.others)), **moved)
 
 
@@ -114,8 +114,8 @@ def _placed(labels: M, place: Placement, frame: Frame) -> M:
         return replace(moved, valid=_unless_whole(intersect_masks(moved.valid, covered)))
     if labels.outside:
         fill = np.array(labels.outside, np.min_scalar_type(labels.outside))
-        filled = (np.where(covered, each, fill) for each in (moved.labels, *moved.others))
-        moved.labels, *others = (label_values.whole_numbers(each)[0] for each in filled)
+        filled = (np.where(covered, array, fill) for array in (moved.labels, *moved.others))
+        moved.labels, *others = (label_values.whole_numbers(array)[0] for array in filled)
         moved.others = tuple(others)
     return moved if moved.valid is None else replace(moved, valid=moved.valid | ~covered)
 
@@ -143,17 +143,18 @@ def widened(labels: LabelMap, grid: Shape, frame: Frame | None) -> LabelMap:
 
 def _in_order_of(labels: M, grid: Shape, frame: Frame | None) -> M:
     """With its rows, columns and slices along the same axes as another's."""
-    own, order = labels.frame, None
-    if own and frame and len(labels.shape) == len(grid) == 3:
-        order = axis_order(own, labels.shape, frame, grid)
-    elif _is_nifti_slice(frame, grid, labels.shape) and not own:
+    its_frame = labels.frame
+    order = None
+    if its_frame and frame and len(labels.shape) == len(grid) == 3:
+        order = axis_order(its_frame, labels.shape, frame, grid)
+    elif _is_nifti_slice(frame, grid, labels.shape) and not its_frame:
         order = list(frame.file_axes) if frame else None
-    elif own and not frame and _is_nifti_slice(own, labels.shape, grid):
-        order = [1, 0] if own.file_axes[0] > own.file_axes[1] else None
+    elif its_frame and not frame and _is_nifti_slice(its_frame, labels.shape, grid):
+        order = [1, 0] if its_frame.file_axes[0] > its_frame.file_axes[1] else None
     if order is None:
         return labels
     turned = labels._moved(lambda array: native(array.transpose(order)))
-    return replace(turned, frame=own and own.reordered(order))
+    return replace(turned, frame=its_frame and its_frame.reordered(order))
 
 
 def _is_nifti_slice(frame: Frame | None, picture: Shape, shape: Shape) -> bool:
@@ -275,17 +276,20 @@ def _channels_last(raster: Raster, grid: Shape | None, axis: ChannelAxis) -> Ras
 def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
     values, valid, has_bands = raster.scaled(), raster.has_data(), raster.axes == "bands"
     check_size(values.shape[: values.ndim - has_bands])
-    found = LabelMap(values, frame=raster.frame, source=raster.source, notes=raster.notes)
-    found.names, found.outside = raster.names if threshold is None else {}, raster.outside
+    label_map = LabelMap(values, frame=raster.frame, source=raster.source, notes=raster.notes)
+    label_map.names, label_map.outside = raster.names if threshold is None else {}, raster.outside
     values = label_values.as_picture(values) if has_bands else values
     if has_bands and values.shape[-1] == 3 and label_values.is_grey(values):
         values = values[..., 0]
     elif has_bands and threshold is not None:
         raise DataError("it has several channels, of which the largest wins; give no threshold")
     elif has_bands and label_values.are_colours(values):
-        values, found.is_colours = label_values.pack_colours(values), True
+        values, label_map.is_colours = label_values.pack_colours(values), True
     elif has_bands:
-        found.channels, (values, defined) = values.shape[-1], label_values.largest_channel(values)
+        label_map.channels, (values, defined) = (
+            values.shape[-1],
+            label_values.largest_channel(values),
+        )
         valid = intersect_masks(valid, defined)
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         values, valid = np.where(finite, values, 0), intersect_masks(valid, finite)
@@ -294,26 +298,26 @@ def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
             raise DataError(f"it holds whole numbers up to {values.max()}; raise the threshold")
         values = values > threshold
     elif raster.palette is not None:
-        found.palette = label_values.pack_colours(raster.palette)
+        label_map.palette = label_values.pack_colours(raster.palette)
     if any(other.shape != values.shape for other in raster.others):
         raise DataError("its references differ in shape")
-    found.labels, found.fractions = label_values.whole_numbers(np.atleast_1d(values))
-    found.others = tuple(label_values.whole_numbers(other)[0] for other in raster.others)
-    found.valid = _unless_whole(valid)
-    if raster.opacity is not None and found.valid is not None:
-        _note_drawing(found, raster.opacity)
-    return found
+    label_map.labels, label_map.fractions = label_values.whole_numbers(np.atleast_1d(values))
+    label_map.others = tuple(label_values.whole_numbers(other)[0] for other in raster.others)
+    label_map.valid = _unless_whole(valid)
+    if raster.opacity is not None and label_map.valid is not None:
+        _note_drawing(label_map, raster.opacity)
+    return label_map
 
 
 def _unless_whole(valid: Mask | None) -> Mask | None:
     return None if valid is None or valid.all() else native(np.atleast_1d(valid))
 
 
-def _note_drawing(found: LabelMap, opacity: Array) -> None:
+def _note_drawing(label_map: LabelMap, opacity: Array) -> None:
     """One colour on a transparent ground reaches as far as it is half opaque."""
-    ink = found.labels[opacity == opacity.max()]
+    ink = label_map.labels[opacity == opacity.max()]
     if ink.min() == ink.max():
-        found.is_drawing, found.valid = True, opacity > opacity.max() // 2
-        found.labels = found.valid * ink[0]
-        if found.palette is not None and ink[0]:
-            found.palette[0] = 0
+        label_map.is_drawing, label_map.valid = True, opacity > opacity.max() // 2
+        label_map.labels = label_map.valid * ink[0]
+        if label_map.palette is not None and ink[0]:
+            label_map.palette[0] = 0

@@ -6,6 +6,7 @@ A class goes by its label, which is one of the values by which the references st
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from sigt_core.kernels.tables import labels_in
 from sigt_core.support.errors import DataError
 from sigt_core.support.files import PathLike
 
-ClassesLike = PathLike | Mapping[Any, Any] | None
+ClassesLike = PathLike | Mapping[Any, Any] | list[str] | None
 GREY = 0x010101
 """Times a grey level, its colour."""
 _MOST_ROWS_TO_EDIT = 40
@@ -29,6 +30,12 @@ class LegendError(DataError):
 
 def colour_text(colour: int) -> str:
     return f"#{colour:06x}"
+
+
+@lru_cache(8)
+def _shared(palette: tuple[int, ...]) -> tuple[int, ...]:
+    """One copy for all the files that have it."""
+    return palette
 
 
 class Contents(NamedTuple):
@@ -46,7 +53,7 @@ class Contents(NamedTuple):
     def of(cls, labels: LabelMap, values: Array, unassigned: Iterable[int] = ()) -> "Contents":
         gaps = {NO_LABEL, *unassigned}
         listed = tuple(value for value in values.tolist() if value not in gaps)
-        palette = () if labels.palette is None else tuple(labels.palette.tolist())
+        palette = () if labels.palette is None else _shared(tuple(labels.palette.tolist()))
         names = tuple(labels.names.items())
         if names and len({name.casefold() for _, name in names}) < len(names):
             names = ()
@@ -157,9 +164,11 @@ class Legend:
     def stored_as(self, coding: Coding, maps: tuple[Contents, ...]) -> dict[int, list[int | str]]:
         """By label, the values or colours that stand for it in these maps."""
         stored: dict[int, dict[int | str, None]] = {}
+        has_colours = any(contents.is_colours for contents in maps)
         for contents in maps:
-            is_coloured = contents.is_colours or (coding.as_colours and bool(contents.palette))
-            is_coloured |= coding.as_colours and any(other.is_colours for other in maps)
+            is_coloured = contents.is_colours or (
+                coding.as_colours and (has_colours or contents.palette)
+            )
             for value, label in coding.labels(contents).items():
                 shown = colour_text(contents.colour(value)) if is_coloured else value
                 stored.setdefault(label, {})[shown] = None

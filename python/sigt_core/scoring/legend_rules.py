@@ -48,13 +48,17 @@ def with_references(legend: Legend, maps: _Maps) -> Legend:
 def with_results(legend: Legend, maps: _Maps) -> Legend:
     """Says which class each value of one method's results stands for, if they are classes."""
     legend = replace(legend, results=maps)
+    values = {value for contents in maps for value in contents.values}
     if legend.remaps:
+        numbers, listed = values - {0}, legend.reference.by_value.keys() - {0}
+        if not legend.states_results and _are_apart(numbers, listed) and _counts(numbers, listed):
+            cause = "the result holds none of the legend's values (clusters need --match optimal)"
+            legend = replace(legend, problem=cause)
         return replace(legend, result=_with_greys(legend.result, maps))
     classes = _labels(legend.reference, legend.references)
     if classes <= legend.names.keys() | legend.ignore:
         # The legend knows the classes that these references lack, too.
         classes |= legend.names.keys()
-    values = {value for contents in maps for value in contents.values}
     if not (values and classes):
         return legend
     by_name = legend.reference.by_name
@@ -173,8 +177,12 @@ def _meet_as_colours(legend: Legend, classes: set[int], values: set[int]) -> boo
     has_palette = any(contents.palette for contents in results)
     if legend.is_colours:
         return has_palette or not _counts(values, classes)
-    if legend.reference.as_colours or any(contents.is_colours for contents in references):
-        return has_palette and _colours(results) <= legend.reference.by_colour.keys()
+    is_painted = legend.reference.as_colours or any(contents.is_colours for contents in references)
+    if _colours(results) <= legend.reference.by_colour.keys():
+        # The legend's table knows all of them.
+        return (has_palette and is_painted) or not values <= classes
+    if is_painted:
+        return False
     if has_palette and any(contents.palette for contents in references):
         return _palettes_differ(references + results)
     # Grey levels beside a palette that shows those very greys.
@@ -204,8 +212,8 @@ def _by_colour(legend: Legend, classes: set[int]) -> Legend:
             # Three one-hot channels of 0 and 255.
             channels = _of_channels(legend, classes, 3, {_PRIMARIES.index(c) for c in colours})
             by_colour = {colour: channels.get(n, n) for n, colour in enumerate(_PRIMARIES)}
-        elif len(new) == 1 and len(classes - {0}) == 1:
-            by_colour[new[0]] = max(classes)
+        elif len(new) == 1 and classes <= {0, 1}:
+            by_colour[new[0]] = 1
         else:
             problem = "nothing says which of the result's colours is which class"
     spare = itertools.count(max(classes | colours) + 1)

@@ -64,11 +64,13 @@ def read_legend(classes: ClassesLike) -> Legend:
         result.setdefault(_REST, NO_LABEL)
 
     merges = any(len(entry.reference) > 1 or _REST in entry.reference for entry in entries)
-    coding = _coding(reference, by_label)
+    # A segment's name cannot say in which other regions it lies.
+    named = {} if has_regions else by_label
+    coding = _coding(reference, named)
     return Legend(
         {label: entry.name for label, entry in by_label.items()},
         coding,
-        _coding(result, by_label) if states_results else coding,
+        _coding(result, named) if states_results else coding,
         {label: entry.colour for label, entry in by_label.items() if entry.colour},
         tuple(sorted(set(ignore))),
         {

@@ -44,7 +44,9 @@ class ClassEntry(NamedTuple):
 
 
 def read_classes(source: Any) -> list[ClassEntry]:
-    """From a dict or a file."""
+    """From a file, a dict, or a list of the names of 0, 1, 2 and so on."""
+    if isinstance(source, list | tuple):
+        source = dict(enumerate(source))
     if isinstance(source, Mapping):
         return list(_of_mapping("the classes", source))
     path = Path(source)
