@@ -137,8 +137,8 @@ class Analysis:
         return overall(self.rows)
 
     @cached_property
-    def accuracy_rows(self) -> list[Row]:
-        """Internal: the rows in accuracy, whichever score ranks."""
+    def _accuracy_rows(self) -> list[Row]:
+        """The rows in accuracy, whichever score ranks."""
         if all(metric.key != ACCURACY for metric in self.plan.metrics):
             return []
         return self.rows if self.metric == ACCURACY else self.on(ACCURACY).rows
@@ -185,7 +185,7 @@ class Analysis:
     @cached_property
     def breaking_points(self) -> list[BreakingPoint]:
         """In a sweep, the value at which each method breaks."""
-        return breaking_points(self.plan.sweep, self.accuracy_rows) if self.plan.sweep else []
+        return breaking_points(self.plan.sweep, self._accuracy_rows) if self.plan.sweep else []
 
     @cached_property
     def trait_bins(self) -> list[TraitBin]:

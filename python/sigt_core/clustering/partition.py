@@ -136,8 +136,8 @@ def as_map(answer: Any, grid: tuple[int, ...], k: int | None, valid: Mask | None
     try:
         is_listed = np.shape(answer)[:1] == (pixels,) and np.ndim(answer) <= 2
         label_map = as_labels(answer, (pixels,) if is_listed else grid)
-        label_map = label_map.reshaped(grid) if label_map.shape == (pixels,) else label_map
-        label_map = label_map.on_grid("its map", grid, None, "the image")
+        label_map = label_map._reshaped(grid) if label_map.shape == (pixels,) else label_map
+        label_map = label_map._on_grid("its map", grid, None, "the image")
         check_not_continuous(label_map, (k or 255) + (valid is not None))
     except DataError as error:
         raise ClustererError(str(error)) from None

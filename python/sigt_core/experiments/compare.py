@@ -247,7 +247,7 @@ def _add_metrics(score: Score, metrics: list["NamedMetric"], *, worker: bool) ->
         if worker and not runs_in_process(named.metric):
             from sigt_core.trials.runner import Runner
 
-            with about(f"scoring {score._pairing.result.named('the result')} by {named.text}"):
+            with about(f"scoring {score._pairing.result._named('the result')} by {named.text}"):
                 measure = partial(named.measure_classes, score)
                 value, by_class = Runner(worker=True).call(measure, is_trusted=False)
         else:

@@ -70,16 +70,16 @@ class LabelMap:
         """That of `labels`."""
         return self.labels.shape
 
-    def named(self, role: str) -> str:
-        """Internal: its role and its file, for a message."""
+    def _named(self, role: str) -> str:
+        """Its role and its file, for a message."""
         return f"{role} {self.source}" if self.source else role
 
-    def on_grid(self, role: str, grid: Shape, frame: Frame | None, other: str) -> Self:
-        """Internal: this map on another's grid. Beyond its edges is `outside`, or no data."""
+    def _on_grid(self, role: str, grid: Shape, frame: Frame | None, other: str) -> Self:
+        """This map on another's grid. Beyond its edges is `outside`, or no data."""
         if is_blank(self):
             return replace(self, labels=np.zeros(grid, np.uint8), frame=frame)
         if self.frame and frame:
-            with about(f"{self.named(role)} and {other}"):
+            with about(f"{self._named(role)} and {other}"):
                 is_crop = self.outside is not None
                 if place := placement(self.frame, self.shape, frame, grid, is_crop=is_crop):
                     return _placed(self, place, frame)
@@ -87,11 +87,11 @@ class LabelMap:
         if turned.shape == grid:
             return turned
         if squeezed(turned.shape) != squeezed(grid):
-            raise shape_mismatch(self.named(role), turned.shape, other, grid)
-        return turned.reshaped(grid)
+            raise shape_mismatch(self._named(role), turned.shape, other, grid)
+        return turned._reshaped(grid)
 
-    def reshaped(self, grid: Shape) -> Self:
-        """Internal: the same map with other axes of length 1."""
+    def _reshaped(self, grid: Shape) -> Self:
+        """The same map with other axes of length 1."""
         frame = self.frame
         if frame and not frame.is_map and (len(self.shape), len(grid)) == (2, 3):
             order = [0, 1]
@@ -128,7 +128,7 @@ def is_blank(labels: LabelMap) -> bool:
 def widened(labels: LabelMap, grid: Shape, frame: Frame | None) -> LabelMap:
     """A map whose `outside` is known, on the least grid that holds another one too."""
     if is_blank(labels):
-        return labels.on_grid("the map", grid, frame, "the other")
+        return labels._on_grid("the map", grid, frame, "the other")
     if labels.outside is None or not (frame and labels.frame):
         return labels
     place = placement(frame, grid, labels.frame, labels.shape, is_crop=True)

@@ -38,11 +38,11 @@ def as_references(
         return _with_ground(as_labels(source, grid, channel_axis), ignore)  # type: ignore[arg-type]
     first, *rest = (_with_ground(as_labels(other, grid, channel_axis), ignore) for other in source)
     for other in rest:
-        with about(f"{first.named('the reference')} and {other.named('another')}"):
+        with about(f"{first._named('the reference')} and {other._named('another')}"):
             first = widened(first, other.shape, other.frame)
     valid, others = first.valid, list(first.others)
     for other in rest:
-        other = other.on_grid("the reference", first.shape, first.frame, "the first")
+        other = other._on_grid("the reference", first.shape, first.frame, "the first")
         valid = intersect_masks(valid, other.valid)
         others += [other.labels, *other.others]
     return replace(first, valid=valid, others=tuple(others))
@@ -80,7 +80,7 @@ def as_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Mask:
     # A mask has no thin classes, so what lies along its borders is antialiasing.
     if solid := solid_labels(label_map):
         label_map = remove_antialiasing(label_map, solid)
-    label_map = label_map.on_grid("the mask", grid, frame, "the image")
+    label_map = label_map._on_grid("the mask", grid, frame, "the image")
     inside: Mask = (label_map.labels != 0) | label_map.is_drawing
     if label_map.palette is not None and not label_map.is_drawing:
         coloured = (

@@ -161,10 +161,10 @@ def _ground_truth(
     """`applied` is the legend, if the reference is in classes already."""
     other = f"the image {image.source}" if image.source else "the image"
     if rules.background and reference.outside is None and reference.frame and image.frame:
-        with about(f"{reference.named('the reference')} and {other}"):
+        with about(f"{reference._named('the reference')} and {other}"):
             if placement(reference.frame, reference.shape, image.frame, image.grid):
                 reference = replace(reference, outside=rules.background[0])
-    reference = reference.on_grid("the reference", image.grid, image.frame, other)
+    reference = reference._on_grid("the reference", image.grid, image.frame, other)
     valid = intersect_masks(image.valid, reference.valid)
     reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
     reference, legend = (

@@ -58,7 +58,7 @@ def draw_sample(
         0: None if ready.valid is None else np.flatnonzero(ready.valid)
     }
     if strata is not None:
-        strata_map = as_labels(strata, ready.grid).on_grid(
+        strata_map = as_labels(strata, ready.grid)._on_grid(
             "the strata", ready.grid, ready.frame, "the image"
         )
         inside = intersect_masks(ready.mask(), strata_map.valid)

@@ -41,7 +41,7 @@ def cautions(analysis: Analysis) -> list[str]:
 
 def _no_better_than_one_label(analysis: Analysis) -> list[str]:
     """On a single image, where a winner would otherwise pass for a good choice."""
-    rows = [row for row in analysis.accuracy_rows if row.mean is not None]
+    rows = [row for row in analysis._accuracy_rows if row.mean is not None]
     if len(analysis.by_image) != 1 or not rows or (baseline := rows[0].facts.baseline) is None:
         return []
     if any((row.mean or 0) >= baseline for row in rows):

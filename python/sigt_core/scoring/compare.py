@@ -164,7 +164,7 @@ def _on_one_grid(reference: Any, result: Any, rules: MapRules) -> tuple[LabelMap
     """Both maps, and how many of the result's pixels lie beyond the reference."""
     ignore, axis = rules.legend.ignore, rules.channel_axis
     reference = as_references(reference, ignore, None, None if axis is None else "auto")
-    name, beyond = reference.named("the reference"), 0
+    name, beyond = reference._named("the reference"), 0
     if isinstance(result, Windows) and result.head.frame and reference.frame:
         with about(f"the result {result.head.source} and {name}"):
             reference, beyond = _covering(
@@ -176,9 +176,9 @@ def _on_one_grid(reference: Any, result: Any, rules: MapRules) -> tuple[LabelMap
     if result.is_drawing and reference.is_drawing:
         result = as_references(result, ignore)
     if result.frame and reference.frame and not (beyond or is_blank(result)):
-        with about(f"{result.named('the result')} and {name}"):
+        with about(f"{result._named('the result')} and {name}"):
             reference, beyond = _covering(reference, result.shape, result.frame, rules.background)
-    result = result.on_grid("the result", reference.shape, reference.frame, name)
+    result = result._on_grid("the result", reference.shape, reference.frame, name)
     if (
         reference.frame
         and (frame := preferred_frame(reference.frame, result.frame)) is not reference.frame

@@ -77,7 +77,7 @@ def check_edges(reference: LabelMap, legend: Legend, labels: Array | None = None
             rows = [f"class {place},{value}" for place, value in enumerate(values)]
             raise ask_for_legend(
                 ["name,reference", *rows, "blend,*"],
-                f"{reference.named('the reference')} has {len(thin):,} levels that lie only along "
+                f"{reference._named('the reference')} has {len(thin):,} levels that lie only along "
                 "borders: soft edges, as `blend,*` says, or thin classes, which need a row each",
             )
 
