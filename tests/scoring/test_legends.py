@@ -295,6 +295,7 @@ def test_the_label_that_nnunet_ignores_is_left_out():
         ("name,reference,reslut\na,1,1\n", "result"),
         ("name,reference\na,1\nb,\n", "line 3"),
         ("name,reference\na,1\nignore,1\n", "line 3"),
+        ("reference,result\n7,0\n", "`name`"),
         ("name;reference\na;1,0\n", "spaces"),
         ("name,reference\na,1,2\n", "more cells"),
     ],

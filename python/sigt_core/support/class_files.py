@@ -138,6 +138,8 @@ def _of_lines(path: Path) -> Iterator[ClassEntry]:
             count += 1
         elif count and line.strip(',;\t" ') and not line.startswith("#"):
             raise DataError(f"{place}: write a label and its name, as in `1,liver`")
+        elif {"reference", "result"} & {*re.split(r"\s*[,;\t]\s*", line.lower())}:
+            raise DataError(f"{place}: the column `name` is missing; add it")
         elif re.search(r"[,;\t]\s*[^\s,;]", line) and not line.startswith("#"):
             message = f"{place}: it starts with no label, and was taken for a title"
             warnings.warn(message, SigtWarning, stacklevel=1)
