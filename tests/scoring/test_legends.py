@@ -67,6 +67,17 @@ def test_a_class_may_be_absent_from_some_cases(cli):
     assert "Legend" not in cli("compare", "numbers", "numbers", "--match", "none").out
 
 
+def test_white_may_have_sixteen_bits():
+    assert sigt.compare(bands(0, 65535, dtype="u2"), bands(0, 1), match="none").accuracy == 100
+
+
+def test_to_ignore_blue_is_not_to_ignore_a_white_tile():
+    for folder in ("truth", "model"):
+        save(folder, bands(PURPLE, BLUE), bands(WHITE, WHITE))
+    results = sigt.compare("truth", "model", match="none", ignore=0x0000FF)
+    assert (results.failed, pooled_dice(results)) == (0, {"#804080": 1, "#ffffff": 1})
+
+
 def test_plain_maps_are_decoded_once(monkeypatch, rng):
     for folder in ("truth", "model"):
         save(folder, *(rng.integers(0, 1 + n % 4, (9, 9), "u1") for n in range(12)))
@@ -140,6 +151,7 @@ def test_segments_pool_by_name():
     [
         ([(0, 255, 255)], [(0, 1, 2)]),
         ([(0, 100, 200)], [(0, 1, 2)]),
+        ([(0, 1, 2)], [(0, 50, 100)]),
         ([(RED, BLUE, PURPLE)], [(0, 1, 2)]),
         ([(0, 1, 2)], [(RED, WHITE, PURPLE)]),
         ([(0, 1, 1), (0, 255, 255)], [(0, 1, 1), (0, 1, 1)]),

@@ -1,7 +1,7 @@
 """Completes a legend from what the maps hold. The manual states each rule in a line."""
 
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from sigt_core.scoring.stated_legend import UNLISTED
 _PRIMARIES = (0xFF0000, 0x00FF00, 0x0000FF)
 # Beside a map that counts its classes, values that reach this high are taken for grey levels.
 _MID_GREY = 127
-_FEW_CLASSES = 16
+_FEW_CLASSES, _LEAST_STEP = 16, 10
 _Maps = tuple[Contents, ...]
 _TWO_WAYS = "some of the {} hold 0 and 1 and others 0 and 255, which may be one class or two"
 
@@ -256,8 +256,10 @@ def _by_number(legend: Legend, classes: set[int], values: set[int]) -> Legend:
     greys = values - {0}
     if _are_apart(numbers, greys) and _counts(numbers, greys):
         # A result may lack a class, or have one too many.
-        by_value = _spaced(greys, max(len(greys), *numbers)) or _spaced(greys, len(greys))
-        return replace(legend, result=Coding(by_value), pairs_levels=bool(by_value))
+        if by_value := _spaced(greys, max(len(greys), *numbers)) or _spaced(greys, len(greys)):
+            return replace(legend, result=Coding(by_value), pairs_levels=True)
+        is_unclear = _look_grey(greys) and len(greys) == len(numbers)
+        return _unclear(legend, greys, numbers) if is_unclear else legend
 
     numbers, greys = values - {0}, classes - {0}
     is_known = greys <= {*legend.ignore} or numbers | greys <= legend.names.keys()
@@ -266,26 +268,41 @@ def _by_number(legend: Legend, classes: set[int], values: set[int]) -> Legend:
     k, is_counted = max(len(greys), *numbers), _counts(numbers, greys)
     spaced, are_all_steps = _spaced(greys, k), bool(_spaced(greys, len(greys)))
     if is_counted and spaced and (k == len(greys) or not are_all_steps):
-        by_value = {n: 255 * n // k for n in numbers} | {n: grey for grey, n in spaced.items()}
+        by_value = {n: _white(greys) * n // k for n in numbers}
+        by_value |= {number: grey for grey, number in spaced.items()}
         return replace(legend, result=Coding(by_value), pairs_levels=True)
+    if is_counted and _look_grey(greys):
+        return _unclear(legend, numbers, greys)
     is_alike = are_all_steps and len(numbers) == len(greys) and k < _FEW_CLASSES
-    if max(greys) < _MID_GREY or not (is_counted or is_alike):
-        return legend
-    in_order = dict(zip(sorted(numbers), sorted(greys), strict=False)) if is_counted else {}
-    cause = "the result has numbers and the reference grey levels, which pair up in no one way"
-    return replace(legend, result=Coding(in_order), pairs_levels=True, problem=cause)
+    return _unclear(legend, set(), greys) if is_alike else legend
 
 
-def _are_apart(numbers: set[int], greys: set[int]) -> bool:
+def _unclear(legend: Legend, values: set[int], classes: set[int]) -> Legend:
+    """With the values and the classes paired in order, for the user to correct."""
+    in_order = Coding(dict(zip(sorted(values), sorted(classes), strict=False)))
+    cause = "one side has numbers and the other grey levels, which pair up in no one way"
+    return replace(legend, result=in_order, pairs_levels=True, problem=cause)
+
+
+def _are_apart(numbers: Collection[int], greys: Collection[int]) -> bool:
     """Whether all the numbers lie below all the levels, so that none can mean itself."""
-    return (
-        bool(numbers and greys)
-        and 0 < min(numbers) <= max(numbers) < min(greys) <= max(greys) < 256
-    )
+    return bool(numbers and greys) and 0 < min(numbers) <= max(numbers) < min(greys)
 
 
-def _spaced(greys: Iterable[int], k: int) -> dict[int, int]:
-    """The number of each, if they are all among K even steps up to 255, rounded either way."""
-    numbers = {grey: round(grey * k / 255) for grey in greys}
-    is_level = all(abs(number * 255 / k - grey) < 1 for grey, number in numbers.items())
+def _look_grey(values: set[int]) -> bool:
+    """Whether they are bright, or rise in wide and equal steps, as classes' numbers seldom do."""
+    step = min(values)
+    has_steps = len(values) > 1 and values == {step * (n + 1) for n in range(len(values))}
+    return _MID_GREY <= max(values) <= 255 or (has_steps and step >= _LEAST_STEP)
+
+
+def _white(greys: Collection[int]) -> int:
+    return 255 if max(greys) <= 255 else 65535
+
+
+def _spaced(greys: Collection[int], k: int) -> dict[int, int]:
+    """The number of each, if they are all among K even steps up to white, rounded either way."""
+    white = _white(greys)
+    numbers = {grey: round(grey * k / white) for grey in greys}
+    is_level = all(n <= k and abs(n * white / k - grey) < 1 for grey, n in numbers.items())
     return numbers if is_level and len({*numbers.values()}) == len(numbers) else {}

@@ -15,6 +15,7 @@ from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.labels import LabelMap, as_labels
 from sigt_core.images.raster import Raster
 from sigt_core.images.windows import Windows
+from sigt_core.kernels.tables import labels_in
 from sigt_core.libraries.image import note_reference
 from sigt_core.libraries.pair_lists import StoredPair
 from sigt_core.scoring.compare import MapRules, compare_maps
@@ -99,11 +100,15 @@ class StoredMaps:
         trial = Trial(trial.image, trial.clusterer, trial.trial, failure=cause)
         rules = replace(self._rules(pair), unassigned=(), threshold=None, channel_axis="auto")
         rules.legend = replace(rules.legend, results=(), states_results=False, result=Coding())
+        contents: tuple[Contents, ...] = ()
         with suppress(SigtError):
             reference = self._reference(pair.reference)
+            if isinstance(reference, LabelMap):
+                # Even if it seems all ignored, which the legend of all the files may deny.
+                contents = (Contents.of(reference, labels_in(reference.labels, reference.valid)),)
             score = compare_maps(reference, reference, rules)
             return Scored(trial, _facts(score), score.legend.references)
-        return Scored(trial)
+        return Scored(trial, None, contents)
 
     def picture(self, pair: StoredPair, label: int | None) -> KeptMap | None:
         """The reference, the result, where they are scored, and where the result has a class: of
