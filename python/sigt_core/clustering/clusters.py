@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
@@ -62,7 +61,8 @@ class Clusters:
                     raise ClustererError("it returned no labels; return one for each pixel")
                 self.pixel_labels = partition.as_map(fit.labels, image.grid, k, image.valid)
         self.seconds = perf_counter() - started
-        self.fit = replace(fit, labels=self.pixel_labels)
+        fit.labels = self.pixel_labels
+        self.fit = fit
 
     def __getstate__(self) -> dict[str, Any]:
         """A user's function may not pickle, and only a model with parameters needs it."""

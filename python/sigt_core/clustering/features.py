@@ -84,7 +84,12 @@ class Features:
         """After more steps, each of which learns from what those before it gave."""
         features = self
         for step in steps:
-            features = features.then([fitted_step(step, features.distinct.points)])
+            points = features.distinct.points
+            fitted = fitted_step(step, points)
+            features = features.then([fitted])
+            # Points that were rounded to single precision go through all the steps afresh.
+            if points.rows.dtype == np.float64:
+                features.distinct = View(self.reduction, transformed(points, [fitted], self.image))
         if steps:
             # So that an image which the last step cannot do is refused at once.
             _ = features.distinct

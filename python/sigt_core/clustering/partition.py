@@ -1,7 +1,8 @@
 """A clusterer's answer, checked: a label for each point, and a centre for each label."""
 
+import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -65,15 +66,14 @@ class Partition:
 
 
 def checked(fit: Fit) -> Fit:
-    """With plain numbers and text, which can be stored and sent."""
-    return replace(
-        fit,
-        objective=None if fit.objective is None else float(fit.objective),
-        iterations=None if fit.iterations is None else int(fit.iterations),
-        history=np.array(fit.history, np.float64).reshape(-1),
-        details={str(n): v if isinstance(v, str) else float(v) for n, v in fit.details.items()},
-        warnings=tuple(map(str, fit.warnings)),
-    )
+    """A copy with plain numbers and text, which can be stored and sent."""
+    plain = copy.copy(fit)
+    plain.objective = None if fit.objective is None else float(fit.objective)
+    plain.iterations = None if fit.iterations is None else int(fit.iterations)
+    plain.history = np.array(fit.history, np.float64).reshape(-1)
+    plain.details = {str(n): v if isinstance(v, str) else float(v) for n, v in fit.details.items()}
+    plain.warnings = tuple(map(str, fit.warnings))
+    return plain
 
 
 def as_fit(answer: Any, points: kernels.Points, k: int | None) -> Fit:

@@ -44,10 +44,7 @@ def step_options(
     if isinstance(space, str) and ":" not in space:
         space = space.strip().lower()
     components = None if pca is None else whole_number("pca", pca, 1, MAX_BANDS)
-    options = StepOptions(PLAIN_SPACE if space is None else space, bool(standardize), components)
-    # A misspelt name is refused before any image is read.
-    options.steps()
-    return options
+    return StepOptions(PLAIN_SPACE if space is None else space, bool(standardize), components)
 
 
 class FittedStep(NamedTuple):

@@ -265,7 +265,8 @@ def ready_image(raster: Raster, use_bands: Bands, mask: LabelsLike | None = None
     elif bits is None and pixels.dtype.kind == "u" and pixels.itemsize <= 2:
         bits = 8 * pixels.itemsize
     valid = None if valid is None or valid.all() else native(valid)
-    return replace(image, pixels=pixels, bits=bits, valid=valid)
+    # As `replace`, which takes several times as long: that tells on a small picture.
+    return Image(**vars(image) | {"pixels": pixels, "bits": bits, "valid": valid})
 
 
 def all_masked() -> DataError:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
+import numpy as np
+
 from sigt_core.images.axes import ChannelAxis, likely_axis, with_axis
 from sigt_core.images.formats import (
     FORMATS,
@@ -55,6 +57,9 @@ def images_of(source: Any, *, stack: bool, takes_arrays: bool = False) -> list[A
     With `stack`, files are the bands of one image, and so each of several folders is an image.
     A list of arrays is one array, unless `takes_arrays` says that each is a picture or a volume.
     """
+
+    if isinstance(source, np.ndarray):
+        return None
 
     def is_image(item: object) -> bool:
         is_array = takes_arrays and getattr(item, "ndim", 0) > 1

@@ -1,6 +1,6 @@
 """Checks the arguments of `segment`, and sorts them into a method, sources and targets."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,7 +10,7 @@ from sigt_core.clustering.source import SourceOptions
 from sigt_core.clustering.steps import step_options
 from sigt_core.images.formats.raw import not_raw
 from sigt_core.images.image import ImageLike
-from sigt_core.images.opening import FileOptions, files_of, images_of, take_reader
+from sigt_core.images.opening import FileOptions, Reader, files_of, images_of, take_reader
 from sigt_core.images.windows import Progress
 from sigt_core.optimising.search import searches
 from sigt_core.plugins.estimators import PixelEstimator, PointEstimator, own_k
@@ -20,7 +20,14 @@ from sigt_core.segmenting.targets import Targets
 from sigt_core.support import defaults
 from sigt_core.support.errors import OptionError
 from sigt_core.support.files import is_path
-from sigt_core.support.limits import MAX_PIXELS, MAX_TRIALS, check_seed, k_or_auto, whole_number
+from sigt_core.support.limits import (
+    MAX_PIXELS,
+    MAX_TRIALS,
+    check_k,
+    check_seed,
+    k_or_auto,
+    whole_number,
+)
 from sigt_core.support.parse import parse_ks
 
 if TYPE_CHECKING:
@@ -31,7 +38,9 @@ Keywords = dict[str, Any]
 
 _ROLES = {"output": "labels", "model": "centers"}
 _ROLES |= {role: role for role in ("painted", "memberships", "centers", "sizes", "figure")}
+_PLAIN_READER = Reader()
 _ONLY_FOR_FITS = ("space", "standardize", "pca", "restarts", "seed", "sample")
+_OF_A_SEARCH = ("optimizer", "objective", "budget")
 _ONLY_FOR_MANY = ("joint", "jobs", "scheduler")
 # No clusterer gets these, whatever its options are called.
 _NEVER_PASSED_ON = {"mask", "channel_axis", "use_bands"}
@@ -90,8 +99,8 @@ def parse_request(
         image, many = many[0], None
     if many is None:
         sources.progress = get("progress")
-        for name in () if is_one_model else _ONLY_FOR_MANY:
-            if get(name, False) is not False:
+        for name in () if is_one_model else keywords.keys() & _ONLY_FOR_MANY:
+            if keywords[name] is not False:
                 raise OptionError(f"--{name} is for a folder or several images, not for one")
     targets = _targets(keywords)
     if has_several_k and (many or is_one_model):
@@ -105,6 +114,8 @@ def parse_request(
 
 def _ks(k: object) -> tuple[list[int | None], bool]:
     """The values, with `None` for auto, and whether they were given as several."""
+    if isinstance(k, int):
+        return [check_k(k)], False
     if isinstance(k, str):
         ks = [k_or_auto(value) for value in parse_ks(k)]
         return ks, len(ks) > 1
@@ -117,7 +128,7 @@ def _method(
     ks: list[int | None], clusterer: Any, keywords: Keywords, options: dict[str, Any]
 ) -> Fitter | Model:
     label = None
-    if isinstance(clusterer, Mapping):
+    if isinstance(clusterer, dict):
         if len(clusterer) != 1:
             raise OptionError("segment takes one clusterer; `sigt verify` compares several")
         ((label, clusterer),) = clusterer.items()
@@ -150,8 +161,9 @@ def _named_clusterer(clusterer: Any, keywords: Keywords) -> Any:
     """The clusterer, the optimiser or the program, whichever was given."""
     get = keywords.get
     named = [] if clusterer is None else [clusterer]
-    optimizers = {"": keywords["optimizer"]} if "optimizer" in keywords else {}
-    named += searches(optimizers, get("objective"), get("budget")).values()
+    if not keywords.keys().isdisjoint(_OF_A_SEARCH):
+        optimizers = {"": keywords["optimizer"]} if "optimizer" in keywords else {}
+        named += searches(optimizers, get("objective"), get("budget")).values()
     if "exec" in keywords or "exec_output" in keywords:
         from sigt_core.trials.programs import with_programs
 
@@ -172,7 +184,7 @@ def _saved_model(
     ks: list[int | None], clusterer: Any, keywords: Keywords, options: dict[str, Any]
 ) -> Model:
     refusal = "saved centres fix K and the space, and take no options"
-    for name in (*_ONLY_FOR_FITS, "optimizer", "objective", "budget", "exec"):
+    for name in (*_ONLY_FOR_FITS, *_OF_A_SEARCH, "exec"):
         if name in keywords:
             raise OptionError(f"{refusal}; leave --{name} out")
     model = keywords.get("apply", clusterer)
@@ -187,10 +199,12 @@ def _saved_model(
 
 def _sources(image: ImageLike, method: Fitter | Model, keywords: Keywords) -> SourceOptions:
     get = keywords.get
-    files = [*files_of(image), *files_of(get("mask"))]
-    reader = take_reader(cast(FileOptions, keywords), files)
-    if not files and (described := reader.layout.given):
-        raise not_raw(described[0])
+    reader = _PLAIN_READER
+    if not FileOptions.__optional_keys__.isdisjoint(keywords):
+        files = [*files_of(image), *files_of(get("mask"))]
+        reader = take_reader(cast(FileOptions, keywords), files)
+        if reader.layout.given and not files:
+            raise not_raw(reader.layout.given[0])
     sources = SourceOptions(reader, get("mask"), get("use_bands"), get("sample"))
     if isinstance(method, Model):
         sources.reader = method.reading.reader_for(image, reader)
@@ -212,5 +226,5 @@ def _targets(keywords: Keywords) -> Targets:
                 remedy = "; label with a model by --apply" if role == "centers" else ""
                 raise OptionError(f"--{name} must name a file to write{remedy}")
             paths[role] = Path(keywords[name])
-    inputs = [keywords[name] for name in ("mask", "apply") if is_path(keywords.get(name))]
-    return Targets(paths, keywords.get("force", False), inputs)
+    inputs = [keywords[name] for name in keywords.keys() & {"mask", "apply"}]
+    return Targets(paths, keywords.get("force", False), list(filter(is_path, inputs)))

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -37,7 +37,7 @@ _MOST_HELD_PIXELS = 2**28
 def segment(
     image: ImageLike,
     k: int | str | Iterable[int] | None = None,
-    clusterer: ClustererLike | Mapping[str, ClustererLike] | Model | None = None,
+    clusterer: ClustererLike | dict[str, ClustererLike] | Model | None = None,
     *,
     apply: PathLike | Model | None = None,
     optimizer: OptimizerLike | None = None,
@@ -176,7 +176,10 @@ def segment(
     [[1.0], [11.0]]
     """
     keywords = {n: v for n, v in locals().items() if v is not None and n in _KEYWORDS}
-    keywords["channel_axis"] = channel_axis
+    if channel_axis == "auto":
+        del keywords["channel_axis"]
+    else:
+        keywords["channel_axis"] = channel_axis
     # The type is that of the usual call, which should need no check by the caller.
     return cast(Segmentation, _run(parse_request(image, k, clusterer, keywords, options)))
 
@@ -187,7 +190,7 @@ _KEYWORDS = frozenset(segment.__kwdefaults__ or ())
 def fit(
     images: ImageLike,
     k: int | str | None = None,
-    clusterer: ClustererLike | Mapping[str, ClustererLike] | None = None,
+    clusterer: ClustererLike | dict[str, ClustererLike] | None = None,
     **keywords: Any,
 ) -> Model:
     """Fits a model on one image or on many, so that it can label these or others.
