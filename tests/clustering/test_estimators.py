@@ -116,3 +116,8 @@ assert sigt.fit([[0, 0, 0, 4, 16]], clusterer=Cut()).predict([[3, 5]]).tolist() 
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_sweep_varies_an_estimators_parameter(spec):
+    swept = sigt.sweep(spec(), {"KMeans.max_iter": [1, 9]}, KMeans(init="random"), trials=1)
+    assert sorted(method.options["max_iter"] for method in swept.methods.values()) == [1, 9]

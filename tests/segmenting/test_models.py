@@ -37,6 +37,15 @@ def test_arrays_a_folder_and_a_large_raster_give_one_model(fields, write_map, by
     assert np.array_equal(model.predict("whole.tif", mask=truth > 1), truth * (truth > 1))
 
 
+def test_fit_makes_no_map(fields, write_map, by_windows):
+    by_windows()
+    passes = []
+    sigt.fit(
+        write_map("a.tif", fields(300, 280)[0]), 4, progress=lambda done, _: passes.append(done)
+    )
+    assert passes.count(1) == 1
+
+
 def test_fit_names_a_bad_file_and_refuses_what_gives_no_one_model(fields):
     sigt.write_image("in/a.png", pixels := fields(bands=3, dtype="u1")[0])
     Path("in/b.png").write_bytes(b"cut short")
@@ -74,7 +83,9 @@ def test_python_writes_the_files_that_the_shell_does(cli, fields):
 @pytest.mark.parametrize("ks", ["2..4", range(2, 5), np.arange(2, 5)])
 def test_several_k_give_a_list(fields, ks):
     pixels = fields()[0]
-    for k, segmentation in zip((2, 3, 4), sigt.segment(pixels, ks, pca=2), strict=True):
+    segmentations = sigt.segment(pixels, ks, pca=2)
+    assert segmentations[0].points is segmentations[-1].points
+    for k, segmentation in zip((2, 3, 4), segmentations, strict=True):
         assert np.array_equal(segmentation.labels, sigt.segment(pixels, k, pca=2).labels)
 
 

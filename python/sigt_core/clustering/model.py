@@ -110,6 +110,8 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
     numbers: list[int] | None = None
     """Each cluster's number, in the clusterer's own order, which `parameters` follow."""
 
+    _code = _Code()
+
     def __post_init__(self) -> None:
         widths, k = set(map(len, self.centers)), len(self.centers)
         self.bands = self.bands or max(widths, default=0)
@@ -121,7 +123,6 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
             raise DataError("thresholds must rise, and lie between the centres of one band")
         if self.numbers and sorted(self.numbers) != list(range(1, k + 1)):
             raise DataError("the numbers must be those of the centres, each once")
-        self._code = _Code()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """msgspec would send a worker only the fields."""

@@ -1,6 +1,5 @@
 """A clusterer's answer, checked: a label for each point, and a centre for each label."""
 
-import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -67,7 +66,7 @@ class Partition:
 
 def checked(fit: Fit) -> Fit:
     """A copy with plain numbers and text, which can be stored and sent."""
-    plain = copy.copy(fit)
+    plain = type(fit)(**vars(fit))
     plain.objective = None if fit.objective is None else float(fit.objective)
     plain.iterations = None if fit.iterations is None else int(fit.iterations)
     plain.history = np.array(fit.history, np.float64).reshape(-1)

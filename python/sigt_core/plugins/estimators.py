@@ -27,10 +27,10 @@ class Estimator(Protocol):
 
 
 def is_estimator(candidate: object) -> bool:
-    if isinstance(candidate, str | Plugin):
-        return False
-    if isinstance(candidate, type) and issubclass(candidate, Plugin):
-        return False
+    """Whether it is one, bare or as a clusterer already."""
+    cls = candidate if isinstance(candidate, type) else type(candidate)
+    if issubclass(cls, (str, Plugin)):
+        return isinstance(candidate, (PointEstimator, PixelEstimator))
     return hasattr(candidate, "fit_predict") or (
         hasattr(candidate, "fit") and hasattr(candidate, "predict")
     )
@@ -40,6 +40,8 @@ def from_estimator(estimator: Any, options: Mapping[str, Any]) -> "PointEstimato
     """One that can neither weigh points nor label others may go by the pixels' order, as with a
     matrix of neighbours, so it gets them all.
     """
+    if isinstance(estimator, PointEstimator | PixelEstimator):
+        return type(estimator)(estimator.estimator, estimator.options | dict(options))
     estimator = estimator() if isinstance(estimator, type) else estimator
     if hasattr(estimator, "predict") or _takes_weights(estimator):
         return PointEstimator(estimator, dict(options))

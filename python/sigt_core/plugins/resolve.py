@@ -127,7 +127,7 @@ def option_names(clusterer: ClustererLike) -> list[str]:
     if is_estimator(clusterer):
         return list(parameters_of(from_estimator(clusterer, {}).estimator, deep=False))
     with about(label_of(clusterer)):
-        target: Any = clusterer
+        target = clusterer
         if isinstance(clusterer, str):
             target = _look_up("clusterer", split_label(clusterer)[1])[0]
         target = target.function if isinstance(target, Function) else target
@@ -140,6 +140,8 @@ def option_names(clusterer: ClustererLike) -> list[str]:
 
 
 def _look_up(kind: str, text: str) -> tuple[Any, dict[str, Any]]:
+    if text.isalnum():
+        return registry().find(kind, text).cls, {}
     if in_file := _IN_FILE.fullmatch(text):
         name, options = split_options(in_file[2] or "")
         if not name:

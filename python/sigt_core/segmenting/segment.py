@@ -224,6 +224,7 @@ def fit(
     """
     options = {name: keywords.pop(name) for name in list(keywords) if name not in _KEYWORDS}
     keywords = {n: v for n, v in keywords.items() if v is not None or n == "channel_axis"}
+    keywords["keep_labels"] = False
     request = parse_request(images, k, clusterer, keywords, options, is_one_model=True)
     if request.many is None or request.targets.paths:
         result = _run(request)
