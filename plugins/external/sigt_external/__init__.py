@@ -102,10 +102,14 @@ def _write_inputs(command: Command, image: sigt.Image, scratch: Path) -> int:
     # With its frame, a scan would be turned into a TIFF's axes, and its map come back so.
     frame = image.frame if image.frame and image.frame.is_map else None
     for suffix in command.files.get("image", ()):
-        sigt.write_image(scratch / f"image.{suffix}", sigt.Image(pixels, image.axes, frame=frame))
+        sigt.write_image(
+            scratch / f"image.{suffix}", sigt.Image(pixels, image.axes, frame=frame), temporary=True
+        )
     for suffix in command.files.get("mask", ()):
         sigt.write_image(
-            scratch / f"mask.{suffix}", sigt.Image(image.mask() * np.uint8(255), "grey")
+            scratch / f"mask.{suffix}",
+            sigt.Image(image.mask() * np.uint8(255), "grey"),
+            temporary=True,
         )
     return bits or 8 * pixels.itemsize
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -93,6 +94,7 @@ def write_image(
     *,
     channel_axis: ChannelAxis = "auto",
     force: bool = False,
+    temporary: bool = False,
 ) -> None:
     """Writes an image or a label map, whole or not at all.
 
@@ -106,6 +108,8 @@ def write_image(
         The axis of the bands, or `None` for a volume. By default, a 3-D array has its bands last.
     force : bool, optional
         Without it, only a file that this function wrote, and that nobody has edited, is replaced.
+    temporary : bool, optional
+        For a scratch file: is quicker, as SIGT does not remember that it wrote it.
 
     Examples
     --------
@@ -126,7 +130,7 @@ def write_image(
             raise unknown_axes(values.shape)
     has_bands = raster.axes == "bands" or (is_bare and values.ndim > 2)
     output = masked_output(target, values, valid, _MARK, has_bands=has_bands, frame=raster.frame)
-    write_files({target: output}, force=force)
+    write_files({target: replace(output, mark=None) if temporary else output}, force=force)
 
 
 def masked_output(

@@ -24,8 +24,6 @@ _WITHOUT_MARKS = (".npy", ".mat", ".gz", ".raw")
 # How programs name a file that describes another: its place, statistics, overviews, style or table.
 _AFTER_NAME = (".aux.xml", ".aux", ".msk", ".ovr", ".vat.dbf", ".xml", ".json", ".hdr", ".qml", "w")
 _AFTER_STEM = (".wld", ".tab", ".prj", ".aux", ".rrd", ".qml", ".sld", ".clr", ".csvt")
-# A program's inputs go in such a folder at each trial, and are not worth remembering.
-_TRIAL_FOLDER = "sigt-trial-"
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ def write_files(
             new = scratches[target.parent] / target.name
             if output.mark and not (force or is_untouched(target, output.mark)):
                 _check_same(target, output, new)
-            if output.mark and not target.parent.name.startswith(_TRIAL_FOLDER):
+            if output.mark:
                 ledger.remember(_content_digest(new, output.mark), new)
                 ledger.remember(_path_digest(target))
         files = (file for target, own in outputs.items() for file in (*own.side_files, target))
