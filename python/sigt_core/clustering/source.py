@@ -76,7 +76,7 @@ class Source:
             yield WHOLE, work(WHOLE)
             return
         with self.mask.opened() if self.mask else nullcontext():
-            yield from self.windows.each(work, self.progress, threads=threads)
+            yield from self.windows.map(work, self.progress, threads=threads)
 
     def thumbnail(self, side: int, bands: list[int]) -> Array:
         """Some bands, as a picture of up to this many pixels a side."""

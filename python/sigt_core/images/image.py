@@ -288,7 +288,9 @@ def _from_raster(raster: Raster, use_bands: Bands) -> Image:
     raster, notes = raster.with_rows_first().in_colour(), list(raster.notes)
     files, chosen = raster.files, []
     if means_grey(use_bands):
-        raster, notes = _in_grey(raster), notes + ["made grey"] * (raster.axes == "bands")
+        if raster.axes == "bands":
+            notes.append("made grey")
+        raster = _in_grey(raster)
     elif use_bands is not None:
         raster = _with_bands(raster, chosen := parse_bands(use_bands, _band_count(raster)))
     elif raster.bad_bands:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -57,13 +56,13 @@ def stretch(image: Image, known: Array) -> Callable[[Array], Array]:
 
 def displayed(image: Image, side: int) -> Callable[[Array, Mask | None], Array]:
     """Shows any part of the image alike, given its pixels and where they are valid."""
-    shown: Any = (..., shown_bands(image)) if image.bands > 1 else ...
-    known = thumbnail(image.pixels, image.grid, side)[shown]
+    bands = (..., shown_bands(image)) if image.bands > 1 else (...,)
+    known = thumbnail(image.pixels, image.grid, side)[bands]
     known = known if image.valid is None else known[thumbnail(image.valid, image.grid, side)]
     to_bytes = stretch(image, known)
 
     def show(pixels: Array, valid: Mask | None) -> Array:
-        part = to_bytes(pixels[shown])
+        part = to_bytes(pixels[bands])
         if valid is not None:
             part = np.where(valid[..., None] if part.ndim == 3 else valid, part, np.uint8(0))
         return part

@@ -2,7 +2,6 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -24,17 +23,20 @@ class Regridded(Windows):
 
     def __init__(self, source: Windows, grid: tuple[int, ...], frame: Frame | None) -> None:
         self._source, self._frame, self.grid = source, frame, grid
-        self.head, own = replace(source.head, frame=frame), source.head.frame
-        is_placed = [each is not None and each.affine is not None for each in (own, frame)]
-        is_scan = any(each and each.is_scan for each in (own, frame))
+        self.head = replace(source.head, frame=frame)
+        source_frame = source.head.frame
+        is_placed = [side is not None and side.affine is not None for side in (source_frame, frame)]
+        is_scan = any(side and side.is_scan for side in (source_frame, frame))
         if len(grid) != 2 or len(source.grid) != 2 or is_scan or is_placed[0] != is_placed[1]:
             raise DataError(
                 "only two maps or two plain pictures can be resampled; name the bands alone"
             )
         self._moves: Array | None = np.diag([*np.divide(source.grid, grid)[::-1], 1])
-        if own and frame and own.affine is not None and frame.affine is not None:
-            is_same = not (own.crs and frame.crs) or is_same_crs(own.crs, frame.crs)
-            self._moves = np.linalg.solve(own.affine, frame.affine) if is_same else None
+        if source_frame and frame and source_frame.affine is not None and frame.affine is not None:
+            is_same = not (source_frame.crs and frame.crs) or is_same_crs(
+                source_frame.crs, frame.crs
+            )
+            self._moves = np.linalg.solve(source_frame.affine, frame.affine) if is_same else None
 
     def opened(self) -> AbstractContextManager[object]:
         return self._source.opened()
@@ -58,13 +60,17 @@ class Regridded(Windows):
             (a, b, c), (d, e, f) = self._moves[:2]
             down, across = e * rows[:, None] + f, a * columns[None] + c
             return down + d * columns if d else down, across + b * rows[:, None] if b else across
-        own: Any = self._source.head.frame
-        frame: Any = self._frame
+        source_frame, frame = self._source.head.frame, self._frame
+        assert frame is not None
+        assert source_frame is not None
+        assert source_frame.affine is not None
         nodes = [
-            lattice_nodes(each[0], each[-1], len(each) // _NODE_STEP) for each in (rows, columns)
+            lattice_nodes(axis[0], axis[-1], len(axis) // _NODE_STEP) for axis in (rows, columns)
         ]
-        x, y, _ = reproject_positions(frame, np.meshgrid(*nodes, indexing="ij"), own.crs)
-        across, down = np.tensordot(np.linalg.inv(own.affine)[:2], [x, y, np.ones_like(x)], 1)
+        x, y, _ = reproject_positions(frame, np.meshgrid(*nodes, indexing="ij"), source_frame.crs)
+        across, down = np.tensordot(
+            np.linalg.inv(source_frame.affine)[:2], [x, y, np.ones_like(x)], 1
+        )
         return interpolate_bilinear(down, nodes, rows, columns), interpolate_bilinear(
             across, nodes, rows, columns
         )
@@ -80,9 +86,10 @@ def on_lattice(
     source: Windows, role: str, grid: tuple[int, ...], frame: Frame | None, other: str
 ) -> Windows:
     """As `LabelMap.on_grid`: flipped and cropped, but never resampled."""
-    own, named = source.head.frame, f"{role} {source.head.source or ''}".strip()
+    source_frame = source.head.frame
+    named = f"{role} {source.head.source or ''}".strip()
     with about(f"{named} and {other}"):
-        if own and frame and placement(own, source.grid, frame, grid):
+        if source_frame and frame and placement(source_frame, source.grid, frame, grid):
             return Regridded(source, grid, frame)
     if source.grid != grid:
         raise shape_mismatch(named, source.grid, other, grid)
@@ -94,5 +101,5 @@ def grid_text(source: Windows) -> str:
     if frame is None or frame.affine is None:
         return text
     sides = " x ".join(f"{side:g}" for side in frame.spacing(len(source.grid)) or ())
-    corner = ", ".join(f"{each:.10g}" for each in frame.affine[:-1, -1])
+    corner = ", ".join(f"{value:.10g}" for value in frame.affine[:-1, -1])
     return f"{text} of {sides} from ({corner})" + (f" in {frame.crs}" if frame.crs else "")

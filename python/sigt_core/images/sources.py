@@ -35,8 +35,8 @@ def _from_dataset(source: Any) -> Raster:
     """Its variables are the bands."""
     from sigt_core.images.stack import Stack
 
-    bands = [each for each in source.data_vars.values() if each.ndim]
-    if len({frozenset(each.dims) for each in bands}) != 1:
+    bands = [variable for variable in source.data_vars.values() if variable.ndim]
+    if len({frozenset(band.dims) for band in bands}) != 1:
         raise DataError("the dataset's variables must have the same axes; choose some of them")
-    parts = [Held(from_xarray(each.transpose(*bands[0].dims), source.attrs)) for each in bands]
+    parts = [Held(from_xarray(band.transpose(*bands[0].dims), source.attrs)) for band in bands]
     return Stack(parts, None, resample=False).whole()

@@ -53,8 +53,8 @@ class Stack(Windows):
             )
         first = 0
         for part in parts:
-            own = replace(part, nodata=None) if is_shared else part
-            joined.valid = intersect_masks(joined.valid, own.has_data())
+            alone = replace(part, nodata=None) if is_shared else part
+            joined.valid = intersect_masks(joined.valid, alone.has_data())
             joined.bad_bands += tuple(first + band for band in part.bad_bands)
             first += part.bands
         return joined
@@ -69,15 +69,16 @@ def _coarseness(first: Windows, part: Windows) -> float:
 
 
 def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
-    own, frame = part.head.frame, target.head.frame
-    if own and frame and (order := axis_order(own, part.grid, frame, target.grid)):
+    part_frame, frame = part.head.frame, target.head.frame
+    if part_frame and frame and (order := axis_order(part_frame, part.grid, frame, target.grid)):
         turned = part.whole().moved(partial(transposed, order=order))
-        part = Held(replace(turned, frame=(own := own.reordered(order))))
+        part_frame = part_frame.reordered(order)
+        part = Held(replace(turned, frame=part_frame))
     try:
-        place = own and frame and placement(own, part.grid, frame, target.grid)
+        place = part_frame and frame and placement(part_frame, part.grid, frame, target.grid)
         if not place and part.grid == target.grid:
             return part
-        if place and own and own.is_scan and part.head.bands == 1:
+        if place and part_frame and part_frame.is_scan and part.head.bands == 1:
             scan = part.whole()
             scan = replace(
                 scan, valid=intersect_masks(scan.valid, np.ones(part.grid, bool)), frame=frame
@@ -86,7 +87,7 @@ def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
     except DataError:
         pass
     grids = "; ".join(
-        f"{each.head.source or 'one'} has {grid_text(each)}" for each in (target, part)
+        f"{band.head.source or 'one'} has {grid_text(band)}" for band in (target, part)
     )
     with about(f"the bands lie on different grids ({grids})"):
         moved = Regridded(part, target.grid, frame)

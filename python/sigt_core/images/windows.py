@@ -71,7 +71,7 @@ class Windows:
             for left in range(0, columns, width)
         ]
 
-    def each(
+    def map(
         self, work: Callable[[Window], R], progress: Progress | None = None, *, threads: bool = True
     ) -> Iterator[tuple[Window, R]]:
         """One pass: `work` is done on every window, several at a time, and reported in order."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,9 +68,9 @@ def array_output(
             check_size(values.shape[:2], math.prod(values.shape[2:]))
 
     def write(path: Path) -> None:
-        stored: Any = values
-        if kind != "tiff" or not isinstance(values, Blocks):
-            stored = native(np.asarray(values))
+        # Only the TIFF writer takes blocks for an array, and writes them as they come.
+        is_streamed = kind == "tiff" and isinstance(values, Blocks)
+        stored = cast(Array, values) if is_streamed else native(np.asarray(values))
         if kind in (*_PICTURES, *_SCANS) and values.dtype.kind in "bui":
             # These hold only narrow integers, which is all that most label maps need.
             stored = as_samples(stored)

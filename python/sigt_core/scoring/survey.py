@@ -58,7 +58,7 @@ def survey_windows(
         return part, None if mask is None else native(inside_of(mask.read(window)))
 
     with mask.opened() if mask else nullcontext():
-        return _gathered(result.each(read), result.head.frame, result.grid, places)
+        return _gathered(result.map(read), result.head.frame, result.grid, places)
 
 
 def _gathered(

@@ -66,7 +66,7 @@ class WindowedMaps(LazyMaps):
         with ExitStack() as stack:
             for other in filter(None, (self.results, self.mask)):
                 stack.enter_context(other.opened())
-            yield from self.references.each(lambda window: work(*self._read(window)), progress)
+            yield from self.references.map(lambda window: work(*self._read(window)), progress)
 
     def score(self, progress: Progress | None) -> Score | None:
         """`None` if a map holds fractions, which can be numbered only in the whole of it."""

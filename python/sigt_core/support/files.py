@@ -60,7 +60,7 @@ def with_companion(path: PathLike, noun: str, ending: str, other: str) -> tuple[
 def split_variable(path: PathLike) -> tuple[Path, str | None]:
     """`scene.mat:cube` or `wells.tif:2` names one part of a file that holds several."""
     file, _, part = str(path).rpartition(":")
-    endings = (".mat", ".npz", *(".tif", ".tiff") * part.isdecimal())
+    endings = (".mat", ".npz", ".tif", ".tiff") if part.isdecimal() else (".mat", ".npz")
     return (Path(file), part) if file.lower().endswith(endings) else (Path(path), None)
 
 
@@ -87,7 +87,7 @@ def read_text(path: Path) -> str:
 
 def hash_file(path: Path) -> str:
     if path.is_dir():
-        parts = sorted(hash_file(each) for each in path.iterdir() if each.is_file())
+        parts = sorted(hash_file(file) for file in path.iterdir() if file.is_file())
         return hashlib.sha256("".join(parts).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -147,7 +147,7 @@ def write_files(
             if output.mark:
                 ledger.remember(_content_digest(new, output.mark), new)
                 ledger.remember(_path_digest(target))
-        files = (file for target, own in outputs.items() for file in (*own.side_files, target))
+        files = (file for path, output in outputs.items() for file in (*output.side_files, path))
         for file in dict.fromkeys(files):
             _replace(file, scratches[file.parent] / file.name)
 
@@ -198,7 +198,9 @@ def with_side_files(path: Path) -> list[Path]:
     """The file, and then those beside it that describe it."""
     stem, suffix = os.path.splitext(path)
     # The world file of a .png is a .pgw, and only a raw file needs a header.
-    endings = [*_AFTER_STEM, f"{suffix[:2]}{suffix[-1:]}w", *[".hdr"] * (suffix == ".raw")]
+    endings = [*_AFTER_STEM, f"{suffix[:2]}{suffix[-1:]}w"]
+    if suffix == ".raw":
+        endings.append(".hdr")
     names = [f"{path}{ending}" for ending in _AFTER_NAME]
     names += [stem + spell(ending) for ending in endings for spell in (str.lower, str.upper)]
     present = [Path(name) for name in names if os.access(name, os.F_OK)]

@@ -112,7 +112,7 @@ class GdalWindows(Windows):
             return self._raster_of(*self._values(window))
         stored = self._template.values
         values, valid = np.empty((*self.grid, *stored.shape[2:]), stored.dtype), None
-        for place, (part, inside) in self.each(self._values):
+        for place, (part, inside) in self.map(self._values):
             values[place] = part
             if inside is not None:
                 valid = np.ones(self.grid, bool) if valid is None else valid
