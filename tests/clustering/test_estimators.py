@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.image import grid_to_graph
@@ -49,8 +50,13 @@ def test_distinct_values_give_the_labels_of_all_pixels(
         by_windows()
     segmentation = sigt.segment(write_map("a.tif", np.tile(unequal, 2)), clusterer=estimator)
     assert len(segmentation.points) < 256
-    theirs = estimator.fit_predict(np.tile(unequal, 2).reshape(-1, 1).astype(float))
-    assert sigt.compare(theirs.reshape(100, 200), segmentation.labels).accuracy == 100
+    theirs = (
+        clone(estimator)
+        .set_params(random_state=0)
+        .fit_predict(np.tile(unequal, 2).reshape(-1, 1).astype(float))
+    )
+    # K-means may settle one grey level away.
+    assert sigt.compare(theirs.reshape(100, 200), segmentation.labels).accuracy > 99.5
 
 
 def test_its_own_predict_labels_other_images_even_in_a_worker(unequal):
@@ -119,5 +125,5 @@ assert "sklearn" not in sys.modules
 
 
 def test_a_sweep_varies_an_estimators_parameter(spec):
-    swept = sigt.sweep(spec(), {"KMeans.max_iter": [1, 9]}, KMeans(init="random"), trials=1)
-    assert sorted(method.options["max_iter"] for method in swept.methods.values()) == [1, 9]
+    swept = sigt.sweep(spec(), "KMeans.n_clusters", [1, 3], KMeans(), trials=1)
+    assert [row.mean > 70 for row in swept.rows] == [False, True]

@@ -266,7 +266,9 @@ def ready_image(raster: Raster, use_bands: Bands, mask: LabelsLike | None = None
         bits = 8 * pixels.itemsize
     valid = None if valid is None or valid.all() else native(valid)
     # As `replace`, which takes several times as long: that tells on a small picture.
-    return Image(**vars(image) | {"pixels": pixels, "bits": bits, "valid": valid})
+    fields = vars(image).copy()
+    fields.update(pixels=pixels, bits=bits, valid=valid)
+    return Image(**fields)
 
 
 def all_masked() -> DataError:

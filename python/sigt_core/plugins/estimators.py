@@ -199,6 +199,7 @@ class PixelEstimator(SpatialClusterer):
     """
 
     named_after = "estimator"
+    """Results bear the name of the estimator's class."""
 
     estimator: Any
     """Each fit is on a copy, which gets K and a `random_state` from the seed."""
@@ -214,6 +215,18 @@ class PixelEstimator(SpatialClusterer):
         return _k_parameter(self.estimator) is None
 
     def fit(self, image: Array, k: int, rng: np.random.Generator, mask: Mask) -> Array:
+        """Calls the estimator's `fit_predict`.
+
+        Parameters
+        ----------
+        image, k, rng, mask
+            As for any `SpatialClusterer`.
+
+        Returns
+        -------
+        ndarray
+            The estimator's label for each pixel.
+        """
         rows = image[mask].reshape(int(mask.sum()), -1).astype(np.float64)
         labels = np.zeros(mask.shape, np.int32)
         labels[mask] = _fresh_copy(self.estimator, k, rng, self.options).fit_predict(rows)
