@@ -35,8 +35,10 @@ def map_pairs(draw):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scores_agree_with_scikit_learn_and_scipy(pair):
     *maps, mask = pair
-    score = sigt.compare(*maps, mask=mask)
     truth, found = (each if mask is None else each[mask] for each in maps)
+    # Many levels in 8 or 16 bits against two classes are refused, as probabilities.
+    assume(len(set(truth)) > 2 or len(set(found)) <= 8 or found.dtype not in ("u1", "u2"))
+    score = sigt.compare(*maps, mask=mask)
     # A lone class that is empty, or was left by the mask, has a rule of its own.
     assume(score.match == "optimal")
     table = metrics.cluster.contingency_matrix(truth, found)
