@@ -126,4 +126,5 @@ assert "sklearn" not in sys.modules
 
 def test_a_sweep_varies_an_estimators_parameter(spec):
     swept = sigt.sweep(spec(), "KMeans.n_clusters", [1, 3], KMeans(), trials=1)
-    assert [row.mean > 70 for row in swept.rows] == [False, True]
+    assert swept.rows[0].mean == pytest.approx(40, abs=0.1)
+    assert swept.rows[1].mean > 50

@@ -84,6 +84,7 @@ def test_python_writes_the_files_that_the_shell_does(cli, fields):
 def test_several_k_give_a_list(fields, ks):
     pixels = fields()[0]
     segmentations = sigt.segment(pixels, ks, pca=2)
+    assert sigt.segment(pixels, ks, pca=2, keep_labels=False)[1] == segmentations[1].scalars()
     assert segmentations[0].points is segmentations[-1].points
     for k, segmentation in zip((2, 3, 4), segmentations, strict=True):
         assert np.array_equal(segmentation.labels, sigt.segment(pixels, k, pca=2).labels)

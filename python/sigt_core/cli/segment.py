@@ -89,7 +89,7 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **keywords: A
     ):
         # As a dict, so that --restarts and the like are never taken for the clusterer's options.
         clusterers = options.clusterers_of(keywords, (), keywords["timeout"]) or None
-        result: sigt.Segmentation | list[sigt.Segmentation] | sigt.Segmented = sigt.segment(
+        result: sigt.Segmentation | sigt.Segmented | list[dict[str, Any]] = sigt.segment(
             options.one_or_all(images),
             k,
             clusterers,
@@ -98,22 +98,21 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **keywords: A
             log=output.note,
             **keywords,
         )
-        if isinstance(result, sigt.Segmentation | list):
-            segmentations = result if isinstance(result, list) else [result]
-            fits = [segmentation.scalars() for segmentation in segmentations]
-    if not isinstance(result, sigt.Segmentation | list):
-        _note_many(result, [keywords[name] for name in _OUTPUTS if keywords[name]])
+        # For a large raster, the sizes may take another pass.
+        fits = [result.scalars()] if isinstance(result, sigt.Segmentation) else result
+    if isinstance(fits, list):
+        _note_warnings(fits)
         if as_json:
-            output.print_json(result.to_dict())
+            output.print_json(fits[0] if len(fits) == 1 else {"results": fits})
         else:
-            output.print_tables(many_images_tables(result))
-        return int(bool(result.failed))
-    _note_warnings(fits)
+            output.print_tables(one_image_tables(fits))
+        return 0
+    _note_many(fits, [keywords[name] for name in _OUTPUTS if keywords[name]])
     if as_json:
-        output.print_json(fits[0] if len(fits) == 1 else {"results": fits})
+        output.print_json(fits.to_dict())
     else:
-        output.print_tables(one_image_tables(fits, segmentations[-1].quality))
-    return 0
+        output.print_tables(many_images_tables(fits))
+    return 1 if fits.failed else 0
 
 
 def _note_warnings(fits: list[dict[str, Any]]) -> None:

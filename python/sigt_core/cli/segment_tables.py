@@ -1,6 +1,6 @@
 """What `sigt segment` prints."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,9 +23,9 @@ _UNITS = {
 }
 
 
-def one_image_tables(fits: Sequence[Scalars], quality: Mapping[str, float]) -> list[Table]:
-    """`fits` has one for each K, and `quality` is the last one's."""
-    table = _quality_table(fits, quality)
+def one_image_tables(fits: Sequence[Scalars]) -> list[Table]:
+    """`fits` has one for each K."""
+    table = _quality_table(fits)
     return [table] if len(fits) > 1 else [_clusters_table(fits[0]), table]
 
 
@@ -81,7 +81,7 @@ def _clusters_table(fit: Scalars) -> Table:
     return Table("Clusters", list(columns), list(map(list, zip(*columns.values(), strict=True))))
 
 
-def _quality_table(fits: Sequence[Scalars], quality: Mapping[str, float]) -> Table:
+def _quality_table(fits: Sequence[Scalars]) -> Table:
     from sigt_core.scoring.metrics import quality_indices
 
     titles = {"k": "K", "objective": "objective", "iterations": "iterations"}
@@ -90,7 +90,7 @@ def _quality_table(fits: Sequence[Scalars], quality: Mapping[str, float]) -> Tab
         f"detail {n}": f"{n} (its own)" if n.lower() in titles else n for n in fits[-1]["details"]
     }
     fits = [fit | {f"detail {n}": v for n, v in fit["details"].items()} for fit in fits]
-    indices = quality_indices(quality)
+    indices = quality_indices(fits[-1])
     titles |= {name: index.title or name for name, index in indices.items()}
 
     def cell(value: Any) -> str:

@@ -109,7 +109,9 @@ def parse_request(
         raise OptionError("with several values of K, only --figure can be written")
     min_size = whole_number("the least size", get("min_size", 1), 1, MAX_PIXELS)
     segmenter = Segmenter(method, sources, check_seed(get("seed", 0)), min_size)
-    return Request(image, many, segmenter, ks or [None], has_several_k, targets, joint, keywords)
+    if not ks:
+        ks = [method.k if isinstance(method, Fitter) else None]
+    return Request(image, many, segmenter, ks, has_several_k, targets, joint, keywords)
 
 
 def _ks(k: object) -> tuple[list[int | None], bool]:

@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model
@@ -19,7 +18,6 @@ from sigt_core.optimising.landscape import ObjectiveLike
 from sigt_core.optimising.search import OptimizerLike
 from sigt_core.plugins.resolve import ClustererLike, StepLike
 from sigt_core.segmenting.request import Request, parse_request
-from sigt_core.segmenting.segmenter import Fitter
 from sigt_core.segmenting.targets import inputs_of
 from sigt_core.support.errors import OptionError, SigtWarning
 from sigt_core.support.files import PathLike
@@ -140,8 +138,9 @@ def segment(
     force : bool, optional
         Whether to replace other files of the same names.
     keep_labels : bool, optional
-        Whether the result holds its map. If not, one image's is made when you ask for it, and
-        those of many are dropped. By default it does, unless the map is written or is huge.
+        Whether the result holds its map. By default it does, unless the map is written or is huge.
+        With `False`, one image's is made when you ask for it, those of many are dropped, and
+        several K give only their `scalars()`.
     joint : bool, optional
         For many images: fits one model, so that a label means the same in each.
     jobs : int, optional
@@ -239,11 +238,9 @@ def fit(
     return joint.model
 
 
-def _run(request: Request) -> "Segmentation | list[Segmentation] | Segmented":
+def _run(request: Request) -> "Segmentation | Segmented | list[Any]":
     if request.many is None:
-        segmentations = _segment_one(request)
-        _warn(text for segmentation in segmentations for text in segmentation.warnings)
-        return segmentations if request.has_several_k else segmentations[0]
+        return _segment_one(request)
     from sigt_core.segmenting.many import segment_many
 
     keep_labels = request.keep_labels
@@ -264,54 +261,53 @@ def _warn(texts: Iterable[str], stacklevel: int = 4) -> None:
         warnings.warn(text, SigtWarning, stacklevel=stacklevel)
 
 
-def _segment_one(request: Request) -> list[Segmentation]:
-    """One for each K."""
-    segmenter, targets, log = request.segmenter, request.targets, request.log
-    source = segmenter.open(request.image)
+def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[dict[str, Any]]:
+    targets, log = request.targets, request.log
+    source = request.segmenter.open(request.image)
     _check_has_bands(request, source)
     if log:
         log(f"{source.name}: {source.describe()}")
     if targets.paths:
         targets.check(inputs_of(source))
-    segmentations = _for_each_k(request, source)
-    last = segmentations[-1]
-    if _keeps_labels(request, source):
-        for segmentation in segmentations:
+    segmentations, by_k = [], []
+    for segmentation in _for_each_k(request, source):
+        _warn(segmentation.warnings, stacklevel=5)
+        if _keeps_labels(request, source):
             # Now, as the user may change the array or the file behind the image.
             _ = segmentation.labels, segmentation.colors
-    by_k = [fit.scalars() for fit in segmentations if request.has_several_k and targets.paths]
-    written = targets.write(last, by_k) if targets.paths else []
+        if request.keep_labels is not False:
+            segmentations.append(segmentation)
+        if request.has_several_k and (targets.paths or not segmentations):
+            by_k.append(segmentation.scalars())
+    written = targets.write(segmentation, by_k) if targets.paths else []
     if log:
-        if last.steps:
-            log(f"Clustered {last.steps}")
+        if segmentation.steps:
+            log(f"Clustered {segmentation.steps}")
         if written:
             log(f"Wrote {', '.join(map(str, written))}")
         for remark in targets.lost_places(source.image.frame):
             log(remark)
-    return segmentations
+    return (segmentations or by_k) if request.has_several_k else segmentation
 
 
-def _for_each_k(request: Request, source: Source) -> list[Segmentation]:
-    segmenter, log = request.segmenter, None if source.is_held else request.log
-    if not isinstance(segmenter.method, Fitter):
+def _for_each_k(request: Request, source: Source) -> Iterator[Segmentation]:
+    segmenter = request.segmenter
+    log = None if source.is_held else request.log
+    if isinstance(segmenter.method, Model):
         segmentation = segmenter.segment(source)
         if log:
-            log(
-                f"The indices are of {describe_table(labelling_of(segmentation).clusters.features)}"
-            )
-        return [segmentation]
+            table = labelling_of(segmentation).clusters.features
+            log(f"The indices are of {describe_table(table)}")
+        yield segmentation
+        return
     features = segmenter.features(source)
     if log:
         log(f"Fitting on {describe_table(features)}")
-    if not request.has_several_k:
-        return [segmenter.segment(source, features)]
-    segmentations = []
     for done, k in enumerate(request.ks, 1):
-        with_k = replace(segmenter, method=replace(segmenter.method, k=k))
-        segmentations.append(with_k.segment(source, features))
-        if request.progress:
+        segmenter.method.k = k
+        yield segmenter.segment(source, features)
+        if request.has_several_k and request.progress:
             request.progress(done, len(request.ks))
-    return segmentations
 
 
 def _keeps_labels(request: Request, source: Source) -> bool:
