@@ -1,6 +1,7 @@
 """`sigt segment`."""
 
 import warnings
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -21,6 +22,23 @@ def _sample(
     if text is None or text.strip().lower() == "all":
         return text and "all"
     return parse_label(text, "--sample, unless all,")
+
+
+class _Status(ExitStack):
+    """Notes, and a progress bar for the work after each."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._show = self.enter_context(output.progress("segmenting"))
+
+    def progress(self, done: int, total: int) -> None:
+        self._show(done, total)
+
+    def log(self, line: str) -> None:
+        # The bar goes first, or the note would be written into its line.
+        self.close()
+        output.note(line)
+        self._show = self.enter_context(output.progress("segmenting"))
 
 
 @click.command(cls=Command)
@@ -85,7 +103,7 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **keywords: A
     with (
         output.quiet_stdout(),
         warnings.catch_warnings(action="ignore", category=sigt.SigtWarning),
-        output.progress("segmenting") as progress,
+        _Status() as status,
     ):
         # As a dict, so that --restarts and the like are never taken for the clusterer's options.
         clusterers = options.clusterers_of(keywords, (), keywords["timeout"]) or None
@@ -94,8 +112,8 @@ def segment(images: tuple[str, ...], k: str | None, as_json: bool, **keywords: A
             k,
             clusterers,
             keep_labels=False,
-            progress=progress,
-            log=output.note,
+            progress=status.progress,
+            log=status.log,
             **keywords,
         )
         # For a large raster, the sizes may take another pass.
