@@ -163,3 +163,11 @@ def test_an_old_model_is_saved_again_in_the_new_format():
         for copy in (sigt.Model.load("again.json"), pickle.loads(pickle.dumps(model))):
             assert copy == model
             assert np.array_equal(copy.predict(image), model.predict(image))
+
+
+@pytest.mark.parametrize("mean", [[None], ["n/a"], [1, [2]]])
+def test_parameters_that_are_no_numbers_are_refused(mean):
+    model = sigt.fit([[0, 9]], 2, standardize=True)
+    model.steps[0].parameters["mean"] = mean
+    with pytest.raises(sigt.DataError, match="not arrays of numbers"):
+        model.predict([[0, 9]])

@@ -1,6 +1,7 @@
 """What a fit leaves behind to label other images with: plain data, never a pickle."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -303,10 +304,11 @@ def _as_lists(parameters: Mapping[str, ArrayLike]) -> dict[str, Any]:
 
 
 def _as_arrays(parameters: Mapping[str, Any]) -> dict[str, Array]:
-    try:
-        return {name: np.array(value) for name, value in parameters.items()}
-    except ValueError:
-        raise DataError("the model's parameters are not arrays; fit it again") from None
+    with suppress(ValueError):
+        arrays = {name: np.array(value) for name, value in parameters.items()}
+        if all(array.dtype.kind in "buif" for array in arrays.values()):
+            return arrays
+    raise DataError("the model's parameters are not arrays of numbers; fit it again")
 
 
 def _largest_mean(points: Points) -> float:
