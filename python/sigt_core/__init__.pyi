@@ -2,6 +2,7 @@ from . import kernels as kernels
 from .authoring.conformance import assert_conforms as assert_conforms
 from .authoring.conformance import check_clusterer as check_clusterer
 from .authoring.conformance import check_plugin as check_plugin
+from .authoring.scaffold import new_plugin as new_plugin
 from .clustering.model import Model as Model
 from .clustering.segmentation import Segmentation as Segmentation
 from .experiments.bench import bench as bench

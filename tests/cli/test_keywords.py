@@ -21,13 +21,11 @@ FUNCTIONS = {
 # These choose another function, or say how to print. `--threads` is `set_threads`.
 OTHER_FUNCTIONS = {"--list": "list_experiments", "--threads": "set_threads"}
 OF_THE_SHELL = {"--json", "--help", "--version"}
-NOT_YET = {"plugins check", "plugins new"}
 
 
 def commands(group, prefix=""):
     for name, command in group.commands.items():
-        marks = [pytest.mark.xfail(reason="options lack keywords")] * (prefix + name in NOT_YET)
-        yield pytest.param(prefix + name, command, id=prefix + name, marks=marks)
+        yield pytest.param(prefix + name, command, id=prefix + name)
         if isinstance(command, click.Group):
             yield from commands(command, f"{name} ")
 

@@ -27,7 +27,15 @@ from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
 from sigt_core.scoring.compare import MapRules, compare_maps
 from sigt_core.segmenting.segment import segment
-from sigt_core.support.errors import ClustererError, SigtError, UnsuitedError, about, one_of
+from sigt_core.support.errors import (
+    ClustererError,
+    OptionError,
+    SigtError,
+    UnsuitedError,
+    about,
+    one_of,
+)
+from sigt_core.trials.programs import with_programs
 from sigt_core.trials.runner import Runner
 
 _SHAPE = (48, 72)
@@ -45,7 +53,12 @@ class Check:
 
 
 def check_plugin(
-    plugin: Any, kind: str | None = None, *, timeout: float | None = None
+    plugin: Any = None,
+    kind: str | None = None,
+    *,
+    timeout: float | None = None,
+    exec: str | None = None,
+    exec_output: str | None = None,
 ) -> list[Check]:
     """Runs every check that applies to a clusterer, a score, an objective or an optimiser.
 
@@ -57,6 +70,10 @@ def check_plugin(
         Needed only for a name that several kinds have. A function's is told by its arguments.
     timeout : float, optional
         With it, each check runs in a worker and fails after so many seconds.
+    exec : str, optional
+        A program to check instead of a plugin, as for `bench`.
+    exec_output : str, optional
+        The file that a program without `{output}` writes.
 
     Returns
     -------
@@ -70,9 +87,13 @@ def check_plugin(
     >>> {check.status for check in sigt.check_plugin("ari")}
     {'passed'}
     """
+    if (plugin is None) == (exec is None):
+        raise OptionError("give either a plugin or --exec")
+    runner = Runner(timeout=timeout)
+    for program in with_programs([], exec, exec_output, timeout):
+        plugin = program.clusterer
     kind = one_of("kind", kind or kind_of(plugin), _KINDS)
     checks = []
-    runner = Runner(timeout=timeout)
     for name, check in _KINDS[kind](plugin).items():
         try:
             runner.call(check, is_trusted=False)

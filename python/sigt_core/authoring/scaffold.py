@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from sigt_core.plugins.registry import registry
-from sigt_core.support.errors import OptionError, OutputError
+from sigt_core.support.errors import OptionError, OutputError, one_of
 from sigt_core.support.files import text_output, write_files
 
 _TEMPLATES = Path(__file__).parent / "template"
@@ -18,13 +18,34 @@ EXAMPLES = {
 }
 
 
-def write_package(name: str, kind: str, parent: Path) -> Path:
+def new_plugin(name: str, kind: str = "clusterer") -> Path:
+    """Writes the package sigt-NAME in the current folder, with a working plugin.
+
+    Parameters
+    ----------
+    name : str
+        The plugin's name: letters, digits and hyphens.
+    kind : {"clusterer", "score", "objective", "optimizer"}, optional
+        What it is.
+
+    Returns
+    -------
+    Path
+        The package's folder.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> sigt.new_plugin("my-score", "score").name
+    'sigt-my-score'
+    """
+    kind = one_of("kind", kind, EXAMPLES)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*", name) or len(name) > 60:
         raise OptionError(f"{name!r} cannot name a plugin; use letters, digits and hyphens")
     module = f"sigt_{name.lower().replace('-', '_')}"
     if name.lower() in registry().installed(kind) or find_spec(module):
         raise OptionError(f"the name {name!r} is in use; choose another")
-    folder = parent / f"sigt-{name}"
+    folder = Path(f"sigt-{name}")
     if folder.exists():
         raise OutputError(f"{folder}: this exists already; choose another name, or move it")
     placeholders = {

@@ -1,6 +1,5 @@
 """`sigt plugins`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -89,9 +88,9 @@ _KINDS = click.Choice(["clusterer", "score", "objective", "optimizer"], case_sen
 @click.option("--kind", type=_KINDS, default="clusterer", show_default=True)
 def new(name: str, kind: str) -> None:
     """Write the package sigt-NAME, with a working plugin."""
-    from sigt_core.authoring.scaffold import EXAMPLES, write_package
+    from sigt_core.authoring.scaffold import EXAMPLES
 
-    folder = write_package(name, kind, Path())
+    folder = sigt.new_plugin(name, kind)
     click.echo(f"Wrote {folder}. Next:\n  pip install -e ./{folder}\n  sigt plugins check {name}")
     click.echo(f"  {EXAMPLES[kind].format(name)}")
 
