@@ -283,3 +283,18 @@ def test_points_go_through_the_same_gate(cli, rng):
         assert (said.status, said.json["gate"]["passed"]) == (3, False)
     cli(*words, "--limit", "dice=0.5").refuses("whole map")
     assert sigt.compare_points("points.csv", "truth/00.npy", fail_under=100).gate.passed
+
+
+def test_a_swap_shows_in_a_folder_whose_cases_each_hold_one_class(cli):
+    masks = [np.minimum(case(n), 1) for n in range(20)]
+    save("truth", [mask * (1 + n % 2) for n, mask in enumerate(masks)])
+    save("model", [mask * (2 - n % 2) for n, mask in enumerate(masks)])
+    cli("compare", "truth", "model", "--fail-under", 99).refuses("--match none")
+
+
+def test_a_method_that_is_taken_out_of_a_list_is_missed(cli):
+    rows = ["reference,result,method", *(f"truth/00.npy,model/00.npy,{m}" for m in "ab")]
+    Path("pairs.csv").write_text("\n".join(rows))
+    cli("compare", "--pairs", "pairs.csv", "-o", "base")
+    Path("pairs.csv").write_text("\n".join(rows[:-1]))
+    cli("compare", "--pairs", "pairs.csv", "--against", "base").refuses("method b", "no row")

@@ -123,7 +123,7 @@ def test_a_result_beyond_its_reference_is_counted(monkeypatch, kind):
     score = sigt.compare(*names)
     assert (score.compared, score.left_out, score.accuracy) == (63, 297, 100)
     score = sigt.compare(*names, background=0)
-    assert (score.left_out, score["dice"]) == (0, pytest.approx(2 / 3))
+    assert (score.left_out, score["dice"]) == (277, pytest.approx(2 / 3))
     assert sigt.compare(*names, background=0, mask=names[0])["dice"] == 1
     assert sigt.verify(*names[::-1], background=0, metric="dice", trials=1).mean == pytest.approx(
         2 / 3

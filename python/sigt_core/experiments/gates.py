@@ -16,6 +16,7 @@ from sigt_core.store.memory import Store
 from sigt_core.store.records import Plan
 from sigt_core.support.errors import DataError, OptionError, about
 from sigt_core.support.files import PathLike
+from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 
 class GateOptions(TypedDict, total=False):
@@ -82,6 +83,17 @@ class ExperimentGate:
             asked.append(f"against {self._name} {self._tolerances}")
         return "; ".join(asked)
 
+    def require_baseline_methods(self, plan: Plan) -> None:
+        """Where a file lists the methods, one whose rows were lost must not drop out unseen."""
+        if self._old:
+            with about(self._name):
+                paired = baseline.counterparts(self._old.plan, plan).values()
+                if gone := [name for name in self._old.plan.methods if name not in paired]:
+                    raise DataError(
+                        f"its method {gone[0]} has no row in {plan.title}; add its rows, or make "
+                        "that run again without it"
+                    )
+
     def judge_and_save(self, results: Analysis, store: Store) -> None:
         """Gives new results their verdict, and stores it."""
         results.experiment.gate = gate = self.judge(results)
@@ -112,6 +124,9 @@ class ExperimentGate:
         gate = judge(measured, self._limits, changes)
         gone = (name for name in self._old.plan.methods if name not in methods.values())
         gate.remarks = [f"{name} is only in {self._name}." for name in gone]
+        most = max(facts.classes or 0 for facts in results.experiment.facts.values())
+        if most > MAX_LISTED_CLASSES and any(views[k].score.is_per_class for k in self._tolerances):
+            gate.remarks.append(f"Past {MAX_LISTED_CLASSES} classes, only their mean is checked.")
         return gate
 
     @staticmethod

@@ -1,10 +1,12 @@
 """Scores label maps that were computed elsewhere."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -181,11 +183,12 @@ def compare_pairs(
     plan.class_names = rules.legend.names
     # Stored maps are scored afresh each time, so no key may match an earlier one.
     plan.rules = os.urandom(16).hex()
-    plan.is_match_assumed = match is None and rules.match != "none"
+    plan.is_match_assumed = rules.is_match_assumed
+    if results is None:
+        asked.require_baseline_methods(plan)
     plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
         experiment = _score_all(plan, rows, maps, Runner(jobs, scheduler, None, worker, progress))
-        _check_units(experiment)
         if output is not None:
             experiment = _stored(experiment, store)
         scored = Results(experiment)
@@ -195,12 +198,33 @@ def compare_pairs(
     return scored
 
 
-def _check_units(experiment: Experiment) -> None:
-    """A mean of millimetres and pixels is no distance."""
-    images = {facts.unit: image for (image, _), facts in experiment.facts.items() if facts.unit}
-    if len(images) > 1 and any(score.is_distance for score in experiment.plan.metrics):
-        units = " but ".join(f"{image} is measured in {unit}" for unit, image in images.items())
-        raise DataError(f"{units}; save the size of a pixel in each file, or give --spacing")
+def _check_units(scored: list[Scored]) -> None:
+    """A mean of millimetres and pixels is no distance, and methods must share an image's scale."""
+    measured = [(row.trial, *row.pixel) for row in scored if row.pixel]
+    first_of: dict[str, tuple[Trial, tuple[float, ...]]] = {}
+    for trial, unit, sides in measured:
+        other, other_sides = first_of.setdefault(trial.image, (trial, sides))
+        if unit != measured[0][1]:
+            other, cause = measured[0][0], f"is measured in {unit}, but in {measured[0][1]} for"
+        elif not all(map(partial(math.isclose, rel_tol=1e-4), sides, other_sides)):
+            cause = "has pixels of another size than"
+        else:
+            continue
+        raise DataError(
+            f"{trial.clusterer} on {trial.image} {cause} {other.clusterer} on {other.image}; "
+            "save the size of a pixel in each reference, or give --spacing"
+        )
+
+
+def _note_renumbering(scored: list[Scored]) -> None:
+    """One case may lack the class that a model confuses its own with, so all of them must tell."""
+    classes = {value for row in scored for contents in row.references for value in contents.values}
+    labels: dict[str, set[int]] = defaultdict(set)
+    for row in scored:
+        labels[row.trial.clusterer].update(*(contents.values for contents in row.results))
+    for row in scored:
+        if row.trial.as_numbered is None and labels[row.trial.clusterer] <= classes:
+            row.trial.as_numbered = row.as_numbered
 
 
 def _parts(rows: Rows) -> list[Part]:
@@ -247,6 +271,9 @@ def _score_all(plan: Plan, rows: Rows, maps: StoredMaps, runner: Runner) -> Expe
         for place, row in zip(again, _score([rows[n] for n in again], maps, runner), strict=True):
             scored[place] = row
             facts |= {(row.trial.image, 0): row.facts} if row.facts else {}
+    if any(score.is_distance for score in plan.metrics):
+        _check_units(scored)
+    _note_renumbering(scored)
     if maps.legends:
         _note_legends(plan, maps)
     trials = [row.trial for row in scored]

@@ -119,34 +119,34 @@ def check_not_continuous(label_map: LabelMap, classes: int) -> None:
 
 
 def check_not_levels(result: LabelMap, table: Table) -> None:
-    """Refuses probabilities that were saved in 8 or 16 bits, by their table against a reference."""
+    """Refuses probabilities saved as whole numbers, by their table against a reference."""
     if len(levels := table.columns()) <= _FEW_LEVELS or len(table.rows()) > 2:
         return
-    levels, dtype = levels[levels != NO_LABEL], result.labels.dtype
-    if dtype not in ("u1", "u2") or result.palette is not None:
+    levels = levels[levels != NO_LABEL]
+    top, count = int(levels[-1]), int(np.count_nonzero(levels))
+    if top <= _LOW_LEVEL or result.palette is not None or result.is_colours or result.names:
         return
-    top, full, k = int(levels[-1]), np.iinfo(dtype).max, int(np.count_nonzero(levels))
-    if top <= (_LOW_LEVEL if dtype == "u1" else full // 4) or result.names:
-        return
-    if top < full:
-        is_labels = top == k and (levels[0] == 1 or _fill_areas(result.labels))
+    if top in (255, 65535):
+        is_labels = count <= _LOW_LEVEL and np.array_equal(
+            levels[-count:], thematic_levels(count)[1:]
+        )
     else:
-        is_labels = k <= _LOW_LEVEL and np.array_equal(levels[-k:], thematic_levels(k)[1:])
+        is_labels = (top == count and levels[0] == 1) or _fill_areas(result.labels, top)
     if not is_labels:
+        half = 127 if 100 < top <= 255 else top // 2
         raise DataError(
-            f"{result.source or 'the result'}: "
-            f"it holds {len(levels):,} levels from {levels[0]} to {top} for two classes, as "
-            f"probabilities do; add --threshold {full // 2} or, "
-            "if they are clusters, --match majority"
+            f"{result.source or 'the result'}: it holds {len(levels):,} levels from {levels[0]} to "
+            f"{top} for two classes, as probabilities do; add --threshold {half} or, if they are "
+            "clusters, --match optimal"
         )
 
 
-def _fill_areas(labels: Array) -> bool:
-    """Whether most pixels that are not 0 equal the next, as in objects and superpixels."""
+def _fill_areas(labels: Array, top: int) -> bool:
+    """Whether most pixels between the extremes equal the next, as in objects and superpixels."""
     line = labels.reshape(-1)
-    return bool(
-        2 * np.count_nonzero((line[1:] == line[:-1]) & (line[1:] != 0)) > np.count_nonzero(line)
-    )
+    is_between = (line != 0) & (line != top)
+    repeats = np.count_nonzero((line[1:] == line[:-1]) & is_between[1:])
+    return bool(2 * repeats > np.count_nonzero(is_between))
 
 
 def with_gaps_marked(label_map: LabelMap) -> Array:

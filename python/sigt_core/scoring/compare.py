@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame, placement, preferred_frame
 from sigt_core.images.labels import LabelMap, as_labels, is_blank, widened
@@ -12,6 +14,7 @@ from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.regrid import on_lattice
 from sigt_core.images.roles import (
     MOST_FRACTIONS,
+    NO_LABEL,
     as_mask,
     as_references,
     check_not_continuous,
@@ -20,6 +23,8 @@ from sigt_core.images.roles import (
 )
 from sigt_core.images.soft_edges import solid_labels
 from sigt_core.images.windows import Held, Progress, Windows
+from sigt_core.kernels.arrays import Mask, native
+from sigt_core.kernels.tables import Table
 from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
 from sigt_core.scoring.ground_truth import (
     MATCHES,
@@ -35,7 +40,10 @@ from sigt_core.scoring.legend import NO_LEGEND, ClassesLike, Legend
 from sigt_core.scoring.maps import LazyMaps, Maps
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.stated_legend import read_legend, with_ignored
-from sigt_core.support.errors import OptionError, about, one_of
+from sigt_core.support.errors import DataError, OptionError, about, one_of
+
+# In the adjusted Rand index.
+_CLEARLY_BETTER = 0.2
 
 
 @dataclass(slots=True)
@@ -51,6 +59,7 @@ class MapRules:
     threshold: float | None = None
     channel_axis: ChannelAxis = "auto"
     mask: Any = None
+    is_match_assumed: bool = True
 
     def ground_truth(self, reference: LabelMap, grid: Shape, frame: Frame | None) -> GroundTruth:
         spacing = self.spacing and geometry_of(grid, self.spacing, [frame]).spacing
@@ -84,6 +93,7 @@ def map_rules(
         threshold,
         channel_axis,
         mask,
+        match is None and not legend.remaps,
     )
 
 
@@ -95,7 +105,8 @@ def compare_maps(
     if isinstance(reference, Windows):
         score = _by_windows(reference, result, rules, progress)
     score = score or _compare_whole(reference, result, rules)
-    if rules.match != "majority" and not rules.legend.states_results:
+    are_clusters = rules.match != "none" and not rules.is_match_assumed
+    if not (are_clusters or rules.legend.states_results):
         check_not_levels(score._pairing.result, score.table)
     return score
 
@@ -155,15 +166,16 @@ def _covering(
         beyond = _beyond(shape, frame, reference.shape, reference.frame)
         if not (beyond and background):
             return reference, beyond
-        note = f"{beyond:,} pixels of the result lie beyond it, and are scored as background"
+        note = f"{beyond:,} pixels of the result lie beyond it, where foreground is wrong"
         reference = replace(reference, outside=background[0], notes=(*reference.notes, note))
     return widened(reference, shape, frame), 0
 
 
-def _on_one_grid(reference: Any, result: Any, rules: MapRules) -> tuple[LabelMap, LabelMap, int]:
+def _on_one_grid(
+    reference: LabelMap, result: Any, rules: MapRules
+) -> tuple[LabelMap, LabelMap, int]:
     """Both maps, and how many of the result's pixels lie beyond the reference."""
     ignore, axis = rules.legend.ignore, rules.channel_axis
-    reference = as_references(reference, ignore, None, None if axis is None else "auto")
     name, beyond = reference._named("the reference"), 0
     if isinstance(result, Windows) and result.head.frame and reference.frame:
         with about(f"the result {result.head.source} and {name}"):
@@ -178,7 +190,10 @@ def _on_one_grid(reference: Any, result: Any, rules: MapRules) -> tuple[LabelMap
     if result.frame and reference.frame and not (beyond or is_blank(result)):
         with about(f"{result._named('the result')} and {name}"):
             reference, beyond = _covering(reference, result.shape, result.frame, rules.background)
+    is_unplaced = (result.frame or reference.frame) and _may_be_transposed(reference, result)
     result = result._on_grid("the result", reference.shape, reference.frame, name)
+    if is_unplaced:
+        _check_not_transposed(reference, result)
     if (
         reference.frame
         and (frame := preferred_frame(reference.frame, result.frame)) is not reference.frame
@@ -187,8 +202,49 @@ def _on_one_grid(reference: Any, result: Any, rules: MapRules) -> tuple[LabelMap
     return reference, result, beyond
 
 
+def _may_be_transposed(reference: LabelMap, result: LabelMap) -> bool:
+    """A scan or a stack beside a map without a place, where either order of the axes would fit."""
+    frames = [frame for frame in (reference.frame, result.frame) if frame and not frame.is_map]
+    is_placed = len(frames) == 2 and all(frame.affine is not None for frame in frames)
+    return bool(frames) and not is_placed and reference.shape == reference.shape[::-1]
+
+
+def _check_not_transposed(reference: LabelMap, result: LabelMap) -> None:
+    """nibabel and pynrrd list an array's axes one way, and ITK and tifffile the other."""
+    direct, transposed = (
+        Table(reference.labels, native(labels), None).agreement(None, ())[2][0]
+        for labels in (result.labels, result.labels.T)
+    )
+    if transposed > max(direct, 0) + _CLEARLY_BETTER:
+        raise DataError(
+            f"{result._named('the result')} fits {reference._named('the reference')} far better "
+            "with its axes reversed, and the files do not say which is right; transpose one, or "
+            "save both in one format"
+        )
+
+
+def _without_padding(truth: GroundTruth, result: LabelMap, stored: LabelMap) -> Mask:
+    """Beyond the `stored` reference only foreground counts, or a result could gain by its size."""
+    valid = np.ones(truth.map.shape, bool) if truth.valid is None else truth.valid
+    covered: Mask = np.zeros_like(valid)
+    if not is_blank(stored):
+        box = LabelMap(np.ones(stored.shape, np.uint8), frame=stored.frame)
+        covered = box._on_grid("it", valid.shape, truth.map.frame, "its surroundings").labels > 0
+    if result.outside is not None:
+        is_claimed: Mask = result.labels != result.outside
+        return valid & (covered | is_claimed)
+    inner = replace(truth, valid=valid & covered).compare(result)
+    # The reference's own part may hold no background to match.
+    meaning = {label: label for label in truth.background} | inner.matching
+    background = [cluster for cluster, label in meaning.items() if label in truth.background]
+    is_claimed = ~np.isin(inner.maps.result_map(), [*background, NO_LABEL])
+    return valid & (covered | is_claimed)
+
+
 def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
-    reference, result, beyond = _on_one_grid(reference, result, rules)
+    axis: ChannelAxis = None if rules.channel_axis is None else "auto"
+    stored = as_references(reference, rules.legend.ignore, None, axis)
+    reference, result, beyond = _on_one_grid(stored, result, rules)
     legend, frame = rules.legend, reference.frame or result.frame
     truth = rules.ground_truth(reference, reference.shape, frame)
     inside = None if rules.mask is None else as_mask(rules.mask, reference.shape, frame)
@@ -197,6 +253,10 @@ def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
         truth.map, truth.legend = in_classes(reference, legend)
         if legend.has_blends and result.fractions is None and solid_labels(result):
             result = without_blends(result, legend)
+    # A whole result shows the grid from which its reference was cropped.
+    is_cropped_alone = stored.outside is not None and result.outside is None
+    if reference.shape != stored.shape and not is_cropped_alone:
+        truth.valid = _without_padding(truth, result, stored)
     score = truth.compare(result)
     if not (legend.remaps or legend.has_blends):
         # The table's labels clear most references at once.

@@ -91,4 +91,6 @@ class Pairing:
         if self.legend.problem or (self.legend.pairs_levels and 0 not in classes):
             # 1..K beside grey levels is what any clusterer gives.
             return False
-        return meant <= classes or set(self.table.rows().tolist()) <= meant
+        return (
+            meant <= classes | self.legend.names.keys() or set(self.table.rows().tolist()) <= meant
+        )

@@ -254,7 +254,9 @@ def _score(points: SamplePoints, mapped: Survey, is_assigned: Mask, rules: MapRu
         accuracies = percent(is_true, is_given), percent(is_given, is_true)
         name = points.names.get(label, str(label))
         classes.append(ClassEstimates(label, name, int(is_true.sum()), *accuracies, share, area))
-    is_renumbered = points.is_numbered and matching.keys() <= set(points.classes.tolist())
+    # A rare class of the map may have no point.
+    known = {*points.classes.tolist(), *points.names}
+    is_renumbered = points.is_numbered and (matching.keys() <= known or known <= {*labels.tolist()})
     is_renumbered &= any(cluster != label for cluster, label in matching.items())
     as_numbered = percent(is_assigned & (labels == points.classes)).value if is_renumbered else None
     accuracy = percent(hits)

@@ -176,9 +176,12 @@ class Score:
                 score.accuracy if score.accuracy_as_numbered is None else score.accuracy_as_numbered
                 for score in self.each
             )
+        is_known = self._pairing.match == "optimal" and self._pairing.names_classes
+        return self._accuracy_without_matching() if is_known else None
+
+    def _accuracy_without_matching(self) -> float | None:
+        """Against the first reference; `None` if the matching gained nothing."""
         pairing = self._pairing
-        if pairing.match != "optimal" or not pairing.names_classes:
-            return None
         rows, columns, counts = self.table.cells().T
         right = int(counts[pairing.rows_of(pairing.as_numbered)[columns] == rows].sum())
         accuracy = 100 * right / self.compared

@@ -39,6 +39,10 @@ class Scored(NamedTuple):
     references: tuple[Contents, ...] = ()
     results: tuple[Contents, ...] = ()
     """What its files hold, from which the legend of all the files is made."""
+    as_numbered: float | None = None
+    """The accuracy without the matching, should the files together show that labels are classes."""
+    pixel: tuple[str, tuple[float, ...]] | None = None
+    """The unit and the sides by which its distances were measured."""
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,22 @@ class StoredMaps:
                     if pair.problem:
                         raise DataError(pair.problem)
                     rules = self._rules(pair)
-                    score = compare_maps(read(pair.reference), self._open(pair.result), rules)
+                    reference = read(pair.reference)
+                    score = compare_maps(reference, self._open(pair.result), rules)
                     measure(trial, self.metrics, score, None)
                 trial.warnings, trial.as_numbered = tuple(score.notes), score.accuracy_as_numbered
                 facts = None if trial.image in described else _facts(score)
-                scored.append(Scored(trial, facts, score.legend.references, score.legend.results))
+                if (
+                    facts
+                    and isinstance(reference, LabelMap)
+                    and score.maps.shape != reference.shape
+                ):
+                    # The image is known by its reference, however far one result reaches.
+                    facts.digest = (self.failed(pair, trial, "").facts or facts).digest
+                contents = score.legend.references, score.legend.results
+                literal = score._accuracy_without_matching() if score.match == "optimal" else None
+                pixel = score.geometry.unit, score.geometry.spacing
+                scored.append(Scored(trial, facts, *contents, literal, pixel))
                 described.add(trial.image)
             except LegendError:
                 # The legend is the whole comparison's, and no fault of this method.
