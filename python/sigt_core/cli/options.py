@@ -215,7 +215,11 @@ summary_options = group(
         callback=_by_score,
         help="The loss that --against allows; may be repeated.  [default: 0]",
     ),
-    click.option("--classes", metavar="FILE", help="The classes' names: lines such as 1,liver."),
+    click.option(
+        "--classes",
+        metavar="FILE",
+        help="The legend: names, as in 1,liver, or a table that remaps.",
+    ),
 )
 assume_random_option = click.option(
     "--assume-random", is_flag=True, help="Do not test that the points are a random sample."

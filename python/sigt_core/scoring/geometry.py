@@ -52,7 +52,7 @@ class Geometry(NamedTuple):
             raise DataError(
                 "the map's pixels vary in size or shape on the ground by over "
                 f"{_MOST_DISTORTION:.0%}, so distances would be wrong; reproject both maps, as to "
-                f"UTM, or add --spacing {sides} (spacing= in Python) for the size at its middle"
+                f"UTM, or add --spacing {sides} for the size at its middle"
             )
 
 

@@ -132,7 +132,7 @@ class Execution:
         outcomes = queue.outcomes(batch, answer)
         self._store.add_trials(queue.part, queue.method, outcomes)
         # Users' code may hang or be killed in its next trial, however quick this one was.
-        self._count(len(outcomes), if_due=queue.method.is_standard)
+        self._count(len(outcomes), if_due=queue.work.runs_in_process)
         queue.note_bests([outcome.trial for outcome in outcomes])
         for number in batch.numbers[len(outcomes) :]:
             heappush(queue.todo, number)
