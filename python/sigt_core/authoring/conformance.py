@@ -25,7 +25,8 @@ from sigt_core.kernels.arrays import Array
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
-from sigt_core.scoring.compare import MapRules, compare_maps
+from sigt_core.scoring.compare import compare_maps
+from sigt_core.scoring.rules import MapRules
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import (
     ClustererError,

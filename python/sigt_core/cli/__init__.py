@@ -15,7 +15,7 @@ from sigt_core.cli.help import Group
 from sigt_core.cli.options import threads_option
 from sigt_core.cli.output import note
 from sigt_core.support.defaults import COMPLETION_VARIABLE
-from sigt_core.support.errors import Caller, ClustererError, SigtError, SigtWarning
+from sigt_core.support.errors import Caller, ClustererError, LegendError, SigtError, SigtWarning
 from sigt_core.support.signals import handle, interrupter
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -78,6 +78,9 @@ def run(arguments: list[str] | None = None) -> int:
         if os.environ.get("SIGT_TRACEBACK"):
             raise
         status, cause = _explain(error)
+        if isinstance(error, LegendError):
+            for row in error.__notes__[0].splitlines():
+                note(row)
     finally:
         Caller.is_shell = False
     note(f"error: {cause}")

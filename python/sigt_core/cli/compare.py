@@ -1,6 +1,5 @@
 """`sigt compare`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +7,6 @@ import click
 import sigt_core as sigt
 from sigt_core.cli import options, output
 from sigt_core.cli.help import Command
-from sigt_core.support.errors import DataError
 
 
 @click.command(cls=Command)
@@ -51,17 +49,11 @@ def compare(
     of results is another method, and LABEL=FOLDER names it. REFERENCE may also be labelled points,
     as CSV or GeoJSON.
     """
-    keywords = {name: value for name, value in keywords.items() if value not in ((), [])}
+    keywords = options.without_unset(keywords)
     references = options.one_or_all([reference, *more]) if reference else more or None
     result = options.one_or_all(results) if results else None
-    try:
-        with output.quiet_stdout(), output.progress("compared") as show:
-            scored = sigt.compare(references, result, progress=show, **keywords)
-    except DataError as error:
-        # A legend to edit, with a line for each row.
-        for line in "\n".join(getattr(error, "__notes__", ())).splitlines():
-            output.note(line)
-        raise
+    with output.quiet_stdout(), output.progress("compared") as show:
+        scored = sigt.compare(references, result, progress=show, **keywords)
     if isinstance(scored, sigt.Score):
         from sigt_core.cli.one_map import show_score
 
@@ -70,7 +62,4 @@ def compare(
         from sigt_core.cli.points import show_point_score
 
         return show_point_score(scored, as_json=as_json)
-    status = output.show_results(scored, as_json)
-    if keywords["output"]:
-        output.note(f"Report: {Path(keywords['output'], 'report.html')}")
-    return status
+    return output.show_results(scored, as_json)

@@ -42,14 +42,7 @@ def _run_and_print(
         output.note(f"{results.reused:,} of {results.plan.size:,} trials were reused from {folder}")
     if keywords["ignore"] and not any(row.facts.left_out for row in results.rows):
         output.note(output.NOTHING_IGNORED)
-    return _print(results, as_json)
-
-
-def _print(results: "Results", as_json: bool) -> int:
-    status = output.show_results(results, as_json)
-    if results.report_path:
-        output.note(f"Report: {results.report_path}")
-    return status
+    return output.show_results(results, as_json)
 
 
 _library_options = options.group(
@@ -143,7 +136,7 @@ def report(folder: str, as_list: bool, as_json: bool, **keywords: Any) -> int:
     """
     if as_list:
         return _list(folder, as_json)
-    return _print(sigt.report(folder, **options.without_unset(keywords)), as_json)
+    return output.show_results(sigt.report(folder, **options.without_unset(keywords)), as_json)
 
 
 def _list(folder: str, as_json: bool) -> int:

@@ -283,7 +283,7 @@ def without_unset(keywords: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in keywords.items()
-        if value not in (None, ()) or name == "channel_axis"
+        if value not in (None, (), []) or name == "channel_axis"
     }
 
 

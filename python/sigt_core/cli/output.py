@@ -12,7 +12,7 @@ import click
 from sigt_core.reports.text import plain
 
 if TYPE_CHECKING:
-    from sigt_core.analysis.analysis import Analysis
+    from sigt_core.experiments.results import Results
     from sigt_core.reports.table import Table
     from sigt_core.scoring.gate import Gate
 
@@ -121,7 +121,7 @@ def show_gate(gate: "Gate | None", names: Mapping[int, str]) -> int:
     return 0 if gate.passed else GATE_FAILED
 
 
-def show_results(results: "Analysis", as_json: bool) -> int:
+def show_results(results: "Results", as_json: bool) -> int:
     """Returns the exit status."""
     from sigt_core.reports import tables
     from sigt_core.reports.gate_text import gate_sentences
@@ -138,4 +138,6 @@ def show_results(results: "Analysis", as_json: bool) -> int:
         note(failure)
     for sentence in gate_sentences(results):
         note(sentence)
+    if results.report_path:
+        note(f"Report: {results.report_path}")
     return GATE_FAILED if results.gate and not results.gate.passed else int(results.failed > 0)

@@ -20,7 +20,7 @@ from sigt_core.images.opening import FileOptions, files_of, take_reader
 from sigt_core.libraries.library import LibraryLike, Source, library_title, open_library
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.geometry import SpacingLike, as_spacing
-from sigt_core.scoring.ground_truth import MATCHES, LabelSet, label_set
+from sigt_core.scoring.rules import MATCHES, LabelSet, label_set
 from sigt_core.scoring.stated_legend import read_legend
 from sigt_core.support.defaults import CLUSTERER, CLUSTERERS, LIBRARY, TRIALS
 from sigt_core.support.errors import OptionError, one_of

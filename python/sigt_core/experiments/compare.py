@@ -1,24 +1,22 @@
 """`compare`: one map, or by way of `compare_pairs` and `compare_points`, anything else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
-from sigt_core.images.axes import ChannelAxis
+from sigt_core.experiments.options import CompareOptions
 from sigt_core.images.formats import files_behind, is_raw
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import Reader, is_folder
 from sigt_core.images.windows import Progress
-from sigt_core.scoring.compare import compare_maps, map_rules
-from sigt_core.scoring.geometry import SpacingLike
-from sigt_core.scoring.ground_truth import LabelSet
-from sigt_core.scoring.legend import ClassesLike
+from sigt_core.scoring.compare import compare_maps
+from sigt_core.scoring.rules import LabelSet, PointOptions, map_rules
 from sigt_core.scoring.score import Score
-from sigt_core.support.errors import OptionError, about
+from sigt_core.support.errors import OptionError, about, check_keywords
 from sigt_core.support.files import (
     PathLike,
     check_free,
@@ -30,10 +28,13 @@ from sigt_core.support.files import (
 )
 
 if TYPE_CHECKING:
-    from sigt_core.scoring.metrics import MetricsLike, NamedMetric
+    from sigt_core.libraries.pair_lists import FoldersLike
+    from sigt_core.scoring.metrics import NamedMetric
 
 # In a difference image: grey, between right and wrong, even where a format declares nothing.
 _NOT_SCORED = 128
+_OF_MANY = ("output", "control", "interval", "against", "tolerance", "jobs", "scheduler")
+_OF_WHOLE_MAPS = ("metric", "background", "spacing")
 
 
 def compare(
@@ -42,33 +43,12 @@ def compare(
     ignore: LabelSet = None,
     match: str | None = None,
     *,
-    classes: ClassesLike = None,
-    mask: LabelsLike | None = None,
-    unassigned: LabelSet = None,
-    threshold: float | None = None,
-    channel_axis: ChannelAxis = "auto",
-    metric: "MetricsLike | None" = None,
-    background: LabelSet = None,
-    spacing: SpacingLike = None,
-    fail_under: float | str | None = None,
-    limit: Mapping[str, float] | None = None,
+    pairs: PathLike | None = None,
     diff: PathLike | None = None,
     force: bool = False,
-    worker: bool = False,
-    progress: Progress | None = None,
-    size: Sequence[int] | None = None,
-    bits: int | None = None,
-    byte_order: str | None = None,
     stratified: bool = False,
     assume_random: bool = False,
-    pairs: PathLike | None = None,
-    output: PathLike | None = None,
-    control: str | None = None,
-    interval: str | None = None,
-    against: Any = None,
-    tolerance: float | Mapping[str | None, float] | None = None,
-    jobs: int | None = None,
-    scheduler: Any = None,
+    **options: Unpack[CompareOptions],
 ) -> Any:
     """Scores a label map against its reference.
 
@@ -87,6 +67,21 @@ def compare(
     match : {"optimal", "none", "majority"}, optional
         How clusters meet classes: one to one (the default, unless `classes` remaps); as they are
         numbered; or many to one, learnt on half of the pixels and scored on the other half.
+    diff : path, optional
+        Where to write the difference image, which is white where the result is wrong.
+    force : bool, optional
+        Replaces another file of that name.
+    stratified : bool, optional
+        For points: they were drawn from each of the map's classes.
+    assume_random : bool, optional
+        For points: they are a random sample, which need not be tested.
+    pairs : path, optional
+        A CSV list of many maps, in place of `reference` and `result`.
+    **options
+        Any of the following.
+
+    Other Parameters
+    ----------------
     classes : path or dict, optional
         The legend, which names, remaps, merges and ignores classes, and defines regions.
     mask : array_like or path, optional
@@ -107,10 +102,6 @@ def compare(
         The worst accuracy that passes the gate, in percent. The verdict is in `Score.gate`.
     limit : dict, optional
         By score, the worst value that passes the gate.
-    diff : path, optional
-        Where to write the difference image, which is white where the result is wrong.
-    force : bool, optional
-        Replaces another file of that name.
     worker : bool, optional
         Runs your own scores in a worker process, so that a crash is only an error.
     progress : callable, optional
@@ -121,12 +112,6 @@ def compare(
         Of raw files: 1 to 16, or 32 or 64 for floats.
     byte_order : {"little", "big"}, optional
         Of raw files.
-    stratified : bool, optional
-        For points: they were drawn from each of the map's classes.
-    assume_random : bool, optional
-        For points: they are a random sample, which need not be tested.
-    pairs : path, optional
-        A CSV list of many maps, in place of `reference` and `result`.
     output : path, optional
         For many maps: a run folder for the figures and the report.
     control : str, optional
@@ -163,66 +148,56 @@ def compare(
         raise OptionError("give REFERENCE and RESULT, or --pairs LIST.csv")
     if (stratified or assume_random) and not is_points(reference):
         raise OptionError("--stratified and --assume-random are for points as the reference")
-    is_alone = output is control is interval is against is tolerance is jobs is scheduler is None
+    if options:
+        check_keywords(options, CompareOptions)
     inputs: list[Any] = []
+    is_alone = options.keys().isdisjoint(_OF_MANY) and "mask" not in options
     # Two arrays need none of this, which would be a good part of a small comparison's time.
-    if not (is_alone and type(reference) is type(result) is np.ndarray and mask is None):
-        shared: dict[str, Any] = {"ignore": ignore, "match": match, "classes": classes}
-        shared |= {"unassigned": unassigned, "threshold": threshold, "channel_axis": channel_axis}
-        shared |= {"fail_under": fail_under, "limit": limit}
-        of_maps: dict[str, Any] = {"metric": metric, "background": background, "spacing": spacing}
-        of_many = {"output": output, "control": control, "interval": interval, "against": against}
-        of_many |= {"tolerance": tolerance, "jobs": jobs, "scheduler": scheduler}
+    if not (is_alone and type(reference) is type(result) is np.ndarray):
         first, *others = _references(reference)
         of_one = {"diff": diff, "reference": others}
         if pairs is not None or is_folder(first):
             from sigt_core.experiments.pairs import compare_pairs
 
             _refuse(of_one, "is for a single result")
-            shared |= {name: value for name, value in of_many.items() if value is not None}
-            shared |= {"size": size, "bits": bits, "byte_order": byte_order, "mask": mask}
-            folders: Any = result
-            shared |= {"worker": worker, "progress": progress}
-            return compare_pairs(pairs or first, folders, **shared, **of_maps)
-        _refuse(of_many, "is for --pairs or two folders, not for one map")
+            folders = cast("FoldersLike | None", result)
+            return compare_pairs(pairs or first, folders, ignore=ignore, match=match, **options)
+        _refuse(_only(options, _OF_MANY), "is for --pairs or two folders, not for one map")
         if isinstance(result, list | tuple) and any(map(is_path, result)):
             raise OptionError(f"{first} is no folder; several results need folders or --pairs")
-        inputs = [first, *others, result, mask]
+        inputs = [first, *others, result, options.get("mask")]
         has_raw = any(is_path(source) and is_raw(source) for source in inputs)
-        layout = RawLayout(size, bits, None, byte_order)
-        read = Reader(layout, channel_axis, has_raw=has_raw).labels
+        layout = RawLayout(**_only(options, ("size", "bits", "byte_order")))
+        read = Reader(layout, options.get("channel_axis", "auto"), has_raw=has_raw).labels
         if is_points(first):
             from sigt_core.scoring.point_score import compare_points
 
-            _refuse(of_maps | of_one, "needs a whole map as the reference")
-            shared |= {"stratified": stratified, "assume_random": assume_random}
-            return compare_points(first, read(result), mask=read(mask), **shared)
-        *references, result, mask = map(read, inputs)
+            _refuse(_only(options, _OF_WHOLE_MAPS) | of_one, "needs a whole map as the reference")
+            options["mask"] = read(options.get("mask"))
+            keywords = _only(options, PointOptions.__optional_keys__)
+            keywords |= {"stratified": stratified, "assume_random": assume_random}
+            return compare_points(first, read(result), ignore, match, **keywords)
+        *references, result, options["mask"] = map(read, inputs)
         reference = references if others else references[0]
     if diff is not None:
         files = (file for path in inputs if is_path(path) for file in files_behind(path))
         check_targets([diff], list(files))
         if not force:
             check_free(Path(diff), result_mark("difference"))
-    rules = map_rules(
-        classes, ignore, match, unassigned, background, spacing, threshold, channel_axis, mask
-    )
-    metrics, gate = [], None
-    if metric or limit or fail_under is not None:
+    rules = map_rules(ignore, match, options)
+    gate = None
+    if options.get("metric") or options.get("limit") or options.get("fail_under") is not None:
         from sigt_core.scoring.map_gate import MapGate
-        from sigt_core.scoring.metrics import as_metric
 
-        gate = MapGate(fail_under, limit, metric, is_match_assumed=match is None)
-        listed: Any = metric if isinstance(metric, list | tuple) else [metric] if metric else []
-        metrics = [*map(as_metric, listed), *gate.metrics]
-    score = compare_maps(reference, result, rules, progress)
+        gate = MapGate(options, rules, options.get("metric"))
+    score = compare_maps(reference, result, rules, options.get("progress"))
     if rules.match == "none" and score.legend.problem:
         raise score.legend.refusal(score.legend.problem)
     if gate:
-        _add_metrics(score, metrics, worker=worker)
+        _add_metrics(score, gate.metrics, worker=options.get("worker", False))
         score.gate = gate.of_map(score)
     if diff is not None:
-        _write_difference(score, Path(diff), progress, force=force)
+        _write_difference(score, Path(diff), options.get("progress"), force=force)
     return score
 
 
@@ -230,6 +205,10 @@ def _references(reference: Any) -> list[Any]:
     """A list of arrays is left to the reader, as it may be one map's rows."""
     is_several = isinstance(reference, list | tuple) and any(map(is_path, reference))
     return list(reference) if is_several else [reference]
+
+
+def _only(options: Mapping[str, object], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
 
 
 def _refuse(options: Mapping[str, Any], reason: str) -> None:

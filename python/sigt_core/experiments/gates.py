@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict
 
 from sigt_core.analysis import baseline
 from sigt_core.analysis.analysis import Analysis, stored_score
 from sigt_core.analysis.evidence import measurements
 from sigt_core.analysis.regression import regressions
 from sigt_core.analysis.summary import Row, group
+from sigt_core.experiments.options import GateOptions
 from sigt_core.plugins.registry import registry
 from sigt_core.scoring.gate import Change, Gate, Limit, finite_number, gaps_in, judge, limits_of
 from sigt_core.store.experiment import Experiment
@@ -19,24 +19,13 @@ from sigt_core.support.files import PathLike
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 
-class GateOptions(TypedDict, total=False):
-    fail_under: float | str | None
-    """The worst mean accuracy that passes on any image, in percent."""
-    limit: Mapping[str, float] | None
-    """By score, the worst mean over the images that passes."""
-    against: PathLike | Analysis | None
-    """An earlier run folder, or earlier results, that no method may be worse than."""
-    tolerance: float | Mapping[str | None, float] | None
-    """The loss that is allowed: for every score, or by score with `None` for the rest."""
-
-
 class ExperimentGate:
     """Made before any trial, so that a mistake costs no time, and the baseline is read before
     the new run can be written beside it. `itself` is the folder and number of a stored run.
     """
 
     def __init__(self, options: GateOptions, itself: tuple[Path, int | None] | None = None) -> None:
-        self._fail_under, self._limit = options.get("fail_under"), options.get("limit")
+        self._options = options
         against, tolerance = options.get("against"), options.get("tolerance")
         if against is None and tolerance is not None:
             raise OptionError("--tolerance is for --against; name the earlier run")
@@ -69,9 +58,7 @@ class ExperimentGate:
         """`checked` are the scores for `against`. Returns what the gate asks, if anything."""
         keys = list(dict.fromkeys(stored_score(plan, text).key for text in checked))
         named = keys if are_named or not self._old else []
-        self._limits = limits_of(
-            self._fail_under, self._limit, lambda text: stored_score(plan, text), named
-        )
+        self._limits = limits_of(self._options, lambda text: stored_score(plan, text), named)
         asked = [
             f"{score.key} {value:g}{' on each image' if on_each else ''}"
             for score, value, on_each in self._limits

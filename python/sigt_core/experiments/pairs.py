@@ -3,20 +3,19 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from sigt_core.analysis.analysis import Analysis, find_control
-from sigt_core.analysis.summary import INTERVALS
-from sigt_core.experiments.gates import ExperimentGate, GateOptions
-from sigt_core.experiments.results import Results
-from sigt_core.experiments.run import open_store, versions
+from sigt_core.analysis.analysis import Analysis
+from sigt_core.experiments.gates import ExperimentGate
+from sigt_core.experiments.options import CompareOptions
+from sigt_core.experiments.results import REPORT, Results
+from sigt_core.experiments.run import new_plan, open_store
 from sigt_core.experiments.scores import choose_scores
-from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats import is_raw, read_raster
 from sigt_core.images.formats.raw import RawLayout, not_raw
 from sigt_core.images.labels import as_labels
@@ -29,19 +28,16 @@ from sigt_core.libraries.pair_lists import (
     pairs_in_list,
 )
 from sigt_core.plugins.guard import runs_in_process
-from sigt_core.scoring.compare import map_rules
-from sigt_core.scoring.geometry import SpacingLike
-from sigt_core.scoring.ground_truth import LabelSet
-from sigt_core.scoring.legend import ClassesLike, Legend
+from sigt_core.scoring.legend import Legend
 from sigt_core.scoring.legend_record import legend_rows
 from sigt_core.scoring.legend_rules import with_references, with_results
-from sigt_core.scoring.metrics import MetricsLike
+from sigt_core.scoring.rules import LabelSet, map_rules
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Facts, KeptMap, MethodRecord, Outcome, Part, Plan, Trial
-from sigt_core.support.errors import DataError, WorkerLostError, check_keywords, one_of
+from sigt_core.support.errors import DataError, WorkerLostError, check_keywords
 from sigt_core.support.files import PathLike, is_path
-from sigt_core.trials.runner import Progress, Runner
+from sigt_core.trials.runner import Runner
 from sigt_core.trials.stored_maps import Rows, Scored, StoredMaps
 
 _LARGEST_BATCH, _FEWEST_BATCHES = 16, 64
@@ -55,25 +51,7 @@ def compare_pairs(
     *,
     ignore: LabelSet = None,
     match: str | None = None,
-    mask: Any = None,
-    unassigned: LabelSet = None,
-    threshold: float | None = None,
-    channel_axis: ChannelAxis = "auto",
-    metric: MetricsLike | None = None,
-    background: LabelSet = None,
-    spacing: SpacingLike = None,
-    classes: ClassesLike = None,
-    control: str | None = None,
-    interval: str = "t",
-    output: PathLike | None = None,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    worker: bool = False,
-    progress: Progress | None = None,
-    size: Sequence[int] | None = None,
-    bits: int | None = None,
-    byte_order: str | None = None,
-    **gate: Unpack[GateOptions],
+    **options: Unpack[CompareOptions],
 ) -> Results:
     """Scores many stored label maps, and compares the methods that made them.
 
@@ -91,55 +69,9 @@ def compare_pairs(
         Labels of the reference that are left out of the score.
     match : {"optimal", "none", "majority"}, optional
         How clusters meet classes: one to one (the default), as they are numbered, or many to one.
-    mask : array_like or path, optional
-        Only the pixels where this map is not zero are used.
-    unassigned : int or sequence of int, optional
-        Labels of the result that mean no class, and so count as wrong.
-    threshold : float, optional
-        Takes a result of probabilities as 1 above this, and 0 elsewhere.
-    channel_axis : int, None or "auto", optional
-        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
-    metric : str, callable, Metric or a list of them, optional
-        The scores, such as `"dice"`. The first one ranks.
-    background : int or sequence of int, optional
-        Classes that means over classes leave out. Their pixels still count.
-    spacing : sequence of float, optional
-        A pixel's side along each axis, in place of the files' own.
-    classes : path or dict, optional
-        The legend, which names, remaps, merges and ignores classes, and defines regions.
-    control : str, optional
-        The method that each other one is tested against, instead of all pairs.
-    interval : {"t", "normal"}, optional
-        Student's interval, or the thesis's mean ± 1.96 SD / sqrt(n).
-    output : path, optional
-        A run folder for the figures and the report.
-    jobs : int, optional
-        The number of worker processes; 0 is one per core. Without it, none is started.
-    scheduler : str or distributed.Client, optional
-        The Dask cluster to run on.
-    worker : bool, optional
-        Runs your own scores in a worker process, where a crash costs only one trial.
-    progress : callable, optional
-        Is called as `progress(done, total)` as the work goes on.
-    size : sequence of int, optional
-        Of raw files: rows and columns, or depth, rows and columns.
-    bits : int, optional
-        Of raw files: 1 to 16, or 32 or 64 for floats.
-    byte_order : {"little", "big"}, optional
-        Of raw files.
-    **gate
-        Any of the following.
-
-    Other Parameters
-    ----------------
-    fail_under : float, optional
-        The worst mean accuracy on any image that passes the gate, in percent.
-    against : path or Results, optional
-        An earlier run that no method may be worse than. The verdict is in `Results.gate`.
-    tolerance : float or dict, optional
-        The loss that `against` allows: for every score, or by score with `None` for the rest.
-    limit : dict, optional
-        By score, the worst mean over the images that passes the gate.
+    **options
+        The keywords of `compare`, but for `diff`, `force` and those for points. The first `metric`
+        ranks, and `fail_under` and `limit` are as for `bench`.
 
     Returns
     -------
@@ -158,17 +90,19 @@ def compare_pairs(
     >>> round(results.mean, 3)
     0.733
     """
-    check_keywords(gate, GateOptions)
+    check_keywords(options, CompareOptions)
+    size, bits, byte_order = options.get("size"), options.get("bits"), options.get("byte_order")
     layout = RawLayout(size, bits, None, byte_order, is_label_map=True)
-    if mask is not None:
-        mask = as_labels(read_raster(mask, layout) if is_path(mask) and is_raw(mask) else mask)
-    rules = map_rules(
-        classes, ignore, match, unassigned, background, spacing, threshold, channel_axis, mask
-    )
-    asked = ExperimentGate(gate)
-    chosen = asked.default_scores() if metric is None else metric
-    scores = choose_scores(chosen, [True], [], gate.get("limit"), rules.legend)
-    interval = one_of("interval", interval, INTERVALS)
+    rules = map_rules(ignore, match, options)
+    if (mask := rules.mask) is not None:
+        rules.mask = as_labels(
+            read_raster(mask, layout) if is_path(mask) and is_raw(mask) else mask
+        )
+    gate = ExperimentGate(options)
+    metric = options.get("metric")
+    chosen = gate.default_scores() if metric is None else metric
+    scores = choose_scores(chosen, [True], [], options.get("limit"), rules.legend)
+    output, scheduler = options.get("output"), options.get("scheduler")
     listed = (
         pairs_in_list(Path(pairs)) if results is None else pairs_in_folders(Path(pairs), results)
     )
@@ -177,24 +111,23 @@ def compare_pairs(
         raise not_raw(layout.given[0])
     maps = StoredMaps(rules, scores.metrics, layout, Path() if scheduler is None else Path.cwd())
     rows = list(zip(listed, as_trials(listed), strict=True))
-    plan = Plan(str(pairs), _parts(rows), scores.records, scores.asked, 0, rules.match, interval)
-    plan.versions, plan.size, plan.control = versions(), len(rows), find_control(plan, control)
-    plan.of_maps, plan.has_regions = True, bool(rules.legend.regions)
-    plan.class_names = rules.legend.names
+    plan = new_plan(str(pairs), _parts(rows), len(rows), scores, rules.legend, options)
+    plan.of_maps, plan.match = True, rules.match
     # Stored maps are scored afresh each time, so no key may match an earlier one.
     plan.rules = os.urandom(16).hex()
     plan.is_match_assumed = rules.is_match_assumed
     if results is None:
-        asked.require_baseline_methods(plan)
-    plan.gate = asked.prepare(plan, scores.shown, are_named=metric is not None)
+        gate.require_baseline_methods(plan)
+    plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
-        experiment = _score_all(plan, rows, maps, Runner(jobs, scheduler, None, worker, progress))
+        experiment = _score_all(plan, rows, maps, Runner.of(options))
         if output is not None:
             experiment = _stored(experiment, store)
         scored = Results(experiment)
-        asked.judge_and_save(scored, store)
+        gate.judge_and_save(scored, store)
         if output is not None:
             scored.export(output, force=True)
+            scored.report_path = Path(output, REPORT)
     return scored
 
 

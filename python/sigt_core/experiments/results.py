@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import INTERVALS, Row, interval_of
-from sigt_core.experiments.gates import ExperimentGate, GateOptions
+from sigt_core.experiments.gates import ExperimentGate
+from sigt_core.experiments.options import GateOptions
 from sigt_core.reports import tables
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.text import plain

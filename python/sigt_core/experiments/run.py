@@ -12,15 +12,15 @@ import numpy as np
 from sigt_core.analysis.analysis import find_control
 from sigt_core.analysis.summary import INTERVALS
 from sigt_core.experiments.drawer import start_drawer
-from sigt_core.experiments.gates import ExperimentGate, GateOptions
+from sigt_core.experiments.gates import ExperimentGate
+from sigt_core.experiments.options import ExperimentOptions
 from sigt_core.experiments.results import REPORT, Results
 from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
-from sigt_core.scoring.legend import ClassesLike
+from sigt_core.scoring.legend import ClassesLike, Legend
 from sigt_core.scoring.legend_record import legend_rows
-from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.memory import MemoryStore, Store
 from sigt_core.store.records import Part, Plan, Sweep
 from sigt_core.support.errors import OptionError, check_keywords, one_of
@@ -33,22 +33,16 @@ from sigt_core.trials.trial import Work
 from sigt_core.trials.workers.pool import Pool
 
 MOST_TRIALS_IN_ALL = 10_000_000
+_VERSIONS = {"sigt": __version__, "numpy": np.__version__, "python": platform.python_version()}
 
 
 class AllSkippedError(OptionError):
     """Each method declined each image."""
 
 
-class RunOptions(SearchOptions, ProgramOptions, GateOptions, RunnerOptions, total=False):
-    metric: MetricsLike | None
-    """One score or several. The first one ranks."""
+class RunOptions(SearchOptions, ProgramOptions, ExperimentOptions, RunnerOptions, total=False):
     classes: ClassesLike
-    """The classes' names: a file, or a dict by label."""
-    interval: str
-    control: str | None
-    """The method that every other is tested against, instead of all pairs."""
-    output: PathLike | None
-    """A run folder, which keeps every trial and lets the same call resume."""
+    """The legend, as a file or a dict: it names, remaps, merges and ignores classes."""
     reuse: bool
     """Takes the folder's trials of users' code too, which SIGT cannot know to be current."""
     report: bool
@@ -66,8 +60,19 @@ class Series:
     is_one_of_several_k: bool = False
 
 
-def versions() -> dict[str, str]:
-    return {"sigt": __version__, "numpy": np.__version__, "python": platform.python_version()}
+def new_plan(
+    title: str,
+    parts: list[Part],
+    size: int,
+    scores: Scores,
+    legend: Legend,
+    options: ExperimentOptions,
+) -> Plan:
+    plan = Plan(title, parts, scores.records, scores.asked, size=size, versions=_VERSIONS)
+    plan.interval = one_of("interval", options.get("interval") or "t", INTERVALS)
+    plan.control = find_control(plan, options.get("control"))
+    plan.class_names, plan.has_regions = legend.names, bool(legend.regions)
+    return plan
 
 
 def check_run_size(trials: int, most: int = MOST_TRIALS_IN_ALL) -> None:
@@ -104,11 +109,8 @@ def run_experiment(
     chosen = gate.default_scores() if metric is None else metric
     scores = choose_scores(chosen, has_reference, methods, options.get("limit"), rules.legend)
     parts = _parts(series, methods, scores, is_stored=output is not None)
-    interval = one_of("interval", options.get("interval", "t"), INTERVALS)
-    plan = Plan(title, parts, scores.records, scores.asked, seed, rules.match, interval)
-    plan.sweep, plan.versions, plan.size, plan.rules = sweep, versions(), size, str(rules)
-    plan.control = find_control(plan, options.get("control"))
-    plan.class_names, plan.has_regions = rules.legend.names, bool(rules.legend.regions)
+    plan = new_plan(title, parts, size, scores, rules.legend, options)
+    plan.seed, plan.match, plan.sweep, plan.rules = seed, rules.match, sweep, str(rules)
     plan.legend = legend_rows({"result": rules.legend}, with_results=False)
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}

@@ -78,7 +78,7 @@ class LibraryImage:
         """The true K: with several references, their median."""
         if (truth := self.truth) is None:
             return None
-        if self.scene and not (truth.ignore or truth.legend.remaps):
+        if self.scene and not (truth.legend.ignore or truth.legend.remaps):
             return self.scene.spec.k
         counts = [len(truth.scored(Table(r, r, truth.valid)).rows()) for r in truth.arrays]
         return sorted(counts)[(len(counts) - 1) // 2]
@@ -152,7 +152,7 @@ class LibraryImage:
                     ceilings.append(100 * int(table.majorities()[:, 2].sum()) / sizes.sum())
             if len(ceilings) == len(self._by_value):
                 return float(np.mean(ceilings))
-        is_whole = truth.valid is None and not (truth.ignore or truth.legend.remaps)
+        is_whole = truth.valid is None and not (truth.legend.ignore or truth.legend.remaps)
         return bayes_accuracy(self.scene) if self.scene and is_whole else None
 
     def _optimal(self, truth: GroundTruth, k: int | None) -> float | None:
@@ -171,11 +171,11 @@ class LibraryImage:
     @cached_property
     def _digest(self) -> str:
         image, truth = self.image, self.truth
-        rules = truth and (truth.ignore, truth.match, truth.map.is_colours)
+        rules = truth and (truth.legend.ignore, truth.rules.match, truth.map.is_colours)
         frame = truth and truth.map.frame
         means = truth and (
-            truth.background,
-            truth.spacing,
+            truth.rules.background,
+            truth.rules.spacing,
             frame and frame.spacing(len(image.grid)),
         )
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
@@ -199,7 +199,11 @@ def note_reference(facts: Facts, score: Score) -> None:
     facts.compared, facts.left_out = score.compared, score.left_out
     facts.baseline, facts.references = defined(score.baseline), len(score.each) or 1
     geometry, maps, labels = score.geometry, score.maps, score.table.rows()
-    facts.background, facts.diagonal, facts.unit = maps.background, geometry.diagonal, geometry.unit
+    facts.background, facts.diagonal, facts.unit = (
+        score.background,
+        geometry.diagonal,
+        geometry.unit,
+    )
     facts.class_names = facts.class_names or score.legend.names or score._pairing.reference.names
     facts.has_colours = score.legend.is_colours
     if len(labels) <= MAX_LISTED_CLASSES:

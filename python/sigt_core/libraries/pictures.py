@@ -18,7 +18,7 @@ def pictures_of(entry: LibraryImage) -> Pictures:
     return Pictures(
         preview(image, PREVIEW_SIDE),
         *_histogram(entry),
-        ignore=np.array(truth.ignore if truth else (), np.int64),
+        ignore=np.array(truth.legend.ignore if truth else (), np.int64),
         reference=truth.map.labels if truth else None,
         valid=truth.valid if truth else None,
         clustered=image.valid,

@@ -22,8 +22,9 @@ from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
 from sigt_core.images.sources import as_raster
 from sigt_core.libraries.image import LibraryImage
-from sigt_core.scoring.ground_truth import GroundTruth, LabelSet, check_edges, in_classes, label_set
+from sigt_core.scoring.ground_truth import GroundTruth, check_edges
 from sigt_core.scoring.legend import NO_LEGEND, Legend
+from sigt_core.scoring.rules import LabelSet, MapRules, label_set
 from sigt_core.scoring.stated_legend import for_clusters, with_ignored
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points
@@ -167,10 +168,8 @@ def _ground_truth(
     reference = reference._on_grid("the reference", image.grid, image.frame, other)
     valid = intersect_masks(image.valid, reference.valid)
     reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
-    reference, legend = (
-        (reference, applied) if applied else in_classes(reference, rules.full_legend)
-    )
-    background = tuple(map(legend.label_of, rules.background))
-    return GroundTruth(
-        reference, valid, legend.ignore, rules.match, (), background, rules.spacing, legend
-    )
+    legend = applied or rules.full_legend
+    truth = GroundTruth(reference, valid, MapRules(legend, rules.match, spacing=rules.spacing))
+    truth = truth if applied else truth.in_classes()
+    truth.rules.background = tuple(map(truth.legend.label_of, rules.background))
+    return truth

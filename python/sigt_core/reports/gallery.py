@@ -17,6 +17,8 @@ from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.reports.style import colour, map_uri, picture_uri
 from sigt_core.reports.text import class_text
 from sigt_core.scoring.ground_truth import GroundTruth
+from sigt_core.scoring.legend import Legend
+from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.store.experiment import GALLERY_SIZE, Experiment, Pictures
 from sigt_core.store.records import Trial
@@ -66,8 +68,8 @@ class Card:
 def _ground_truth(experiment: Experiment, pictures: Pictures) -> GroundTruth | None:
     if pictures.reference is None:
         return None
-    ignore = tuple(pictures.ignore.tolist())
-    return GroundTruth(LabelMap(pictures.reference), pictures.valid, ignore, experiment.plan.match)
+    rules = MapRules(Legend(ignore=tuple(pictures.ignore.tolist())), experiment.plan.match)
+    return GroundTruth(LabelMap(pictures.reference), pictures.valid, rules)
 
 
 def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str, ShownMap]:

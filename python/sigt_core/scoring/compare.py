@@ -1,7 +1,6 @@
 """Scores one label map against its reference: reads both, brings them to one grid, and counts."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,76 +24,19 @@ from sigt_core.images.soft_edges import solid_labels
 from sigt_core.images.windows import Held, Progress, Windows
 from sigt_core.kernels.arrays import Mask, native
 from sigt_core.kernels.tables import Table
-from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
 from sigt_core.scoring.ground_truth import (
-    MATCHES,
-    NO_MAP,
     GroundTruth,
-    LabelSet,
     check_edges,
-    in_classes,
-    label_set,
     without_blends,
 )
-from sigt_core.scoring.legend import NO_LEGEND, ClassesLike, Legend
+from sigt_core.scoring.legend import NO_LEGEND
 from sigt_core.scoring.maps import LazyMaps, Maps
+from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
-from sigt_core.scoring.stated_legend import read_legend, with_ignored
-from sigt_core.support.errors import DataError, OptionError, about, one_of
+from sigt_core.support.errors import DataError, about
 
 # In the adjusted Rand index.
 _CLEARLY_BETTER = 0.2
-
-
-@dataclass(slots=True)
-class MapRules:
-    """What the user says of how maps are read and scored."""
-
-    legend: Legend = NO_LEGEND
-    """Which also knows what is ignored."""
-    match: str = "optimal"
-    unassigned: tuple[int, ...] = ()
-    background: tuple[int, ...] = ()
-    spacing: tuple[float, ...] | None = None
-    threshold: float | None = None
-    channel_axis: ChannelAxis = "auto"
-    mask: Any = None
-    is_match_assumed: bool = True
-
-    def ground_truth(self, reference: LabelMap, grid: Shape, frame: Frame | None) -> GroundTruth:
-        spacing = self.spacing and geometry_of(grid, self.spacing, [frame]).spacing
-        rules = self.legend.ignore, self.match, self.unassigned, self.background, spacing
-        return GroundTruth(reference, None, *rules, self.legend)
-
-
-def map_rules(
-    classes: ClassesLike,
-    ignore: LabelSet,
-    match: str | None,
-    unassigned: LabelSet,
-    background: LabelSet,
-    spacing: SpacingLike,
-    threshold: float | None,
-    channel_axis: ChannelAxis,
-    mask: Any,
-) -> MapRules:
-    """Checks the keywords that the ways to compare share."""
-    if threshold is not None and not math.isfinite(threshold):
-        raise OptionError(f"the threshold must be a finite number, not {threshold}")
-    legend = read_legend(classes)
-    backgrounds = label_set("background", background)
-    return MapRules(
-        legend if ignore is None else with_ignored(legend, label_set("ignore", ignore)),
-        # A legend that says which values make up a class leaves nothing to match.
-        one_of("match", match or ("none" if legend.remaps else "optimal"), MATCHES),
-        label_set("unassigned", unassigned),
-        backgrounds and tuple(map(legend.label_of, backgrounds)),
-        as_spacing(spacing),
-        threshold,
-        channel_axis,
-        mask,
-        match is None and not legend.remaps,
-    )
 
 
 def compare_maps(
@@ -128,9 +70,9 @@ def _by_windows(
     if (beyond and rules.background) or rules.legend.has_blends:
         return None
     mask = None if rules.mask is None else windowed_mask(rules.mask, grid, frame)
-    truth = rules.ground_truth(NO_MAP, grid, frame)
-    of_scores = grid, truth.ignore, truth.background, truth.spacing
-    maps = WindowedMaps(load, *of_scores, reference, placed, mask, truth, rules.threshold)
+    maps = WindowedMaps(
+        load, grid, rules.legend.ignore, reference, placed, mask, rules.on_grid(grid, frame)
+    )
     score = maps.score(progress)
     return score and _with_left_out(score, beyond)
 
@@ -235,8 +177,8 @@ def _without_padding(truth: GroundTruth, result: LabelMap, stored: LabelMap) -> 
         return valid & (covered | is_claimed)
     inner = replace(truth, valid=valid & covered).compare(result)
     # The reference's own part may hold no background to match.
-    meaning = {label: label for label in truth.background} | inner.matching
-    background = [cluster for cluster, label in meaning.items() if label in truth.background]
+    meaning = {label: label for label in truth.rules.background} | inner.matching
+    background = [cluster for cluster, label in meaning.items() if label in truth.rules.background]
     is_claimed = ~np.isin(inner.maps.result_map(), [*background, NO_LABEL])
     return valid & (covered | is_claimed)
 
@@ -246,11 +188,11 @@ def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
     stored = as_references(reference, rules.legend.ignore, None, axis)
     reference, result, beyond = _on_one_grid(stored, result, rules)
     legend, frame = rules.legend, reference.frame or result.frame
-    truth = rules.ground_truth(reference, reference.shape, frame)
     inside = None if rules.mask is None else as_mask(rules.mask, reference.shape, frame)
-    truth.valid = intersect_masks(reference.valid, inside)
+    valid = intersect_masks(reference.valid, inside)
+    truth = GroundTruth(reference, valid, rules.on_grid(reference.shape, frame))
     if legend is not NO_LEGEND:
-        truth.map, truth.legend = in_classes(reference, legend)
+        truth = truth.in_classes()
         if legend.has_blends and result.fractions is None and solid_labels(result):
             result = without_blends(result, legend)
     # A whole result shows the grid from which its reference was cropped.

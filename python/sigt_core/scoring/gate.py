@@ -5,7 +5,7 @@ It passes only on evidence. Its records are stored in run folders.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.rules import LimitOptions
 from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import OptionError
 
@@ -79,14 +80,11 @@ class Measurement(NamedTuple):
 
 
 def limits_of(
-    fail_under: float | str | None,
-    limit: Mapping[str, float] | None,
-    score_of: Callable[[str], MetricRecord],
-    named: Sequence[str],
+    options: LimitOptions, score_of: Callable[[str], MetricRecord], named: Sequence[str]
 ) -> list[Limit]:
     """Refuses a limit that nothing could fail or pass. `named` are the scores asked for."""
     limits = []
-    for text, number in (limit or {}).items():
+    for text, number in (options.get("limit") or {}).items():
         score, value = score_of(text), finite_number("limit", number)
         low, high = score.range
         if not low <= value <= high:
@@ -97,7 +95,7 @@ def limits_of(
             remedy = f"write {100 * value:g} for {value:g} of it"
             raise OptionError(f"{score.key} is in percent; {remedy}")
         limits.append(Limit(score, value, holds_on_each_image=False))
-    if fail_under is not None:
+    if (fail_under := options.get("fail_under")) is not None:
         if named and ACCURACY not in named:
             raise OptionError(
                 "--fail-under is a percentage of accuracy, which needs references and --metric "

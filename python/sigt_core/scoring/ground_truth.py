@@ -1,6 +1,6 @@
 """A reference with the rules by which results are scored against it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -14,7 +14,6 @@ from sigt_core.kernels.generation import shuffle
 from sigt_core.kernels.tables import Table, labels_in
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.legend import (
-    NO_LEGEND,
     Contents,
     Legend,
     ask_for_legend,
@@ -23,38 +22,12 @@ from sigt_core.scoring.legend import (
 )
 from sigt_core.scoring.maps import LazyMaps, Maps
 from sigt_core.scoring.pairing import Pairing, completed
+from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import AVERAGED, Score
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
-from sigt_core.support.limits import whole_number
 
-MATCHES = ("optimal", "none", "majority")
-LabelSet = int | Iterable[int] | None
 NO_MAP = LabelMap(np.empty(0, np.uint8))
-
-
-def label_set(name: str, labels: LabelSet) -> tuple[int, ...]:
-    if labels is None:
-        return ()
-    listed = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
-    whole = (int(v) if isinstance(v, float | np.floating) and v % 1 == 0 else v for v in listed)
-    return tuple(sorted({whole_number(name, label, -(2**63), 2**63 - 1) for label in whole}))
-
-
-def in_classes(reference: LabelMap, legend: Legend) -> tuple[LabelMap, Legend]:
-    """A reference with each class's label for its values, and the legend as completed for it."""
-    if not legend.may_change(reference):
-        return reference, legend
-    from sigt_core.scoring.legend_rules import with_references
-
-    if legend.has_blends:
-        reference = without_blends(reference, legend)
-    arrays = reference.labels, *reference.others
-    contents = tuple(Contents.of(reference, labels_in(a, reference.valid)) for a in arrays)
-    if not legend.references:
-        legend = with_references(legend, contents)
-    labels, *others = map(relabel, arrays, map(legend.reference.labels, contents))
-    return replace(reference, labels=labels, others=tuple(others)), legend
 
 
 def without_blends(drawing: LabelMap, legend: Legend) -> LabelMap:
@@ -85,27 +58,44 @@ def check_edges(reference: LabelMap, legend: Legend, labels: Array | None = None
 @dataclass(eq=False)
 class GroundTruth:
     map: LabelMap
-    """In classes: the legend has been applied to it."""
-    valid: Mask | None = None
-    ignore: tuple[int, ...] = ()
-    match: str = "optimal"
-    unassigned: tuple[int, ...] = ()
-    background: tuple[int, ...] = ()
-    spacing: tuple[float, ...] | None = None
-    legend: Legend = NO_LEGEND
+    """Results are scored against it only once it is `in_classes`."""
+    valid: Mask | None
+    rules: MapRules
+
+    @property
+    def legend(self) -> Legend:
+        return self.rules.legend
 
     @property
     def arrays(self) -> tuple[Array, ...]:
         """The labels of each reference."""
         return self.map.labels, *self.map.others
 
+    def in_classes(self) -> "GroundTruth":
+        """With each class's label for the stored values, and the legend as completed for them."""
+        reference, legend = self.map, self.rules.legend
+        if not legend.may_change(reference):
+            return self
+        from sigt_core.scoring.legend_rules import with_references
+
+        if legend.has_blends:
+            reference = without_blends(reference, legend)
+        arrays = reference.labels, *reference.others
+        contents = tuple(Contents.of(reference, labels_in(a, reference.valid)) for a in arrays)
+        if not legend.references:
+            legend = with_references(legend, contents)
+        labels, *others = map(relabel, arrays, map(legend.reference.labels, contents))
+        reference = replace(reference, labels=labels, others=tuple(others))
+        return GroundTruth(reference, self.valid, replace(self.rules, legend=legend))
+
     def counted(self, reference: Array) -> Mask:
         """The pixels that have data and a class that is not ignored."""
-        return Maps(reference, reference, self.valid, self.ignore).counted()
+        return Maps(reference, reference, self.valid, self.legend.ignore).counted()
 
     def scored(self, table: Table) -> Table:
         """Without the ignored classes."""
-        table = table.without_rows(self.ignore) if self.ignore else table
+        ignore = self.rules.legend.ignore
+        table = table.without_rows(ignore) if ignore else table
         if not len(table.rows()):
             raise DataError("no pixel is left to compare; check the mask and the ignored labels")
         return table
@@ -126,7 +116,7 @@ class GroundTruth:
 
     def count(self, result: Array) -> list[Counts]:
         """Against each reference."""
-        if self.match != "majority":
+        if self.rules.match != "majority":
             return [Counts(Table(reference, result, self.valid)) for reference in self.arrays]
         return [
             Counts(Table(reference, result, scored), Table(reference, result, training))
@@ -145,9 +135,9 @@ class GroundTruth:
         unassigned: tuple[int, ...] = (),
     ) -> Score:
         """`result` says how the `labels` were stored, and `unassigned` adds to the rules' own."""
-        rules = self.valid, self.ignore, self.background, self.spacing
+        valid, ignore = self.valid, self.rules.legend.ignore
         scores = [
-            self.score_counts(counts, Maps(reference, labels, *rules), result, unassigned)
+            self.score_counts(counts, Maps(reference, labels, valid, ignore), result, unassigned)
             for counts, reference in zip(all_counts, self.arrays, strict=True)
         ]
         if len(scores) == 1:
@@ -159,8 +149,9 @@ class GroundTruth:
         self, counts: Counts, maps: Maps | LazyMaps, result: LabelMap, unassigned: tuple[int, ...]
     ) -> Score:
         """Against one reference."""
-        legend, unassigned = self.legend, (*self.unassigned, *unassigned)
-        is_in_classes = legend.remaps and (legend.states_results or self.match == "none")
+        rules, legend = self.rules, self.rules.legend
+        unassigned += rules.unassigned
+        is_in_classes = legend.remaps and (legend.states_results or rules.match == "none")
         if is_in_classes:
             legend, contents = completed(legend, self.map, result, counts.table, unassigned)
             changes = legend.result.labels(contents) | dict.fromkeys(unassigned, NO_LABEL)
@@ -170,9 +161,10 @@ class GroundTruth:
             unassigned += tuple(gap for gap in gaps if gap not in counts.table.rows())
         if counts.training:
             counts = Counts(counts.table, self.scored(counts.training))
-        match = "none" if self._leaves_nothing_to_match(table) else self.match
-        rules = unassigned, match, self.match, legend, is_in_classes
-        pairing = Pairing(self.map, result, counts, table, *rules)
+        match = "none" if self._leaves_nothing_to_match(table) else rules.match
+        pairing = Pairing(
+            self.map, result, counts, table, unassigned, match, rules, legend, is_in_classes
+        )
         if legend.regions:
             from sigt_core.scoring.regions import RegionScore
 
@@ -184,6 +176,6 @@ class GroundTruth:
         that is one class throughout, and not an empty one, is still a case of K = 1.
         """
         if len(classes := table.rows()) > 1:
-            return 0 in self.ignore and not table.columns().any()
+            return 0 in self.legend.ignore and not table.columns().any()
         is_empty = not (classes.any() and table.columns().any())
         return is_empty or any(labels.min() != labels.max() for labels in self.arrays)

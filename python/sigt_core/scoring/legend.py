@@ -15,17 +15,13 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, look_up
 from sigt_core.kernels.tables import labels_in
-from sigt_core.support.errors import DataError
+from sigt_core.support.errors import LegendError
 from sigt_core.support.files import PathLike
 
 ClassesLike = PathLike | Mapping[Any, Any] | list[str] | None
 GREY = 0x010101
 """Times a grey level, its colour."""
 _MOST_ROWS_TO_EDIT = 40
-
-
-class LegendError(DataError):
-    """The maps can be read in more than one way, so the user is asked."""
 
 
 def colour_text(colour: int) -> str:

@@ -1,10 +1,9 @@
 """Puts one map before the gate, whether its reference is a map or some points."""
 
-from collections.abc import Callable, Mapping
-
 from sigt_core.scoring.gate import Gate, Measurement, judge, limits_of, undefined_cause
-from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_metric, as_metrics
-from sigt_core.scoring.record import defined
+from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_list, as_metric, as_metrics
+from sigt_core.scoring.record import MetricRecord, defined
+from sigt_core.scoring.rules import LimitOptions, MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import OptionError
@@ -16,50 +15,40 @@ class MapGate:
     """Made before the maps are read, so that a mistake costs no time."""
 
     def __init__(
-        self,
-        fail_under: float | str | None,
-        limit: Mapping[str, float] | None,
-        metric: MetricsLike | None = None,
-        *,
-        is_match_assumed: bool,
+        self, options: LimitOptions, rules: MapRules, metric: MetricsLike | None = None
     ) -> None:
-        self._is_match_assumed = is_match_assumed
-        self._metrics: dict[str, NamedMetric] = {}
-        shown = [named.key for named in as_metrics(metric)] if metric else []
-        self._limits = limits_of(fail_under, limit, lambda text: self._add(text).record(), shown)
+        self._is_match_assumed = rules.is_match_assumed
+        self._limited: dict[str, NamedMetric] = {}
+        listed = as_list(metric or ())
+        asked = [named.key for named in as_metrics(listed)] if listed else []
+        self._limits = limits_of(options, self._record, asked)
+        self.metrics = [*map(as_metric, listed), *self._limited.values()]
+        """Those that were asked for, under each spelling, and those that have a limit."""
 
-    def _add(self, text: str) -> NamedMetric:
+    def _record(self, text: str) -> MetricRecord:
         named = as_metric(text)
         named.check_of_maps()
-        return self._metrics.setdefault(named.key, named)
-
-    @property
-    def metrics(self) -> list[NamedMetric]:
-        """Those that have a limit."""
-        return list(self._metrics.values())
+        return self._limited.setdefault(named.key, named).record()
 
     def of_map(self, score: Score) -> Gate | None:
-        """The score must hold `metrics`. `None` if nothing was asked."""
-
-        def measure(named: NamedMetric) -> tuple[float | None, bool]:
-            record, value = named.record(score.legend), score.metrics[named.text]
-            by_class = score.class_metrics.get(named.text, {})
+        """The score must hold `metrics`. `None` if nothing has a limit."""
+        as_numbered = score.accuracy_as_numbered if self._is_match_assumed else None
+        measurements = []
+        for named in self._limited.values():
+            record, value = named.record(score.legend), defined(score.metrics[named.text])
             classes = record.covers(score.classes.tolist(), score.background)
-            return defined(value), record.is_complete(defined(value), by_class, classes)
-
-        return self._judge(measure, score.accuracy_as_numbered)
+            is_complete = record.is_complete(
+                value, score.class_metrics.get(named.text, {}), classes
+            )
+            gap = None if is_complete else undefined_cause(record)
+            measurements.append(Measurement(_NAME, "", record, value, gap, as_numbered))
+        return judge(measurements, self._limits) if self._limits else None
 
     def of_points(self, accuracy: float, as_numbered: float | None) -> Gate | None:
-        if other := next((key for key in self._metrics if key != ACCURACY), None):
+        if other := next((key for key in self._limited if key != ACCURACY), None):
             raise OptionError(f"a limit on {other} needs a whole map as the reference")
-        return self._judge(lambda _: (accuracy, True), as_numbered)
-
-    def _judge(
-        self, measure: Callable[[NamedMetric], tuple[float | None, bool]], as_numbered: float | None
-    ) -> Gate | None:
-        measurements, literal = [], as_numbered if self._is_match_assumed else None
-        for named in self._metrics.values():
-            record, (value, is_complete) = named.record(), measure(named)
-            gap = None if is_complete else undefined_cause(record)
-            measurements.append(Measurement(_NAME, "", record, value, gap, literal))
-        return judge(measurements, self._limits) if measurements else None
+        if not self._limits:
+            return None
+        as_numbered = as_numbered if self._is_match_assumed else None
+        measured = Measurement(_NAME, "", self._limits[0].score, accuracy, None, as_numbered)
+        return judge([measured], self._limits)

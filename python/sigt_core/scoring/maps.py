@@ -21,9 +21,6 @@ class Maps(NamedTuple):
     """A trial that is scored by its distinct values makes its map only if someone asks."""
     valid: Mask | None
     ignore: tuple[int, ...]
-    background: tuple[int, ...] = ()
-    spacing: tuple[float, ...] | None = None
-    """If the user gave one."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,8 +66,6 @@ class LazyMaps:
     load: Callable[[], "Maps | LazyMaps"]
     shape: tuple[int, ...]
     ignore: tuple[int, ...]
-    background: tuple[int, ...]
-    spacing: tuple[float, ...] | None
 
     @cached_property
     def _maps(self) -> "Maps | LazyMaps":

@@ -168,8 +168,14 @@ def as_metric(score: MetricLike) -> NamedMetric:
     raise OptionError(f"{named.text}: its bounds must be two rising numbers, such as (0, 1)")
 
 
+def as_list(scores: MetricsLike) -> list[MetricLike]:
+    return (
+        list(scores) if isinstance(scores, Sequence) and not isinstance(scores, str) else [scores]
+    )
+
+
 def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
-    listed: list[Any] = list(scores) if isinstance(scores, list | tuple) else [scores]
+    listed = as_list(scores)
     metrics = {named.key: named for named in map(as_metric, listed)}
     if not metrics or len(metrics) < len({score for score in listed if not isinstance(score, str)}):
         raise OptionError("name at least one score, and give functions different names")

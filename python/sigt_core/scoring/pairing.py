@@ -10,6 +10,7 @@ from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.tables import Table
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.legend import Contents, Legend
+from sigt_core.scoring.rules import MapRules
 from sigt_core.support.cached import cached_property
 
 
@@ -35,8 +36,8 @@ class Pairing:
     """Without them."""
     unassigned: tuple[int, ...]
     match: str
-    asked_match: str
-    """With one class left there is nothing to match, whatever was asked."""
+    """With one class left there is nothing to match, whatever the `rules` ask."""
+    rules: MapRules
     stated: Legend
     is_in_classes: bool = False
     """Whether the legend has been applied to the result already."""

@@ -1,33 +1,30 @@
 """A map against labelled points: its accuracy, each class's, and the classes' areas."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 import numpy as np
 
-from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.labels import LabelsLike, as_labels
 from sigt_core.images.opening import Reader
 from sigt_core.images.roles import NO_LABEL, as_mask, gap_labels, windowed_mask
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
-from sigt_core.scoring.compare import MapRules, map_rules
 from sigt_core.scoring.estimates import Estimate, matched, share_of
 from sigt_core.scoring.gate import Gate
-from sigt_core.scoring.ground_truth import LabelSet
-from sigt_core.scoring.legend import ClassesLike, Contents, Legend, relabel
+from sigt_core.scoring.legend import Contents, Legend, relabel
 from sigt_core.scoring.legend_record import LegendRow, legend_rows
 from sigt_core.scoring.legend_rules import with_references, with_results
 from sigt_core.scoring.map_gate import MapGate
+from sigt_core.scoring.rules import LabelSet, MapRules, PointOptions, map_rules
 from sigt_core.scoring.sample_design import weight_points
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.survey import Survey, survey, survey_windows
 from sigt_core.scoring.windowed import is_plain
-from sigt_core.support.errors import OptionError, SigtWarning
+from sigt_core.support.errors import OptionError, SigtWarning, check_keywords
 from sigt_core.support.files import PathLike
 
 
@@ -142,13 +139,7 @@ def compare_points(
     *,
     stratified: bool = False,
     assume_random: bool = False,
-    classes: ClassesLike = None,
-    mask: LabelsLike | None = None,
-    unassigned: LabelSet = None,
-    threshold: float | None = None,
-    channel_axis: ChannelAxis = "auto",
-    fail_under: float | str | None = None,
-    limit: Mapping[str, float] | None = None,
+    **options: Unpack[PointOptions],
 ) -> PointScore:
     """Estimates a map's accuracy, and its classes' areas, from labelled points.
 
@@ -168,20 +159,9 @@ def compare_points(
     assume_random : bool, optional
         Says that they are a random sample, with their weights if they have any, so that this is
         not tested.
-    classes : path or dict, optional
-        The legend, which names, remaps, merges and ignores classes. Points may give its names.
-    mask : array_like or path, optional
-        Only the pixels where this map is not zero are used.
-    unassigned : int or sequence of int, optional
-        Labels of the result that mean no class, and so count as wrong.
-    threshold : float, optional
-        Takes a result of probabilities as 1 above this, and 0 elsewhere.
-    channel_axis : int, None or "auto", optional
-        The axis of the bands, or `None` for a grey volume. By default the file or the shape tells.
-    fail_under : float, optional
-        The worst accuracy that passes the gate, in percent. The verdict is in `PointScore.gate`.
-    limit : dict, optional
-        The same, as `{"accuracy": 90}`.
+    **options
+        The keywords of `compare` that suit points: `classes`, whose names the points may give,
+        `mask`, `unassigned`, `threshold`, `channel_axis`, `fail_under`, and `limit` on accuracy.
 
     Returns
     -------
@@ -197,18 +177,20 @@ def compare_points(
     >>> sigt.compare_points("points.csv", [[1, 1, 2, 2]]).accuracy
     75.0
     """
-    gate = MapGate(fail_under, limit, is_match_assumed=match is None)
-    rules = map_rules(classes, ignore, match, unassigned, None, None, threshold, channel_axis, mask)
-    reader, legend = Reader(channel_axis=channel_axis), rules.legend
+    check_keywords(options, PointOptions)
+    rules = map_rules(ignore, match, {"background": None, "spacing": None, **options})
+    gate = MapGate(options, rules)
+    reader, legend = Reader(channel_axis=rules.channel_axis), rules.legend
+    mask = rules.mask
     source = reader.labels(result)
     if isinstance(source, Windows) and is_plain(source.head):
         grid, frame = source.grid, source.head.frame
         windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
         sample = read_points(points, grid, frame, legend.names)
-        mapped = survey_windows(source, windows, sample.places, threshold)
+        mapped = survey_windows(source, windows, sample.places, rules.threshold)
         contents = Contents(tuple(mapped.labels.tolist()))
     else:
-        labels = as_labels(source, None, channel_axis, threshold)
+        labels = as_labels(source, None, rules.channel_axis, rules.threshold)
         valid = None if mask is None else as_mask(mask, labels.shape, labels.frame)
         sample = read_points(points, labels.shape, labels.frame, legend.names)
         mapped = survey(labels, valid, sample.places)

@@ -40,11 +40,11 @@ class RegionScore(Score):
 
     def _of_region(self, label: int, members: tuple[int, ...], counts: Counts) -> Score:
         """The region against all else, which is a background with the next label."""
+        rules = replace(self._pairing.rules, match="none", background=(label + 1, *self.background))
         pairing = replace(self._pairing, counts=counts, table=counts.table, unassigned=())
-        pairing.match = pairing.asked_match = "none"
+        pairing.match, pairing.rules = "none", rules
         pairing.stated, pairing.is_in_classes = NO_LEGEND, True
-        rules = (), (label + 1, *self.background), self.maps.spacing
-        maps = LazyMaps(partial(self._region_maps, label, members), self.maps.shape, *rules)
+        maps = LazyMaps(partial(self._region_maps, label, members), self.maps.shape, ())
         return Score._of(pairing, maps)
 
     def _region_maps(self, label: int, members: tuple[int, ...]) -> Maps:

@@ -125,7 +125,7 @@ class Score:
     @property
     def background(self) -> tuple[int, ...]:
         """The classes that means over classes leave out."""
-        return self.maps.background
+        return self._pairing.rules.background
 
     @property
     def names(self) -> dict[int, str]:
@@ -142,7 +142,7 @@ class Score:
     def geometry(self) -> Geometry:
         """The maps' `shape`, `spacing`, `unit` and `diagonal`."""
         frames = self._pairing.reference.frame, self._pairing.result.frame
-        return geometry_of(self.maps.shape, self.maps.spacing, frames)
+        return geometry_of(self.maps.shape, self._pairing.rules.spacing, frames)
 
     @cached_property
     def _with_invented(self) -> tuple[Array, Array]:
@@ -193,7 +193,7 @@ class Score:
         pairing = self._pairing
         notes = [f"the reference: {note}" for note in pairing.reference.notes]
         notes += [f"the result: {note}" for note in pairing.result.notes]
-        if pairing.match != pairing.asked_match:
+        if pairing.match != pairing.rules.match:
             notes.append("one class is left or the result is empty, so labels count as numbered")
         if pairing.unassigned and not pairing.is_assigned.all():
             notes.append(

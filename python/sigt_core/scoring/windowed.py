@@ -24,6 +24,7 @@ from sigt_core.scoring.ground_truth import GroundTruth, check_edges
 from sigt_core.scoring.legend import Contents, relabel
 from sigt_core.scoring.legend_rules import with_references
 from sigt_core.scoring.maps import LazyMaps, Maps
+from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.support.errors import about
 
@@ -42,8 +43,7 @@ class WindowedMaps(LazyMaps):
     references: Windows
     results: Windows
     mask: Windows | None
-    rules: GroundTruth
-    threshold: float | None
+    rules: MapRules
     reference_changes: Mapping[int, int] = field(default_factory=dict)
     result_changes: Mapping[int, int] = field(default_factory=dict)
     """What the legend does to the stored values."""
@@ -54,11 +54,9 @@ class WindowedMaps(LazyMaps):
     def _read(self, window: Window) -> tuple[GroundTruth, LabelMap]:
         shape = shape_of(window)
         reference = as_labels(self.references.read(window), shape)
-        result = as_labels(self.results.read(window), shape, threshold=self.threshold)
+        result = as_labels(self.results.read(window), shape, threshold=self.rules.threshold)
         inside = None if self.mask is None else native(inside_of(self.mask.read(window)))
-        return replace(
-            self.rules, map=reference, valid=intersect_masks(reference.valid, inside)
-        ), result
+        return GroundTruth(reference, intersect_masks(reference.valid, inside), self.rules), result
 
     def _map_windows(
         self, work: Callable[[GroundTruth, LabelMap], R], progress: Progress | None
@@ -95,7 +93,8 @@ class WindowedMaps(LazyMaps):
             self.reference_changes = legend.reference.labels(contents)
             total = total.relabelled(self.reference_changes, {})
         classes = relabel(np.array(sorted(values)), self.reference_changes)
-        truth = replace(self.rules, map=replace(richest, labels=classes, valid=None), legend=legend)
+        reference = replace(richest, labels=classes, valid=None)
+        truth = GroundTruth(reference, None, replace(self.rules, legend=legend))
         return truth.score_counts(total, self, replace(result, valid=None), ())
 
     def difference_picture(
@@ -103,7 +102,7 @@ class WindowedMaps(LazyMaps):
     ) -> Blocks:
         def draw(truth: GroundTruth, result: LabelMap) -> Array:
             reference = relabel(truth.map.labels, self.reference_changes)
-            maps = Maps(reference, with_gaps_marked(result), truth.valid, truth.ignore)
+            maps = Maps(reference, with_gaps_marked(result), truth.valid, self.ignore)
             return maps.relabelled(self.result_changes).difference_picture(matching, outside)
 
         def make() -> Iterator[Block]:

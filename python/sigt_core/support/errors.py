@@ -39,6 +39,10 @@ class LimitError(DataError):
     """Input past one of the stated limits."""
 
 
+class LegendError(DataError):
+    """Maps that can be read in more than one way. Its note is a legend to edit."""
+
+
 class SpecError(SigtError, ValueError):
     """A spec that describes no image."""
 

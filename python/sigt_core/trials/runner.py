@@ -1,10 +1,10 @@
 """Decides where work runs: on threads, in worker processes, or on a Dask cluster."""
 
 import operator
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar
 
 from sigt_core.support.errors import OptionError, WorkerLostError
 from sigt_core.support.limits import whole_number
@@ -55,15 +55,9 @@ class Runner:
         check_timeout(self.timeout)
 
     @classmethod
-    def of(cls, options: RunnerOptions) -> Self:
+    def of(cls, options: Mapping[str, Any]) -> Self:
         """From a public function's keywords, among which there may be others."""
-        return cls(
-            options.get("jobs"),
-            options.get("scheduler"),
-            options.get("timeout"),
-            options.get("worker", False),
-            options.get("progress"),
-        )
+        return cls(**{name: options[name] for name in RunnerOptions.__optional_keys__ & {*options}})
 
     def runs_here(self, *, is_trusted: bool) -> bool:
         is_sent = self.jobs is not None or self.scheduler is not None or self.timeout is not None

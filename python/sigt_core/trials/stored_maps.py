@@ -18,12 +18,13 @@ from sigt_core.images.windows import Windows
 from sigt_core.kernels.tables import labels_in
 from sigt_core.libraries.image import note_reference
 from sigt_core.libraries.pair_lists import StoredPair
-from sigt_core.scoring.compare import MapRules, compare_maps
-from sigt_core.scoring.legend import Coding, Contents, Legend, LegendError
+from sigt_core.scoring.compare import compare_maps
+from sigt_core.scoring.legend import Coding, Contents, Legend
 from sigt_core.scoring.metrics import NamedMetric
+from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts, KeptMap, Trial
-from sigt_core.support.errors import DataError, SigtError, about, printable
+from sigt_core.support.errors import DataError, LegendError, SigtError, about, printable
 from sigt_core.trials.measure import measure
 
 Rows = Sequence[tuple[StoredPair, Trial]]

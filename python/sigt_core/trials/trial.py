@@ -163,7 +163,8 @@ def _score(
 
         whole = labels if is_per_pixel else entry.label_map(labels)
         trial.keep(
-            "held_out", held_out(entry.sample, whole, () if is_per_pixel else (0,), truth.match)
+            "held_out",
+            held_out(entry.sample, whole, () if is_per_pixel else (0,), truth.rules.match),
         )
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]
@@ -182,7 +183,7 @@ def _drop_inflated_scores(
         if not named.metric.needs_reference:
             # These scores take the pixels that are in no cluster for one more.
             return segmentation.k > k or (segmentation.k == k and segmentation.partition.has_noise)
-        is_many_to_one = truth is not None and truth.match == "majority"
+        is_many_to_one = truth is not None and truth.rules.match == "majority"
         return segmentation.k > k and (is_many_to_one or named.trait("rewards_splitting"))
 
     if inflated := list(filter(is_inflated, metrics)):
