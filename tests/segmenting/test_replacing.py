@@ -111,6 +111,18 @@ def test_a_side_file_makes_it_the_users(cli, name, side):
     assert contents() == before
 
 
+def test_the_side_files_of_an_input_of_the_same_name_are_no_edits(cli, rng):
+    Image.fromarray(rng.integers(0, 255, (40, 40), np.uint8)).save("map.png")
+    Path("map.wld").write_text("10\n0\n0\n-10\n500005\n4000005\n")
+    Path("map.prj").write_text(rasterio.CRS.from_epsg(32633).to_wkt())
+    before = contents()
+    command = ("segment", "map.png", "-o", "map.tif", "-k")
+    assert [cli(*command, k).status for k in (2, 2, 3)] == [0, 0, 0]
+    assert before.items() <= contents().items()
+    Path("map.qml").write_text("mine")
+    cli(*command, 2).refuses("map.qml", "--force")
+
+
 def test_an_edited_picture_of_a_larger_k_is_kept(cli):
     assert cli(*SEGMENT, 4, "--memberships", "out/m.png").status == 0
     edit("out/m-4.png")

@@ -150,6 +150,10 @@ def write_files(
         files = (file for path, output in outputs.items() for file in (*output.side_files, path))
         for file in dict.fromkeys(files):
             _replace(file, scratches[file.parent] / file.name)
+    for target, output in outputs.items():
+        # Side files that were there before, such as an input's scene.prj, are no edits either.
+        if output.mark and set(with_side_files(target)) - {target, *output.side_files}:
+            ledger.remember(_content_digest(target, output.mark), target)
 
 
 def _check_is_file(target: Path) -> None:
