@@ -74,6 +74,19 @@ def test_running_in_sigts_process(bench, promise, is_here):
     assert [pid == sigts for pid in calls] == [is_here] * 3
 
 
+@pytest.mark.parametrize("is_promised", [True, False])
+def test_segmenting_in_sigts_process_goes_by_the_promise_and_not_the_name(is_promised):
+    class Where(sigt.SpectralClusterer):
+        name = "exec"
+        runs_in_process = is_promised
+
+        def fit(self, points, k, rng):
+            return sigt.Fit([[0], [9]], details={"pid": os.getpid()})
+
+    pid = sigt.segment([[0, 9]], 2, Where, worker=True).details["pid"]
+    assert (pid == os.getpid()) == is_promised
+
+
 def test_reuse_of_stored_trials(bench):
     def calls(**changes):
         return len(bench("-o", "run", "--no-report", **changes)[0])

@@ -38,6 +38,8 @@ class Executable(sigt.SpatialClusterer):
     """
 
     name = "exec"
+    # The program has a process of its own.
+    runs_in_process = True
 
     command: str
     output: str | None = None

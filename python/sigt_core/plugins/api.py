@@ -86,7 +86,9 @@ class Plugin(msgspec.Struct):
     Stored trials are then reused without a check.
     """
     runs_in_process: ClassVar[bool] = False
-    """A promise that it never crashes or hangs. If it is thread-safe too, it gets no worker."""
+    """A promise that it never crashes or hangs, so `segment` gives it no worker. If it is
+    thread-safe too, nor do experiments.
+    """
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """A promise covers only code that its author saw, so it ends with the module."""

@@ -21,9 +21,13 @@ def is_reproducible(*plugins: object) -> bool:
     return _all_declare("is_reproducible", plugins)
 
 
+def cannot_crash(*plugins: object) -> bool:
+    return _all_declare("runs_in_process", plugins)
+
+
 def runs_in_process(*plugins: object) -> bool:
     """The process may be a Dask worker's, in which trials run on several threads."""
-    return _all_declare("runs_in_process", plugins) and suits_threads(*plugins)
+    return cannot_crash(*plugins) and suits_threads(*plugins)
 
 
 def _all_declare(promise: str, plugins: Iterable[object]) -> bool:

@@ -12,8 +12,8 @@ from sigt_core.clustering.source import Source
 from sigt_core.images.formats import stem_of
 from sigt_core.images.image import ImageLike
 from sigt_core.kernels.threads import thread_count
-from sigt_core.plugins.guard import suits_threads
-from sigt_core.segmenting.segmenter import Segmenter, cannot_crash
+from sigt_core.plugins.guard import cannot_crash, suits_threads
+from sigt_core.segmenting.segmenter import Segmenter
 from sigt_core.support.errors import SigtError, WorkerLostError, as_written, printable
 from sigt_core.trials.runner import Runner
 
@@ -68,13 +68,15 @@ def for_each(
         sources = replace(segmenter.sources, mask=Path(mask).absolute())
         segmenter = replace(segmenter, sources=sources)
     plugins = segmenter.plugins
-    is_trusted = cannot_crash(plugins)
+    is_thread_safe = suits_threads(*plugins)
+    # A Dask worker runs trusted code on several threads.
+    is_trusted = cannot_crash(*plugins) and (is_thread_safe or runner.scheduler is None)
     attempt = partial(_attempt, job, segmenter)
     results = runner.map(
         partial(attempt, is_on_thread=runner.runs_here(is_trusted=is_trusted)),
         items,
         is_trusted=is_trusted,
-        threads=thread_count() if suits_threads(*plugins) else 1,
+        threads=thread_count() if is_thread_safe else 1,
     )
     with closing(results):
         for item, result in zip(items, results, strict=True):

@@ -14,10 +14,9 @@ from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.source import Source, SourceOptions
 from sigt_core.images.image import ImageLike
 from sigt_core.plugins.api import SpectralClusterer
-from sigt_core.plugins.guard import runs_in_process
+from sigt_core.plugins.guard import cannot_crash
 from sigt_core.plugins.resolve import Runnable
 from sigt_core.plugins.steps import Step
-from sigt_core.support.defaults import EXECUTABLE
 from sigt_core.support.errors import ClustererError, OptionError, about
 
 
@@ -42,7 +41,7 @@ class Fitter:
         return not isinstance(self.clusterer, SpectralClusterer)
 
     def fit(self, features: Features, seed: int) -> Clusters:
-        if self.timeout is None and (not self.worker or cannot_crash(self.plugins)):
+        if self.timeout is None and (not self.worker or cannot_crash(*self.plugins)):
             return self._fit_here(features, seed)
         from sigt_core.trials.runner import Runner
 
@@ -58,11 +57,6 @@ class Fitter:
             if not clusters.k:
                 raise ClustererError("it put no pixel in any cluster; change its options")
         return clusters
-
-
-def cannot_crash(plugins: list[object]) -> bool:
-    """A program has a process of its own already."""
-    return runs_in_process(*(p for p in plugins if getattr(p, "name", "") != EXECUTABLE))
 
 
 @dataclass
