@@ -45,7 +45,6 @@ class Features:
         self.steps = steps
         self.tuned: dict[tuple[int, int], tuple[SpectralClusterer, SpectralClusterer]] = {}
         """By a clusterer's id and K: what its `tune` gave for these points, and itself."""
-        self._last_steps: tuple[Sequence[Step], Features] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self.image, self.weights, self.sample_seed, self.steps)
@@ -69,9 +68,8 @@ class Features:
 
     def _view(self, reduction: Reduction) -> View:
         points = reduction.points
-        return View(
-            reduction, transformed(points, self.steps, self.image) if self.steps else points
-        )
+        points = transformed(points, self.steps, self.image) if self.steps else points
+        return View(reduction, points)
 
     def then(self, steps: Sequence[FittedStep]) -> "Features":
         """After more steps, which have learnt what they need."""
@@ -83,14 +81,6 @@ class Features:
 
     def fit_steps(self, steps: Sequence[Step]) -> "Features":
         """After more steps, each of which learns from what those before it gave."""
-        if not steps:
-            return self
-        # The fits for several K ask for the same steps, and should not each hold their own points.
-        if self._last_steps is None or self._last_steps[0] is not steps:
-            self._last_steps = steps, self._after(steps)
-        return self._last_steps[1]
-
-    def _after(self, steps: Sequence[Step]) -> "Features":
         features = self
         for step in steps:
             points = features.distinct.points
@@ -99,8 +89,8 @@ class Features:
             # Points that were rounded to single precision go through all the steps afresh.
             if points.rows.dtype == np.float64:
                 features.distinct = View(self.reduction, transformed(points, [fitted], self.image))
-        # So that an image which the last step cannot do is refused at once.
-        _ = features.distinct
+            # So that an image which the step cannot do is refused at once.
+            _ = features.distinct
         return features
 
     @cached_property

@@ -17,6 +17,7 @@ from sigt_core.images.preview import thumbnail
 from sigt_core.images.windows import TILE, Block, Blocks, Window
 from sigt_core.kernels.arrays import Array, Floats, label_type
 from sigt_core.kernels.specks import strips_without_specks, without_specks
+from sigt_core.plugins.guard import suits_threads
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import OptionError, about
 
@@ -140,7 +141,7 @@ class Labelling:
 
     @property
     def _threads(self) -> bool:
-        return self._predictor is None or self._predictor.suits_threads
+        return self._predictor is None or suits_threads(*self._predictor.plugins)
 
     def _cluster(self, window: Window) -> tuple[Image, Clusters | None]:
         """A window's pixels, and their clusters if any have data."""

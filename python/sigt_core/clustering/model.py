@@ -168,15 +168,12 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
             1..K, and 0 where masked. For many images, a map for each.
         """
         reader = Reader(channel_axis=channel_axis, stack=stack, resample=resample)
-        reader, predictor = self.reading.reader_for(image, reader), predictor_of(self)
-        sample: Literal["all"] | None = "all" if predictor.needs_whole_image else None
-        options = SourceOptions(reader, mask, use_bands, sample, self.reading)
-
-        def labels(one_image: ImageLike) -> Array:
-            return apply_model(self, options.open(one_image)).labels
-
-        images = images_of(image, stack=reader.stack, takes_arrays=True)
-        return labels(image) if images is None else list(map(labels, images))
+        options = SourceOptions(reader, mask, use_bands)
+        read_as_fitted(self, options, image)
+        many = images_of(image, stack=options.reader.stack, takes_arrays=True)
+        if many is None:
+            return apply_model(self, options.open(image)).labels
+        return [apply_model(self, options.open(one)).labels for one in many]
 
     def to_json(self) -> str:
         """The text that `save` writes."""
@@ -356,6 +353,14 @@ def _installed(kind: str, name: str, remedy: str) -> type[Any]:
     except SigtError as error:
         raise PluginError(f"it is not installed; {remedy}") from error
     return cls
+
+
+def read_as_fitted(model: Model, options: SourceOptions, images: ImageLike) -> None:
+    """Sets the options to open these images for the model."""
+    options.reader = model.reading.reader_for(images, options.reader)
+    options.model_reading = model.reading
+    if isinstance(_clusterer_of(model), SpatialClusterer):
+        options.sample = "all"
 
 
 def apply_model(model: Model, source: Source, min_size: int = 1, seed: int = 0) -> Labelling:

@@ -7,8 +7,7 @@ from sigt_core.clustering.clusters import Clusters
 from sigt_core.clustering.features import Features
 from sigt_core.clustering.steps import FittedStep
 from sigt_core.kernels.arrays import Array, Floats
-from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
-from sigt_core.plugins.guard import suits_threads
+from sigt_core.plugins.api import Fit, SpectralClusterer
 from sigt_core.plugins.resolve import Runnable
 from sigt_core.support.errors import DataError
 
@@ -32,14 +31,6 @@ class Predictor:
     @property
     def plugins(self) -> list[object]:
         return [self.clusterer, *(step for step, _ in self.steps)]
-
-    @property
-    def needs_whole_image(self) -> bool:
-        return isinstance(self.clusterer, SpatialClusterer)
-
-    @property
-    def suits_threads(self) -> bool:
-        return suits_threads(*self.plugins)
 
     def apply(self, features: Features) -> Clusters:
         features = features.then(self.steps)

@@ -64,9 +64,8 @@ def for_each(
     items: Sequence[Item], job: Callable[[Item, Source], R], segmenter: Segmenter, runner: Runner
 ) -> Generator[R | Failure, None, None]:
     """Opens each image as the segmenter would, and gives what `job` makes of it, in order."""
-    if isinstance(mask := segmenter.sources.mask, str | Path):
-        sources = replace(segmenter.sources, mask=Path(mask).absolute())
-        segmenter = replace(segmenter, sources=sources)
+    if isinstance(mask := segmenter.mask, str | Path):
+        segmenter = replace(segmenter, mask=Path(mask).absolute())
     plugins = segmenter.plugins
     is_thread_safe = suits_threads(*plugins)
     # A Dask worker runs trusted code on several threads.

@@ -67,12 +67,11 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
             f"{fitter.label} needs one whole image, and cannot be fitted on several; fit it on one "
             "with --centers, and --apply that to the rest"
         )
-    gather = partial(_table_of, segmenter.sources.sample, segmenter.seed, len(items))
-    opener = replace(segmenter, sources=replace(segmenter.sources, sample=None))
+    gather = partial(_table_of, segmenter.sample, segmenter.seed, len(items))
     failures: dict[int, Failure] = {}
     groups: dict[str, _Group] = {}
     # Only reading is done so far, which needs no shelter from the clusterer.
-    tables = for_each(items, gather, opener, replace(runner, worker=False))
+    tables = for_each(items, gather, replace(segmenter, sample=None), replace(runner, worker=False))
     for item, result in zip(items, tables, strict=True):
         if isinstance(result, Failure):
             failures[item.number] = result
@@ -88,7 +87,7 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
         failures |= {item.number: Failure(f"{item.as_typed}: {cause}") for item in others.items}
     table = group.table(segmenter.seed)
     table.image = replace(table.image, source="the images together")
-    clusters = fitter.fit(table, segmenter.seed)
+    clusters = fitter.fit(table, segmenter.ks[0], segmenter.seed)
     scalars = as_segmentation(clusters).scalars()
     for name in ("image", "sizes", "masked"):
         del scalars[name]

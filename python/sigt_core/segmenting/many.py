@@ -14,11 +14,11 @@ from sigt_core.images.image import ImageLike
 from sigt_core.kernels.arrays import Array
 from sigt_core.segmenting.batch import Failure, Item, for_each, items_of
 from sigt_core.segmenting.joint import fit_jointly
+from sigt_core.segmenting.request import Request
 from sigt_core.segmenting.segmenter import Fitter, Segmenter
 from sigt_core.segmenting.targets import Targets, inputs_of, names_a_file, sizes_output
 from sigt_core.support.errors import OutputError, printable
 from sigt_core.support.files import Output, write_files
-from sigt_core.trials.runner import Runner
 
 _FITTED_APART = "each image was clustered by itself, so labels do not compare between images; "
 _USE_JOINT = "--joint gives a label one meaning in all"
@@ -89,32 +89,25 @@ class Segmented:
         }
 
 
-def segment_many(
-    images: Sequence[ImageLike],
-    segmenter: Segmenter,
-    targets: Targets,
-    runner: Runner,
-    *,
-    joint: bool,
-    keep_labels: bool,
-) -> Segmented:
+def segment_many(request: Request, images: Sequence[ImageLike]) -> Segmented:
     """The targets are folders, but for the table of sizes and for the file of one model."""
+    segmenter, targets, runner = request.segmenter, request.targets, request.runner()
     items = items_of(images)
-    has_one_model = joint or isinstance(segmenter.method, Model)
+    has_one_model = request.joint or isinstance(segmenter.method, Model)
     files, folders = _split(targets, ("sizes", "centers") if has_one_model else ("sizes",), items)
     segmented = Segmented([])
     failures: dict[int, Failure] = {}
-    if joint:
+    if request.joint:
         model, segmented.joint, failures = fit_jointly(items, segmenter, runner)
-        sample: Sample = "all" if segmenter.sources.sample == "all" else None
-        sources = replace(segmenter.sources, sample=sample, model_reading=model.reading)
-        segmenter = replace(segmenter, method=model, sources=sources)
+        sample: Sample = "all" if segmenter.sample == "all" else None
+        segmenter = replace(segmenter, method=model, sample=sample, model_reading=model.reading)
     if isinstance(segmenter.method, Fitter):
         # The runner gives each image a worker, so its fit needs none besides.
         segmenter = replace(segmenter, method=replace(segmenter.method, worker=False))
     else:
         segmented.model = segmenter.method
     absolute = replace(folders, paths={role: p.absolute() for role, p in folders.paths.items()})
+    keep_labels = request.keywords.get("keep_labels", "labels" not in targets.paths)
     job = partial(_segment_and_write, segmenter, absolute, keep_labels)
     left = [item for item in items if item.number not in failures]
     with closing(for_each(left, job, segmenter, runner)) as results:
@@ -127,8 +120,8 @@ def segment_many(
     if not succeeded:
         # Nothing is new, so an earlier run stays whole.
         return segmented
-    if not has_one_model and len(succeeded) > 1:
-        remedy = _USE_APPLY if segmenter.needs_whole_image else _USE_JOINT
+    if isinstance(segmenter.method, Fitter) and len(succeeded) > 1:
+        remedy = _USE_APPLY if segmenter.method.needs_whole_image else _USE_JOINT
         segmented.notes.append(_FITTED_APART + remedy)
     for image in segmented.failed:
         # Among the new results, an old one would pass for new.
@@ -170,7 +163,7 @@ def _segment_and_write(
 ) -> ImageResult:
     targets = folders.for_image(item.name, source)
     targets.check(inputs_of(source))
-    segmentation = segmenter.segment(source)
+    (segmentation,) = segmenter.segment(source)
     labels = segmentation.labels if keep_labels else None
     written = list(map(str, targets.write(segmentation)))
     return ImageResult(item.name, item.as_typed, None, segmentation.scalars(), written, labels)

@@ -1,20 +1,19 @@
 """Checks the arguments of `segment`, and sorts them into a method, sources and targets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from sigt_core.clustering.model import Model
-from sigt_core.clustering.source import SourceOptions
+from sigt_core.clustering.model import Model, read_as_fitted
+from sigt_core.clustering.source import Sample
 from sigt_core.clustering.steps import step_options
 from sigt_core.images.formats.raw import not_raw
 from sigt_core.images.image import ImageLike
 from sigt_core.images.opening import FileOptions, Reader, files_of, images_of, take_reader
-from sigt_core.images.windows import Progress
 from sigt_core.optimising.search import searches
 from sigt_core.plugins.estimators import PixelEstimator, PointEstimator, own_k
-from sigt_core.plugins.resolve import Runnable, label_of, option_names, resolve
+from sigt_core.plugins.resolve import label_of, option_names, resolve
 from sigt_core.segmenting.segmenter import Fitter, Segmenter
 from sigt_core.segmenting.targets import Targets
 from sigt_core.support import defaults
@@ -52,31 +51,18 @@ class Request:
     many: list[ImageLike] | None
     """The images, unless `image` is only one."""
     segmenter: Segmenter
-    ks: list[int | None]
     has_several_k: bool
     """Whether a list of results is due, even of one."""
     targets: Targets
     joint: bool
     keywords: Keywords
 
-    @property
-    def keep_labels(self) -> bool | None:
-        return self.keywords.get("keep_labels")
-
-    @property
-    def log(self) -> Callable[[str], object] | None:
-        return self.keywords.get("log")
-
-    @property
-    def progress(self) -> Progress | None:
-        return self.keywords.get("progress")
-
     def runner(self) -> "Runner":
         """For many images. A time limit is for the fit alone, so the `Fitter` has that."""
         from sigt_core.trials.runner import Runner
 
         get = self.keywords.get
-        return Runner(get("jobs"), get("scheduler"), None, get("worker", False), self.progress)
+        return Runner(get("jobs"), get("scheduler"), None, get("worker", False), get("progress"))
 
 
 def parse_request(
@@ -92,13 +78,24 @@ def parse_request(
     ks, has_several_k = _ks(k)
     method = _method(ks, clusterer, keywords, options)
     get = keywords.get
+    segmenter = Segmenter(
+        _reader(image, keywords),
+        get("mask"),
+        get("use_bands"),
+        _sample(get("sample"), method),
+        method=method,
+        ks=ks or [_default_k(method)],
+        seed=check_seed(get("seed", 0)),
+        min_size=whole_number("the least size", get("min_size", 1), 1, MAX_PIXELS),
+    )
+    if isinstance(method, Model):
+        read_as_fitted(method, segmenter, image)
     joint = is_one_model or get("joint", False)
-    sources = _sources(image, method, keywords)
-    many = images_of(image, stack=sources.reader.stack, takes_arrays=joint)
+    many = images_of(image, stack=segmenter.reader.stack, takes_arrays=joint)
     if is_one_model and many and len(many) == 1 and not keywords.keys() & _ROLES:
         image, many = many[0], None
     if many is None:
-        sources.progress = get("progress")
+        segmenter.progress = get("progress")
         for name in () if is_one_model else keywords.keys() & _ONLY_FOR_MANY:
             if keywords[name] is not False:
                 raise OptionError(f"--{name} is for a folder or several images, not for one")
@@ -107,11 +104,7 @@ def parse_request(
         raise OptionError("give one K, or auto; `sigt bench` compares K on many images")
     if has_several_k and targets.paths.keys() - {"figure"}:
         raise OptionError("with several values of K, only --figure can be written")
-    min_size = whole_number("the least size", get("min_size", 1), 1, MAX_PIXELS)
-    segmenter = Segmenter(method, sources, check_seed(get("seed", 0)), min_size)
-    if not ks:
-        ks = [method.k if isinstance(method, Fitter) else None]
-    return Request(image, many, segmenter, ks, has_several_k, targets, joint, keywords)
+    return Request(image, many, segmenter, has_several_k, targets, joint, keywords)
 
 
 def _ks(k: object) -> tuple[list[int | None], bool]:
@@ -139,13 +132,11 @@ def _method(
     if "apply" in keywords or isinstance(clusterer, Model):
         return _saved_model(ks, clusterer, keywords, options)
     clusterer = _named_clusterer(clusterer, keywords)
-    runnable = resolve(clusterer, options)
     get = keywords.get
     return Fitter(
         step_options(get("space"), get("standardize"), get("pca")).steps(),
-        runnable,
+        resolve(clusterer, options),
         label or label_of(clusterer),
-        ks[0] if ks else _default_k(runnable),
         whole_number("restarts", get("restarts", 1), 1, MAX_TRIALS),
         get("timeout"),
         get("worker", False),
@@ -176,9 +167,11 @@ def _named_clusterer(clusterer: Any, keywords: Keywords) -> Any:
     return named[0] if named else defaults.CLUSTERER
 
 
-def _default_k(clusterer: Runnable) -> int | None:
-    if isinstance(clusterer, PointEstimator | PixelEstimator):
-        return own_k(clusterer.estimator, clusterer.options)
+def _default_k(method: Fitter | Model) -> int | None:
+    if isinstance(method, Model):
+        return len(method.centers)
+    if isinstance(method.clusterer, PointEstimator | PixelEstimator):
+        return own_k(method.clusterer.estimator, method.clusterer.options)
     raise OptionError("K must be given with -k, or a saved model with --apply")
 
 
@@ -199,23 +192,24 @@ def _saved_model(
     return model
 
 
-def _sources(image: ImageLike, method: Fitter | Model, keywords: Keywords) -> SourceOptions:
-    get = keywords.get
-    reader = _PLAIN_READER
-    if not FileOptions.__optional_keys__.isdisjoint(keywords):
-        files = [*files_of(image), *files_of(get("mask"))]
-        reader = take_reader(cast(FileOptions, keywords), files)
-        if reader.layout.given and not files:
-            raise not_raw(reader.layout.given[0])
-    sources = SourceOptions(reader, get("mask"), get("use_bands"), get("sample"))
-    if isinstance(method, Model):
-        sources.reader = method.reading.reader_for(image, reader)
-        sources.model_reading = method.reading
-    elif sources.sample not in (None, "all"):
-        sources.sample = whole_number('the sample, unless "all",', sources.sample, 1, MAX_PIXELS)
-        if method.needs_whole_image:
-            raise OptionError(f"{method.label} takes whole images, so leave --sample out")
-    return sources
+def _reader(image: ImageLike, keywords: Keywords) -> Reader:
+    if FileOptions.__optional_keys__.isdisjoint(keywords):
+        return _PLAIN_READER
+    files = [*files_of(image), *files_of(keywords.get("mask"))]
+    reader = take_reader(cast(FileOptions, keywords), files)
+    if reader.layout.given and not files:
+        raise not_raw(reader.layout.given[0])
+    return reader
+
+
+def _sample(sample: Sample, method: Fitter | Model) -> Sample:
+    if sample not in (None, "all"):
+        sample = whole_number('the sample, unless "all",', sample, 1, MAX_PIXELS)
+    if isinstance(method, Model) or not method.needs_whole_image:
+        return sample
+    if isinstance(sample, int):
+        raise OptionError(f"{method.label} takes whole images, so leave --sample out")
+    return "all"
 
 
 def _targets(keywords: Keywords) -> Targets:

@@ -2,12 +2,11 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model
-from sigt_core.clustering.sampling import describe_table
-from sigt_core.clustering.segmentation import Segmentation, labelling_of
+from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.source import Sample, Source
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
@@ -243,15 +242,7 @@ def _run(request: Request) -> "Segmentation | Segmented | list[Any]":
         return _segment_one(request)
     from sigt_core.segmenting.many import segment_many
 
-    keep_labels = request.keep_labels
-    segmented = segment_many(
-        request.many,
-        request.segmenter,
-        request.targets,
-        request.runner(),
-        joint=request.joint,
-        keep_labels="labels" not in request.targets.paths if keep_labels is None else keep_labels,
-    )
+    segmented = segment_many(request, request.many)
     _warn(str(image.failure) for image in segmented.failed)
     return segmented
 
@@ -262,23 +253,27 @@ def _warn(texts: Iterable[str], stacklevel: int = 4) -> None:
 
 
 def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[dict[str, Any]]:
-    targets, log = request.targets, request.log
-    source = request.segmenter.open(request.image)
+    segmenter, targets = request.segmenter, request.targets
+    log = request.keywords.get("log")
+    keep_labels = request.keywords.get("keep_labels")
+    source = segmenter.open(request.image)
     _check_has_bands(request, source)
     if log:
         log(f"{source.name}: {source.describe()}")
     if targets.paths:
         targets.check(inputs_of(source))
     segmentations, by_k = [], []
-    for segmentation in _for_each_k(request, source):
+    for done, segmentation in enumerate(segmenter.segment(source, log), 1):
         _warn(segmentation.warnings, stacklevel=5)
-        if _keeps_labels(request, source):
+        if keep_labels or (keep_labels is None and _keeps_labels_by_default(request, source)):
             # Now, as the user may change the array or the file behind the image.
             _ = segmentation.labels, segmentation.colors
-        if request.keep_labels is not False:
+        if keep_labels is not False:
             segmentations.append(segmentation)
         if request.has_several_k and (targets.paths or not segmentations):
             by_k.append(segmentation.scalars())
+        if request.has_several_k and segmenter.progress:
+            segmenter.progress(done, len(segmenter.ks))
     written = targets.write(segmentation, by_k) if targets.paths else []
     if log:
         if segmentation.steps:
@@ -290,38 +285,16 @@ def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[d
     return (segmentations or by_k) if request.has_several_k else segmentation
 
 
-def _for_each_k(request: Request, source: Source) -> Iterator[Segmentation]:
-    segmenter = request.segmenter
-    log = None if source.is_held else request.log
-    if isinstance(segmenter.method, Model):
-        segmentation = segmenter.segment(source)
-        if log:
-            table = labelling_of(segmentation).clusters.features
-            log(f"The indices are of {describe_table(table)}")
-        yield segmentation
-        return
-    features = segmenter.features(source)
-    if log:
-        log(f"Fitting on {describe_table(features)}")
-    for done, k in enumerate(request.ks, 1):
-        segmenter.method.k = k
-        yield segmenter.segment(source, features)
-        if request.has_several_k and request.progress:
-            request.progress(done, len(request.ks))
-
-
-def _keeps_labels(request: Request, source: Source) -> bool:
-    if request.keep_labels is not None:
-        return request.keep_labels
+def _keeps_labels_by_default(request: Request, source: Source) -> bool:
     if source.is_held or not source.image.source:
         return True
-    is_huge = math.prod(source.grid) * len(request.ks) > _MOST_HELD_PIXELS
+    is_huge = math.prod(source.grid) * len(request.segmenter.ks) > _MOST_HELD_PIXELS
     return not (is_huge or "labels" in request.targets.paths)
 
 
 def _check_has_bands(request: Request, source: Source) -> None:
     """One band may also be all that was chosen, so the file itself is asked."""
-    reader, image = request.segmenter.sources.reader, source.image
+    reader, image = request.segmenter.reader, source.image
     is_grey_picture = image.source and len(image.grid) == 2 and image.bands == 1
     if isinstance(reader.channel_axis, int) and is_grey_picture:
         stored = reader.image(request.image)

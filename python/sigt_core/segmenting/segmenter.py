@@ -1,6 +1,7 @@
 """Segments one source: fits a clusterer on it, or applies a model to it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from sigt_core.clustering.clusters import Clusters
@@ -8,8 +9,7 @@ from sigt_core.clustering.features import Features
 from sigt_core.clustering.fitting import fit_clusterer
 from sigt_core.clustering.labelling import Labelling
 from sigt_core.clustering.model import Model, apply_model, model_of, predictor_of
-from sigt_core.clustering.predictor import Predictor
-from sigt_core.clustering.sampling import features_of
+from sigt_core.clustering.sampling import describe_table, features_of
 from sigt_core.clustering.segmentation import Segmentation
 from sigt_core.clustering.source import Source, SourceOptions
 from sigt_core.images.image import ImageLike
@@ -27,10 +27,9 @@ class Fitter:
     steps: list[Step]
     clusterer: Runnable
     label: str
-    k: int | None
-    restarts: int = 1
-    timeout: float | None = None
-    worker: bool = False
+    restarts: int
+    timeout: float | None
+    worker: bool
 
     @property
     def plugins(self) -> list[object]:
@@ -40,63 +39,65 @@ class Fitter:
     def needs_whole_image(self) -> bool:
         return not isinstance(self.clusterer, SpectralClusterer)
 
-    def fit(self, features: Features, seed: int) -> Clusters:
+    def fit(self, features: Features, k: int | None, seed: int) -> Clusters:
         if self.timeout is None and (not self.worker or cannot_crash(*self.plugins)):
-            return self._fit_here(features, seed)
+            return self._fit_here(features, k, seed)
         from sigt_core.trials.runner import Runner
 
         runner = Runner(timeout=self.timeout, worker=True)
-        return runner.call(partial(self._fit_here, features, seed), is_trusted=False)
+        return runner.call(partial(self._fit_here, features, k, seed), is_trusted=False)
 
-    def _fit_here(self, features: Features, seed: int) -> Clusters:
+    def _fit_here(self, features: Features, k: int | None, seed: int) -> Clusters:
         with about(features.image.source or "the image"):
-            features = features.fit_steps(self.steps)
-            features.check_k(self.k or 1, is_spectral=not self.needs_whole_image)
+            features = features if features.steps else features.fit_steps(self.steps)
+            features.check_k(k or 1, is_spectral=not self.needs_whole_image)
         with about(self.label):
-            clusters = fit_clusterer(features, self.clusterer, self.k, seed, self.restarts)
+            clusters = fit_clusterer(features, self.clusterer, k, seed, self.restarts)
             if not clusters.k:
                 raise ClustererError("it put no pixel in any cluster; change its options")
         return clusters
 
 
-@dataclass
-class Segmenter:
-    """Does the same to each image, here or in a worker."""
+@dataclass(kw_only=True)
+class Segmenter(SourceOptions):
+    """Opens each image and does the same to it, here or in a worker."""
 
     method: Fitter | Model
-    sources: SourceOptions
-    seed: int = 0
-    min_size: int = 1
-
-    @property
-    def _runnable(self) -> Fitter | Predictor:
-        return predictor_of(self.method) if isinstance(self.method, Model) else self.method
+    ks: list[int | None]
+    """`None` leaves K to the clusterer."""
+    seed: int
+    min_size: int
 
     @property
     def plugins(self) -> list[object]:
-        return self._runnable.plugins
-
-    @property
-    def needs_whole_image(self) -> bool:
-        return self._runnable.needs_whole_image
+        method = self.method
+        return (predictor_of(method) if isinstance(method, Model) else method).plugins
 
     def open(self, image: ImageLike) -> Source:
-        sources = replace(self.sources, sample="all") if self.needs_whole_image else self.sources
-        source = sources.open(image)
+        source = super().open(image)
         if self.min_size > 1 and len(source.grid) not in (2, 3):
             raise OptionError("--min-size is for pictures and volumes; leave it out")
         return source
 
-    def features(self, source: Source) -> Features:
-        return features_of(source, self.sources.sample, self.seed)
-
-    def segment(self, source: Source, features: Features | None = None) -> Segmentation:
-        """Give the source's `features` if several fits are to share them."""
+    def segment(
+        self, source: Source, log: Callable[[str], object] | None = None
+    ) -> Iterator[Segmentation]:
+        """A model gives one, and a fit one for each K. `log` is told of any table of pixels."""
+        log = None if source.is_held else log
         if isinstance(self.method, Model):
             labelling = apply_model(self.method, source, self.min_size, self.seed)
-            return Segmentation(labelling, self.method)
-        clusters = self.method.fit(features or self.features(source), self.seed)
-        # A fit on the whole image has labelled it already.
-        model = None if source.is_held else model_of(clusters, source.reading)
-        predictor = predictor_of(model) if model else None
-        return Segmentation(Labelling(source, clusters, predictor, self.min_size), model)
+            if log:
+                log(f"The indices are of {describe_table(labelling.clusters.features)}")
+            yield Segmentation(labelling, self.method)
+            return
+        features = features_of(source, self.sample, self.seed)
+        if log:
+            log(f"Fitting on {describe_table(features)}")
+        for k in self.ks:
+            clusters = self.method.fit(features, k, self.seed)
+            # They have been through the steps now, so the next K shares that work.
+            features = clusters.features
+            # A fit on the whole image has labelled it already.
+            model = None if source.is_held else model_of(clusters, source.reading)
+            predictor = predictor_of(model) if model else None
+            yield Segmentation(Labelling(source, clusters, predictor, self.min_size), model)
