@@ -118,15 +118,14 @@ class SourceOptions:
         elif isinstance(self.sample, int):
             source = self._by_windows(Held(with_known_axes(stored, axis)))
         else:
-            notes = stored.notes if isinstance(stored, Image) else ()
-            source = self._held(with_known_axes(stored, axis), notes)
+            source = self._held(with_known_axes(stored, axis))
         if is_xarray(image):
             source.coordinates = coordinates_of(image, source.grid)
         return source
 
-    def _held(self, raster: Raster, notes: tuple[str, ...]) -> Source:
+    def _held(self, raster: Raster) -> Source:
         use_bands = self.model_reading.bands_for(raster, self.use_bands)
-        image = with_data(raster, use_bands, self.reader.labels(self.mask, raster), notes)
+        image = with_data(raster, use_bands, self.reader.labels(self.mask, raster))
         return Source(image, self._reading(raster, image, use_bands))
 
     def _by_windows(self, windows: Windows) -> Source:

@@ -56,11 +56,12 @@ def _is_overruled(raster: Raster, axis: int | None) -> bool:
 
 
 def _without_axes(raster: Raster) -> Raster:
-    if raster.stored is not None:
-        return Raster(raster.stored, bits=raster.bits, lossy=raster.lossy, source=raster.source)
-    values, valid = raster.scaled(), raster.has_data()
-    valid = None if valid is None else np.broadcast_to(valid[..., None], values.shape)
-    return Raster(values, "unknown", raster.bits, valid, lossy=raster.lossy, source=raster.source)
+    values, valid = raster.stored, None
+    if values is None:
+        values, valid = raster.scaled(), raster.has_data()
+        valid = None if valid is None else np.broadcast_to(valid[..., None], values.shape)
+    known = {name: getattr(raster, name) for name in ("bits", "lossy", "source", "notes")}
+    return Raster(values, valid=valid, **known)
 
 
 def possible_band_axes(shape: Shape, grid: Shape) -> list[int]:

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from sigt_core.images.axes import ChannelAxis, likely_axis, unknown_axes, with_axis
 from sigt_core.images.formats import band_names, read_raster
@@ -69,7 +68,7 @@ class Image:
     chosen: tuple[int, ...] = ()
     """Each band's index in the file, if only some were kept."""
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
 
     @property
@@ -93,7 +92,7 @@ class Image:
     @property
     def spacing(self) -> tuple[float, ...] | None:
         """A pixel's side along each axis, if the file says: in mm, or in metres on a map."""
-        return PixelSize(self.frame, self.grid).sides
+        return PixelSize(self.frame, self.grid).lengths.sides
 
     def mask(self) -> Mask:
         """A fresh array that is true where there is data."""
@@ -212,33 +211,27 @@ def as_image(
     use_bands: Bands = None,
 ) -> Image:
     """An image that is ready to cluster: its axes known, and NaN and infinity masked."""
-    raster = with_known_axes(source, channel_axis, reference_shape)
-    return with_data(raster, use_bands, mask, source.notes if isinstance(source, Image) else ())
+    return with_data(with_known_axes(source, channel_axis, reference_shape), use_bands, mask)
 
 
 def lacks_data(image: Image) -> bool:
     return image.valid is not None and not image.valid.any()
 
 
-def with_data(
-    raster: Raster, use_bands: Bands, mask: LabelsLike | None, notes: tuple[str, ...]
-) -> Image:
+def with_data(raster: Raster, use_bands: Bands, mask: LabelsLike | None) -> Image:
     """As `ready_image`, but some pixel must have data."""
     with about(raster.source or "the image"):
         image = ready_image(raster, use_bands, mask)
         if lacks_data(image):
             raise all_masked()
-    return replace(image, notes=notes + image.notes) if notes else image
+    return image
 
 
 def with_known_axes(
     source: ImageLike, axis: ChannelAxis, reference_shape: tuple[int, ...] | None = None
 ) -> Raster:
-    if (
-        type(source) is np.ndarray
-        and source.ndim == 2
-        and (axis, reference_shape) == ("auto", None)
-    ):
+    is_unstated = axis == "auto" and reference_shape is None
+    if is_unstated and type(source) is np.ndarray and source.ndim == 2:
         # The usual case needs no reasoning, which would be much of the time on a small picture.
         return Raster(to_array(source), "grey")
     raster = to_raster(source)
@@ -278,9 +271,8 @@ def all_masked() -> DataError:
 def to_raster(source: ImageLike) -> Raster:
     if not isinstance(source, Image):
         return as_raster(source)
-    known = {
-        name: getattr(source, name) for name in ("valid", "frame", "colours", "source", "files")
-    }
+    shared = ("valid", "frame", "colours", "source", "files", "notes")
+    known = {name: getattr(source, name) for name in shared}
     return Raster(source.pixels, source.axes, source.bits, **known)
 
 

@@ -20,15 +20,13 @@ from sigt_core.images.formats import (
     stem_of,
     suffix_of,
 )
-from sigt_core.images.formats.raw import RawLayout
+from sigt_core.images.formats.raw import NO_LAYOUT, RawLayout
 from sigt_core.images.raster import Raster
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Held, Windows
 from sigt_core.support.errors import DataError, OptionError, about
 from sigt_core.support.files import RESULT_MARK, bears_mark, is_path
 from sigt_core.support.limits import MAX_BANDS
-
-_NO_LAYOUT = RawLayout()
 
 
 def is_folder(source: Any) -> bool:
@@ -93,7 +91,7 @@ def counted_order(path: Path) -> tuple[list[Any], str]:
 class Reader:
     """Opens files as a command's options describe them. Large ones are left unread."""
 
-    layout: RawLayout = _NO_LAYOUT
+    layout: RawLayout = NO_LAYOUT
     channel_axis: ChannelAxis = "auto"
     stack: bool = False
     resample: bool = False
@@ -163,7 +161,7 @@ def files_of(source: object) -> list[Any]:
 
 
 def open_stack(
-    source: Any, resample: bool, axis: ChannelAxis = "auto", layout: RawLayout = _NO_LAYOUT
+    source: Any, resample: bool, axis: ChannelAxis = "auto", layout: RawLayout = NO_LAYOUT
 ) -> Windows:
     """From a folder, or from a list of files or arrays. `axis` is that of each of them."""
     from sigt_core.images.stack import Stack

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigt_core.images.frame import Frame
-from sigt_core.kernels.arrays import Array, Floats, Mask
+from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.kernels.tables import Table
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
@@ -45,10 +45,6 @@ class PixelSize:
         self._map = frame if is_on_ground else None
 
     @property
-    def sides(self) -> tuple[float, ...] | None:
-        return self.lengths.sides
-
-    @property
     def unit(self) -> str | None:
         """Of `totals`: "m²", "mm²" or "mm³", and `None` if the file does not say."""
         return self._extent.unit
@@ -68,7 +64,7 @@ class PixelSize:
             return _map_extent(self._map, self._grid)
         if self.lengths.unit != "mm" or len(self._grid) < 2:
             return _Extent(1.0, None)
-        return _Extent(float(np.prod(self.sides or ())), "mm" + "²³"[len(self._grid) == 3])
+        return _Extent(float(np.prod(self.lengths.sides or ())), "mm" + "²³"[len(self._grid) == 3])
 
     def totals(self, labels: Array, counts: Array, corner: Sequence[int] = (0, 0)) -> Floats:
         """Each label's area or volume, from its count. `corner` is where the window starts."""
@@ -85,10 +81,6 @@ class PixelSize:
             sizes = interpolate_bilinear(*varying, rows, columns)
             totals += np.bincount(part.ravel(), sizes.ravel(), len(counts))
         return totals
-
-    def total(self, inside: Mask, corner: Sequence[int]) -> float:
-        labels = inside.view(np.uint8)
-        return float(self.totals(labels, label_counts(labels, 1), corner)[1])
 
 
 def label_counts(labels: Array, k: int) -> Array:

@@ -33,9 +33,8 @@ class Regridded(Windows):
             )
         self._moves: Array | None = np.diag([*np.divide(source.grid, grid)[::-1], 1])
         if source_frame and frame and source_frame.affine is not None and frame.affine is not None:
-            is_same = not (source_frame.crs and frame.crs) or is_same_crs(
-                source_frame.crs, frame.crs
-            )
+            theirs, ours = source_frame.crs, frame.crs
+            is_same = not (theirs and ours) or is_same_crs(theirs, ours)
             self._moves = np.linalg.solve(source_frame.affine, frame.affine) if is_same else None
 
     def opened(self) -> AbstractContextManager[object]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sigt_core.images.raster import Raster
 from sigt_core.kernels.arrays import Array
@@ -80,15 +81,11 @@ class Windows:
         plan = self.plan()
         held = math.prod(shape_of(plan[0])) * (self.pixel_bytes + 4) * _COPIES
         count = max(min(thread_count() if threads else 1, _WORKING_BYTES // held), 1)
-        with self.opened():
-            results = on_threads(work, plan, count, ahead=2)
-            try:
-                for done, window_and_result in enumerate(zip(plan, results, strict=True), 1):
-                    if progress:
-                        progress(done, len(plan))
-                    yield window_and_result
-            finally:
-                results.close()
+        with self.opened(), closing(on_threads(work, plan, count, ahead=2)) as results:
+            for done, window_and_result in enumerate(zip(plan, results, strict=True), 1):
+                if progress:
+                    progress(done, len(plan))
+                yield window_and_result
 
 
 class Held(Windows):
@@ -117,7 +114,7 @@ class Blocks:
     dtype: np.dtype[Any]
     make: Callable[[], Iterator[Block]]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         whole = np.empty(0)
         for top, left, values in self.make():
             if values.shape == self.shape:

@@ -8,7 +8,7 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
-from sigt_core.images.formats.raw import RawLayout, read_raw
+from sigt_core.images.formats.raw import NO_LAYOUT, RawLayout, read_raw
 from sigt_core.images.raster import Raster
 from sigt_core.images.windows import Windows
 from sigt_core.support.errors import DataError, SigtError, about
@@ -28,7 +28,6 @@ FORMATS = {
     **dict.fromkeys([".dcm", ".dicom", ".ima"], "dicom"),
     ".hdr": "headers",
 }
-_NO_LAYOUT = RawLayout()
 # Of the files in a folder whose names say nothing, this many are opened to look for DICOM.
 _MOST_OPENED = 16
 _WINDOWED = ("tiff", "jpeg2000", "vrt", "headers")
@@ -134,7 +133,7 @@ def is_raw(source: PathLike) -> bool:
     return format_of(split_variable(source)[0]) is None
 
 
-def read_raster(source: PathLike, raw: RawLayout = _NO_LAYOUT) -> Raster:
+def read_raster(source: PathLike, raw: RawLayout = NO_LAYOUT) -> Raster:
     """`raw` serves only if the file is raw."""
     path, part = split_variable(source)
     if not (is_folder := is_series(path)):

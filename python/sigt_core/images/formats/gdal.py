@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -61,33 +61,30 @@ class GdalWindows(Windows):
             self.grid, self.block = file.shape, file.block_shapes[0]
             self._driver, self._is_compressed = file.driver, bool(file.compression)
             pixel = np.zeros((1, 1, file.count), np.result_type(*file.dtypes))
-            self._template = _as_raster(pixel)
-            self._template.source = str(path)
-            _describe(self._template, file)
+            self.template = _as_raster(pixel)
+            """One pixel, with all bands. A format may add what it knows better than GDAL."""
+            self.template.source = str(path)
+            _describe(self.template, file)
             if file.driver != "GTiff":
-                _describe_values(self._template, file)
+                _describe_values(self.template, file)
             if file.driver in ("ENVI", "EHdr"):
                 _check_length(path, file, math.prod(file.shape) * pixel.nbytes)
             is_last_alpha = file.count > 1 and file.colorinterp[-1] == ColorInterp.alpha
             self.has_alpha = False
         if is_last_alpha and self._driver in _BY_WINDOWS:
-            self.detect_alpha(is_certain=self._template.bands != 4)
+            self.detect_alpha(is_certain=self.template.bands != 4)
 
     def detect_alpha(self, *, is_certain: bool) -> None:
         """Decides whether a last band that is marked as alpha really is."""
         self.has_alpha = is_certain or is_alpha(sample_last_band(self))
-        self._template.notes = () if self.has_alpha else (KEPT_AS_DATA,)
-
-    def describe(self, note: Callable[[Raster], None]) -> None:
-        """Lets a format add what it knows better than GDAL."""
-        note(self._template)
+        self.template.notes = () if self.has_alpha else (KEPT_AS_DATA,)
 
     @property
     def head(self) -> Raster:  # type: ignore[override]
-        return self._raster_of(self._template.values, None)
+        return self._raster_of(self.template.values, None)
 
     def _raster_of(self, values: Array, valid: Mask | None) -> Raster:
-        raster = replace(self._template, values=values, valid=valid)
+        raster = replace(self.template, values=values, valid=valid)
         if self.has_alpha:
             raster.split_alpha()
         return raster
@@ -110,7 +107,7 @@ class GdalWindows(Windows):
     def read(self, window: Window) -> Raster:
         if window or self._driver not in _BY_WINDOWS:
             return self._raster_of(*self._values(window))
-        stored = self._template.values
+        stored = self.template.values
         values, valid = np.empty((*self.grid, *stored.shape[2:]), stored.dtype), None
         for place, (part, inside) in self.map(self._values):
             values[place] = part
@@ -121,7 +118,7 @@ class GdalWindows(Windows):
 
     def _values(self, window: Window) -> tuple[Array, Mask | None]:
         place = rasterio.windows.Window.from_slices(*window) if window else None
-        template, shape = self._template, shape_of(window) or self.grid
+        template, shape = self.template, shape_of(window) or self.grid
         values = np.zeros((*shape, template.bands), template.values.dtype)
         # Windows are read on several threads already, each of which needs a handle of its own.
         threads = thread_count() if self._is_compressed and not window else 1

@@ -21,10 +21,7 @@ def read(path: Path) -> Raster:
     is_jpeg = path.suffix.lower() != ".bmp"
     # The classes skip Pillow's own size limit, which is below ours.
     with (JpegImagePlugin.JpegImageFile if is_jpeg else BmpImagePlugin.BmpImageFile)(path) as file:
-        raster = _as_stored(file)
-        add_side_files(raster, path, "JPEG" if is_jpeg else "BMP")
-        raster.turn_upright(_orientation(file.getexif()))
-    return raster
+        return from_pillow(file, path, "JPEG" if is_jpeg else "BMP")
 
 
 def _read_webp(path: Path) -> Raster:
@@ -33,9 +30,7 @@ def _read_webp(path: Path) -> Raster:
     with WebPImageFile(path) as file:
         if file.n_frames > 1:
             raise DataError(f"it is an animation of {file.n_frames} pictures; save one of them")
-        raster = _as_stored(file)
-        add_side_files(raster, path, "WEBP")
-        raster.turn_upright(_orientation(file.getexif()))
+        raster = from_pillow(file, path, "WEBP")
     with path.open("rb") as file:
         file.seek(12)
         while (head := file.read(8)) and not head.startswith((b"VP8 ", b"VP8L")):
@@ -44,8 +39,11 @@ def _read_webp(path: Path) -> Raster:
     return raster
 
 
-def from_pillow(picture: Image.Image) -> Raster:
+def from_pillow(picture: Image.Image, path: Path | None = None, driver: str = "") -> Raster:
+    """With a `path`, GDAL's `driver` reads any side files."""
     raster = _as_stored(picture)
+    if path:
+        add_side_files(raster, path, driver)
     raster.turn_upright(_orientation(picture.getexif()))
     return raster
 

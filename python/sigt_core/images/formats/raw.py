@@ -55,6 +55,9 @@ class RawLayout:
             raster.bits = bits
 
 
+NO_LAYOUT = RawLayout()
+
+
 def not_raw(option: str) -> OptionError:
     remedies = {"bands": "to choose bands, use --use-bands; for the number of clusters, -k"}
     flag = option.replace("_", "-")

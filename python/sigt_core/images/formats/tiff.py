@@ -94,10 +94,9 @@ def windows(path: Path, only_large: bool) -> Windows | None:
         from sigt_core.images.formats.gdal import GdalWindows
 
         source = GdalWindows(path, ["GTiff"])
-        source.describe(lambda raster: _describe_values(raster, page))
-        if source.head.frame is None:
-            frame = microscopy.frame_of(file, file.series[0], "YX")
-            source.describe(lambda raster: setattr(raster, "frame", frame))
+        _describe_values(source.template, page)
+        if source.template.frame is None:
+            source.template.frame = microscopy.frame_of(file, file.series[0], "YX")
         if _marks_alpha(page):
             source.detect_alpha(is_certain=_is_surely_alpha(page))
     return source
