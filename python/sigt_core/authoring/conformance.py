@@ -1,7 +1,7 @@
 """The checks that any plugin should pass, and those of a clusterer, function or executable."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -9,24 +9,21 @@ import msgspec
 import numpy as np
 
 from sigt_core import kernels
-from sigt_core.authoring.other_kinds import (
-    Checks,
-    objective_checks,
-    optimizer_checks,
-    require,
-    score_checks,
-)
+from sigt_core.authoring import other_kinds
+from sigt_core.authoring.other_kinds import Checks, require
 from sigt_core.clustering.features import Features
 from sigt_core.clustering.fitting import fit_clusterer
 from sigt_core.clustering.model import Model, model_of, with_clusterer
 from sigt_core.clustering.reading import Reading
-from sigt_core.images.image import Image, as_image
+from sigt_core.images.image import as_image
 from sigt_core.kernels.arrays import Array
+from sigt_core.optimising.landscape import as_objective
+from sigt_core.optimising.search import as_optimizer
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
 from sigt_core.scoring.compare import compare_maps
-from sigt_core.scoring.rules import MapRules
+from sigt_core.scoring.metrics import as_metric
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import (
     ClustererError,
@@ -54,7 +51,7 @@ class Check:
 
 
 def check_plugin(
-    plugin: Any = None,
+    plugin: object = None,
     kind: str | None = None,
     *,
     timeout: float | None = None,
@@ -93,11 +90,14 @@ def check_plugin(
     runner = Runner(timeout=timeout)
     for program in with_programs([], exec, exec_output, timeout):
         plugin = program.clusterer
-    kind = one_of("kind", kind or kind_of(plugin), _KINDS)
+    configure, checks_of_kind = _KINDS[one_of("kind", kind or kind_of(plugin), _KINDS)]
+    plugin = configure(plugin)
     checks = []
-    for name, check in _KINDS[kind](plugin).items():
+    for name, check in checks_of_kind.items():
+        if not _applies(check, plugin):
+            continue
         try:
-            runner.call(check, is_trusted=False)
+            runner.call(partial(check, plugin), is_trusted=False)
             checks.append(Check(name, "passed"))
         except SigtError as error:
             is_excused = name == _OPTIONAL or isinstance(error, UnsuitedError)
@@ -127,7 +127,7 @@ def check_clusterer(clusterer: ClustererLike) -> list[Check]:
     return check_plugin(clusterer, "clusterer")
 
 
-def assert_conforms(plugin: Any, kind: str | None = None) -> None:
+def assert_conforms(plugin: object, kind: str | None = None) -> None:
     """For a test of your plugin: runs `check_plugin`, and raises if a check fails.
 
     Parameters
@@ -152,15 +152,10 @@ def assert_conforms(plugin: Any, kind: str | None = None) -> None:
         raise AssertionError("\n".join([f"{label_of(plugin)} does not conform:", *failed]))
 
 
-def _clusterer_checks(clusterer: ClustererLike) -> Checks:
-    method = resolve(clusterer)
-    applies: dict[object, bool] = {
-        _weights_count: isinstance(method, SpectralClusterer),
-        _model_repeats: type(method).apply_model not in _NO_MODELS,
-    }
-    return {
-        name: partial(check, method) for name, check in _CHECKS.items() if applies.get(check, True)
-    }
+def _applies(check: object, plugin: Any) -> bool:
+    if check is _model_repeats:
+        return type(plugin).apply_model not in _NO_MODELS
+    return check is not _weights_count or isinstance(plugin, SpectralClusterer)
 
 
 def _labels(method: Runnable, pixels: Array, k: int, seed: int = 0) -> Array:
@@ -183,14 +178,17 @@ def _easy_image(k: int, bands: tuple[int, ...] = ()) -> tuple[Array, Array]:
     return (levels + noise).astype(np.uint8), truth
 
 
+def _noise() -> Array:
+    return np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8)
+
+
 def _shape(method: Runnable) -> None:
     _labels(method, _easy_image(2)[0], 2)
 
 
 def _same_seed(method: Runnable) -> None:
     # Noise has no right answer, so any randomness that the seed does not govern shows.
-    pixels = np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8)
-    first, *others = (_labels(method, pixels, 5, seed=7) for _ in range(4))
+    first, *others = (_labels(method, _noise(), 5, seed=7) for _ in range(4))
     is_same = all(np.array_equal(first, other) for other in others)
     require(is_same, "one seed gave different maps; draw all randomness from the seed")
 
@@ -206,7 +204,7 @@ def _input_unchanged(method: Runnable) -> None:
             method.tune(points, 2).fit(points, 2, np.random.default_rng(0))
             is_unchanged = all(map(np.array_equal, before, copies))
         else:
-            image: Image = replace(as_image(pixels), pixels=pixels.copy())
+            image = as_image(pixels.copy())
             answer = method.fit_image(image, 2, 0)
             reports_change = isinstance(answer, Fit) and answer.changed_input
             is_unchanged = np.array_equal(image.pixels, pixels) and not reports_change
@@ -235,19 +233,13 @@ def _easy_clusters(method: Runnable) -> None:
     _require_clusters_found(method, 3)
 
 
-def _colour(method: Runnable) -> None:
-    _require_clusters_found(method, 2, (3,))
-
-
 def _degenerate(method: Runnable) -> None:
     lone = np.zeros((8, 12), np.uint8)
     lone[3, 4] = 255
+    halves = np.tile(np.array([0, 255], np.uint8).repeat(6), (8, 1))
     images = {
         "a constant image with K = 1": (np.full((8, 12), 7, np.uint8), 1),
-        "only as many values as clusters": (
-            np.tile(np.array([0, 255], np.uint8).repeat(6), (8, 1)),
-            2,
-        ),
+        "only as many values as clusters": (halves, 2),
         "one pixel unlike the rest": (lone, 2),
         "a single row": (np.arange(0, 240, 10, dtype=np.uint8)[None], 2),
     }
@@ -275,20 +267,16 @@ def _weights_count(method: Runnable) -> None:
 
 
 def _model_repeats(method: Runnable) -> None:
-    pixels = (
-        np.random.default_rng(0).integers(0, 256, _SHAPE, np.uint8) // 2 + _easy_image(3)[0] // 2
-    )
+    pixels = _noise() // 2 + _easy_image(3)[0] // 2
     clusters = fit_clusterer(Features(as_image(pixels)), method, 3, 0)
     if clusters.fit.parameters is not None:
         saved = msgspec.json.decode(model_of(clusters, Reading()).to_json(), type=Model)
         again = segment(pixels, clusterer=with_clusterer(saved, method))
-        agreement = compare_maps(
-            clusters.label_map(), again.labels, MapRules(match="none")
-        ).accuracy
+        agreement = 100 * np.mean(clusters.label_map() == again.labels)
         require(agreement >= 99, f"its saved model repeats only {agreement:.1f}% of its own labels")
 
 
-_CHECKS: dict[str, Callable[[Runnable], None]] = {
+_CLUSTERER_CHECKS: Checks = {
     "output shape": _shape,
     "same seed, same result": _same_seed,
     "input left unchanged": _input_unchanged,
@@ -296,11 +284,11 @@ _CHECKS: dict[str, Callable[[Runnable], None]] = {
     "degenerate images handled": _degenerate,
     "weights act like repeats": _weights_count,
     "saved model labels as the fit did": _model_repeats,
-    _OPTIONAL: _colour,
+    _OPTIONAL: partial(_require_clusters_found, k=2, bands=(3,)),
 }
-_KINDS = {
-    "clusterer": _clusterer_checks,
-    "score": score_checks,
-    "objective": objective_checks,
-    "optimizer": optimizer_checks,
+_KINDS: dict[str, tuple[Callable[[Any], object], Checks]] = {
+    "clusterer": (resolve, _CLUSTERER_CHECKS),
+    "score": (as_metric, other_kinds.SCORE_CHECKS),
+    "objective": (as_objective, other_kinds.OBJECTIVE_CHECKS),
+    "optimizer": (as_optimizer, other_kinds.OPTIMIZER_CHECKS),
 }

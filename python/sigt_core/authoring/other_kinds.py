@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from sigt_core.optimising.landscape import as_objective
+from sigt_core.kernels.arrays import Array
 from sigt_core.optimising.problem import problem
-from sigt_core.optimising.search import as_optimizer
 from sigt_core.plugins.guard import guarded
 from sigt_core.plugins.optimising import Objective, Optimizer
 from sigt_core.scoring.compare import compare_maps
-from sigt_core.scoring.metrics import NamedMetric, as_metric
+from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.segmenting.segment import segment
 from sigt_core.support.errors import ClustererError
 
-Checks = dict[str, Callable[[], None]]
+Checks = dict[str, Callable[[Any], None]]
+"""By name. Each takes the plugin, and raises if it fails."""
 
 
 def require(condition: object, message: str) -> None:
@@ -26,14 +25,10 @@ def require(condition: object, message: str) -> None:
         raise ClustererError(message)
 
 
-def _three_classes() -> tuple[Any, Any]:
+def _three_classes() -> tuple[Array, Array]:
     truth = np.arange(48)[None].repeat(32, axis=0) // 16
     noise = np.random.default_rng(0).integers(0, 6, truth.shape)
     return (40 + 70 * truth + noise).astype(np.uint8), truth
-
-
-def score_checks(plugin: Any) -> Checks:
-    return {name: partial(check, as_metric(plugin)) for name, check in _SCORE_CHECKS.items()}
 
 
 def _values(score: NamedMetric, renumber: bool = False) -> list[float]:
@@ -62,15 +57,11 @@ def _numbering(score: NamedMetric) -> None:
     require(is_same, "it changes when the clusters are renumbered, or from call to call")
 
 
-_SCORE_CHECKS = {
+SCORE_CHECKS: Checks = {
     "within its bounds": _within_bounds,
     "a right map beats a wrong one": _direction,
     "numbering does not matter": _numbering,
 }
-
-
-def objective_checks(plugin: Any) -> Checks:
-    return {name: partial(check, as_objective(plugin)) for name, check in _OBJECTIVE_CHECKS.items()}
 
 
 def _population(objective: Objective) -> None:
@@ -92,11 +83,10 @@ def _optimum(objective: Objective) -> None:
     require(not is_beaten, f"brute force finds {task.best}, which beats its optimum of {optimum}")
 
 
-_OBJECTIVE_CHECKS = {"populations act like single calls": _population, "optimum unbeaten": _optimum}
-
-
-def optimizer_checks(plugin: Any) -> Checks:
-    return {name: partial(check, as_optimizer(plugin)) for name, check in _OPTIMIZER_CHECKS.items()}
+OBJECTIVE_CHECKS: Checks = {
+    "populations act like single calls": _population,
+    "optimum unbeaten": _optimum,
+}
 
 
 def _search(optimizer: Optimizer, k: int, objective: str, budget: int, seed: int = 0) -> Any:
@@ -111,9 +101,8 @@ def _any_problem(optimizer: Optimizer) -> None:
 
 def _same_seed(optimizer: Optimizer) -> None:
     first, second = (_search(optimizer, 6, "sse", 300, seed=7).history for _ in range(2))
-    require(
-        np.array_equal(first, second), "one seed gave two searches; draw all randomness from it"
-    )
+    is_same = np.array_equal(first, second)
+    require(is_same, "one seed gave two searches; draw all randomness from it")
 
 
 def _minimises(optimizer: Optimizer) -> None:
@@ -122,7 +111,7 @@ def _minimises(optimizer: Optimizer) -> None:
     require(gap < 0.01, f"it ends {gap:.1%} from an easy optimum; a problem is always minimised")
 
 
-_OPTIMIZER_CHECKS = {
+OPTIMIZER_CHECKS: Checks = {
     "thresholds, centres and small budgets": _any_problem,
     "same seed, same search": _same_seed,
     "easy optimum approached": _minimises,

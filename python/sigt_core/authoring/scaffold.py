@@ -52,20 +52,18 @@ def new_plugin(name: str, kind: str = "clusterer") -> Path:
         "name": name,
         "module": module,
         "cls": re.sub("[_-]", "", name.title()) + kind.title(),
+        "kind": kind,
+        "example": EXAMPLES[kind].format(name),
     }
-    placeholders |= {"kind": kind, "example": EXAMPLES[kind].format(name)}
     files = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         f"{kind}.py": f"{module}/__init__.py",
         "test.py": f"tests/test_{module}.py",
     }
-    write_files(
-        {
-            folder / target: text_output(
-                Template((_TEMPLATES / f"{source}.in").read_text()).substitute(placeholders)
-            )
-            for source, target in files.items()
-        }
-    )
+    outputs = {}
+    for source, target in files.items():
+        template = Template((_TEMPLATES / f"{source}.in").read_text())
+        outputs[folder / target] = text_output(template.substitute(placeholders))
+    write_files(outputs)
     return folder
