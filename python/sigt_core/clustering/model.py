@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -26,7 +26,7 @@ from sigt_core.kernels import Points, means
 from sigt_core.kernels.arrays import Array, to_array
 from sigt_core.plugins.api import Plugin, SpatialClusterer
 from sigt_core.plugins.estimators import EstimatorFit
-from sigt_core.plugins.options import build, options_of
+from sigt_core.plugins.options import build, name_of, options_of
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, resolve
 from sigt_core.plugins.steps import Step
@@ -54,7 +54,7 @@ class SavedStep(msgspec.Struct, forbid_unknown_fields=True):
     parameters: dict[str, Any] = {}
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Code:
     """What a model has in memory, and no file holds."""
 
@@ -247,7 +247,7 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
     fit, features, points = clusters.fit, clusters.features, clusters.reduction.points
     model = Model(
         steps=[
-            SavedStep(_name_of(step), _plain_options(step), _as_lists(parameters))
+            SavedStep(name_of(step), _plain_options(step), _as_lists(parameters))
             for step, parameters in features.steps
         ],
         centers=clusters.centers.tolist(),
@@ -257,24 +257,24 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
         dtype=features.image.pixels.dtype.name,
         reading=reading,
     )
-    code = _Code(steps=tuple(step for step, _ in features.steps))
+    model._code = code = _Code(steps=tuple(step for step, _ in features.steps))
     if features.steps:
         # An empty cluster has no colour, and JSON no NaN.
         model.colors = np.nan_to_num(clusters.colors).tolist()
     if fit.thresholds is not None:
         model.thresholds = np.array(fit.thresholds, np.float64).tolist()
     if fit.parameters is not None:
-        model.clusterer = _name_of(clusters.clusterer)
+        model.clusterer = name_of(clusters.clusterer)
         model.options = _plain_options(clusters.clusterer)
         model.parameters = _as_lists(fit.parameters)
         model.numbers = clusters.numbers.tolist()
-        code = replace(code, clusterer=clusters.clusterer)
+        code.clusterer = clusters.clusterer
     elif isinstance(fit, EstimatorFit):
         model.numbers = clusters.numbers.tolist()
-        code = replace(code, clusterer=fit.predictor)
+        code.clusterer = fit.predictor
         if moved := clusters.partition.moved_by_centers(clusters.points):
             why = f"its centres would label {moved:.2%} of the pixels otherwise than the estimator"
-            code = replace(code, why_unsavable=f"{why}; pickle it, or use a plugin such as gmm")
+            code.why_unsavable = f"{why}; pickle it, or use a plugin such as gmm"
     elif fit.thresholds is None and (moved := clusters.partition.moved_by_centers(clusters.points)):
         raise OptionError(
             f"this clusterer leaves no model: its centres would label {moved:.2%} of the pixels "
@@ -283,13 +283,8 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
         )
     for step in code.steps:
         if registry().origin(type(step)) is None:
-            code = replace(code, why_unsavable=f"its step {_name_of(step)} is no installed plugin")
-    model._code = code
+            code.why_unsavable = f"its step {name_of(step)} is no installed plugin"
     return model
-
-
-def _name_of(plugin: Plugin) -> str:
-    return getattr(plugin, "name", type(plugin).__name__)
 
 
 def _plain_options(plugin: Plugin) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sigt_core.optimising.landscape import Landscape, ObjectiveLike, as_objectiv
 from sigt_core.optimising.problem import Problem
 from sigt_core.plugins.api import Fit, Goal, SpectralClusterer
 from sigt_core.plugins.functions import check_arguments
-from sigt_core.plugins.optimising import Objective, Optimizer
+from sigt_core.plugins.optimising import Optimizer
 from sigt_core.plugins.resolve import configure
 from sigt_core.support.defaults import BUDGET
 from sigt_core.support.errors import OptionError
@@ -91,7 +91,7 @@ def searches(
         return {}
     if objective is None:
         raise OptionError("an optimiser needs something to optimise, such as --objective otsu")
-    chosen: Objective = as_objective(objective)
+    chosen = as_objective(objective)
     budget = whole_number("the budget", BUDGET if budget is None else budget, 1, MAX_BUDGET)
     return {
         label: Search(as_optimizer(optimizer), chosen, budget)

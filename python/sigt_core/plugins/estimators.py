@@ -66,11 +66,11 @@ def own_k(estimator: Any, options: Mapping[str, Any]) -> int | None:
 
 
 def _k_parameter(estimator: Any) -> str | None:
+    parameters = parameters_of(estimator, deep=False)
     # In a pipeline only the last step clusters: a PCA before it has `n_components` too.
-    if steps := parameters_of(estimator, deep=False).get("steps"):
+    if steps := parameters.get("steps"):
         name = _k_parameter(steps[-1][1]) if isinstance(steps, list) else None
         return name and f"{steps[-1][0]}__{name}"
-    parameters = parameters_of(estimator, deep=False)
     # SpectralClustering has both, and its `n_components` is not K.
     name = "n_clusters" if "n_clusters" in parameters else "n_components"
     return name if isinstance(parameters.get(name), Integral) else None

@@ -54,10 +54,8 @@ def guarded() -> Iterator[None]:
         raise
     except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)[1:]
-        user_frames = [frame for frame in frames if not _is_library_code(frame.filename)]
-        place = (
-            f" (at {user_frames[0].filename}, line {user_frames[0].lineno})" if user_frames else ""
-        )
+        user = next((frame for frame in frames if not _is_library_code(frame.filename)), None)
+        place = f" (at {user.filename}, line {user.lineno})" if user else ""
         raise ClustererError(f"{type(error).__name__}: {error}{place}") from error
 
 

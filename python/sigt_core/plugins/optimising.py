@@ -9,7 +9,7 @@ from sigt_core.images.image import Image
 from sigt_core.kernels.arrays import Floats
 from sigt_core.kernels.points import Points
 from sigt_core.plugins.api import Goal, Plugin
-from sigt_core.plugins.options import changed_options
+from sigt_core.plugins.options import changed_options, name_of
 
 
 class Objective(Plugin):
@@ -133,7 +133,7 @@ class Objective(Plugin):
 
     def goal(self) -> Goal:
         """Its name with any changed options, and its direction."""
-        name = self.title or getattr(self, "name", type(self).__name__)
+        name = self.title or name_of(self)
         changed = changed_options(self)
         return Goal(f"{name} ({changed})" if changed else name, self.higher_is_better)
 

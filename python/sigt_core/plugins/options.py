@@ -81,11 +81,14 @@ def options_of(plugin: msgspec.Struct) -> dict[str, Any]:
     return {key: getattr(plugin, field.name) for key, field in fields_of(type(plugin)).items()}
 
 
+def name_of(plugin: msgspec.Struct) -> str:
+    return getattr(plugin, "name", type(plugin).__name__)
+
+
 def spelt(plugin: msgspec.Struct) -> str:
     """As a user would type it."""
-    name = getattr(plugin, "name", type(plugin).__name__)
     changed = changed_options(plugin)
-    return f"{name}:{changed}" if changed else name
+    return f"{name_of(plugin)}:{changed}" if changed else name_of(plugin)
 
 
 def changed_options(plugin: msgspec.Struct) -> str:

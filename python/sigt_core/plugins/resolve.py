@@ -34,23 +34,20 @@ _IN_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 def split_label(text: str) -> tuple[str, str]:
     """`LABEL=method`, whose label may itself hold `=`; without one, the text is its own label."""
     label, equals, _ = text.partition(":")[0].rpartition("=")
-    return (
-        (label.strip(), text[len(label) + 1 :].strip())
-        if equals and label.strip()
-        else (text, text)
-    )
+    if equals and label.strip():
+        return label.strip(), text[len(label) + 1 :].strip()
+    return text, text
 
 
 def label_of(plugin: Any) -> str:
     """What results call it: the user's own text, where there is any."""
     if isinstance(plugin, str):
         return split_label(plugin)[0]
-    if isinstance(plugin, Plugin) and hasattr(plugin, "function") and not hasattr(plugin, "name"):
-        return label_of(plugin.function)
     if isinstance(plugin, Plugin):
-        return (
-            label_of(getattr(plugin, plugin.named_after)) if plugin.named_after else spelt(plugin)
-        )
+        if hasattr(plugin, "function") and not hasattr(plugin, "name"):
+            return label_of(plugin.function)
+        option = plugin.named_after
+        return label_of(getattr(plugin, option)) if option else spelt(plugin)
     function = getattr(plugin, "func", plugin)
     return str(getattr(function, "name", getattr(function, "__name__", type(function).__name__)))
 
@@ -63,11 +60,9 @@ def configure(
     wrapper: type[Any] | None,
 ) -> P:
     """`options` add to, or replace, those that it already has. `wrapper` takes a plain function."""
-    target, options = plugin, dict(options)
     with about(label_of(plugin)):
-        if isinstance(plugin, str):
-            target, written = _look_up(kind, split_label(plugin)[1])
-            options = written | options
+        target, written = _look_up(kind, plugin)
+        options = {**written, **options}
         if wrapper and isinstance(target, wrapper):
             return wrapper(target.function, target.options | options)  # type: ignore[no-any-return]
         kinds: tuple[type[P], ...] = tuple(bases)
@@ -106,7 +101,7 @@ def kind_of(plugin: Any) -> str:
     if isinstance(plugin, str) and not _IN_FILE.fullmatch(text := split_label(plugin)[1]):
         name = text.partition(":")[0].strip().lower()
         return next((kind for kind in KINDS if name in registry().installed(kind)), "clusterer")
-    target = _look_up("clusterer", split_label(plugin)[1])[0] if isinstance(plugin, str) else plugin
+    target = _look_up("clusterer", plugin)[0]
     target = getattr(target, "__wrapped__", target)
     cls = target if isinstance(target, type) else type(target)
     if issubclass(cls, Plugin) or not callable(target):
@@ -127,9 +122,7 @@ def option_names(clusterer: ClustererLike) -> list[str]:
     if is_estimator(clusterer):
         return list(parameters_of(from_estimator(clusterer, {}).estimator, deep=False))
     with about(label_of(clusterer)):
-        target = clusterer
-        if isinstance(clusterer, str):
-            target = _look_up("clusterer", split_label(clusterer)[1])[0]
+        target = _look_up("clusterer", clusterer)[0]
         target = target.function if isinstance(target, Function) else target
         cls = getattr(target, "__wrapped__", target)
     cls = type(cls) if isinstance(cls, Runnable) else cls
@@ -139,7 +132,11 @@ def option_names(clusterer: ClustererLike) -> list[str]:
     return [name for name in keywords if name != "mask"]
 
 
-def _look_up(kind: str, text: str) -> tuple[Any, dict[str, Any]]:
+def _look_up(kind: str, plugin: Any) -> tuple[Any, dict[str, Any]]:
+    """What text names, and the options in it. Anything else stands for itself."""
+    if not isinstance(plugin, str):
+        return plugin, {}
+    text = split_label(plugin)[1]
     if text.isalnum():
         return registry().find(kind, text).cls, {}
     if in_file := _IN_FILE.fullmatch(text):

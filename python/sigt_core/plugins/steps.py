@@ -9,6 +9,7 @@ from sigt_core.images.image import Image
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.kernels.points import Points
 from sigt_core.plugins.api import Plugin
+from sigt_core.plugins.options import name_of
 
 
 class Step(Plugin):
@@ -83,4 +84,4 @@ class Step(Plugin):
         str
             Such as "in CIELAB".
         """
-        return f"after {getattr(self, 'name', type(self).__name__)}"
+        return f"after {name_of(self)}"

@@ -65,7 +65,7 @@ class _Script:
         self._folder = path.parent
         self._callers = 0
         self._neighbours: dict[str, ModuleType] = {}
-        self._names = _module_names(path.parent) - _NEVER_HIDDEN
+        self._names = {m.name for m in pkgutil.iter_modules([str(path.parent)])} - _NEVER_HIDDEN
         vars(self.module)[ORIGIN] = path, source, token
         sys.modules[self.module.__name__] = self.module
         importlib.invalidate_caches()
@@ -101,11 +101,9 @@ class _Script:
         packages = {
             name for name in self._names & sys.modules.keys() if not self._is_neighbour(name)
         }
-        return (
-            [name for name in list(sys.modules) if name.partition(".")[0] in packages]
-            if packages
-            else []
-        )
+        if not packages:
+            return []
+        return [name for name in list(sys.modules) if name.partition(".")[0] in packages]
 
     def _restore_imports(self) -> None:
         modules, sys.dont_write_bytecode = self._before
@@ -129,7 +127,3 @@ class _Script:
 
 
 load_script = lru_cache(64)(_Script)
-
-
-def _module_names(folder: Path) -> set[str]:
-    return {module.name for module in pkgutil.iter_modules([str(folder)])}
