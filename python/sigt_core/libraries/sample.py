@@ -1,7 +1,5 @@
 """Draws the pixels that someone is to label."""
 
-import csv
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from sigt_core.images.raster import intersect_masks
 from sigt_core.kernels.arrays import Array
 from sigt_core.support.defaults import POINTS
 from sigt_core.support.errors import DataError, OptionError
-from sigt_core.support.files import PathLike, with_companion
+from sigt_core.support.files import PathLike, csv_text, with_companion
 from sigt_core.support.limits import MAX_POINTS, check_seed, whole_number
 from sigt_core.support.parse import Bands
 
@@ -35,9 +33,7 @@ class Sample:
         return [[*names, *self.more, "class"], *([*row, ""] for row in rows)]
 
     def to_csv(self) -> str:
-        file = io.StringIO()
-        csv.writer(file, lineterminator="\n").writerows(self.table)
-        return file.getvalue()
+        return csv_text(self.table)
 
 
 def draw_sample(
@@ -54,9 +50,7 @@ def draw_sample(
     ready = as_image(image, channel_axis, mask, use_bands=use_bands)
     if len(ready.grid) not in (2, 3):
         raise DataError("points are drawn from a picture or a volume")
-    pools: dict[int, Array | None] = {
-        0: None if ready.valid is None else np.flatnonzero(ready.valid)
-    }
+    pools = {0: None if ready.valid is None else np.flatnonzero(ready.valid)}
     if strata is not None:
         strata_map = as_labels(strata, ready.grid)._on_grid(
             "the strata", ready.grid, ready.frame, "the image"

@@ -1,7 +1,5 @@
 """Writes generated images, and the list that makes them a library."""
 
-import csv
-import io
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,7 +18,7 @@ from sigt_core.libraries.library import (
     plain_name,
 )
 from sigt_core.support.errors import one_of
-from sigt_core.support.files import Output, is_path, text_output, write_files
+from sigt_core.support.files import Output, csv_text, is_path, text_output, write_files
 from sigt_core.support.names import distinct_names, safe_file_names, spreadsheet
 
 _FORMATS = ("png", "raw", "tiff", "npy", "toml")
@@ -77,11 +75,10 @@ def write_scenes(
         is_renamed = names != file_names
         named = [{"name": spreadsheet(n), **e} for n, e in zip(names, entries, strict=True)]
         is_thesis = kind == "raw" and all(s.bands == 1 and len(s.size) == 2 for s in specs)
-        is_thesis = is_thesis and not is_renamed
-        listing = (
-            _thesis_list(entries) if is_thesis else _csv_list(named if is_renamed else entries)
-        )
-        writers[folder / (THESIS_LIST if is_thesis else CSV_LIST)] = text_output(listing)
+        if is_thesis and not is_renamed:
+            writers[folder / THESIS_LIST] = text_output(_thesis_list(entries))
+        else:
+            writers[folder / CSV_LIST] = text_output(_csv_list(named if is_renamed else entries))
     write_files(writers, force=force)
     return entries
 
@@ -97,8 +94,5 @@ def _thesis_list(entries: Sequence[dict[str, Any]]) -> str:
 
 
 def _csv_list(entries: Sequence[dict[str, Any]]) -> str:
-    file = io.StringIO()
-    writer = csv.DictWriter(file, entries[0], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(entry | {"size": "x".join(map(str, entry["size"]))} for entry in entries)
-    return file.getvalue()
+    rows = [entry | {"size": "x".join(map(str, entry["size"]))} for entry in entries]
+    return csv_text([rows[0].keys(), *(row.values() for row in rows)])

@@ -1,7 +1,5 @@
 """The files that `segment` writes."""
 
-import csv
-import io
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +25,7 @@ from sigt_core.support.files import (
     bears_mark,
     check_free,
     check_targets,
+    csv_text,
     is_untouched,
     result_mark,
     set_aside,
@@ -155,17 +154,16 @@ def sizes_output(scalars: Mapping[str, Mapping[str, Any]]) -> Output:
     extents = [name for name in _EXTENT_COLUMNS if any(name in fit for fit in scalars.values())]
     bands = max(len(fit["colors"][0]) for fit in scalars.values())
     centers = [f"center_{band}" for band in range(1, bands + 1)] if bands > 1 else ["center"]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_SIZES_HEADER.split(","), *map(_EXTENT_COLUMNS.get, extents), *centers])
+    header = [*_SIZES_HEADER.split(","), *map(_EXTENT_COLUMNS.get, extents), *centers]
+    rows: list[Sequence[object]] = [header]
     for image, fit in scalars.items():
         for index, (size, center) in enumerate(zip(fit["sizes"], fit["colors"], strict=True)):
             share = f"{100 * size / max(sum(fit['sizes']), 1):.4f}"
             extent = (f"{fit[name][index]:.12g}" if name in fit else "" for name in extents)
             values = ["" if np.isnan(value) else f"{value:.8g}" for value in center]
             values += [""] * (bands - len(values))
-            writer.writerow([spreadsheet(image), index + 1, size, share, *extent, *values])
-    return text_output(text.getvalue(), _SIZES_HEADER)
+            rows.append([spreadsheet(image), index + 1, size, share, *extent, *values])
+    return text_output(csv_text(rows), _SIZES_HEADER)
 
 
 def _write_sizes(segmentation: Segmentation, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import filecmp
 import hashlib
+import io
 import os
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -99,6 +100,13 @@ def bytes_output(content: bytes, mark: str | None = None) -> Output:
 
 def text_output(text: str, mark: str | None = None) -> Output:
     return bytes_output(text.encode(errors="backslashreplace"), mark)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    import csv
+
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def check_targets(targets: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
