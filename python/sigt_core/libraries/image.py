@@ -1,5 +1,6 @@
 """One image of a library, with its reference if it has one, ready for any number of trials."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from hashlib import sha256
@@ -13,6 +14,7 @@ from sigt_core.clustering.steps import NO_STEPS, StepOptions, describe_steps
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
 from sigt_core.generation.schema import Degrade
+from sigt_core.generation.spec import Spec
 from sigt_core.images.image import Image
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Labels, checksum
@@ -46,11 +48,11 @@ class LibraryImage:
     name: str
     image: Image
     truth: GroundTruth | None
+    space: StepOptions
     scene: Scene | None = None
     files: tuple[str, ...] = ()
     sample: "SamplePoints | None" = None
     """If the reference is only some points."""
-    space: StepOptions = NO_STEPS
 
     def __getstate__(self) -> dict[str, Any]:
         """What a worker needs; it rebuilds the rest."""
@@ -103,11 +105,10 @@ class LibraryImage:
 
     def facts(self, k: int | None, *, hash_files: bool) -> Facts:
         spec = self.scene.spec if self.scene else None
+        steps = describe_steps(self.features.steps)
         facts = Facts(
             description=spec.description if spec else "",
-            understood=", ".join(
-                filter(None, (self.image.describe(), describe_steps(self.features.steps)))
-            ),
+            understood=", ".join(filter(None, (self.image.describe(), steps))),
             k=k,
             classes=self.classes,
             bands=self.image.bands,
@@ -173,25 +174,36 @@ class LibraryImage:
         image, truth = self.image, self.truth
         rules = truth and (truth.legend.ignore, truth.rules.match, truth.map.is_colours)
         frame = truth and truth.map.frame
-        means = truth and (
-            truth.rules.background,
-            truth.rules.spacing,
-            frame and frame.spacing(len(image.grid)),
-        )
+        frame_spacing = frame and frame.spacing(len(image.grid))
+        means = truth and (truth.rules.background, truth.rules.spacing, frame_spacing)
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
         digest.update(b"" if self.space == NO_STEPS else repr(tuple(self.space)).encode())
         if not is_reproducible(*(step for step, _ in self.features.steps)):
             # Its code may have changed, so only its output tells.
             digest.update(self.features.distinct.points.rows.data)
-        if truth and truth.legend.names:
-            digest.update(
-                repr((truth.legend.names, truth.legend.result, truth.legend.regions)).encode()
-            )
+        if truth and (legend := truth.legend).names:
+            digest.update(repr((legend.names, legend.result, legend.regions)).encode())
         maps = (truth.valid, truth.map.palette, *truth.arrays) if truth else ()
         for array in (image.pixels, image.valid, *maps):
             digest.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An image that is loaded only when its turn comes, so a library need not fit in memory."""
+
+    name: str
+    loader: Callable[[str], LibraryImage]
+    has_reference: bool = True
+    long_name: str | None = None
+    k: int | None = None
+    """What its row of a list says."""
+    spec: Spec | None = None
+
+    def load(self) -> LibraryImage:
+        return self.loader(self.name)
 
 
 def note_reference(facts: Facts, score: Score) -> None:

@@ -22,9 +22,9 @@ from sigt_core.images.formats import (
 )
 from sigt_core.images.formats.raw import not_raw
 from sigt_core.images.opening import check_resample, images_of, is_folder
+from sigt_core.libraries.image import Source as Source
 from sigt_core.libraries.rows import FILE_COLUMNS, row_source
 from sigt_core.libraries.rules import Rules, load_image, load_scene, realise
-from sigt_core.libraries.source import Source as Source
 from sigt_core.support import lists
 from sigt_core.support.defaults import IMAGES
 from sigt_core.support.errors import DataError, OptionError, about, unknown

@@ -11,9 +11,8 @@ from sigt_core.generation.spec import Spec
 from sigt_core.images.formats import is_series, read_raster, stem_of
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.opening import check_resample, counted_order, is_folder
-from sigt_core.libraries.image import LibraryImage
+from sigt_core.libraries.image import LibraryImage, Source
 from sigt_core.libraries.rules import Rules, load_image, realise
-from sigt_core.libraries.source import Source
 from sigt_core.support import lists
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import check_readable, is_points, split_variable
@@ -80,15 +79,13 @@ def _rules(row: lists.Row, rules: Rules) -> Rules:
         overrides["ignore"] = parse_labels([cells["ignore"]])
     if "channel_axis" in cells:
         overrides["channel_axis"] = parse_axis(cells["channel_axis"])
-    flags = {
-        n: parse_flag(cells[n], n) for n in cells.keys() & {"stack", "resample", "standardize"}
-    }
+    for name in cells.keys() & {"stack", "resample", "standardize"}:
+        overrides[name] = parse_flag(cells[name], name)
     space = step_options(
         cells.get("space", rules.space.space),
-        flags.pop("standardize", rules.space.standardize),
+        overrides.pop("standardize", rules.space.standardize),
         row.number("pca") if "pca" in cells else rules.space.pca,
     )
-    overrides |= flags
     use_bands = cells.get("use_bands", rules.use_bands)
     return replace(rules, use_bands=use_bands, space=space, **overrides)
 

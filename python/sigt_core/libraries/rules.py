@@ -16,7 +16,7 @@ from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats.raw import RawLayout
 from sigt_core.images.frame import placement, preferred_frame
 from sigt_core.images.image import Image, ImageLike, as_image
-from sigt_core.images.labels import LabelMap
+from sigt_core.images.labels import LabelMap, LabelsLike
 from sigt_core.images.opening import Reader
 from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
@@ -36,7 +36,7 @@ class Rules:
     """A library's row may say otherwise."""
 
     ignore: LabelSet = None
-    mask: Any = None
+    mask: LabelsLike | None = None
     match: str = "optimal"
     channel_axis: ChannelAxis = "auto"
     raw: Mapping[str, Any] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Rules:
 
     def __str__(self) -> str:
         """Tells one command's rules from another's."""
-        mask = getattr(self.mask, "source", self.mask)
+        mask = self.mask_source
         named = mask if isinstance(mask, str | os.PathLike | None) else "an array"
         ignore = label_set("ignore", self.ignore)
         of_images = self.channel_axis, dict(self.raw), self.use_bands
@@ -59,6 +59,10 @@ class Rules:
         text = repr(plain if self.space == NO_STEPS else (*plain, tuple(self.space)))
         legend = self.legend
         return f"{text} {legend.reference}" if legend.remaps or legend.ignore else text
+
+    @property
+    def mask_source(self) -> object:
+        return getattr(self.mask, "source", self.mask)
 
     @property
     def full_legend(self) -> Legend:
@@ -69,13 +73,11 @@ class Rules:
 
 def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
     spec = scene.spec
-    image = Image(
-        scene.image, "grey" if spec.bands == 1 else "bands", None if spec.is_float else spec.bits
-    )
+    bits = None if spec.is_float else spec.bits
+    image = Image(scene.image, "grey" if spec.bands == 1 else "bands", bits)
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
-    return LibraryImage(
-        name, ready, _ground_truth(ready, LabelMap(scene.labels), rules), scene, space=rules.space
-    )
+    truth = _ground_truth(ready, LabelMap(scene.labels), rules)
+    return LibraryImage(name, ready, truth, rules.space, scene)
 
 
 def realise(spec: Spec, seed: int, rules: Rules, name: str) -> LibraryImage:
@@ -103,14 +105,8 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
         truth = _ground_truth(ready, reference_map, rules)
         with about(reference_map.source or "the reference"):
             check_not_continuous(truth.map, MOST_FRACTIONS)
-    return LibraryImage(
-        name,
-        ready,
-        truth,
-        None,
-        _files(ready, reference_map and reference_map.source, rules),
-        space=rules.space,
-    )
+    files = _files(ready, reference_map and reference_map.source, rules)
+    return LibraryImage(name, ready, truth, rules.space, files=files)
 
 
 def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> LibraryImage:
@@ -132,15 +128,11 @@ def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> L
         check_against_image(points, ready)
     points = points.only(~np.isin(points.classes, legend.ignore))
     truth = _ground_truth(ready, points.as_map(ready.grid), rules, legend)
-    return LibraryImage(name, ready, truth, None, _files(ready, path, rules), points, rules.space)
+    return LibraryImage(name, ready, truth, rules.space, None, _files(ready, path, rules), points)
 
 
 def _files(image: Image, reference: object, rules: Rules) -> tuple[str, ...]:
-    sources = (
-        *(image.files or [image.source]),
-        reference,
-        getattr(rules.mask, "source", rules.mask),
-    )
+    sources = *(image.files or [image.source]), reference, rules.mask_source
     return tuple(str(source) for source in sources if is_path(source))
 
 
