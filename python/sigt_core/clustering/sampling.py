@@ -161,13 +161,11 @@ def _places(key: tuple[int, ...], total: int, rate: float) -> Array:
     return np.asarray(places[: places.searchsorted(total)])
 
 
-def joined(samples: Sequence[tuple[Features, float]]) -> Features:
-    """The samples of several images, weighted so that each of their pixels counts the same."""
-    rows = [table.image.pixels for table, _ in samples]
-    sizes = np.array(list(map(len, rows)))
-    weights = np.repeat([pixels for _, pixels in samples] / sizes, sizes)
-    first = samples[0][0]
-    return Features(replace(first.image, pixels=np.concatenate(rows)), weights, first.sample_seed)
+def joined(samples: Sequence[Features]) -> Features:
+    """The weighted samples of several images as one."""
+    rows = np.concatenate([sample.image.pixels for sample in samples])
+    weights = np.concatenate([np.asarray(sample.weights) for sample in samples])
+    return Features(replace(samples[0].image, pixels=rows), weights, samples[0].sample_seed)
 
 
 def _table(like: Image, rows: Array) -> Image:

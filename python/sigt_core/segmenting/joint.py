@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sigt_core.clustering import sampling
 from sigt_core.clustering.features import Features
 from sigt_core.clustering.model import Model, model_of
@@ -37,24 +39,20 @@ class _Group:
 
     reading: Reading
     items: list[Item] = field(default_factory=list)
-    tables: list[tuple[Features, float]] = field(default_factory=list)
-    """Each with the pixels that it stands for, if it is a sample."""
+    tables: list[Features] = field(default_factory=list)
 
-    def add(self, item: Item, table: Features, pixels: float) -> None:
+    def add(self, item: Item, table: Features) -> None:
         self.items.append(item)
-        self.tables.append((table, pixels))
+        self.tables.append(table)
         if table.sample_seed is None:
-            rows = sum(len(unmerged.image.pixels) for unmerged, _ in self.tables[1:])
+            rows = sum(len(unmerged.image.pixels) for unmerged in self.tables[1:])
             if rows > _MOST_UNMERGED_ROWS:
-                self.tables = [(self._merged(), 0)]
+                self.tables = [sampling.merged(self.tables)]
 
     def table(self, seed: int) -> Features:
-        if self.tables[0][0].sample_seed is None:
-            return sampling.thinned(self._merged(), seed)
+        if self.tables[0].sample_seed is None:
+            return sampling.thinned(sampling.merged(self.tables), seed)
         return sampling.joined(self.tables)
-
-    def _merged(self) -> Features:
-        return sampling.merged(table for table, _ in self.tables)
 
 
 def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> JointFit:
@@ -76,8 +74,8 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
         if isinstance(result, Failure):
             failures[item.number] = result
         else:
-            table, pixels, reading = result
-            groups.setdefault(_kind_of(table.image), _Group(reading)).add(item, table, pixels)
+            table, reading = result
+            groups.setdefault(_kind_of(table.image), _Group(reading)).add(item, table)
     if not groups:
         raise DataError(f"no image could be read: {next(iter(failures.values()))}")
     usual = max(groups, key=lambda kind: len(groups[kind].items))
@@ -98,16 +96,19 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
 
 def _table_of(
     sample: Sample, seed: int, images: int, item: Item, source: Source
-) -> tuple[Features, float, Reading]:
+) -> tuple[Features, Reading]:
     """One image's part of the table."""
     if not isinstance(sample, int) and sampling.is_countable(source.image):
-        return sampling.counted(source), 0, source.reading
+        return sampling.counted(source), source.reading
     if sample == "all":
         size = math.prod(source.grid)
     else:
         size = math.ceil((sample or sampling.sample_size(source.image)) / images)
     size = max(size, _FEWEST_PIXELS_OF_AN_IMAGE)
-    return *sampling.sampled(source, size, seed, item.number), source.reading
+    table, pixels = sampling.sampled(source, size, seed, item.number)
+    # So that each pixel of each image counts the same.
+    table.weights = np.full(len(table.image.pixels), pixels / len(table.image.pixels))
+    return table, source.reading
 
 
 def _kind_of(image: Image) -> str:
