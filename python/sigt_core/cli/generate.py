@@ -34,14 +34,10 @@ def generate(source: str, folder: str, as_json: bool, **keywords: Any) -> None:
     if as_json:
         output.print_json({"images": written})
         return
-    rows = [
-        [
-            entry["image"],
-            entry["reference"],
-            " x ".join(map(str, entry["size"])),
-            *(str(entry[name]) for name in ("bands", "bits", "k")),
-        ]
-        for entry in written
-    ]
+    rows = []
+    for entry in written:
+        size = " x ".join(map(str, entry["size"]))
+        numbers = (str(entry[name]) for name in ("bands", "bits", "k"))
+        rows.append([entry["image"], entry["reference"], size, *numbers])
     headers = ["Image", "Reference", "Size", "Bands", "Bits", "K"]
     output.print_tables([Table(f"Written to {folder}", headers, rows, frozenset(headers[:2]))])

@@ -36,12 +36,8 @@ def plugins(context: click.Context, as_json: bool) -> None:
             option["name"] if option["required"] else f"{option['name']}={option['default']}"
             for option in plugin["options"]
         )
-        return [
-            plugin["name"],
-            f"{plugin['package']} {plugin['version']}",
-            " ".join(settings),
-            plugin["about"],
-        ]
+        package = f"{plugin['package']} {plugin['version']}"
+        return [plugin["name"], package, " ".join(settings), plugin["about"]]
 
     if as_json:
         output.print_json({**listed, "api_version": sigt.API_VERSION, "problems": problems})
@@ -102,7 +98,7 @@ def new(name: str, kind: str) -> None:
 @options.common
 def check(names: tuple[str, ...], kind: str | None, as_json: bool, **keywords: Any) -> int:
     """Run the conformance kit on a plugin, a FILE.py:FUNCTION or a program."""
-    from dataclasses import asdict
+    from dataclasses import asdict, astuple
 
     from sigt_core.plugins.resolve import kind_of
     from sigt_core.reports.table import Table
@@ -123,13 +119,7 @@ def check(names: tuple[str, ...], kind: str | None, as_json: bool, **keywords: A
     if as_json:
         output.print_json({name: list(map(asdict, results)) for name, results in checks.items()})
     else:
-        output.print_tables(
-            Table(
-                name,
-                headers,
-                [[result.name, result.status, result.detail] for result in results],
-                frozenset(headers),
-            ).without_blank_columns()
-            for name, results in checks.items()
-        )
+        rows = {name: [list(astuple(c)) for c in results] for name, results in checks.items()}
+        tables = (Table(name, headers, rows[name], frozenset(headers)) for name in rows)
+        output.print_tables(table.without_blank_columns() for table in tables)
     return int(any(check.status == "failed" for results in checks.values() for check in results))

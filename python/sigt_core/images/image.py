@@ -318,16 +318,10 @@ def _in_grey(raster: Raster) -> Raster:
     if _band_count(raster) != 3 or raster.colours:
         raise OptionError("only red, green and blue can be made grey; choose a band by its number")
     values = raster.scaled()
-    luma = sum(values[..., band] * (weight / 2**16) for band, weight in enumerate(_LUMA))
+    luma = np.asarray(sum(values[..., n] * (weight / 2**16) for n, weight in enumerate(_LUMA)))
     grey = luma if values.dtype.kind == "f" else np.floor(luma + 0.5).astype(values.dtype)
-    return Raster(
-        np.asarray(grey),
-        "grey",
-        raster.bits,
-        raster.has_data(),
-        frame=raster.frame,
-        source=raster.source,
-    )
+    valid = raster.has_data()
+    return Raster(grey, "grey", raster.bits, valid, frame=raster.frame, source=raster.source)
 
 
 def _with_bands(raster: Raster, bands: list[int]) -> Raster:

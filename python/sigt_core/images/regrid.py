@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -67,12 +68,10 @@ class Regridded(Windows):
             lattice_nodes(axis[0], axis[-1], len(axis) // _NODE_STEP) for axis in (rows, columns)
         ]
         x, y, _ = reproject_positions(frame, np.meshgrid(*nodes, indexing="ij"), source_frame.crs)
-        across, down = np.tensordot(
-            np.linalg.inv(source_frame.affine)[:2], [x, y, np.ones_like(x)], 1
-        )
-        return interpolate_bilinear(down, nodes, rows, columns), interpolate_bilinear(
-            across, nodes, rows, columns
-        )
+        to_source = np.linalg.inv(source_frame.affine)[:2]
+        across, down = np.tensordot(to_source, [x, y, np.ones_like(x)], 1)
+        interpolated = partial(interpolate_bilinear, nodes=nodes, rows=rows, columns=columns)
+        return interpolated(down), interpolated(across)
 
 
 def _taken(array: Array, rows: Array, columns: Array) -> Array:

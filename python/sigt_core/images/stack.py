@@ -80,10 +80,8 @@ def _on_grid(part: Windows, target: Windows, *, resample: bool) -> Windows:
             return part
         if place and part_frame and part_frame.is_scan and part.head.bands == 1:
             scan = part.whole()
-            scan = replace(
-                scan, valid=intersect_masks(scan.valid, np.ones(part.grid, bool)), frame=frame
-            )
-            return Held(scan.moved(place))
+            valid = intersect_masks(scan.valid, np.ones(part.grid, bool))
+            return Held(replace(scan, valid=valid, frame=frame).moved(place))
     except DataError:
         pass
     grids = "; ".join(

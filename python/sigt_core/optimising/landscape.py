@@ -65,9 +65,9 @@ class Landscape:
         self._totals = np.zeros((len(terms), len(levels) + 1))
         np.cumsum(terms, axis=1, out=self._totals[:, 1:])
         formula: object = objective.of_class
-        native = (
-            (formula.name, -self.sign, self._totals) if isinstance(formula, ClassFormula) else None
-        )
+        native = None
+        if isinstance(formula, ClassFormula):
+            native = formula.name, -self.sign, self._totals
         self._levels, self._level_count = Levels(levels, native), len(levels)
         self._offset = self.sign * float(objective.constant(levels, shares))
 

@@ -93,12 +93,8 @@ def _history(axes: Axes, segmentation: Segmentation) -> None:
 def _legend(axes: Axes, segmentation: Segmentation) -> None:
     sizes, k = segmentation.sizes, len(segmentation.centers)
     largest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LISTED])
-    handles = [
-        Patch(
-            color=label_colours(k)[at + 1] / 255, label=f"{at + 1}: {sizes[at] / sizes.sum():.1%}"
-        )
-        for at in largest
-    ]
+    colours, shares = label_colours(k)[1:] / 255, sizes / sizes.sum()
+    handles = [Patch(color=colours[at], label=f"{at + 1}: {shares[at]:.1%}") for at in largest]
     title = "Classes" if k <= _MOST_LISTED else f"The {_MOST_LISTED} largest classes"
     axes.legend(
         handles=handles, loc="upper center", ncols=-(-len(largest) // 8), title=title, frameon=False
@@ -112,17 +108,11 @@ def by_k(summaries: Sequence[Mapping[str, Any]]) -> Figure:
         name: f"{index.title or name} ({'higher' if index.higher_is_better else 'lower'} is better)"
         for name, index in quality_indices(summaries[0]).items()
     }
-    columns = len(titles) // 2
-    figure = new_figure(3.0 * columns, 4.6)
+    ks = [summary["k"] for summary in summaries]
+    figure = new_figure(3.0 * (len(titles) // 2), 4.6)
     for place, (name, title) in enumerate(titles.items(), 1):
         axes = figure.add_subplot(2, -(-len(titles) // 2), place, title=title, xlabel="K")
-        axes.plot(
-            [s["k"] for s in summaries],
-            [s[name] for s in summaries],
-            "o-",
-            color=colour(0),
-            markersize=4,
-        )
+        axes.plot(ks, [s[name] for s in summaries], "o-", color=colour(0), markersize=4)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid()
     return figure
