@@ -217,7 +217,7 @@ def test_raw():
     for options, words in [
         ({"size": (3, 3)}, "expected 9 bytes.*found 12"),
         ({"size": (2, 3), "bits": 12}, "over 12 bits"),
-        ({}, "--size"),
+        ({}, "size=ROWSxCOLS"),
     ]:
         with pytest.raises(sigt.DataError, match=words):
             pixels("a.raw", **options)
