@@ -167,6 +167,14 @@ def test_what_is_ambiguous_is_refused_with_a_legend_that_works(cli, references, 
         assert cli("compare", *maps, "--match", "none", "--classes", "legend.csv").status == 0
 
 
+def test_every_command_prints_the_legend_to_edit(cli):
+    Path("city.csv").write_text(CITY)
+    save("truth", bands(7, 8, 26))
+    refused = cli("verify", "truth/0.png", "truth/0.png", "--classes", "city.csv")
+    refused.refuses("does not list 8")
+    assert refused.err.splitlines()[:2] == ["name,reference", "road,7"]
+
+
 def test_thin_classes_are_never_merged_unasked():
     layers = np.uint8([[0] * 20 + [60, 120, 180] + [250] * 20] * 30)
     result = np.where(layers > 100, 250, 0)

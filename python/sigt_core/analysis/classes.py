@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from sigt_core.analysis.summary import Row, Summary, group, worst_value
+from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Floats
 from sigt_core.scoring.counts import Counts, Overlap
 from sigt_core.scoring.legend import NO_LEGEND, Contents
@@ -89,6 +90,7 @@ class ByClass:
         self, rows: Sequence[Row], scores: dict[str, MetricRecord], names: dict[int, str]
     ) -> None:
         self._rows, self._scores, self._names = rows, scores, names
+        self._images = {row.label: row.image for row in rows}
         self._cells = [cells_of(row, trial) for row in rows for trial in row.records]
         self.confusion = Counts.of_trials(self._cells)
 
@@ -114,10 +116,6 @@ class ByClass:
             rows.append(ClassRow(*who, *counts, pooled, metrics))
         return rows
 
-    @cached_property
-    def _images(self) -> dict[str, str]:
-        return {row.label: row.image for row in self._rows}
-
     def _figures(self, text: str, samples: Samples) -> Summary:
         """Over images or, if there is only one, over its trials."""
         first, by_image = self._rows[0], defaultdict[str, list[float]](list)
@@ -140,7 +138,15 @@ class ByClass:
 
     @cached_property
     def worst(self) -> list[WorstCase]:
-        return worst_cases(self._rows, next(iter(self._scores.values())))
+        """On the rows' own score; each with its worst trial."""
+        sign, leading = self._rows[0].score.sign, next(iter(self._scores.values()))
+        scored = (row for row in self._rows if row.values)
+        cases = []
+        for row in sorted(scored, key=lambda row: sign * (row.mean_or_worst or 0))[:WORST_CASES]:
+            known = [trial for trial in row.records if trial.trial in row.by_number]
+            trial = min(known, key=lambda trial: sign * row.by_number[trial.trial])
+            cases.append(WorstCase(row, trial, trial.worst_class(leading)))
+        return cases
 
 
 def by_class(
@@ -172,9 +178,10 @@ def in_common_labels(rows: Sequence[Row]) -> tuple[Sequence[Row], dict[int, str]
 
 
 def _contents(facts: Facts) -> Contents:
-    labels, names = tuple(label for label, _ in facts.sizes), tuple(facts.class_names.items())
-    has_repeats = len({name.casefold() for _, name in names}) < len(names)
-    return Contents(labels, facts.has_colours, names=() if has_repeats else names)
+    labels = np.array([label for label, _ in facts.sizes], np.int64)
+    return Contents.of(
+        LabelMap(labels, is_colours=facts.has_colours, names=facts.class_names), labels
+    )
 
 
 def number_regions(images: Collection[Facts]) -> bool:
@@ -190,19 +197,6 @@ def number_regions(images: Collection[Facts]) -> bool:
     counts = [facts.classes or 0 for facts in images]
     is_numbered = all(row[0] in (0, 1) and row[-1] - row[0] == len(row) - 1 for row in labels)
     return is_numbered and max(counts, default=0) > max(_FEW_CLASSES, min(counts, default=0) + 1)
-
-
-def worst_cases(rows: Iterable[Row], of_classes: MetricRecord) -> list[WorstCase]:
-    """Of one method, on the rows' own score; each with its worst trial."""
-    scored = sorted(
-        (r for r in rows if r.values), key=lambda r: r.score.sign * (r.mean_or_worst or 0)
-    )
-    cases = []
-    for row in scored[:WORST_CASES]:
-        known = [trial for trial in row.records if trial.trial in row.by_number]
-        trial = min(known, key=lambda trial: row.score.sign * row.by_number[trial.trial])
-        cases.append(WorstCase(row, trial, trial.worst_class(of_classes)))
-    return cases
 
 
 class Miss(NamedTuple):

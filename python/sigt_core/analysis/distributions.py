@@ -9,16 +9,17 @@ from functools import cache
 
 import numpy as np
 
+from sigt_core.scoring.estimates import Z_95
+
 # From here on, the expansion below is exact to 1e-12.
 _MANY_DEGREES = 1000
-_NORMAL_QUANTILE = 1.959963984540054
 
 
 @cache
 def student_quantile(degrees: int) -> float:
     """The t that 95% of Student's distribution lies within."""
     if degrees >= _MANY_DEGREES:
-        z = _NORMAL_QUANTILE
+        z = Z_95
         terms = (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96
         third = (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
         return z + sum(term / degrees**power for power, term in enumerate((*terms, third), 1))

@@ -45,9 +45,8 @@ def _run_and_print(
     return output.show_results(results, as_json)
 
 
-_library_options = options.group(
+_trial_options = options.group(
     options.run_options,
-    options.images_option,
     options.assume_random_option,
     options.ignore_option,
     options.scoring_options,
@@ -60,7 +59,8 @@ _library_options = options.group(
 
 @click.command(cls=Command)
 @click.argument("library", nargs=-1, metavar="[LIBRARY]...")
-@_library_options
+@options.images_option
+@_trial_options
 def bench(library: tuple[str, ...], **keywords: Any) -> int:
     """Run clusterers many times on each image of a library.
 
@@ -74,15 +74,8 @@ def bench(library: tuple[str, ...], **keywords: Any) -> int:
 @click.command(cls=Command)
 @click.argument("image", nargs=-1, required=True, metavar="IMAGE...")
 @click.argument("reference")
-@options.run_options
-@options.ignore_option
-@options.scoring_options
-@options.mask_option
 @options.reference_option
-@options.assume_random_option
-@options.file_options
-@options.space_options
-@options.common
+@_trial_options
 def verify(image: tuple[str, ...], reference: str, more: tuple[str, ...], **keywords: Any) -> int:
     """Run clusterers many times on one image, against its reference.
 
@@ -109,7 +102,8 @@ def verify(image: tuple[str, ...], reference: str, more: tuple[str, ...], **keyw
     show_default=True,
     help="The points below the ceiling at which a clusterer breaks.",
 )
-@_library_options
+@options.images_option
+@_trial_options
 def sweep(library: tuple[str, ...], **keywords: Any) -> int:
     """Vary the images or a method, and find where each breaks.
 

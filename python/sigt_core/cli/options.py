@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
@@ -291,11 +291,13 @@ def clusterers_of(
     keywords: dict[str, Any], default: tuple[str, ...], timeout: float | None
 ) -> dict[str, Any]:
     """Takes the clusterer and executable options out of `keywords`; keyed by their labels."""
-    from sigt_core.trials.method import as_methods
+    from sigt_core.trials.method import SearchOptions, as_methods
     from sigt_core.trials.programs import with_programs
 
     names, commands, output = map(keywords.pop, ("clusterer", "exec", "exec_output"))
-    search: Any = {name: keywords.pop(name, None) for name in ("optimizer", "objective", "budget")}
+    search = cast(
+        SearchOptions, {n: keywords.pop(n, None) for n in SearchOptions.__optional_keys__}
+    )
     methods = as_methods(names or None, () if commands else default, search)
     return {m.text: m.clusterer for m in with_programs(methods, commands, output, timeout)}
 

@@ -11,6 +11,7 @@ from sigt_core.analysis.summary import Row, group
 from sigt_core.experiments.options import GateOptions
 from sigt_core.plugins.registry import registry
 from sigt_core.scoring.gate import Change, Gate, Limit, finite_number, gaps_in, judge, limits_of
+from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Plan
@@ -42,10 +43,10 @@ class ExperimentGate:
         stored = self._old.plan.asked.values() if self._old else ()
         return list(dict.fromkeys([*stored, *filter(None, self._tolerance)]))
 
-    def default_scores(self) -> list[str] | None:
-        """`baseline_scores` for a new run, which may load only installed scores."""
-        if self._old is None:
-            return None
+    def scores_for(self, metric: MetricsLike | None) -> MetricsLike | None:
+        """Of a new run: the user's, or else `baseline_scores`, which must be installed ones."""
+        if metric is not None or self._old is None:
+            return metric
         for key in self._old.plan.asked.values():
             # A run folder is data, and must not choose a file of code to run.
             if ".py" in key.lower() or key.partition(":")[0] not in registry().installed("score"):

@@ -100,7 +100,7 @@ def compare_pairs(
         )
     gate = ExperimentGate(options)
     metric = options.get("metric")
-    chosen = gate.default_scores() if metric is None else metric
+    chosen = gate.scores_for(metric)
     scores = choose_scores(chosen, [True], [], options.get("limit"), rules.legend)
     output, scheduler = options.get("output"), options.get("scheduler")
     listed = (

@@ -21,14 +21,14 @@ from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
 from sigt_core.scoring.legend import ClassesLike, Legend
 from sigt_core.scoring.legend_record import legend_rows
-from sigt_core.store.memory import MemoryStore, Store
+from sigt_core.store.memory import Store
 from sigt_core.store.records import Part, Plan, Sweep
 from sigt_core.support.errors import OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Execution, Task
 from sigt_core.trials.method import Method, SearchOptions
-from sigt_core.trials.programs import ProgramOptions
-from sigt_core.trials.runner import Runner, RunnerOptions
+from sigt_core.trials.programs import CommandsLike
+from sigt_core.trials.runner import Runner
 from sigt_core.trials.trial import Work
 from sigt_core.trials.workers.pool import Pool
 
@@ -40,7 +40,10 @@ class AllSkippedError(OptionError):
     """Each method declined each image."""
 
 
-class RunOptions(SearchOptions, ProgramOptions, ExperimentOptions, RunnerOptions, total=False):
+class RunOptions(SearchOptions, ExperimentOptions, total=False):
+    exec: CommandsLike
+    exec_output: str | None
+    timeout: float | None
     classes: ClassesLike
     """The legend, as a file or a dict: it names, remaps, merges and ignores classes."""
     reuse: bool
@@ -106,7 +109,7 @@ def run_experiment(
     has_reference = [item.source.has_reference for item in series]
     metric = options.get("metric")
     gate = ExperimentGate(options)
-    chosen = gate.default_scores() if metric is None else metric
+    chosen = gate.scores_for(metric)
     scores = choose_scores(chosen, has_reference, methods, options.get("limit"), rules.legend)
     parts = _parts(series, methods, scores, is_stored=output is not None)
     plan = new_plan(title, parts, size, scores, rules.legend, options)
@@ -159,7 +162,7 @@ def open_store(
     plan: Plan, output: PathLike | None, *, reuse: bool
 ) -> AbstractContextManager[Store]:
     if output is None:
-        return nullcontext(MemoryStore(plan))
+        return nullcontext(Store(plan))
     from sigt_core.store.folder import open_folder
 
     return open_folder(Path(output), plan, reuse=reuse)

@@ -90,12 +90,16 @@ def as_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Mask:
     return inside if label_map.valid is None else inside & label_map.valid
 
 
+def is_plain(head: Raster) -> bool:
+    """Whether each value is a label by itself, whatever the rest of the map holds."""
+    return head.bands == 1 and head.opacity is None and not head.lossy and not head.others
+
+
 def windowed_mask(source: LabelsLike, grid: Shape, frame: Frame | None) -> Windows:
     """A large mask stays in its file, if zero is all that is outside. Read it with `inside_of`."""
-    if isinstance(source, Windows):
-        head = source.head
-        is_plain = head.palette is None or not head.palette[0].any()
-        if head.bands == 1 and is_plain and not head.lossy and head.opacity is None:
+    if isinstance(source, Windows) and is_plain(source.head):
+        palette = source.head.palette
+        if palette is None or not palette[0].any():
             return on_lattice(source, "the mask", grid, frame, "the image")
     return Held(Raster(as_mask(source, grid, frame), "grey"))
 

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, filterfalse, product
 from pathlib import Path
 
 from sigt_core.images.formats import FORMATS, stem_of, suffix_of
@@ -139,8 +139,11 @@ def _paired_up(reference_maps: _Maps, result_maps: _Maps) -> tuple[_Maps, _Maps]
         # Other numbers are other cases, such as the slices of another patient.
         if all(re.search(r"\d", prefix) for prefix, _ in (first, second)) and first[0] != second[0]:
             continue
-        if (count := len(truths.keys() & maps.keys())) > best or (ways and count == best):
-            best, ways = count, [*(ways if count == best else []), (truths, maps)]
+        matched = len(truths.keys() & maps.keys())
+        if matched > best:
+            best, ways = matched, [(truths, maps)]
+        elif ways and matched == best:
+            ways.append((truths, maps))
     pairings = {frozenset((*t[n], *m[n]) for n in t.keys() & m.keys()) for t, m in ways}
     if len(pairings) != 1:
         return reference_maps, result_maps
@@ -183,23 +186,18 @@ def _maps_in(folder: Path) -> _Maps:
 def as_trials(pairs: Sequence[StoredPair]) -> list[Trial]:
     """An image is named after its reference. Rows without a number get the lowest free one."""
     paths = list(dict.fromkeys(pair.reference for pair in pairs))
-    names = dict(
-        zip(
-            paths, distinct_names([stem_of(p) for p in paths], [str(p) for p in paths]), strict=True
-        )
-    )
+    names = distinct_names([stem_of(path) for path in paths], [str(path) for path in paths])
+    images = dict(zip(paths, names, strict=True))
     taken: dict[tuple[Path, str], set[int]] = defaultdict(set)
-    for pair in (pair for pair in pairs if pair.number is not None):
+    for pair in pairs:
         numbers = taken[pair.reference, pair.method]
         if pair.number in numbers or not 0 <= (pair.number or 0) < 2**62:
             pair.number, pair.problem = None, f"trial {pair.number} is repeated or out of range"
-        else:
-            numbers.add(pair.number or 0)
-    free: dict[tuple[Path, str], int] = defaultdict(int)
+        elif pair.number is not None:
+            numbers.add(pair.number)
+    free = {key: filterfalse(numbers.__contains__, count()) for key, numbers in taken.items()}
     trials = []
     for pair in pairs:
-        key, number = (pair.reference, pair.method), pair.number
-        while number is None:
-            number, free[key] = None if free[key] in taken[key] else free[key], free[key] + 1
-        trials.append(Trial(names[pair.reference], pair.method, number))
+        number = next(free[pair.reference, pair.method]) if pair.number is None else pair.number
+        trials.append(Trial(images[pair.reference], pair.method, number))
     return trials

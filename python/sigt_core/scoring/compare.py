@@ -18,6 +18,7 @@ from sigt_core.images.roles import (
     as_references,
     check_not_continuous,
     check_not_levels,
+    is_plain,
     windowed_mask,
 )
 from sigt_core.images.soft_edges import solid_labels
@@ -57,7 +58,7 @@ def _by_windows(
     reference: Windows, result: Any, rules: MapRules, progress: Progress | None
 ) -> Score | None:
     """`None` if the maps must be read whole."""
-    from sigt_core.scoring.windowed import WindowedMaps, is_plain
+    from sigt_core.scoring.windowed import WindowedMaps
 
     load = partial(_whole_maps, reference, result, rules)
     if isinstance(result, Raster) and len(result.grid) == 2:

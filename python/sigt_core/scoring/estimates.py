@@ -9,7 +9,8 @@ from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.scoring.counts import Counts
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
+"""95% of the normal distribution lies within so many SDs."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Estimate:
 
 def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's interval, which unlike the normal one holds near 0 and 1."""
-    pull = _Z**2 / count
+    pull = Z_95**2 / count
     reach = math.sqrt(max(pull * share * (1 - share), 0) + pull**2 / 4)
     low, high = ((share + pull / 2 + sign * reach) / (1 + pull) for sign in (-1, 1))
     return float(max(low, 0)), float(min(high, 1))

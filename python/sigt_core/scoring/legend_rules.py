@@ -24,10 +24,9 @@ def with_references(legend: Legend, maps: _Maps) -> Legend:
         names, by_name = _number_names(legend, maps)
         # A table's colours and a palette's need not be the same, and its indices are numbers.
         as_colours = coding.as_colours or _is_painted(maps, coding)
-        coding = _with_greys(replace(coding, by_name=by_name, as_colours=as_colours), maps)
+        coding = replace(coding, by_name=by_name, as_colours=as_colours)
         legend = replace(legend, names=names)
-    else:
-        coding = _with_greys(coding, maps)
+    coding = _with_greys(coding, maps)
     legend = replace(legend, reference=coding, references=maps)
     labels = _labels(coding, maps)
     if UNLISTED in labels:

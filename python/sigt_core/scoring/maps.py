@@ -1,9 +1,9 @@
 """The pixels behind a score, which most scores never look at."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,10 +70,6 @@ class LazyMaps:
     @cached_property
     def _maps(self) -> "Maps | LazyMaps":
         return self.load()
-
-    def relabelled(self, changes: Mapping[int, int]) -> Self:
-        """`load` gives maps to which the legend has been applied."""
-        return replace(self)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(Maps, name):

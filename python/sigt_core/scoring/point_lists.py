@@ -48,10 +48,10 @@ _WKT = re.compile(r"(?:srid=(\d+);)?(?:(?:multi)?point ?z?m? ?|c)\(([^a-df-z]+)\
 class ListedPoint:
     row: lists.Row
     coordinates: tuple[float, ...]
-    """Empty if it is unlabelled."""
+    """Empty if it is unlabelled, as its `label` is."""
     system: str | None
     """`PIXELS`, a coordinate system's name, or `None` if the list does not say."""
-    label: str | None
+    label: str
     stratum: str | None
     weight: float | None
 
@@ -125,7 +125,7 @@ def _cell(row: lists.Row, column: str) -> str | None:
     return None if _MISSING.fullmatch(text) else text
 
 
-def _labels(rows: list[lists.Row], column: str) -> list[str | None]:
+def _labels(rows: list[lists.Row], column: str) -> list[str]:
     texts = [text and text.removeprefix("'") for text in (_cell(row, column) for row in rows)]
     keys = {text: class_key(text) for text in set(texts) if text}
     # Among names, "none" may be a class. ArcGIS fills its field with -1 until it is labelled.
@@ -133,7 +133,7 @@ def _labels(rows: list[lists.Row], column: str) -> list[str | None]:
     blanks: list[int | str] = ["none"] if words == {"none"} else []
     if column in ("grndtruth", "ground_truth"):
         blanks.append(-1)
-    return [text if text and keys[text] not in blanks else None for text in texts]
+    return [text if text and keys[text] not in blanks else "" for text in texts]
 
 
 def _class_column(path: Path, rows: list[lists.Row], columns: Collection[str]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sigt_core.images.labels import LabelsLike, as_labels
 from sigt_core.images.opening import Reader
-from sigt_core.images.roles import NO_LABEL, as_mask, gap_labels, windowed_mask
+from sigt_core.images.roles import NO_LABEL, as_mask, gap_labels, is_plain, windowed_mask
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
@@ -23,7 +23,6 @@ from sigt_core.scoring.rules import LabelSet, MapRules, PointOptions, map_rules
 from sigt_core.scoring.sample_design import weight_points
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.survey import Survey, survey, survey_windows
-from sigt_core.scoring.windowed import is_plain
 from sigt_core.support.errors import OptionError, SigtWarning, check_keywords
 from sigt_core.support.files import PathLike
 
@@ -201,13 +200,13 @@ def compare_points(
     is_usable = usable(sample, mapped.inside)
     sample, mapped = sample.only(is_usable), mapped.only(is_usable)
     sample = weight_points(sample, mapped, stratified=stratified, assume_random=assume_random)
-    is_assigned = ~np.isin(mapped.found, (*rules.unassigned, *gap_labels(mapped.labels)))
+    is_assigned = ~np.isin(mapped.at_points, (*rules.unassigned, *gap_labels(mapped.labels)))
     legend = with_results(legend, (contents,))
     if is_in_classes := rules.match == "none" or legend.states_results:
         if legend.problem:
             raise legend.refusal(legend.problem)
-        mapped.found = relabel(mapped.found, legend.result.labels(contents))
-        is_assigned &= mapped.found != NO_LABEL
+        mapped.at_points = relabel(mapped.at_points, legend.result.labels(contents))
+        is_assigned &= mapped.at_points != NO_LABEL
     score = _score(sample, mapped, is_assigned, rules)
     score.legend = legend_rows({"result": legend}, with_results=is_in_classes)
     score.gate = gate.of_points(score.accuracy, score.accuracy_as_numbered)
@@ -216,7 +215,7 @@ def compare_points(
 
 def _score(points: SamplePoints, mapped: Survey, is_assigned: Mask, rules: MapRules) -> PointScore:
     """A point where the map has no data is wrong, but that place is in no area."""
-    labels, scored = mapped.found, ~np.isin(points.classes, rules.legend.ignore)
+    labels, scored = mapped.at_points, ~np.isin(points.classes, rules.legend.ignore)
     is_assigned = is_assigned & mapped.covered & scored
     hits, unseen = np.zeros((2, len(labels)), bool)
     matching, hits[scored], unseen[scored] = _hits(

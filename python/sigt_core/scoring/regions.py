@@ -70,7 +70,3 @@ class RegionScore(Score):
             cells.append((-1, place, claimed - right))
         true, given, amounts = np.array(cells).T
         return true[amounts > 0], given[amounts > 0], amounts[amounts > 0]
-
-    @cached_property
-    def accuracy_as_numbered(self) -> float | None:
-        return None

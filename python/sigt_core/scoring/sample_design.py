@@ -27,7 +27,7 @@ def weight_points(
     if points.is_by_pixel:
         points = replace(points, weights=points.weights * survey.pixel_areas)
     if stratified or (points.is_stratified and not points.has_weights):
-        return _by_map_class(points, survey.found, survey.areas)
+        return _by_map_class(points, survey.at_points, survey.areas)
     if not assume_random and survey.covered.any():
         _check_against_map(points.only(survey.covered), survey.only(survey.covered))
     return points
@@ -58,7 +58,7 @@ def _check_against_map(points: SamplePoints, survey: Survey) -> None:
     """However points were drawn, their weights must reproduce the map's own shares."""
     labels = np.array(sorted(survey.areas))
     shares = np.array([survey.areas[label] for label in labels.tolist()]) / survey.area
-    groups = np.searchsorted(labels, survey.found)
+    groups = np.searchsorted(labels, survey.at_points)
     if (worst := unlikely_group(groups, points.weights, shares)) is None:
         return
     held, covers = groups == worst, f"which covers {100 * shares[worst]:.3g}% of it"

@@ -62,8 +62,7 @@ def read_points(
     listed = read_list(Path(path))
     if not (labelled := [point for point in listed if point.label]):
         raise DataError(f"{path}: no point has a class; label them first")
-    unlabelled = [point for point in listed if not point.label]
-    if unlabelled:
+    if unlabelled := [point for point in listed if not point.label]:
         _warn(f"{path}: {len(unlabelled)} point(s) have no class, and are not used")
     points = _without_repeats(labelled)
     pixels = pixels_of(points, grid, frame)
@@ -103,9 +102,7 @@ def _without_repeats(points: list[ListedPoint]) -> list[ListedPoint]:
     by_place: dict[object, ListedPoint] = {}
     for point in points:
         first = by_place.setdefault((point.system, point.coordinates), point)
-        if first.label != point.label and class_key(first.label or "") != class_key(
-            point.label or ""
-        ):
+        if first.label != point.label and class_key(first.label) != class_key(point.label):
             raise DataError(
                 f"{point.row}: this place is {point.label!r}, but is {first.label!r} in "
                 f"{first.row}; keep one"
@@ -117,18 +114,15 @@ def _classes(
     points: list[ListedPoint], class_names: Mapping[int, str]
 ) -> tuple[Array, dict[int, str], bool]:
     """Each point's class, the classes' names, and whether the numbers are the user's."""
-    keys = {text: class_key(text) for text in dict.fromkeys(p.label or "" for p in points)}
+    texts = [point.label for point in points]
+    keys = {text: class_key(text) for text in dict.fromkeys(texts)}
     words = [text for text, key in keys.items() if isinstance(key, str)]
     if words and not class_names:
         order = sorted(set(keys.values()), key=str)
         by_key = {key: number for number, key in enumerate(order, 1)}
         numbers = {text: by_key[key] for text, key in keys.items()}
         names = {number: text for text, number in reversed(numbers.items())}
-        return (
-            np.array([numbers[p.label or ""] for p in points]),
-            dict(sorted(names.items())),
-            False,
-        )
+        return np.array([numbers[text] for text in texts]), dict(sorted(names.items())), False
     numbers = {text: key for text, key in keys.items() if isinstance(key, int)}
     for text in words:
         labels = [label for label, name in class_names.items() if class_key(name) == keys[text]]
@@ -141,9 +135,9 @@ def _classes(
             )
         numbers[text] = labels[0]
     for point in points:
-        if abs(numbers[point.label or ""]) >= 2**63:
+        if abs(numbers[point.label]) >= 2**63:
             raise DataError(f"{point.row}: the class {point.label} is too large for a label")
-    return np.array([numbers[p.label or ""] for p in points]), dict(class_names), True
+    return np.array([numbers[text] for text in texts]), dict(class_names), True
 
 
 def _stratum(point: ListedPoint) -> str:

@@ -23,7 +23,7 @@ Places = tuple[Array, ...]
 
 @dataclass
 class Survey:
-    found: Array
+    at_points: Array
     """The map's label at each point."""
     covered: Mask
     """Whether the map has data at each point."""
@@ -42,7 +42,7 @@ class Survey:
         return sum(self.areas.values())
 
     def only(self, chosen: Mask) -> Self:
-        by_point = ("found", "covered", "inside", "pixel_areas")
+        by_point = ("at_points", "covered", "inside", "pixel_areas")
         return replace(self, **{name: getattr(self, name)[chosen] for name in by_point})
 
 

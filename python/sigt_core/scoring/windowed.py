@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from sigt_core.images.labels import LabelMap, as_labels
-from sigt_core.images.raster import Raster, intersect_masks
+from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import (
     MOST_FRACTIONS,
     as_references,
@@ -29,11 +29,6 @@ from sigt_core.scoring.score import Score
 from sigt_core.support.errors import about
 
 R = TypeVar("R")
-
-
-def is_plain(head: Raster) -> bool:
-    """Whether each value is a label by itself, whatever the rest of the map holds."""
-    return head.bands == 1 and head.opacity is None and not head.lossy and not head.others
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ import msgspec
 from sigt_core.scoring.gate import Gate
 from sigt_core.store.database import FILE_NAME, connect, format_of, pack, to_json
 from sigt_core.store.experiment import Experiment, Pictures
+from sigt_core.store.memory import Store
 from sigt_core.store.migration import migrate
 from sigt_core.store.reading import Reader, decode_trial
 from sigt_core.store.records import Facts, MethodRecord, Outcome, Part, Plan, Trial
@@ -79,7 +80,7 @@ def _explain_errors(folder: Path) -> Iterator[None]:
         raise OutputError(f"{path}: it cannot be used ({error}); choose another folder") from error
 
 
-class FolderStore:
+class FolderStore(Store):
     """Repeating a command resumes its experiment, unless that is finished and ran users' code.
     If an image or a method turns out to have changed, a new experiment starts and the old stays.
     """
@@ -87,7 +88,8 @@ class FolderStore:
     is_persistent = True
 
     def __init__(self, folder: Path, database: sqlite3.Connection, plan: Plan, reuse: bool) -> None:
-        self._folder, self._database, self._plan, self._may_reuse = folder, database, plan, reuse
+        super().__init__(plan)
+        self._folder, self._database, self._may_reuse = folder, database, reuse
         self._key = sha256(to_json(msgspec.structs.replace(plan, versions={})).encode()).hexdigest()
         # An experiment that a gate has judged may be a baseline, so it is never resumed.
         query = "SELECT number, is_finished FROM experiments WHERE key = ? AND gate IS NULL"

@@ -1,7 +1,6 @@
-"""The interface of a store, and the store in memory for experiments without a run folder."""
+"""The store in memory, for experiments without a run folder."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 from sigt_core.scoring.gate import Gate
 from sigt_core.store.experiment import GALLERY_SIZE, Experiment, Pictures
@@ -17,34 +16,9 @@ from sigt_core.store.records import (
 )
 
 
-class Store(Protocol):
-    is_persistent: bool
+class Store:
+    """Keeps one experiment in memory. `FolderStore` keeps it on disk instead, and can resume."""
 
-    def add_image(
-        self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
-    ) -> bool:
-        """Records an image, which `key` identifies, and says whether its maps are wanted."""
-
-    def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
-        """A trial that must come out the same again before its method may resume."""
-
-    def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
-        """Records whether the repeated trial gave the same result."""
-
-    def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
-        """The trials that need not be run again, which now belong to this experiment."""
-
-    def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None: ...
-
-    def commit(self, *, if_due: bool = False) -> bool:
-        """Returns whether every trial that was added is now saved."""
-
-    def finish(self) -> Experiment: ...
-
-    def save_gate(self, gate: Gate) -> None: ...
-
-
-class MemoryStore:
     is_persistent = False
 
     def __init__(self, plan: Plan) -> None:
@@ -57,6 +31,7 @@ class MemoryStore:
     def add_image(
         self, part: Part, key: str, facts: Facts, pictures: Callable[[], Pictures | None]
     ) -> bool:
+        """Records an image, which `key` identifies, and says whether its maps are wanted."""
         self._facts[part.label, part.first] = facts
         wants_maps = part.first == 0 and len(self._pictures) < GALLERY_SIZE
         if wants_maps:
@@ -64,12 +39,14 @@ class MemoryStore:
         return wants_maps
 
     def trial_to_repeat(self, part: Part, method: MethodRecord) -> Trial | None:
+        """A trial that must come out the same again before its method may resume."""
         return None
 
     def record_repeat(self, method: MethodRecord, *, is_same: bool) -> None:
-        """Nothing is ever resumed here."""
+        """Records whether the repeated trial gave the same result."""
 
     def reuse(self, part: Part, method: MethodRecord) -> list[Trial]:
+        """The trials that need not be run again, which now belong to this experiment."""
         return []
 
     def add_trials(self, part: Part, method: MethodRecord, outcomes: list[Outcome]) -> None:
@@ -79,6 +56,7 @@ class MemoryStore:
                 self._maps[part.label, method.text, trial.trial] = label_map
 
     def commit(self, *, if_due: bool = False) -> bool:
+        """Returns whether every trial that was added is now saved."""
         return True
 
     def save_gate(self, gate: Gate) -> None:

@@ -14,7 +14,7 @@ else:
     import functools
 
     class cached_property(functools.cached_property):  # noqa: N801
-        def __get__(self, instance: Any, owner: Any = None) -> Any:
+        def __get__(self, instance: object, owner: type | None = None) -> Any:
             if instance is None:
                 return self
             value = instance.__dict__[self.attrname] = self.func(instance)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
 
 from sigt_core.plugins.options import fields_of
 from sigt_core.plugins.resolve import resolve
@@ -11,11 +10,6 @@ from sigt_core.support.errors import OptionError
 from sigt_core.trials.method import Method
 
 CommandsLike = str | Sequence[str] | Mapping[str, str] | None
-
-
-class ProgramOptions(TypedDict, total=False):
-    exec: CommandsLike
-    exec_output: str | None
 
 
 def with_programs(

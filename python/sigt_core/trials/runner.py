@@ -3,8 +3,8 @@
 import operator
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from sigt_core.support.errors import OptionError, WorkerLostError
 from sigt_core.support.limits import whole_number
@@ -19,16 +19,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 Progress = Callable[[int, int], object]
 """Is called with how much is done, and how much there is in all."""
-
-
-class RunnerOptions(TypedDict, total=False):
-    """The keywords that make a `Runner`."""
-
-    jobs: int | None
-    scheduler: "str | Client | None"
-    timeout: float | None
-    worker: bool
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -57,7 +47,7 @@ class Runner:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         """From a public function's keywords, among which there may be others."""
-        return cls(**{name: options[name] for name in RunnerOptions.__optional_keys__ & {*options}})
+        return cls(**{f.name: options[f.name] for f in fields(cls) if f.name in options})
 
     def runs_here(self, *, is_trusted: bool) -> bool:
         is_sent = self.jobs is not None or self.scheduler is not None or self.timeout is not None

@@ -7,13 +7,16 @@ import time
 import warnings
 from collections.abc import Collection
 from concurrent import futures
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sigt_core.kernels.threads import set_threads, thread_count
 from sigt_core.support.errors import OptionError, WorkerLostError, import_extra
 from sigt_core.trials.workers.job import CRASHED, Answer, Request, Routine
 from sigt_core.trials.workers.pool import Pending, Pool
 from sigt_core.trials.workers.worker import Worker
+
+if TYPE_CHECKING:
+    from sigt_core.libraries.image import LibraryImage
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 120
@@ -43,7 +46,7 @@ class Cluster(Pool):
         self.capacity = max(threads, 1)
         return int(threads)
 
-    def submit(self, routine: Routine, item: Any, image: Any = None) -> Pending:
+    def submit(self, routine: Routine, item: Any, image: "LibraryImage | None" = None) -> Pending:
         arguments = routine.request(item), image and self._shared(image), os.getpid(), self._token
         pending: Pending = self._executor.submit(_answer_on_cluster, *arguments)
         return pending

@@ -67,7 +67,9 @@ class InProcess(Pool):
             return None
         return routine, k, pixels.shape, len(image.reduction.points).bit_length()
 
-    def batch_size(self, routine: Routine, image: Any, k: int | None, left: int, total: int) -> int:
+    def batch_size(
+        self, routine: Routine, image: "LibraryImage", k: int | None, left: int, total: int
+    ) -> int:
         self._start_helpers(total)
         kind = self._kind(routine, image, k) if self._ready else None
         if kind is None:
@@ -77,7 +79,7 @@ class InProcess(Pool):
         seconds = self._trial_seconds[kind]
         return min(math.ceil(_BATCH_SECONDS / seconds), left) if seconds else left
 
-    def submit(self, routine: Routine, item: Any, image: Any = None) -> Pending:
+    def submit(self, routine: Routine, item: Any, image: "LibraryImage | None" = None) -> Pending:
         future: Pending = futures.Future()
         kind = image and self._kind(routine, image, item.k)
         trial_seconds = self._trial_seconds.get(kind)
@@ -86,7 +88,7 @@ class InProcess(Pool):
             while self._unfinished():
                 self.wait(self._shared)
             self.capacity = 1
-        elif self._ready:
+        elif image and self._ready:
             self.capacity = 2 * len(self._ready) + 2
             if trial_seconds and _is_worth_sending(image, trial_seconds * len(item.numbers)):
                 self._shared = [*self._unfinished(), future]
@@ -100,7 +102,7 @@ class InProcess(Pool):
         results = list(routine.function(image, item))
         cpu_seconds, seconds = process_time() - cpu_started, perf_counter() - started
         self._timed_trials += len(results)
-        if kind is not None:
+        if image and kind is not None:
             is_small = cpu_seconds < _ONE_CORE * seconds
             self._trial_seconds[kind] = seconds / len(results) if is_small else None
             if is_small and _is_worth_sending(image, seconds):

@@ -7,12 +7,15 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent import futures
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import WorkerLostError
 from sigt_core.support.threads import some_ahead
 from sigt_core.trials.workers.job import Answer, Request, Routine
+
+if TYPE_CHECKING:
+    from sigt_core.libraries.image import LibraryImage
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,7 +30,7 @@ class Pool(ABC):
     """How many jobs to have under way."""
 
     @abstractmethod
-    def submit(self, routine: Routine, item: Any, image: Any = None) -> Pending:
+    def submit(self, routine: Routine, item: Any, image: "LibraryImage | None" = None) -> Pending:
         """A worker keeps its last `image`, so that it is not sent again."""
 
     @abstractmethod
@@ -39,7 +42,9 @@ class Pool(ABC):
         finished = futures.wait(pending, return_when=futures.FIRST_COMPLETED).done
         return {future: future.result() for future in finished}
 
-    def batch_size(self, routine: Routine, image: Any, k: int | None, left: int, total: int) -> int:
+    def batch_size(
+        self, routine: Routine, image: "LibraryImage", k: int | None, left: int, total: int
+    ) -> int:
         """How many of a method's trials that are `left` to submit. The plan has `total` left."""
         return -(-left // self.capacity)
 
@@ -88,7 +93,7 @@ class Processes(Pool):
             self._idle.put(worker)
         self._waiters = futures.ThreadPoolExecutor(self.capacity)
 
-    def submit(self, routine: Routine, item: Any, image: Any = None) -> Pending:
+    def submit(self, routine: Routine, item: Any, image: "LibraryImage | None" = None) -> Pending:
         return self._waiters.submit(self._ask_idle_worker, routine.request(item), image)
 
     def _ask_idle_worker(self, request: Request, image: object) -> Answer:
