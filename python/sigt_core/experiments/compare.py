@@ -145,7 +145,7 @@ def compare(
     75.0
     """
     if not (reference is None) == (result is None) == (pairs is not None):
-        raise OptionError("give REFERENCE and RESULT, or --pairs LIST.csv")
+        raise OptionError("give a reference and a result, or --pairs LIST.csv")
     if (stratified or assume_random) and not is_points(reference):
         raise OptionError("--stratified and --assume-random are for points as the reference")
     if options:

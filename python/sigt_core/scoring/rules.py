@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Self, TypedDict
+from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
@@ -55,15 +55,20 @@ class MapRules:
     mask: LabelsLike | None = None
     is_match_assumed: bool = True
 
-    def on_grid(self, grid: Shape, frame: Frame | None) -> Self:
+    def on_grid(self, grid: Shape, frame: Frame | None) -> "MapRules":
         """As a score keeps them: with a spacing for each of these axes, and without the mask."""
         if self.spacing is None and self.mask is None:
             return self
         spacing = self.spacing and geometry_of(grid, self.spacing, [frame]).spacing
-        return replace(self, spacing=spacing, mask=None)
+        return MapRules(
+            self.legend, self.match, self.unassigned, self.background, spacing, self.threshold
+        )
 
 
 def map_rules(ignore: LabelSet, match: str | None, options: MapOptions) -> MapRules:
+    if ignore is None and match is None and not options:
+        # The checks would add to a small comparison's time.
+        return MapRules()
     threshold = options.get("threshold")
     if threshold is not None and not math.isfinite(threshold):
         raise OptionError(f"the threshold must be a finite number, not {threshold}")
