@@ -55,8 +55,6 @@ def faults(found, *, is_member=False):
     if not found.docstring:
         yield f"{found.path} has no docstring"
         return
-    if found.docstring.value.startswith("Internal:") and is_member:
-        return
     own, start = sections(found.docstring), found.members.get("__init__")
     # A record's fields are its arguments, and are documented as attributes.
     function = found if found.is_function else start if start and start.lineno else None

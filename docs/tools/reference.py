@@ -9,12 +9,9 @@ from sigt_core.support import defaults
 
 class Tidy(griffe.Extension):
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
-        """Leaves out the members whose docstring starts with "Internal:"."""
+        """Shows our `cached_property` as an attribute: Griffe knows only the standard library's."""
         for name, member in list(cls.members.items()):
-            if member.docstring and member.docstring.value.startswith("Internal:"):
-                del cls.members[name]
-            elif any(str(d.value) == "cached_property" for d in getattr(member, "decorators", ())):
-                # Griffe knows only the standard library's.
+            if any(str(d.value) == "cached_property" for d in getattr(member, "decorators", ())):
                 known = {"lineno": member.lineno, "docstring": member.docstring}
                 cls.set_member(name, griffe.Attribute(name, **known))
 
