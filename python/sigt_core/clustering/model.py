@@ -24,12 +24,13 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import Reader, images_of
 from sigt_core.kernels import Points, means
 from sigt_core.kernels.arrays import Array, to_array
-from sigt_core.plugins.api import Plugin, SpatialClusterer
+from sigt_core.plugins.api import Plugin, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.estimators import EstimatorFit
 from sigt_core.plugins.options import build, name_of, options_of
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, resolve
 from sigt_core.plugins.steps import Step
+from sigt_core.plugins.user_files import without_user_files
 from sigt_core.support.errors import DataError, OptionError, PluginError, SigtError, about
 from sigt_core.support.files import (
     RESULT_MARK,
@@ -263,6 +264,7 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
         model.colors = np.nan_to_num(clusters.colors).tolist()
     if fit.thresholds is not None:
         model.thresholds = np.array(fit.thresholds, np.float64).tolist()
+        model.numbers = clusters.numbers.tolist()
     if fit.parameters is not None:
         model.clusterer = name_of(clusters.clusterer)
         model.options = _plain_options(clusters.clusterer)
@@ -272,8 +274,8 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
     elif isinstance(fit, EstimatorFit):
         model.numbers = clusters.numbers.tolist()
         code.clusterer = fit.predictor
-        if moved := clusters.partition.moved_by_centers(clusters.points):
-            why = f"its centres would label {moved:.2%} of the pixels otherwise than the estimator"
+        if not fit.has_own_centers or clusters.partition.moved_by_centers(clusters.points):
+            why = "the nearest centre would label pixels otherwise than the estimator does"
             code.why_unsavable = f"{why}; pickle it, or use a plugin such as gmm"
     elif fit.thresholds is None and (moved := clusters.partition.moved_by_centers(clusters.points)):
         raise OptionError(
@@ -283,7 +285,7 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
         )
     for step in code.steps:
         if registry().origin(type(step)) is None:
-            code.why_unsavable = f"its step {name_of(step)} is no installed plugin"
+            code.why_unsavable = f"its step {name_of(step)} is no installed plugin; install it"
     return model
 
 
@@ -322,7 +324,7 @@ def predictor_of(model: Model) -> Predictor:
 
 
 def _installed_step(saved: SavedStep) -> Step:
-    with about(f"the model's step, {saved.name}"):
+    with about(f"the model's step, {saved.name}"), without_user_files():
         cls: type[Step] = _installed("step", saved.name, "install it")
         return build(cls, saved.options)
 
@@ -338,7 +340,11 @@ def _clusterer_of(model: Model) -> Runnable | None:
         cls = clusterer or _installed("clusterer", model.clusterer, remedy)
         if cls.apply_model is SpatialClusterer.apply_model:
             raise DataError("it applies no models")
-        return resolve(cls, model.options)
+        if cls.apply_model is SpectralClusterer.apply_model:
+            # It would only take the nearest centre.
+            return None
+        with without_user_files():
+            return resolve(cls, model.options)
 
 
 def _installed(kind: str, name: str, remedy: str) -> type[Any]:
@@ -354,6 +360,7 @@ def read_as_fitted(model: Model, options: SourceOptions, images: ImageLike) -> N
     """Sets the options to open these images for the model."""
     options.reader = model.reading.reader_for(images, options.reader)
     options.model_reading = model.reading
+    options.model_bands = model.reading.bands or model.bands
     if isinstance(_clusterer_of(model), SpatialClusterer):
         options.sample = "all"
 
@@ -388,7 +395,8 @@ def _check_scale(model: Model, features: Features) -> None:
         # A dark tile of the same type is on the same scale, however dark it is.
         limits = np.iinfo(dtype)
         is_dim &= dtype.name != (model.dtype or "uint8")
-        is_dim |= colors.min() < limits.min - 1 or colors.max() > limits.max
+        is_past_type = colors.min() < limits.min - 1 or colors.max() > limits.max
+        is_dim |= is_past_type and dtype.name != model.dtype
     is_bright = _largest_mean(points) > _TOO_BRIGHT * max(abs(fitted_low), abs(fitted_high))
     gap = max(fitted_low - high, low - fitted_high)
     is_far = model.range is not None and gap > _TOO_BRIGHT * (fitted_high - fitted_low) > 0

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 import numpy as np
 
 from sigt_core.clustering.reading import Reading
+from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.formats import band_names
 from sigt_core.images.image import Image, ImageLike, ready_image, with_data, with_known_axes
 from sigt_core.images.labels import LabelsLike
@@ -98,6 +99,19 @@ class Source:
         return picture
 
 
+def _axis_of(stored: object, bands: int) -> ChannelAxis:
+    """Of an array that does not say: the only axis that can hold so many bands."""
+    if isinstance(stored, Raster) and stored.axes == "unknown":
+        stored = stored.values
+    if not isinstance(stored, np.ndarray):
+        return "auto"
+    if bands == 1:
+        # A last axis of up to four is colour, which the model will refuse.
+        return None if stored.ndim == 3 and stored.shape[-1] > 4 else "auto"
+    axes = [axis for axis, side in enumerate(stored.shape) if side == bands]
+    return axes[0] if len(axes) == 1 and (stored.ndim > 2 or axes == [1]) else "auto"
+
+
 @dataclass
 class SourceOptions:
     """How to open each image."""
@@ -109,10 +123,14 @@ class SourceOptions:
     """With a number any picture is read by windows, with "all" none, and else the large ones."""
     model_reading: Reading = _AS_STORED
     """That of the model which is to label it."""
+    model_bands: int | None = None
+    """How many its images had, which tells an array's axes."""
     progress: Progress | None = None
 
     def open(self, image: ImageLike) -> Source:
         stored, axis = self.reader.image(image), self.reader.channel_axis
+        if axis == "auto" and self.model_bands:
+            axis = _axis_of(stored, self.model_bands)
         if isinstance(stored, Windows) and stored.is_large and self.sample != "all":
             source = self._by_windows(stored)
         elif isinstance(self.sample, int):

@@ -108,6 +108,8 @@ def _fresh_copy(
 class EstimatorFit(Fit):
     predictor: SpectralClusterer | None = None
     """Labels other points with the fitted estimator, which cannot be saved as data."""
+    has_own_centers: bool = False
+    """Whether the centres are the estimator's, so that they may stand for it in a file."""
 
 
 class PointEstimator(SpectralClusterer):
@@ -142,11 +144,17 @@ class PointEstimator(SpectralClusterer):
         predictor = _Predictor(estimator, np.unique(labels))
         indices = predictor.used_labels.searchsorted(labels)
         centers = kernels.means(points, indices, len(predictor.used_labels))
-        if np.shape(getattr(estimator, "cluster_centers_", ()))[1:] == (points.bands,):
+        has_centers = np.shape(getattr(estimator, "cluster_centers_", ()))[1:] == (points.bands,)
+        if has_centers:
             centers = estimator.cluster_centers_[predictor.used_labels]
         shares = predictor.memberships(points)
         return EstimatorFit(
-            centers, indices, memberships=shares, details=details, predictor=predictor
+            centers,
+            indices,
+            memberships=shares,
+            details=details,
+            predictor=predictor,
+            has_own_centers=has_centers,
         )
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -21,10 +22,25 @@ ORIGIN = "__sigt_origin__"
 _NEVER_HIDDEN = {*sys.stdlib_module_names, "__main__", "numpy", "sigt_core"}
 
 
+_IS_READING_DATA = ContextVar("is_reading_data", default=False)
+
+
+@contextmanager
+def without_user_files() -> Iterator[None]:
+    """While plugins are built from a data file, whose options must not name code to run."""
+    token = _IS_READING_DATA.set(True)
+    try:
+        yield
+    finally:
+        _IS_READING_DATA.reset(token)
+
+
 class FromFile:
     """A function in a user's file. It carries the source, so a worker runs the very same code."""
 
     def __init__(self, path: Path, name: str) -> None:
+        if _IS_READING_DATA.get():
+            raise PluginError(f"it names the code {path}, which a data file may not run")
         check_readable(path)
         self.path = path.resolve()
         self.name = name

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model
@@ -223,7 +223,10 @@ def fit(
     options = {name: keywords.pop(name) for name in list(keywords) if name not in _KEYWORDS}
     keywords = {n: v for n, v in keywords.items() if v is not None or n == "channel_axis"}
     keywords["keep_labels"] = False
+    images = list(images) if isinstance(images, Iterator) else images
     request = parse_request(images, k, clusterer, keywords, options, is_one_model=True)
+    if "min_size" in keywords and not request.targets.paths:
+        raise OptionError("--min-size is no part of a model; give it to segment, with the model")
     if request.many is None or request.targets.paths:
         result = _run(request)
         assert not isinstance(result, list)
