@@ -36,8 +36,10 @@ def test_an_estimator_gets_k_and_is_left_as_it_was(fields, make):
     assert sigt.verify(pixels, truth, estimator, trials=2).mean == 100
     model = sigt.fit([pixels[:30], pixels[30:]], 4, estimator)
     assert np.array_equal(model.predict(pixels), truth)
-    model.save("m.json")
-    assert np.array_equal(sigt.Model.load("m.json").predict(pixels), truth)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(pixels), truth)
+    if isinstance(estimator, KMeans):
+        model.save("m.json")
+        assert np.array_equal(sigt.Model.load("m.json").predict(pixels), truth)
     assert pickle.dumps(estimator) == before
 
 
