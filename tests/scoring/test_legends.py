@@ -74,7 +74,7 @@ def test_white_may_have_sixteen_bits():
 def test_to_ignore_blue_is_not_to_ignore_a_white_tile():
     for folder in ("truth", "model"):
         save(folder, bands(PURPLE, BLUE), bands(WHITE, WHITE))
-    results = sigt.compare("truth", "model", match="none", ignore=0x0000FF)
+    results = sigt.compare("truth", "model", match="none", ignore="#0000ff")
     assert (results.failed, pooled_dice(results)) == (0, {"#804080": 1, "#ffffff": 1})
 
 

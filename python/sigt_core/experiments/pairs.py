@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -149,15 +149,22 @@ def _check_units(scored: list[Scored]) -> None:
         )
 
 
-def _note_renumbering(scored: list[Scored]) -> None:
+def _note_renumbering(scored: list[Scored], legends: Mapping[str, Legend]) -> None:
     """One case may lack the class that a model confuses its own with, so all of them must tell."""
-    classes = {value for row in scored for contents in row.references for value in contents.values}
-    labels: dict[str, set[int]] = defaultdict(set)
+    methods = {method for method, legend in legends.items() if _names_classes(legend)}
     for row in scored:
-        labels[row.trial.clusterer].update(*(contents.values for contents in row.results))
-    for row in scored:
-        if row.trial.as_numbered is None and labels[row.trial.clusterer] <= classes:
+        if row.trial.as_numbered is None and row.trial.clusterer in methods:
             row.trial.as_numbered = row.as_numbered
+
+
+def _names_classes(legend: Legend) -> bool:
+    """Whether a method's labels seem to be the references' classes, rather than clusters."""
+    classes = legend.stored_as(legend.reference, legend.references).keys()
+    meant = legend.stored_as(legend.result, legend.results).keys()
+    if legend.problem or (legend.pairs_levels and 0 not in classes):
+        return False
+    # Clusters that are counted from another start than the classes also have a label too many.
+    return meant <= classes or (min(meant) == min(classes) and len(meant & classes) > 1)
 
 
 def _parts(rows: Rows) -> list[Part]:
@@ -206,7 +213,7 @@ def _score_all(plan: Plan, rows: Rows, maps: StoredMaps, runner: Runner) -> Expe
             facts |= {(row.trial.image, 0): row.facts} if row.facts else {}
     if any(score.is_distance for score in plan.metrics):
         _check_units(scored)
-    _note_renumbering(scored)
+    _note_renumbering(scored, maps.legends)
     if maps.legends:
         _note_legends(plan, maps)
     trials = [row.trial for row in scored]
@@ -242,18 +249,43 @@ def _legends(scored: list[Scored], maps: StoredMaps) -> dict[str, Legend]:
     for method in dict.fromkeys(row.trial.clusterer for row in scored):
         files = (c for row in scored if row.trial.clusterer == method for c in row.results)
         legends[method] = with_results(legend, tuple(dict.fromkeys(files)))
-        if maps.rules.match == "none" and (problem := legends[method].problem):
-            raise legends[method].refusal(f"{method}: {problem}")
+        if maps.rules.match == "none":
+            rows = (row for row in scored if row.trial.clusterer == method)
+            if problem := legends[method].problem or _stray_value(legends[method], rows, maps):
+                raise legends[method].refusal(f"{method}: {problem}")
         # A class that one method invents has the same label if the next does too.
         legend = replace(legend, names=legends[method].names)
     return legends
+
+
+def _alone(row: Scored, maps: StoredMaps) -> Legend:
+    return with_results(with_references(maps.rules.legend, row.references), row.results)
+
+
+def _stray_value(whole: Legend, rows: Iterable[Scored], maps: StoredMaps) -> str | None:
+    """One odd pixel must not part the numbers and grey levels that a case by itself pairs up."""
+    if whole.result.as_colours or whole.is_colours:
+        return None
+    classes = whole.stored_as(whole.reference, whole.references)
+    given = whole.stored_as(whole.result, whole.results)
+    for row in rows:
+        if row.results and (alone := _alone(row, maps)).pairs_levels and not alone.problem:
+            for value, label in alone.result.labels(row.results[0]).items():
+                meant = whole.result.by_value.get(value, value)
+                is_parted = meant not in classes or label not in given
+                if is_parted and label in classes and label not in (value, meant):
+                    return f"its {value} seems the reference's {label}, but not all files fit that"
+    return None
 
 
 def _is_misread(row: Scored, maps: StoredMaps) -> bool:
     if not row.references:
         return False
     whole = maps.legends[row.trial.clusterer]
-    alone = with_results(with_references(maps.rules.legend, row.references), row.results)
+    alone = _alone(row, maps)
+    is_renamed = maps.rules.legend.names and alone.names.keys() != whole.names.keys()
+    if is_renamed or alone.ignore != whole.ignore:
+        return True
     return any(
         alone.reference.labels(contents) != whole.reference.labels(contents)
         for contents in row.references

@@ -19,6 +19,7 @@ from sigt_core.experiments.scores import Scores, choose_scores
 from sigt_core.kernels.build import __version__
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
+from sigt_core.libraries.shared_classes import with_shared_classes
 from sigt_core.scoring.legend import ClassesLike, Legend
 from sigt_core.scoring.legend_record import legend_rows
 from sigt_core.store.memory import Store
@@ -117,7 +118,12 @@ def run_experiment(
     plan.legend = legend_rows({"result": rules.legend}, with_results=False)
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
-    tasks = [Task(item.source, item.k, [works[m] for m in item.methods]) for item in series]
+    sources = {item.source: item.source for item in series}
+    if any(record.is_per_class or record.label is not None for record in scores.records):
+        sources = with_shared_classes(list(sources), rules.legend, scores.metrics)
+    tasks = [
+        Task(sources[item.source], item.k, [works[m] for m in item.methods]) for item in series
+    ]
     runner = Runner.of(options)
     has_report = output is not None and options.get("report", True)
     with (

@@ -61,6 +61,8 @@ class LabelMap:
     """The classes' names by label, if the file gives them."""
     outside: int | None = None
     """The label of all that lies beyond its edges, if that is known."""
+    is_one_bit: bool = False
+    """Whether its file has one bit for each pixel, so that 1 is white."""
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.labels, dtype=dtype, copy=copy)
@@ -278,6 +280,7 @@ def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
     check_size(values.shape[: values.ndim - has_bands])
     label_map = LabelMap(values, frame=raster.frame, source=raster.source, notes=raster.notes)
     label_map.names, label_map.outside = raster.names if threshold is None else {}, raster.outside
+    label_map.is_one_bit = raster.bits == 1
     values = label_values.as_picture(values) if has_bands else values
     if has_bands and values.shape[-1] == 3 and label_values.is_grey(values):
         values = values[..., 0]

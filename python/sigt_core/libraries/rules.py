@@ -41,7 +41,7 @@ class Rules:
     channel_axis: ChannelAxis = "auto"
     raw: Mapping[str, Any] = field(default_factory=dict)
     use_bands: Bands = None
-    background: tuple[int, ...] = ()
+    background: tuple[int | str, ...] = ()
     spacing: tuple[float, ...] | None = None
     stack: bool = False
     resample: bool = False
@@ -110,14 +110,14 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
 
 
 def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> LibraryImage:
-    from sigt_core.scoring.point_score import check_match, points_in_classes, usable
+    from sigt_core.scoring.point_score import check_match, point_names, points_in_classes, usable
     from sigt_core.scoring.sample_design import check_against_image
     from sigt_core.scoring.sample_points import read_points
 
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
     legend = rules.full_legend
     points, legend = points_in_classes(
-        read_points(path, ready.grid, ready.frame, legend.names), legend
+        read_points(path, ready.grid, ready.frame, point_names(legend)), legend
     )
     points = points.only(usable(points, ready.mask()[points.places]))
     check_match(points, rules.match)
@@ -156,12 +156,14 @@ def _ground_truth(
     if rules.background and reference.outside is None and reference.frame and image.frame:
         with about(f"{reference._named('the reference')} and {other}"):
             if placement(reference.frame, reference.shape, image.frame, image.grid):
-                reference = replace(reference, outside=rules.background[0])
+                reference = replace(
+                    reference, outside=rules.legend.labels_of(rules.background[0])[0]
+                )
     reference = reference._on_grid("the reference", image.grid, image.frame, other)
     valid = intersect_masks(image.valid, reference.valid)
     reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
     legend = applied or rules.full_legend
     truth = GroundTruth(reference, valid, MapRules(legend, rules.match, spacing=rules.spacing))
     truth = truth if applied else truth.in_classes()
-    truth.rules.background = tuple(map(truth.legend.label_of, rules.background))
+    truth.rules.background = truth.legend.labels_of(*rules.background)
     return truth

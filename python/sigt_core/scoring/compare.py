@@ -192,7 +192,7 @@ def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
     inside = None if rules.mask is None else as_mask(rules.mask, reference.shape, frame)
     valid = intersect_masks(reference.valid, inside)
     truth = GroundTruth(reference, valid, rules.on_grid(reference.shape, frame))
-    if legend is not NO_LEGEND:
+    if legend is not NO_LEGEND or rules.background:
         truth = truth.in_classes()
         if legend.has_blends and result.fractions is None and solid_labels(result):
             result = without_blends(result, legend)

@@ -33,6 +33,7 @@ NO_MAP = LabelMap(np.empty(0, np.uint8))
 def without_blends(drawing: LabelMap, legend: Legend) -> LabelMap:
     coding = legend.reference
     values = {*coding.by_value, *(coding.by_colour if drawing.is_colours else ()), *legend.ignore}
+    values |= {*legend.labels_of(*legend.ignored_values)}
     if not drawing.is_colours:
         values |= {colour & 255 for colour in coding.by_colour if colour % 0x010101 == 0}
     others = (remove_antialiasing(LabelMap(other), values).labels for other in drawing.others)
@@ -86,7 +87,9 @@ class GroundTruth:
             legend = with_references(legend, contents)
         labels, *others = map(relabel, arrays, map(legend.reference.labels, contents))
         reference = replace(reference, labels=labels, others=tuple(others))
-        return GroundTruth(reference, self.valid, replace(self.rules, legend=legend))
+        background = legend.labels_of(*self.rules.background_values)
+        rules = replace(self.rules, legend=legend, background=background)
+        return GroundTruth(reference, self.valid, rules)
 
     def counted(self, reference: Array) -> Mask:
         """The pixels that have data and a class that is not ignored."""

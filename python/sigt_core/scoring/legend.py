@@ -4,6 +4,7 @@ A class goes by its label, which is one of the values by which the references st
 `stated_legend.py` reads what the user says of that, and `legend_rules.py` fills in the rest.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -15,17 +16,29 @@ from sigt_core.images.labels import LabelMap
 from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, look_up
 from sigt_core.kernels.tables import labels_in
-from sigt_core.support.errors import LegendError
+from sigt_core.support.errors import LegendError, OptionError, unknown
 from sigt_core.support.files import PathLike
 
 ClassesLike = PathLike | Mapping[Any, Any] | list[str] | None
 GREY = 0x010101
 """Times a grey level, its colour."""
+WHITE = 255 * GREY
+UNLISTED = NO_LABEL + 1
+"""The label of a reference's value that a legend should have listed."""
+UNSTORED = NO_LABEL + 2
+"""A label that no stored value has by itself."""
 _MOST_ROWS_TO_EDIT = 40
 
 
 def colour_text(colour: int) -> str:
     return f"#{colour:06x}"
+
+
+def colour_of(value: int | str) -> int | None:
+    """Of `#rrggbb`, or of a number among colours, where a grey level is that grey."""
+    if isinstance(value, int):
+        return value * GREY if 0 <= value < 256 else value
+    return int(value[1:], 16) if re.fullmatch(r"#[0-9a-fA-F]{6}", value) else None
 
 
 @lru_cache(8)
@@ -44,6 +57,7 @@ class Contents(NamedTuple):
     channels: int = 0
     names: tuple[tuple[int, str], ...] = ()
     """Those of its segments, if no two are the same."""
+    is_one_bit: bool = False
 
     @classmethod
     def of(cls, labels: LabelMap, values: Array, unassigned: Iterable[int] = ()) -> "Contents":
@@ -53,7 +67,7 @@ class Contents(NamedTuple):
         names = tuple(labels.names.items())
         if names and len({name.casefold() for _, name in names}) < len(names):
             names = ()
-        return cls(listed, labels.is_colours, palette, labels.channels, names)
+        return cls(listed, labels.is_colours, palette, labels.channels, names, labels.is_one_bit)
 
     def colour(self, value: int) -> int:
         """In which the value is shown."""
@@ -79,6 +93,11 @@ class Coding:
     def is_identity(self) -> bool:
         return not (self.by_value or self.by_name or self.as_colours) and self.rest is None
 
+    @property
+    def has_colours(self) -> bool:
+        """Black alone goes without saying."""
+        return bool(self.by_colour.keys() - {0})
+
     def labels(self, contents: Contents) -> dict[int, int]:
         """The label of each of a map's values."""
         if self.is_identity and not self.by_colour:
@@ -94,6 +113,9 @@ class Coding:
             colour = contents.colour(value)
             if colour in self.by_colour:
                 return self.by_colour[colour]
+            if not is_listed and self.rest is None and colour in self.by_value:
+                # As its own label, black would be taken for the class that has the number 0.
+                return UNLISTED
             value = value if is_listed else colour
         if is_listed:
             return self.by_value[value]
@@ -112,6 +134,8 @@ class Legend:
     """The labels whose pixels are left out."""
     regions: dict[int, tuple[int, ...]] = field(default_factory=dict)
     """If classes share values: by class, the labels of the parts that it is made of."""
+    ignored_values: tuple[int | str, ...] = ()
+    """The numbers and colours that are to be ignored, whose labels depend on the references."""
     remaps: bool = False
     """Whether the user's legend does more than name and ignore, and so says what results mean."""
     states_results: bool = False
@@ -140,22 +164,49 @@ class Legend:
     def may_change(self, reference: LabelMap) -> bool:
         """Whether its values may differ from their labels, which takes a pass to find out."""
         coding = self.reference
-        if self.remaps or self.has_blends or coding.as_colours:
+        if self.remaps or self.has_blends or self.references or coding.as_colours:
             return True
-        if reference.is_colours or len(coding.by_colour) > 1:
-            return bool(coding.by_colour)
+        if reference.is_colours or coding.has_colours:
+            return True
+        if any(isinstance(value, str) for value in self.ignored_values):
+            return True
         return bool(reference.names and coding.by_name)
 
     def label_named(self, name: str) -> int | None:
         folded = " ".join(name.split()).casefold()
         return next((n for n, known in self.names.items() if known.casefold() == folded), None)
 
-    def label_of(self, value: int) -> int:
-        """Of a value or a colour that an option names."""
-        coding = self.reference
-        if value in self.names:
-            return value
-        return coding.by_value.get(value, coding.by_colour.get(value, value))
+    def labels_of(self, *values: int | str) -> tuple[int, ...]:
+        """Of the numbers, colours and names that an option gives."""
+        return tuple(sorted({label for value in values for label in self._labels_of(value)}))
+
+    def _labels_of(self, value: int | str) -> set[int]:
+        coding, colour = self.reference, colour_of(value)
+        if colour is None:
+            if (label := self.label_named(str(value))) is None:
+                cause = unknown("class", str(value), self.names.values())
+                remedy = f"give a whole number, #rrggbb or a name from --classes, not {value!r}"
+                raise OptionError(cause if self.names else remedy)
+            return {label}
+        if isinstance(value, int):
+            if value in coding.by_value:
+                return {value if value in self.names else coding.by_value[value]}
+            if not self.is_colours and not any(c.is_colours for c in self.references):
+                return {value if value in self.names else coding.by_colour.get(value, value)}
+            if shown := {
+                c.colour(value) for c in self.references if c.palette and value in c.values
+            }:
+                if len(shown) > 1:
+                    raise OptionError(f"the palettes give {value} several colours; write #rrggbb")
+                (colour,) = shown
+        if colour in coding.by_colour or self.is_colours or not self.references:
+            return {coding.by_colour.get(colour, colour)}
+        return {
+            label
+            for contents in self.references
+            for stored, label in coding.labels(contents).items()
+            if contents.colour(stored) == colour
+        } or {UNSTORED}
 
     def stored_as(self, coding: Coding, maps: tuple[Contents, ...]) -> dict[int, list[int | str]]:
         """By label, the values or colours that stand for it in these maps."""

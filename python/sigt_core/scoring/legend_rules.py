@@ -5,42 +5,112 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from sigt_core.scoring.legend import GREY, Coding, Contents, Legend
-from sigt_core.scoring.stated_legend import UNLISTED
+from sigt_core.scoring.legend import GREY, UNLISTED, WHITE, Coding, Contents, Legend
 
 _PRIMARIES = (0xFF0000, 0x00FF00, 0x0000FF)
 # Beside a map that counts its classes, values that reach this high are taken for grey levels.
 _MID_GREY = 127
 _FEW_CLASSES, _LEAST_STEP = 16, 10
+# With more levels than this beyond its classes, a result holds probabilities or objects.
+_FEW_LEVELS = 6
 _Maps = tuple[Contents, ...]
 _TWO_WAYS = "some of the {} hold 0 and 1 and others 0 and 255, which may be one class or two"
+_NO_CHANNELS = (
+    "the result may have a channel for each region; save it as one map of the reference's values, "
+    "or compare each channel with its region"
+)
 
 
 @lru_cache(32)
 def with_references(legend: Legend, maps: _Maps) -> Legend:
     """Gives a name or a colour the same label in all the references."""
-    coding = legend.reference
+    coding = stated = legend.reference
     if not legend.remaps:
         names, by_name = _number_names(legend, maps)
         # A table's colours and a palette's need not be the same, and its indices are numbers.
         as_colours = coding.as_colours or _is_painted(maps, coding)
         coding = replace(coding, by_name=by_name, as_colours=as_colours)
         legend = replace(legend, names=names)
-    coding = _with_greys(coding, maps)
+    is_painted = coding.as_colours or any(contents.is_colours for contents in maps)
     legend = replace(legend, reference=coding, references=maps)
+    _check_kinds(legend, stated, is_painted=is_painted)
+    if is_painted:
+        legend = _numbers_as_greys(legend)
+    elif not legend.remaps:
+        legend = _with_one_foreground(legend)
+    coding = _with_greys(legend.reference, maps)
+    legend = replace(legend, reference=coding)
     labels = _labels(coding, maps)
     if UNLISTED in labels:
         values = legend.stored_as(coding, maps)[UNLISTED]
-        raise replace(legend, reference=replace(coding, rest=None), result=Coding()).refusal(
+        # Each gets a row of its own.
+        rows = {value: UNLISTED + place for place, value in enumerate(values)}
+        colours = {int(v[1:], 16): label for v, label in rows.items() if isinstance(v, str)}
+        coding = replace(coding, rest=None, by_colour=coding.by_colour | colours)
+        raise replace(legend, reference=coding, result=Coding()).refusal(
             f"the legend does not list {' '.join(map(str, values[:20]))} of the reference (a row "
             "`ignore,*,` leaves out all that it does not list)",
             with_results=False,
         )
     if _has_two_ways(coding, maps, legend) and not legend.remaps:
-        raise legend.refusal(_TWO_WAYS.format("references"), with_results=False)
-    is_painted = coding.as_colours or any(contents.is_colours for contents in maps)
+        merged = replace(legend, reference=Coding({255: 1}))
+        raise merged.refusal(_TWO_WAYS.format("references"), with_results=False)
     is_numbered = any(colour != label for colour, label in coding.by_colour.items())
-    return replace(legend, is_colours=is_painted and not (is_numbered and coding.by_value))
+    legend = replace(legend, is_colours=is_painted and not (is_numbered and coding.by_value))
+    # What the options ignore had its label before the references were known.
+    ignore = {*legend.ignore} - {*legend.ignored_values}
+    ignore |= {*legend.labels_of(*legend.ignored_values)}
+    return replace(legend, ignore=tuple(sorted(ignore)))
+
+
+def _check_kinds(legend: Legend, stated: Coding, *, is_painted: bool) -> None:
+    """Refuses a legend of numbers for maps of colours, and the reverse."""
+    maps = legend.references
+    if is_painted and not stated.has_colours and any(0 < n < 255 for n in stated.by_value):
+        colours = Legend(reference=Coding(as_colours=True), references=maps)
+        cause = "the legend lists numbers, but the reference's classes are colours"
+        raise colours.refusal(cause, with_results=False)
+    plain = {v for c in maps if not (c.is_colours or c.palette or c.names) for v in c.values}
+    numbers = {v for v in plain - stated.by_value.keys() if v * GREY not in stated.by_colour}
+    if stated.as_colours and any(0 < n <= len(stated.by_colour) for n in numbers):
+        cause = "the legend lists colours, but the reference holds numbers (a table may have a "
+        raise Legend(references=maps).refusal(f"{cause}column `label`)", with_results=False)
+
+
+def _numbers_as_greys(legend: Legend) -> Legend:
+    """Among colours, the legend's 255 is white."""
+    coding = legend.reference
+    if 255 not in coding.by_value or coding.by_value[255] in legend.colours:
+        return legend
+    if legend.remaps or coding.has_colours:
+        by_colour = {WHITE: coding.by_value[255]} | coding.by_colour
+        return replace(legend, reference=replace(coding, by_colour=by_colour))
+    by_value = {value: label for value, label in coding.by_value.items() if value != 255}
+    return _moved(replace(legend, reference=replace(coding, by_value=by_value)), 255, WHITE)
+
+
+def _with_one_foreground(legend: Legend) -> Legend:
+    """In masks, one bit's 1 is white, and a name for 1 or for 255 is a name for the other."""
+    coding, maps = legend.reference, legend.references
+    if _is_one_white(maps):
+        legend = replace(legend, reference=replace(coding, by_value=coding.by_value | {1: 255}))
+    stored, named = _labels(legend.reference, maps) - {0}, legend.names.keys() - {0}
+    if (named, stored) in (({1}, {255}), ({255}, {1})) and not stored & {*legend.ignore}:
+        return legend if coding.has_colours else _moved(legend, *named, *stored)
+    return legend
+
+
+def _moved(legend: Legend, old: int, new: int) -> Legend:
+    """With what it says of one label said of another."""
+    names = {new if label == old else label: name for label, name in legend.names.items()}
+    ignore = tuple(new if label == old else label for label in legend.ignore)
+    return replace(legend, names=names, ignore=ignore)
+
+
+def _is_one_white(maps: _Maps) -> bool:
+    """Whether these are masks of 0 and 255, and others of one bit."""
+    values = {value for contents in maps for value in contents.values}
+    return values - {0} == {1, 255} and all(c.is_one_bit for c in maps if 1 in c.values)
 
 
 @lru_cache(32)
@@ -53,6 +123,11 @@ def with_results(legend: Legend, maps: _Maps) -> Legend:
         if not legend.states_results and _are_apart(numbers, listed) and _counts(numbers, listed):
             cause = "the result holds none of the legend's values (clusters need --match optimal)"
             legend = replace(legend, problem=cause)
+        if legend.regions and any(c.channels == len(legend.regions) for c in maps):
+            legend = replace(legend, problem=_NO_CHANNELS)
+        if any(c.is_colours for c in maps) and not legend.result.has_colours:
+            cause = "the legend lists numbers, but the result holds colours"
+            legend = replace(legend, problem=_NO_CHANNELS if legend.regions else cause)
         return replace(legend, result=_with_greys(legend.result, maps))
     classes = _labels(legend.reference, legend.references)
     if classes <= legend.names.keys() | legend.ignore:
@@ -71,12 +146,19 @@ def with_results(legend: Legend, maps: _Maps) -> Legend:
         legend = _by_colour(legend, classes)
     elif legend.is_colours:
         legend = _numbers_for_colours(legend, classes, values)
+    elif _is_one_white(maps):
+        legend = _by_number(legend, classes, values - {1})
+        white = legend.result.by_value.get(255, 255)
+        legend = replace(legend, result=Coding({1: white, 255: white}))
     else:
         legend = _by_number(legend, classes, values)
 
     if _has_two_ways(legend.result, maps, legend):
-        return replace(legend, problem=_TWO_WAYS.format("results"))
-    if _numbers_vary(maps) or (_numbers_vary(legend.references) and not legend.reference.by_value):
+        merged = Coding(dict.fromkeys((1, 255), max(classes) or 1))
+        return replace(legend, result=merged, problem=_TWO_WAYS.format("results"))
+    if problem := _unlike_masks(legend):
+        return replace(legend, problem=problem)
+    if numbers_vary(maps) or (numbers_vary(legend.references) and not legend.reference.by_value):
         cause = "the files give one segment different numbers, and the two sides share no name"
         return replace(legend, problem=cause)
     return legend
@@ -90,9 +172,29 @@ def _has_two_ways(coding: Coding, maps: _Maps, legend: Legend) -> bool:
     """Masks of 0 and 1 among masks of 0 and 255."""
     kinds = {value for contents in maps for value in contents.values}
     is_said = 255 in legend.ignore or {1, 255} <= legend.names.keys() or coding.as_colours
+    is_said = is_said or _is_one_white(maps)
     return (
         kinds - {0} == {1, 255} and not is_said and not any({1, 255} <= {*c.values} for c in maps)
     )
+
+
+def _unlike_masks(legend: Legend) -> str | None:
+    """Why two sides of black and one other value cannot be paired as they stand."""
+    if legend.reference.has_colours:
+        return None
+    for one, other in itertools.permutations((legend.references, legend.results)):
+        if any(contents.is_colours or contents.palette for contents in other):
+            continue
+        plain, colours = {value for contents in other for value in contents.values}, _colours(one)
+        if len(colours) != 2 or 0 not in colours:
+            continue
+        is_by_colour = legend.result.as_colours
+        if is_by_colour and plain == {0, 255} and WHITE not in colours:
+            return "one side's masks are white, and the other's of another colour"
+        is_inverted = any(c.palette and 0 in c.values and c.colour(0) for c in one)
+        if is_inverted and not is_by_colour and plain <= {0, 1}:
+            return "a palette's black is not its index 0, so either may be the other side's 0"
+    return None
 
 
 # Names
@@ -126,7 +228,7 @@ def _by_name(legend: Legend) -> Legend:
     return replace(legend, names=names, result=Coding(by_name=by_name))
 
 
-def _numbers_vary(maps: _Maps) -> bool:
+def numbers_vary(maps: _Maps) -> bool:
     segments = {(value, name.casefold()) for contents in maps for value, name in contents.names}
     return len(dict(segments)) < len(segments) or len({n for _, n in segments}) < len(segments)
 
@@ -215,9 +317,10 @@ def _by_colour(legend: Legend, classes: set[int]) -> Legend:
             by_colour[new[0]] = 1
         else:
             problem = "nothing says which of the result's colours is which class"
-    spare = itertools.count(max(classes | colours) + 1)
+    taken = classes | coding.by_value.keys()
+    spare = itertools.count(max(taken | colours) + 1)
     for colour in new:
-        by_colour.setdefault(colour, next(spare) if colour in classes else colour)
+        by_colour.setdefault(colour, next(spare) if colour in taken else colour)
     return replace(legend, result=Coding({}, by_colour, {}, True), problem=problem)
 
 
@@ -253,12 +356,15 @@ def _by_number(legend: Legend, classes: set[int], values: set[int]) -> Legend:
     """Beside K evenly spaced grey levels, the number n is the level 255 n / K."""
     numbers = {label for label in classes if label > 0 and label not in legend.ignore}
     greys = values - {0}
+    if sorted([*numbers, *greys]) == [255, 65535] and numbers and greys:
+        return replace(legend, result=Coding({max(greys): max(numbers)}), pairs_levels=True)
     if _are_apart(numbers, greys) and _counts(numbers, greys):
         # A result may lack a class, or have one too many.
         if by_value := _spaced(greys, max(len(greys), *numbers)) or _spaced(greys, len(greys)):
             return replace(legend, result=Coding(by_value), pairs_levels=True)
-        is_unclear = _look_grey(greys) and len(greys) == len(numbers)
-        return _unclear(legend, greys, numbers) if is_unclear else legend
+        is_unclear = _look_grey(greys) and len(numbers) <= len(greys) <= _FEW_LEVELS + len(numbers)
+        brightest = set(sorted(greys)[-len(numbers) :])
+        return _unclear(legend, brightest, numbers) if is_unclear else legend
 
     numbers, greys = values - {0}, classes - {0}
     is_known = greys <= {*legend.ignore} or numbers | greys <= legend.names.keys()

@@ -84,7 +84,7 @@ class NamedMetric:
         if name is None:
             return self.label
         if re.fullmatch(r"#[0-9a-fA-F]{6}", name):
-            return legend.label_of(int(name[1:], 16))
+            return legend.labels_of(name)[0]
         return legend.label_named(name)
 
     def check_of_maps(self) -> None:
@@ -96,6 +96,10 @@ class NamedMetric:
             cause = unknown("class", self.class_name, legend.names.values())
             cause = cause if legend.names else "no class has a name; name them with --classes"
             raise OptionError(f"{self.text}: {cause}")
+        if self.label is not None and self.label not in legend.names:
+            label = legend.reference.by_value.get(self.label, self.label)
+            if name := legend.names.get(label):
+                raise OptionError(f"{self.text}: that value is part of {name}; write label={name}")
         is_of_classes = isinstance(self.metric, ClassMetric) or self.label is not None
         if legend.regions and self.metric.needs_reference and not is_of_classes:
             raise OptionError(

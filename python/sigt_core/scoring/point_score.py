@@ -86,6 +86,13 @@ def usable(points: SamplePoints, inside: Mask) -> Mask:
     return inside
 
 
+def point_names(legend: Legend) -> dict[int, str]:
+    """The names that points may give, with `ignore` for a value that is left out."""
+    labels = legend.reference.by_value or legend.reference.by_colour
+    ignored = [v for v, label in labels.items() if label in legend.ignore and v not in legend.names]
+    return legend.names and legend.names | dict.fromkeys(ignored[:1], "ignore")
+
+
 def points_in_classes(points: SamplePoints, legend: Legend) -> tuple[SamplePoints, Legend]:
     """With each class's label for their numbers, and the legend as completed for them."""
     if legend.regions:
@@ -96,9 +103,8 @@ def points_in_classes(points: SamplePoints, legend: Legend) -> tuple[SamplePoint
     )
     contents = Contents(tuple(sorted({*points.classes.tolist()})), names=names)
     legend = with_references(legend, (contents,))
-    return replace(
-        points, classes=relabel(points.classes, legend.reference.labels(contents))
-    ), legend
+    classes = relabel(points.classes, legend.reference.labels(contents))
+    return replace(points, classes=classes, names=legend.names or points.names), legend
 
 
 def check_match(points: SamplePoints, match: str) -> None:
@@ -185,13 +191,13 @@ def compare_points(
     if isinstance(source, Windows) and is_plain(source.head):
         grid, frame = source.grid, source.head.frame
         windows = None if mask is None else windowed_mask(reader.labels(mask), grid, frame)
-        sample = read_points(points, grid, frame, legend.names)
+        sample = read_points(points, grid, frame, point_names(legend))
         mapped = survey_windows(source, windows, sample.places, rules.threshold)
         contents = Contents(tuple(mapped.labels.tolist()))
     else:
         labels = as_labels(source, None, rules.channel_axis, rules.threshold)
         valid = None if mask is None else as_mask(mask, labels.shape, labels.frame)
-        sample = read_points(points, labels.shape, labels.frame, legend.names)
+        sample = read_points(points, labels.shape, labels.frame, point_names(legend))
         mapped = survey(labels, valid, sample.places)
         contents = Contents.of(labels, mapped.labels)
     check_match(sample, rules.match)

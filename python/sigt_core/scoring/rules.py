@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import numpy as np
@@ -15,9 +15,10 @@ from sigt_core.scoring.legend import NO_LEGEND, ClassesLike, Legend
 from sigt_core.scoring.stated_legend import read_legend, with_ignored
 from sigt_core.support.errors import OptionError, one_of
 from sigt_core.support.limits import whole_number
+from sigt_core.support.parse import parse_label
 
 MATCHES = ("optimal", "none", "majority")
-LabelSet = int | Iterable[int] | None
+LabelSet = int | str | Iterable[int | str] | None
 
 
 class LimitOptions(TypedDict, total=False):
@@ -54,15 +55,15 @@ class MapRules:
     channel_axis: ChannelAxis = "auto"
     mask: LabelsLike | None = None
     is_match_assumed: bool = True
+    background_values: tuple[int | str, ...] = ()
+    """As the user gave them, since their labels may depend on the references."""
 
     def on_grid(self, grid: Shape, frame: Frame | None) -> "MapRules":
         """As a score keeps them: with a spacing for each of these axes, and without the mask."""
         if self.spacing is None and self.mask is None:
             return self
         spacing = self.spacing and geometry_of(grid, self.spacing, [frame]).spacing
-        return MapRules(
-            self.legend, self.match, self.unassigned, self.background, spacing, self.threshold
-        )
+        return replace(self, spacing=spacing, mask=None)
 
 
 def map_rules(ignore: LabelSet, match: str | None, options: MapOptions) -> MapRules:
@@ -78,19 +79,30 @@ def map_rules(ignore: LabelSet, match: str | None, options: MapOptions) -> MapRu
         legend if ignore is None else with_ignored(legend, label_set("ignore", ignore)),
         # A legend that says which values make up a class leaves nothing to match.
         one_of("match", match or ("none" if legend.remaps else "optimal"), MATCHES),
-        label_set("unassigned", options.get("unassigned")),
-        background and tuple(map(legend.label_of, background)),
+        _numbers("unassigned", options.get("unassigned")),
+        legend.labels_of(*background) if background else (),
         as_spacing(options.get("spacing")),
         threshold,
         options.get("channel_axis", "auto"),
         options.get("mask"),
         match is None and not legend.remaps,
+        background,
     )
 
 
-def label_set(name: str, labels: LabelSet) -> tuple[int, ...]:
+def label_set(name: str, labels: LabelSet) -> tuple[int | str, ...]:
+    """Numbers, then colours and names."""
     if labels is None:
         return ()
     listed = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
     whole = (int(v) if isinstance(v, float | np.floating) and v % 1 == 0 else v for v in listed)
-    return tuple(sorted({whole_number(name, label, -(2**63), 2**63 - 1) for label in whole}))
+    values = {
+        v if isinstance(v, str) else whole_number(name, v, -(2**63), 2**63 - 1) for v in whole
+    }
+    return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))
+
+
+def _numbers(name: str, labels: LabelSet) -> tuple[int, ...]:
+    """As a result stores them."""
+    values = label_set(name, labels)
+    return tuple(parse_label(v, name) if isinstance(v, str) else v for v in values)

@@ -7,15 +7,21 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sigt_core.images.roles import NO_LABEL
-from sigt_core.scoring.legend import NO_LEGEND, ClassesLike, Coding, Legend
+from sigt_core.scoring.legend import (
+    NO_LEGEND,
+    UNLISTED,
+    UNSTORED,
+    ClassesLike,
+    Coding,
+    Legend,
+    colour_of,
+)
 from sigt_core.support.errors import DataError
 
 if TYPE_CHECKING:
     from sigt_core.scoring.legend_record import LegendRow
     from sigt_core.support.class_files import ClassEntry, Value
 
-UNLISTED = NO_LABEL + 1
-"""The label of a reference's value that a legend should have listed."""
 _IGNORE, _BLEND, _REST = "ignore", "blend", "*"
 
 
@@ -66,11 +72,15 @@ def read_legend(classes: ClassesLike) -> Legend:
     merges = any(len(entry.reference) > 1 or _REST in entry.reference for entry in entries)
     # A segment's name cannot say in which other regions it lies.
     named = {} if has_regions else by_label
-    coding = _coding(reference, named)
+    painted = by_label | {reference[e.reference[0]]: e for e in ignored if e.reference}
+    colours = {label: entry.colour for label, entry in painted.items() if entry.colour}
+    coding = _coding(reference, named, {} if has_regions else colours)
     return Legend(
         {label: entry.name for label, entry in by_label.items()},
         coding,
-        _coding(result, named) if states_results else coding,
+        _coding(result, named, {n: c for n, c in colours.items() if n in named})
+        if states_results
+        else coding,
         {label: entry.colour for label, entry in by_label.items() if entry.colour},
         tuple(sorted(set(ignore))),
         {
@@ -84,21 +94,37 @@ def read_legend(classes: ClassesLike) -> Legend:
 
 
 @lru_cache(32)
-def with_ignored(legend: Legend, values: tuple[int, ...]) -> Legend:
-    """Also leaves out these values of the references, but not others of their class."""
-    if not values:
-        return legend
+def with_ignored(legend: Legend, values: tuple[int | str, ...]) -> Legend:
+    """Also leaves out these classes or values of the references, but not others of their class."""
+    for value in values:
+        coding, colour = legend.reference, colour_of(value)
+        labels = legend.labels_of(value)
+        is_new_colour = isinstance(value, str) and colour not in coding.by_colour
+        if colour is None:
+            labels = legend.regions.get(labels[0], labels)
+        elif legend.remaps or (is_new_colour and coding.has_colours):
+            labels, coding = _set_apart(legend, value, colour)
+        else:
+            legend = replace(legend, ignored_values=(*legend.ignored_values, value))
+            # Without a table, only the references can tell a colour's label.
+            labels = () if is_new_colour else labels
+        legend = replace(legend, reference=coding, ignore=tuple(sorted({*legend.ignore, *labels})))
+    return legend
+
+
+def _set_apart(legend: Legend, value: int | str, colour: int) -> tuple[tuple[int], Coding]:
+    """Gives a value a label that neither a class nor a value that is not listed can have."""
     coding = legend.reference
-    if not legend.remaps:
-        labels = {*legend.ignore, *map(legend.label_of, values)}
-        return replace(legend, ignore=tuple(sorted(labels)))
-    used = (*coding.by_value.values(), *coding.by_colour.values(), *legend.names, coding.rest or 0)
-    label = max(*used, *legend.result.by_value.values(), 0) + 1
-    changes = dict.fromkeys(values, label)
-    coding = replace(
-        coding, by_value=coding.by_value | changes, by_colour=coding.by_colour | changes
-    )
-    return replace(legend, reference=coding, ignore=(*legend.ignore, label))
+    used = {*coding.by_value.values(), *coding.by_colour.values(), *legend.result.by_value.values()}
+    if isinstance(value, str):
+        return (UNSTORED,), replace(coding, by_colour=coding.by_colour | {colour: UNSTORED})
+    label = UNSTORED if value in {*used, *legend.names, coding.rest} else value
+    by_colour = coding.by_colour
+    if value not in coding.by_value:
+        by_colour = by_colour | ({colour: label} if coding.has_colours or value == 0 else {})
+    elif list(coding.by_value.values()).count(coding.by_value[value]) == 1:
+        return (coding.by_value[value],), coding
+    return (label,), replace(coding, by_value=coding.by_value | {value: label}, by_colour=by_colour)
 
 
 def for_clusters(legend: Legend) -> Legend:
@@ -171,13 +197,15 @@ def _classes_by_value(cells: Mapping[int, Iterable["Value"]]) -> dict["Value", t
     return classes
 
 
-def _coding(labels: Mapping["Value", int], classes: dict[int, "ClassEntry"]) -> Coding:
+def _coding(
+    labels: Mapping["Value", int], classes: dict[int, "ClassEntry"], colours: dict[int, str]
+) -> Coding:
     by_value = {value: label for value, label in labels.items() if isinstance(value, int)}
     listed = {_number(v): n for v, n in labels.items() if isinstance(v, str) and v != _REST}
     # Where a table paints two classes alike, the colour is the first one's.
-    painted = {_number(e.colour): label for label, e in reversed(classes.items()) if e.colour}
+    painted = {_number(colour): label for label, colour in reversed(colours.items())}
     by_name = {entry.name.casefold(): label for label, entry in classes.items()}
     if len(by_name) < len(classes):
         by_name = {}
-    black = {0: by_value[0]} if 0 in by_value else {}
+    black = {0: by_value[0]} if 0 in by_value and by_value[0] not in colours else {}
     return Coding(by_value, black | painted | listed, by_name, bool(listed), labels.get(_REST))

@@ -85,6 +85,7 @@ class WindowedMaps(LazyMaps):
         if legend.may_change(richest):
             contents = Contents.of(richest, total.table.rows())
             legend = legend if legend.references else with_references(legend, (contents,))
+            self.ignore = legend.ignore
             self.reference_changes = legend.reference.labels(contents)
             total = total.relabelled(self.reference_changes, {})
         classes = relabel(np.array(sorted(values)), self.reference_changes)

@@ -23,6 +23,8 @@ _LINES = [
     rf'(?P<value>\d+)\s+{_RGB}\s+[\d.]+\s+[01]\s+[01]\s+(?P<name>".*")',
     # QGIS, with commas or spaces: 1,255,0,0,255,forest
     rf"(?P<value>-?\d[\d.eE+]*)[\s,]+{_RGB}[\s,]+\d{{1,3}}(?:[\s,]+(?P<name>.*))?",
+    # A .clr without names: 1 255 0 0
+    rf"(?P<value>-?\d+)\s+{_RGB}",
     # FreeSurfer: 17 Left-Hippocampus 220 216 20 0
     rf"(?P<value>\d+)\s+(?P<name>\S+)\s+{_RGB}\s+\d{{1,3}}(?:\s+\d+)?(?:\s*#.*)?",
     # CVAT, whose classes are numbered by their order: road:128,64,128::
@@ -134,7 +136,7 @@ def _of_lines(path: Path) -> Iterator[ClassEntry]:
             value = parts.get("value", count)
             with about(place):
                 colour = _colour(parts)
-            yield _entry(place, (parts["name"] or str(value)).strip("\"'"), value, None, colour)
+            yield _entry(place, (parts.get("name") or str(value)).strip("\"'"), value, None, colour)
             count += 1
         elif count and line.strip(',;\t" ') and not line.startswith("#"):
             raise DataError(f"{place}: write a label and its name, as in `1,liver`")

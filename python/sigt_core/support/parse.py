@@ -52,9 +52,16 @@ def parse_axis(text: str) -> int | None:
     return words[word] if word in words else parse_label(text, "the channel axis, unless none,")
 
 
-def parse_labels(texts: Iterable[str]) -> list[int]:
-    """Each text may hold several, apart by spaces, commas or semicolons."""
-    return [parse_label(word) for text in texts for word in re.findall(r"[^\s,;|]+", text)]
+def parse_labels(texts: Iterable[str]) -> list[int | str]:
+    """Each text is a class's name, or numbers and colours apart by spaces, commas or semicolons."""
+    labels: list[int | str] = []
+    for text in texts:
+        words = re.findall(r"[^\s,;|]+", text)
+        if any(word[0].isalpha() for word in words):
+            labels.append(text.strip())
+        else:
+            labels += [w if re.fullmatch(r"#[0-9a-fA-F]{6}", w) else parse_label(w) for w in words]
+    return labels
 
 
 def parse_numbers(text: str, most: int) -> list[str]:
