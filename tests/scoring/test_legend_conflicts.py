@@ -117,6 +117,9 @@ def test_among_colours_255_is_white(cli):
     assert cli("compare", *maps, "--ignore", "#0000ff", "--json").json["left_out"] == 32
     assert sigt.compare(*maps, background=255).background == (0xFFFFFF,)
     assert sigt.compare(bands(0, 9, 255), bands(0, 9, 9), "#0000ff").left_out == 0
+    assert sigt.compare(bands(0, 255), bands(0, 255), background="#ffffff").background == (255,)
+    merged = sigt.compare(*maps, 255, classes={"warm": ["#ff0000", "#ffff00"]})
+    assert (merged.accuracy, merged.compared) == (100, 64)
 
 
 def test_a_channel_for_each_region_is_refused():

@@ -164,6 +164,7 @@ def _ground_truth(
     reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
     legend = applied or rules.full_legend
     truth = GroundTruth(reference, valid, MapRules(legend, rules.match, spacing=rules.spacing))
+    truth.rules.background_values = rules.background
     truth = truth if applied else truth.in_classes()
     truth.rules.background = truth.legend.labels_of(*rules.background)
     return truth

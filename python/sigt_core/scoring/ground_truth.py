@@ -75,7 +75,7 @@ class GroundTruth:
     def in_classes(self) -> "GroundTruth":
         """With each class's label for the stored values, and the legend as completed for them."""
         reference, legend = self.map, self.rules.legend
-        if not legend.may_change(reference):
+        if not legend.may_change(reference, self.rules.background_values):
             return self
         from sigt_core.scoring.legend_rules import with_references
 

@@ -113,7 +113,7 @@ class Coding:
             colour = contents.colour(value)
             if colour in self.by_colour:
                 return self.by_colour[colour]
-            if not is_listed and self.rest is None and colour in self.by_value:
+            if not is_listed and self.rest is None and colour in self.by_value.values():
                 # As its own label, black would be taken for the class that has the number 0.
                 return UNLISTED
             value = value if is_listed else colour
@@ -161,14 +161,14 @@ class Legend:
         labels |= {*self.stored_as(self.result, self.results)}
         return {n: f"{self.names.get(n, '')} {colour_text(n)}".strip() for n in sorted(labels)}
 
-    def may_change(self, reference: LabelMap) -> bool:
+    def may_change(self, reference: LabelMap, background: Iterable[int | str] = ()) -> bool:
         """Whether its values may differ from their labels, which takes a pass to find out."""
         coding = self.reference
         if self.remaps or self.has_blends or self.references or coding.as_colours:
             return True
         if reference.is_colours or coding.has_colours:
             return True
-        if any(isinstance(value, str) for value in self.ignored_values):
+        if any(isinstance(value, str) for value in (*self.ignored_values, *background)):
             return True
         return bool(reference.names and coding.by_name)
 

@@ -118,7 +118,8 @@ def _set_apart(legend: Legend, value: int | str, colour: int) -> tuple[tuple[int
     used = {*coding.by_value.values(), *coding.by_colour.values(), *legend.result.by_value.values()}
     if isinstance(value, str):
         return (UNSTORED,), replace(coding, by_colour=coding.by_colour | {colour: UNSTORED})
-    label = UNSTORED if value in {*used, *legend.names, coding.rest} else value
+    is_taken = coding.has_colours or value in {*used, *legend.names, coding.rest}
+    label = UNSTORED if is_taken else value
     by_colour = coding.by_colour
     if value not in coding.by_value:
         by_colour = by_colour | ({colour: label} if coding.has_colours or value == 0 else {})

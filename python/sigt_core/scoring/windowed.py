@@ -82,7 +82,7 @@ class WindowedMaps(LazyMaps):
             as_references(richest, self.ignore)
         if not legend.remaps:
             check_edges(richest, legend)
-        if legend.may_change(richest):
+        if legend.may_change(richest, self.rules.background_values):
             contents = Contents.of(richest, total.table.rows())
             legend = legend if legend.references else with_references(legend, (contents,))
             self.ignore = legend.ignore
@@ -90,7 +90,10 @@ class WindowedMaps(LazyMaps):
             total = total.relabelled(self.reference_changes, {})
         classes = relabel(np.array(sorted(values)), self.reference_changes)
         reference = replace(richest, labels=classes, valid=None)
-        truth = GroundTruth(reference, None, replace(self.rules, legend=legend))
+        background = legend.labels_of(*self.rules.background_values)
+        truth = GroundTruth(
+            reference, None, replace(self.rules, legend=legend, background=background)
+        )
         return truth.score_counts(total, self, replace(result, valid=None), ())
 
     def difference_picture(
