@@ -188,7 +188,7 @@ class Analysis:
         return breaking_points(self.plan.sweep, self._accuracy_rows) if self.plan.sweep else []
 
     @cached_property
-    def trait_bins(self) -> list[TraitBin]:
+    def bands(self) -> list[TraitBin]:
         """Where each method wins, if the images are enough members of a family."""
         return [] if self.plan.sweep else bin_by_traits(self.rows)
 
@@ -285,8 +285,8 @@ class Analysis:
                 "control": self.control,
                 "metrics": others,
             }
-        if self.trait_bins:
-            summary["where"] = list(map(asdict, self.trait_bins))
+        if self.bands:
+            summary["where"] = list(map(asdict, self.bands))
         if self.by_class:
             summary |= self._of_classes()
         if plan.legend:

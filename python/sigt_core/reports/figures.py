@@ -46,7 +46,7 @@ def _score_figures(analysis: Analysis) -> dict[str, Figure]:
         return {}
     if sweep:
         figures["sweep"] = (heat_maps if sweep.second else _sweep)(analysis, sweep)
-    elif analysis.trait_bins:
+    elif analysis.bands:
         figures["where"] = where_each_wins(analysis)
     # Each image's objective has a scale of its own.
     elif len(analysis.by_image) <= (1 if analysis.metric == OBJECTIVE else GALLERY_SIZE):

@@ -13,11 +13,11 @@ def varied_tables(analysis: Analysis) -> list[Table]:
     sweep = analysis.plan.sweep
     if sweep and sweep.second:
         return _sweep_tables(analysis, sweep)
-    return _trait_tables(analysis) if analysis.trait_bins and len(analysis.overall) > 1 else []
+    return _trait_tables(analysis) if analysis.bands and len(analysis.overall) > 1 else []
 
 
 def _trait_tables(analysis: Analysis) -> list[Table]:
-    methods, score = list(analysis.trait_bins[0].means), analysis.score
+    methods, score = list(analysis.bands[0].means), analysis.score
     notes = [
         "Means over the images in each range, with the best marked. Overlap is 100 less the "
         "ceiling; imbalance is the largest class over the smallest; noise is the SD between "
@@ -27,7 +27,7 @@ def _trait_tables(analysis: Analysis) -> list[Table]:
     title, text_columns = f"Where each method wins: {heading(score)}", frozenset(headers[:2])
     table = Table(title, headers, [], text_columns, notes, f"where-{score.key}")
     previous_trait = None
-    for trait_bin in analysis.trait_bins:
+    for trait_bin in analysis.bands:
         span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (trait_bin.low, trait_bin.high)))
         cells = [score_text(trait_bin.means[method], score) for method in methods]
         best = score_text(trait_bin.means[trait_bin.best], score)

@@ -16,12 +16,12 @@ _COLUMNS, _MOST_NUMBERS, _MOST_TICKS = 3, 8, 8
 
 
 def where_each_wins(analysis: Analysis) -> Figure:
-    traits = list(dict.fromkeys(part.trait for part in analysis.trait_bins))
+    traits = list(dict.fromkeys(part.trait for part in analysis.bands))
     columns, rows = min(len(traits), _COLUMNS), -(-len(traits) // _COLUMNS)
     figure, handles = new_figure(7.6, 0.5 + 2.3 * rows), {}
     for place, trait in enumerate(traits):
         axes = figure.add_subplot(rows, columns, place + 1, xlabel=TRAITS[trait])
-        bins = [part for part in analysis.trait_bins if part.trait == trait]
+        bins = [part for part in analysis.bands if part.trait == trait]
         for index, name in enumerate(summary.clusterer for summary in analysis.overall):
             if name in bins[0].means:
                 line = [part.middle for part in bins], [part.means[name] for part in bins]
