@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sigt_core.scoring.gate import Gate
 
 GATE_FAILED = 3
-NOTHING_IGNORED = "warning: no pixel has the ignored label; greys and palettes go by number"
+NOTHING_IGNORED = "warning: no pixel has the ignored label"
 _MOST_ROWS = 200
 
 

@@ -185,9 +185,9 @@ def bench(
         The scores, such as `"dice"`. The first one ranks.
     match : {"optimal", "none", "majority"}, optional
         How clusters meet classes: one to one, as they are numbered, or many to one.
-    ignore : int or sequence of int, optional
-        Labels of the reference that are left out of the score.
-    background : int or sequence of int, optional
+    ignore : int, str or a sequence of them, optional
+        Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
+    background : int, str or a sequence of them, optional
         Classes that means over classes leave out. Their pixels still count.
     classes : path or dict, optional
         The classes' names, by label.

@@ -62,8 +62,8 @@ def compare(
         The true map. With several, the scores are means. Or a folder, or a file of points.
     result : array_like or path
         The map to score; if it has a channel for each class, the largest wins. Or folders.
-    ignore : int or sequence of int, optional
-        Labels of the reference that are left out of the score.
+    ignore : int, str or a sequence of them, optional
+        Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     match : {"optimal", "none", "majority"}, optional
         How clusters meet classes: one to one (the default, unless `classes` remaps); as they are
         numbered; or many to one, learnt on half of the pixels and scored on the other half.
@@ -94,7 +94,7 @@ def compare(
         The axis of the result's channels, or `None` for a volume.
     metric : str, callable, Metric or a list of them, optional
         Further scores to put in `Score.metrics`.
-    background : int or sequence of int, optional
+    background : int, str or a sequence of them, optional
         Classes that means over classes leave out. Their pixels still count.
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.

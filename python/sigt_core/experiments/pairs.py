@@ -65,8 +65,8 @@ def compare_pairs(
     results : path, list or dict, optional
         Folders whose files pair up with the references by name. Each is a method, and a dict names
         them.
-    ignore : int or sequence of int, optional
-        Labels of the reference that are left out of the score.
+    ignore : int, str or a sequence of them, optional
+        Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     match : {"optimal", "none", "majority"}, optional
         How clusters meet classes: one to one (the default), as they are numbered, or many to one.
     **options
