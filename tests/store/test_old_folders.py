@@ -85,10 +85,11 @@ def test_a_folder_that_may_only_be_read(spec, version):
     assert "may not be written to" in done.stderr
 
 
-def test_a_folder_of_format_2_opens_whole(cli):
-    shutil.copytree(FIXTURES / "run-format-2", "run")
-    for number in (1, 2, 3):
-        assert cli("report", "run", "--experiment", number, "--maps", "-o", number).status == 0
+@pytest.mark.parametrize(("version", "statuses"), [(2, [0, 0, 0]), (3, [0, 3])])
+def test_a_later_folder_opens_whole_with_its_verdicts(cli, version, statuses):
+    shutil.copytree(FIXTURES / f"run-format-{version}", "run")
+    for number, status in enumerate(statuses, 1):
+        assert cli("report", "run", "--experiment", number, "--maps", "-o", number).status == status
         assert (
             Path(f"{number}/trials.csv").read_bytes()
             == Path(f"run/trials-{number}.csv").read_bytes()
