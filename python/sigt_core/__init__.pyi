@@ -32,10 +32,8 @@ from .optimising.landscape import as_objective as as_objective
 from .optimising.problem import Problem as Problem
 from .optimising.problem import problem as problem
 from .plugins.api import API_VERSION as API_VERSION
-from .plugins.api import ClassMetric as ClassMetric
 from .plugins.api import Fit as Fit
 from .plugins.api import Goal as Goal
-from .plugins.api import Metric as Metric
 from .plugins.api import SpatialClusterer as SpatialClusterer
 from .plugins.api import SpectralClusterer as SpectralClusterer
 from .plugins.estimators import PixelEstimator as PixelEstimator
@@ -44,6 +42,8 @@ from .plugins.generating import Layout as Layout
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.optimising import Objective as Objective
 from .plugins.optimising import Optimizer as Optimizer
+from .plugins.scoring import ClassMetric as ClassMetric
+from .plugins.scoring import Metric as Metric
 from .plugins.steps import Step as Step
 from .scoring.point_score import PointScore as PointScore
 from .scoring.point_score import compare_points as compare_points

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sigt_core.plugins.api import ClassMetric, Clusterer
+from sigt_core.plugins.api import Clusterer
+from sigt_core.plugins.scoring import ClassMetric
 from sigt_core.scoring.legend import NO_LEGEND, Legend
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, always_kept, as_metric, as_metrics
 from sigt_core.scoring.record import MetricRecord

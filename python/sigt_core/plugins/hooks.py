@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pluggy
 
-from sigt_core.plugins.api import Clusterer, Metric
+from sigt_core.plugins.api import Clusterer
 from sigt_core.plugins.generating import Distribution, Layout
 from sigt_core.plugins.optimising import Objective, Optimizer
+from sigt_core.plugins.scoring import Metric
 from sigt_core.plugins.steps import Step
 
 hookspec = pluggy.HookspecMarker("sigt")

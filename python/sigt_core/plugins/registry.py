@@ -8,14 +8,14 @@ from typing import Any
 
 import pluggy
 
-from sigt_core.plugins import api, generating, hooks, optimising, steps
+from sigt_core.plugins import api, generating, hooks, optimising, scoring, steps
 from sigt_core.plugins.entry_points import EntryPoint, entry_points
 from sigt_core.support.errors import OptionError, PluginError, unknown
 
 KINDS: dict[str, tuple[type[api.Plugin], ...]] = {
     "clusterer": (api.SpectralClusterer, api.SpatialClusterer),
     "step": (steps.Step,),
-    "score": (api.Metric,),
+    "score": (scoring.Metric,),
     "objective": (optimising.Objective,),
     "optimizer": (optimising.Optimizer,),
     "distribution": (generating.Distribution,),

@@ -11,12 +11,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sigt_core.plugins.api import ClassMetric, Metric, class_values, mean_of
 from sigt_core.plugins.functions import check_arguments
 from sigt_core.plugins.guard import guarded, is_reproducible
 from sigt_core.plugins.options import split_options
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import configure, label_of
+from sigt_core.plugins.scoring import ClassMetric, Metric, class_values, mean_of
 from sigt_core.scoring.legend import Legend
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import OBJECTIVE
