@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from sigt_core.cli import output
 from sigt_core.reports.table import Table, confusion_table
 from sigt_core.reports.text import class_text, heading, number, score_text
+from sigt_core.scoring.legend import colour_text
 from sigt_core.scoring.score import Score
 from sigt_core.support.defaults import DICE, MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
@@ -99,7 +100,7 @@ def _cluster_text(score: Score, cluster: int, titles: dict[int, str]) -> str:
     if cluster in titles and score.matching.get(cluster, cluster) == cluster:
         return class_text(cluster, titles)
     is_colour = score.legend.is_colours if pairing.is_in_classes else pairing.result.is_colours
-    return f"#{cluster:06x}" if is_colour else str(cluster)
+    return colour_text(cluster) if is_colour else str(cluster)
 
 
 def _scores(score: Score, asked: list["NamedMetric"]) -> Table:

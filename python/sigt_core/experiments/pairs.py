@@ -161,7 +161,7 @@ def _names_classes(legend: Legend) -> bool:
     """Whether a method's labels seem to be the references' classes, rather than clusters."""
     classes = legend.stored_as(legend.reference, legend.references).keys()
     meant = legend.stored_as(legend.result, legend.results).keys()
-    if legend.problem or (legend.pairs_levels and 0 not in classes):
+    if not legend.may_pair_with(classes):
         return False
     # Clusters that are counted from another start than the classes also have a label too many.
     return meant <= classes or (min(meant) == min(classes) and len(meant & classes) > 1)

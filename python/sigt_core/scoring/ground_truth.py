@@ -14,6 +14,7 @@ from sigt_core.kernels.generation import shuffle
 from sigt_core.kernels.tables import Table, labels_in
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.legend import (
+    GREY,
     Contents,
     Legend,
     ask_for_legend,
@@ -35,7 +36,7 @@ def without_blends(drawing: LabelMap, legend: Legend) -> LabelMap:
     values = {*coding.by_value, *(coding.by_colour if drawing.is_colours else ()), *legend.ignore}
     values |= {*legend.labels_of(*legend.ignored_values)}
     if not drawing.is_colours:
-        values |= {colour & 255 for colour in coding.by_colour if colour % 0x010101 == 0}
+        values |= {colour & 255 for colour in coding.by_colour if colour % GREY == 0}
     others = (remove_antialiasing(LabelMap(other), values).labels for other in drawing.others)
     return remove_antialiasing(replace(drawing, others=tuple(others)), values)
 

@@ -5,7 +5,7 @@ A class goes by its label, which is one of the values by which the references st
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -32,6 +32,11 @@ _MOST_ROWS_TO_EDIT = 40
 
 def colour_text(colour: int) -> str:
     return f"#{colour:06x}"
+
+
+def colour_titles(names: Mapping[int, str], labels: Iterable[int]) -> dict[int, str]:
+    """For labels that are colours: any name, and then the colour."""
+    return {n: f"{names.get(n, '')} {colour_text(n)}".strip() for n in labels}
 
 
 def colour_of(value: int | str) -> int | None:
@@ -159,7 +164,7 @@ class Legend:
             return self.names
         labels = {*self.stored_as(self.reference, self.references)}
         labels |= {*self.stored_as(self.result, self.results)}
-        return {n: f"{self.names.get(n, '')} {colour_text(n)}".strip() for n in sorted(labels)}
+        return colour_titles(self.names, sorted(labels))
 
     def may_change(self, reference: LabelMap, background: Iterable[int | str] = ()) -> bool:
         """Whether its values may differ from their labels, which takes a pass to find out."""
@@ -171,6 +176,11 @@ class Legend:
         if any(isinstance(value, str) for value in (*self.ignored_values, *background)):
             return True
         return bool(reference.names and coding.by_name)
+
+    def may_pair_with(self, classes: Collection[int]) -> bool:
+        """Whether the results' values can be these classes at all, rather than clusters."""
+        # 1..K beside grey levels is what any clusterer gives.
+        return not (self.problem or (self.pairs_levels and 0 not in classes))
 
     def label_named(self, name: str) -> int | None:
         folded = " ".join(name.split()).casefold()

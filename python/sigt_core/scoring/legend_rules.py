@@ -109,7 +109,7 @@ def _moved(legend: Legend, old: int, new: int) -> Legend:
 
 def _is_one_white(maps: _Maps) -> bool:
     """Whether these are masks of 0 and 255, and others of one bit."""
-    values = {value for contents in maps for value in contents.values}
+    values = _values(maps)
     return values - {0} == {1, 255} and all(c.is_one_bit for c in maps if 1 in c.values)
 
 
@@ -117,7 +117,7 @@ def _is_one_white(maps: _Maps) -> bool:
 def with_results(legend: Legend, maps: _Maps) -> Legend:
     """Says which class each value of one method's results stands for, if they are classes."""
     legend = replace(legend, results=maps)
-    values = {value for contents in maps for value in contents.values}
+    values = _values(maps)
     if legend.remaps:
         numbers, listed = values - {0}, legend.reference.by_value.keys() - {0}
         if not legend.states_results and _are_apart(numbers, listed) and _counts(numbers, listed):
@@ -164,13 +164,17 @@ def with_results(legend: Legend, maps: _Maps) -> Legend:
     return legend
 
 
+def _values(maps: _Maps) -> set[int]:
+    return {value for contents in maps for value in contents.values}
+
+
 def _labels(coding: Coding, maps: _Maps) -> set[int]:
     return {label for contents in maps for label in coding.labels(contents).values()}
 
 
 def _has_two_ways(coding: Coding, maps: _Maps, legend: Legend) -> bool:
     """Masks of 0 and 1 among masks of 0 and 255."""
-    kinds = {value for contents in maps for value in contents.values}
+    kinds = _values(maps)
     is_said = 255 in legend.ignore or {1, 255} <= legend.names.keys() or coding.as_colours
     is_said = is_said or _is_one_white(maps)
     return (
@@ -185,7 +189,7 @@ def _unlike_masks(legend: Legend) -> str | None:
     for one, other in itertools.permutations((legend.references, legend.results)):
         if any(contents.is_colours or contents.palette for contents in other):
             continue
-        plain, colours = {value for contents in other for value in contents.values}, _colours(one)
+        plain, colours = _values(other), _colours(one)
         if len(colours) != 2 or 0 not in colours:
             continue
         is_by_colour = legend.result.as_colours
@@ -239,7 +243,7 @@ def numbers_vary(maps: _Maps) -> bool:
 def _is_painted(maps: _Maps, coding: Coding) -> bool:
     """Whether these maps are known by their colours, as some have nothing else."""
     if any(contents.is_colours for contents in maps):
-        return not coding.by_value or not coding.by_colour.keys() - {0}
+        return not coding.by_value or not coding.has_colours
     return _palettes_differ(maps)
 
 

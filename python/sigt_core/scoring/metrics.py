@@ -17,7 +17,7 @@ from sigt_core.plugins.options import split_options
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import configure, label_of
 from sigt_core.plugins.scoring import ClassMetric, Metric, class_values, mean_of
-from sigt_core.scoring.legend import Legend
+from sigt_core.scoring.legend import Legend, colour_of
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import OBJECTIVE
 from sigt_core.support.errors import ClustererError, OptionError, about, unknown
@@ -83,7 +83,7 @@ class NamedMetric:
         name = self.class_name
         if name is None:
             return self.label
-        if re.fullmatch(r"#[0-9a-fA-F]{6}", name):
+        if colour_of(name) is not None:
             return legend.labels_of(name)[0]
         return legend.label_named(name)
 

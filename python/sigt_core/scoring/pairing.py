@@ -89,8 +89,7 @@ class Pairing:
     def names_classes(self) -> bool:
         """Whether the result's labels seem to be the reference's classes, rather than clusters."""
         classes, meant = set(self.counts.table.rows().tolist()), set(self.as_numbered)
-        if self.legend.problem or (self.legend.pairs_levels and 0 not in classes):
-            # 1..K beside grey levels is what any clusterer gives.
+        if not self.legend.may_pair_with(classes):
             return False
         return (
             meant <= classes | self.legend.names.keys() or set(self.table.rows().tolist()) <= meant

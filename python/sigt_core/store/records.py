@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.scoring.legend import colour_titles
 from sigt_core.scoring.legend_record import LegendRow
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import ACCURACY, DICE
@@ -257,7 +258,7 @@ class Plan(Struct):
     def class_titles(self) -> dict[int, str]:
         """For `class_text`: the names, and any colours."""
         names = self.class_names
-        return names | {n: f"{names.get(n, '')} #{n:06x}".strip() for n in self.colour_labels}
+        return names | colour_titles(names, self.colour_labels)
 
     @property
     def methods(self) -> list[str]:
