@@ -190,7 +190,7 @@ def bench(
     background : int, str or a sequence of them, optional
         Classes that means over classes leave out. Their pixels still count.
     classes : path or dict, optional
-        The classes' names, by label.
+        The legend, which names, remaps, merges and ignores classes, and defines regions.
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.
     assume_random : bool, optional
@@ -215,8 +215,8 @@ def bench(
         Takes the folder's finished trials of your own code too, which SIGT cannot know to be
         current.
     jobs : int, optional
-        The number of worker processes; 0 is one per core. Without it, only small trials of standard
-        plugins use any.
+        The number of worker processes; 0 is one per core. Without it, only small trials of plugins
+        that promise `runs_in_process` use any.
     timeout : float, optional
         The seconds after which a trial fails. Trials then run in a worker.
     worker : bool, optional
