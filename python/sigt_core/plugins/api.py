@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sigt_core.images.image import Image
 from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.kernels.points import Points
+from sigt_core.plugins.tile import Tile
 
 API_VERSION = 1
 """The version of the plugin API that this SIGT has."""
@@ -248,7 +249,7 @@ class SpectralClusterer(Clusterer):
 class SpatialClusterer(Clusterer):
     """The base of a clusterer that gets the whole image, and so can use neighbours.
 
-    Define `fit` or `fit_image`. Annotated fields are the options.
+    Define `fit`, `fit_image` or `prepare`. Annotated fields are the options.
 
     Examples
     --------
@@ -300,6 +301,23 @@ class SpatialClusterer(Clusterer):
             As for `fit`.
         """
         return self.fit(image.pixels, k, np.random.default_rng(seed), image.mask())
+
+    def prepare(self, tile: Tile) -> Callable[[int, int], Fit | ArrayLike] | None:
+        """Does, once for an image, the work that depends on neither K nor the seed.
+
+        Each fit is charged its time.
+
+        Parameters
+        ----------
+        tile : Tile
+            The whole image, with the features and the superpixels that any steps made.
+
+        Returns
+        -------
+        callable or None
+            What is called as `f(k, seed)` instead of `fit_image`, perhaps on several threads.
+        """
+        return None
 
     def apply_model(
         self, image: Image, centers: Floats, parameters: Mapping[str, Array]
