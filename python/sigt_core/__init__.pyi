@@ -45,6 +45,7 @@ from .plugins.optimising import Optimizer as Optimizer
 from .plugins.scoring import ClassMetric as ClassMetric
 from .plugins.scoring import Metric as Metric
 from .plugins.steps import Step as Step
+from .plugins.tile import Tile as Tile
 from .scoring.point_score import PointScore as PointScore
 from .scoring.point_score import compare_points as compare_points
 from .scoring.score import Score as Score
