@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from contextlib import suppress
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigt_core.kernels.arrays import Mask
+from sigt_core.kernels.arrays import Floats, Mask
 from sigt_core.plugins.api import Plugin
 
 
-class Metric(Plugin):
+class Metric(Plugin, kw_only=True):
     """The base of a score. Tables, tests and figures know it only by these attributes.
+
+    It takes `over=set` if it `needs_only_counts`, or defines `tally` and `from_tallies`.
 
     Examples
     --------
@@ -52,6 +55,13 @@ class Metric(Plugin):
     """
     pools_references: ClassVar[bool] = False
     """Whether `measure` gets all references at once, in `found.each`, instead of one by one."""
+    needs_only_counts: ClassVar[bool] = False
+    """A promise that it reads no pixels, so that a set's summed table can stand for a case."""
+    needs_matching: ClassVar[bool] = True
+    """If false, its `tally` is the same whichever class each cluster is matched with."""
+
+    over: Literal["images", "set"] = "images"
+    """The option that chooses the mean of the images' values, or one value from their counts."""
 
     def measure(self, found: Any) -> float:
         """Scores one result.
@@ -66,11 +76,60 @@ class Metric(Plugin):
         float
             NaN means undefined.
         """
-        raise NotImplementedError(f"{type(self).__name__} must define measure(found)")
+        if not defines(self, "tally"):
+            raise NotImplementedError(f"{type(self).__name__} must define measure(found)")
+        return float(values_of(self, self.tally(found)))
+
+    def tally(self, found: Any) -> ArrayLike:
+        """Counts what the score is made of. With `from_tallies`, it stands in for `measure`.
+
+        Parameters
+        ----------
+        found : Score
+            The comparison with one reference.
+
+        Returns
+        -------
+        array_like
+            Finite numbers that add up over cases, and as many for every case. A `ClassMetric`
+            gives a row of them for each of `found.classes`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define tally(found)")
+
+    def from_tallies(self, tallies: Floats) -> ArrayLike:
+        """Turns sums of what `tally` gave into the score.
+
+        Parameters
+        ----------
+        tallies : ndarray
+            The last axis has the tallies, which need not be whole. Any axes before it count
+            resamples or classes; code that cannot take those is called for each row.
+
+        Returns
+        -------
+        array_like
+            The same shape without the last axis. NaN means undefined, and 0 / 0 is no error.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define from_tallies(tallies)")
+
+    def from_overlap(self, overlap: Any) -> ArrayLike:
+        """Scores many resamples at once, if the score `needs_only_counts`. It is optional.
+
+        Parameters
+        ----------
+        overlap : Overlap
+            As `found.overlap`, but `right`, `belong` and `claimed` are resamples x classes.
+
+        Returns
+        -------
+        array_like
+            A value for each resample or, from a `ClassMetric`, for each class in each.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define from_overlap(overlap)")
 
 
 class ClassMetric(Metric, kw_only=True):
-    """The base of a score of each class. Define `per_class`.
+    """The base of a score of each class. Define `per_class`, or `tally` and `from_tallies`.
 
     It gives the mean over all classes but the background, or the value of one `label`.
 
@@ -100,7 +159,9 @@ class ClassMetric(Metric, kw_only=True):
         array_like
             A value for each of `found.classes`. Only the `chosen` ones are read.
         """
-        raise NotImplementedError(f"{type(self).__name__} must define per_class(found)")
+        if not defines(self, "tally"):
+            raise NotImplementedError(f"{type(self).__name__} must define per_class(found)")
+        return values_of(self, self.tally(found))
 
     def chosen(self, found: Any) -> Mask:
         """Says which classes count, so that `per_class` can spare itself the others.
@@ -134,6 +195,25 @@ class ClassMetric(Metric, kw_only=True):
             NaN if there is no such class.
         """
         return mean_of(class_values(self, found).values())
+
+
+def defines(metric: Metric, method: str) -> bool:
+    """Whether the score has its own version of one of the optional methods."""
+    inherited = getattr(Metric, method, None), getattr(ClassMetric, method)
+    return getattr(type(metric), method) not in inherited
+
+
+def values_of(metric: Metric, tallies: ArrayLike) -> Floats:
+    """`from_tallies` along the last axis: at once if it can, and else row by row."""
+    sums = np.asarray(tallies, np.float64)
+    # With a first axis of one, code that expects a single row fails rather than misreads.
+    rows = sums.reshape(1, -1, sums.shape[-1])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        with suppress(ValueError, TypeError, IndexError):
+            values = np.asarray(metric.from_tallies(rows), np.float64)
+            if values.shape == rows.shape[:-1]:
+                return values.reshape(sums.shape[:-1])
+        return np.array(list(map(metric.from_tallies, rows[0])), float).reshape(sums.shape[:-1])
 
 
 def class_values(metric: ClassMetric, score: Any) -> dict[int, float]:
