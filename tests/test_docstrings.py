@@ -88,7 +88,10 @@ def test_the_reference_shows_every_public_name():
 @pytest.mark.parametrize("name", STANDARD)
 def test_a_standard_plugin_is_documented(name):
     docstring = griffe.Docstring(STANDARD[name].__doc__ or "")
-    assert described(docstring, "parameters") == set(fields_of(STANDARD[name]))
+    # `over` is every score's option, and `Metric` describes it.
+    assert described(docstring, "parameters") - {"over"} == set(fields_of(STANDARD[name])) - {
+        "over"
+    }
     assert "examples" in sections(docstring)
 
 

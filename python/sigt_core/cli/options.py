@@ -89,8 +89,9 @@ k_option = click.option(
 )
 match_option = click.option(
     "--match",
-    type=_choice("optimal", "none", "majority"),
-    help="How clusters meet classes: one to one (the default), as numbered, or many to one.",
+    type=_choice("optimal", "joint", "none", "majority"),
+    help="How clusters meet classes: one to one in each image (the default) or in the whole set, "
+    "as numbered, or many to one.",
 )
 
 

@@ -64,7 +64,7 @@ def compare(
         The map to score; if it has a channel for each class, the largest wins. Or folders.
     ignore : int, str or a sequence of them, optional
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
-    match : {"optimal", "none", "majority"}, optional
+    match : {"optimal", "joint", "none", "majority"}, optional
         How clusters meet classes: one to one (the default, unless `classes` remaps); as they are
         numbered; or many to one, learnt on half of the pixels and scored on the other half.
     diff : path, optional

@@ -17,7 +17,7 @@ from sigt_core.support.errors import OptionError, one_of
 from sigt_core.support.limits import whole_number
 from sigt_core.support.parse import parse_label
 
-MATCHES = ("optimal", "none", "majority")
+MATCHES = ("optimal", "joint", "none", "majority")
 LabelSet = int | str | Iterable[int | str] | None
 
 
