@@ -198,7 +198,13 @@ def is_untouched(target: Path, mark: str) -> bool:
 
 def _content_digest(path: Path, mark: str) -> bytes:
     """Without the name, so that it holds for a copy."""
-    parts = [mark, *map(hash_file, with_side_files(path))]
+    from xxhash import xxh3_128
+
+    parts = [mark]
+    for described in with_side_files(path):
+        # Edits are no attack, and SHA-256 would take longer than the writing.
+        with described.open("rb") as file:
+            parts.append(hashlib.file_digest(file, xxh3_128).hexdigest())
     return hashlib.sha256("\n".join(parts).encode()).digest()
 
 
