@@ -61,3 +61,4 @@ from .support.errors import PluginError as PluginError
 from .support.errors import SigtError as SigtError
 from .support.errors import SigtWarning as SigtWarning
 from .support.errors import SpecError as SpecError
+from .support.watchdog import if_killed as if_killed

@@ -76,9 +76,30 @@ def test_no_process_outlives_a_kill(launch, wait_until, running, words):
     assert not os.listdir("temporary")
 
 
-def test_no_watchdog_outlives_a_run(cli, running):
-    assert cli("bench", "--trials", 1, "--jobs", 1, "--exec", "false {output}").status == 1
+def test_no_watchdog_outlives_a_run(launch, running):
+    assert launch("bench", "--trials", 1, "--jobs", 1, "--exec", "false {output}").wait() == 1
     assert not running()
+
+
+WATCH = """
+import os, sys, time, sigt_core as sigt
+with sigt.if_killed(remove="done"):
+    pass
+with sigt.if_killed(remove=sys.argv[1]), sigt.if_killed(remove="second"):
+    if not os.fork():
+        time.sleep(5)
+        os._exit(0)
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_the_watchdog_removes_just_what_was_watched_at_the_kill(wait_until):
+    odd = "it's $(touch made)\nb *"
+    for name in ("done", odd, "second", "b"):
+        Path(name).mkdir()
+    subprocess.run([sys.executable, "-c", WATCH, odd])
+    wait_until(lambda: not Path("second").exists(), 4)
+    assert sorted(os.listdir()) == ["b", "done"]
 
 
 def writing(*words):

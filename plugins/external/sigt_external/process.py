@@ -6,22 +6,19 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import sigt_core as sigt
 
 _STDERR_BYTES = 4000
 _BATCH_FILES = (".bat", ".cmd") if sys.platform == "win32" else ()
-# The second line never comes: the pipe closes only if we die.
-_WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }; sleep 1; rm -rf -- "$1"'
 
 
 def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None) -> str:
     """Returns the end of what the program wrote to standard error, and raises if it failed."""
     # A file, unlike a pipe, can neither fill up nor be held open by a grandchild.
-    with (scratch / ".stderr").open("w+b") as log, _watchdog(scratch) as watch:
+    with (scratch / ".stderr").open("w+b") as log:
         try:
             process = subprocess.Popen(
                 _for_batch_file(words) if words[0].lower().endswith(_BATCH_FILES) else words,
@@ -43,10 +40,10 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
         # `wait(timeout)` polls, which would add up to 50 ms to a trial.
         timer = threading.Timer(timeout or 0, expire)
         try:
-            watch(process.pid)
-            if timeout:
-                timer.start()
-            status = process.wait()
+            with sigt.if_killed(end_group=process.pid, remove=scratch):
+                if timeout:
+                    timer.start()
+                status = process.wait()
         finally:
             timer.cancel()
             _kill_group(process)
@@ -63,27 +60,6 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
     if status:
         raise failure(f"exited with status {status}", stderr)
     return stderr
-
-
-@contextmanager
-def _watchdog(scratch: Path) -> Iterator[Callable[[int], object]]:
-    """A shell that, if we are killed, ends the process group that it is told and clears up."""
-    if not os.path.exists("/bin/sh"):
-        yield lambda group: None
-        return
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "sigt-watchdog", scratch],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as shell:
-        assert shell.stdin
-        pipe = shell.stdin.fileno()
-        try:
-            yield lambda group: os.write(pipe, b"%d\n" % group)
-        finally:
-            shell.kill()
 
 
 def failure(cause: str, stderr: str) -> sigt.ClustererError:

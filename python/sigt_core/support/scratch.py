@@ -29,7 +29,7 @@ def scratch_folder(parent: Path, *, is_watched: bool = False) -> Iterator[Path]:
         clear_abandoned(parent)
         _next_listing[parent] = started + (time.monotonic() - started) / _LISTING_SHARE
     folder = parent / (PARTIAL_PREFIX + os.urandom(6).hex())
-    watchdog = if_killed('rm -rf -- "$1"', folder.absolute()) if is_watched else nullcontext()
+    watchdog = if_killed(remove=folder) if is_watched else nullcontext()
     try:
         folder.mkdir()
         with watchdog, (folder / _LOCK).open("wb", buffering=0) as lock:

@@ -21,8 +21,6 @@ from sigt_core.trials.workers.job import CRASHED, Answer, Request
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.serve import serve; serve()"
 # For a worker to end the program that it is running.
 _GRACE_SECONDS = 0.5
-# A worker that hears its pipe close ends itself, but not from compiled code, and not its children.
-_END_GROUP = 'sleep 1; kill -s KILL -- "-$1"'
 
 
 class Worker:
@@ -89,7 +87,8 @@ class Worker:
                     env=os.environ | thread_caps(self._threads),
                     start_new_session=True,
                 )
-                self._watchdog.enter_context(if_killed(_END_GROUP, self._child.pid))
+                # It ends when its pipe closes, but not from compiled code, and not its children.
+                self._watchdog.enter_context(if_killed(end_group=self._child.pid))
             return self._child
 
     def _drop_child(self) -> None:
