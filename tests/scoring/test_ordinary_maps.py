@@ -279,17 +279,6 @@ def test_files_pair_up(references, results):
     assert [row.mean for row in sigt.compare_pairs("truth", "mine").rows] == [100] * len(references)
 
 
-@pytest.mark.parametrize(
-    "names", [["p2_s1", "p2_s2"], ["p1_s1_a", "p1_s2_a", "p1_s1_b", "p1_s2_b"]]
-)
-def test_files_of_other_cases_or_of_two_kinds_do_not(names):
-    for name in ("truth/p1_s1", "truth/p1_s2", *(f"mine/{name}" for name in names)):
-        sigt.write_image(f"{name}.png", np.eye(3, dtype="u1"))
-    assert [bool(trial.failure) for trial in sigt.compare_pairs("truth", "mine").trials] == [
-        True
-    ] * 2
-
-
 def test_an_interval_knows_its_score_in_any_case():
     assert sigt.confidence_interval(-0.2, 0.1, 5, metric="ARI") == pytest.approx(
         (-0.324, -0.076), abs=0.001

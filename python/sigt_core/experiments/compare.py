@@ -22,6 +22,7 @@ from sigt_core.support.files import (
     check_free,
     check_targets,
     is_path,
+    is_pattern,
     is_points,
     result_mark,
     write_files,
@@ -59,9 +60,11 @@ def compare(
     Parameters
     ----------
     reference : array_like, path or a list of them
-        The true map. With several, the scores are means. Or a folder, or a file of points.
+        The true map. With several, the scores are means. Or a file of points, a folder, or a
+        pattern such as `"truth/*/{case}_gt.png"`.
     result : array_like or path
-        The map to score; if it has a channel for each class, the largest wins. Or folders.
+        The map to score; if it has a channel for each class, the largest wins. Or folders or
+        patterns.
     ignore : int, str or a sequence of them, optional
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     match : {"optimal", "joint", "none", "majority"}, optional
@@ -156,7 +159,7 @@ def compare(
     if not (is_alone and type(reference) is type(result) is np.ndarray):
         first, *others = _references(reference)
         of_one = {"diff": diff, "reference": others}
-        if pairs is not None or is_folder(first):
+        if pairs is not None or is_folder(first) or is_pattern(first):
             from sigt_core.experiments.pairs import compare_pairs
 
             _refuse(of_one, "is for a single result")

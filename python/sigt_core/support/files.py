@@ -17,6 +17,7 @@ from sigt_core.support.limits import MAX_TEXT_BYTES
 
 PathLike = str | os.PathLike[str]
 
+CASE = "{case}"
 GEOJSON = (".geojson", ".json")
 RESULT_MARK = "SIGT result"
 # A TIFF's mark follows the list of its strips, and a PDF's stands at its end.
@@ -43,6 +44,12 @@ def result_mark(kind: str) -> str:
 
 def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
+
+
+def is_pattern(source: object) -> bool:
+    """Whether a path stands for many files, as `truth/*/{case}_gt.png` does."""
+    text = str(source) if is_path(source) else ""
+    return (CASE in text or "*" in text) and not os.path.exists(text)
 
 
 def is_points(source: object) -> bool:
