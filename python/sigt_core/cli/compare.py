@@ -45,9 +45,9 @@ def compare(
 ) -> int:
     """Score a label map against its reference, or many maps at once.
 
-    REFERENCE and RESULT are two files, or folders whose files pair up by name. Each further folder
-    of results is another method, and LABEL=FOLDER names it. REFERENCE may also be labelled points,
-    as CSV or GeoJSON.
+    REFERENCE and RESULT are two files, or folders whose files pair up by name. A pattern such as
+    'truth/*/{case}_gt.png' picks files out of a folder. Each further folder of results is another
+    method, and LABEL=FOLDER names it. REFERENCE may also be labelled points, as CSV or GeoJSON.
     """
     keywords = options.without_unset(keywords)
     references = options.one_or_all([reference, *more]) if reference else more or None
