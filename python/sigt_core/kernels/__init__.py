@@ -21,6 +21,7 @@ from sigt_core.kernels.clustering import (
 )
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
+from sigt_core.kernels.objects import ObjectMap, objects
 from sigt_core.kernels.outlines import boundary, match_boundaries, nearest_distances, surfaces
 from sigt_core.kernels.points import Points
 from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field, voronoi_field
@@ -48,6 +49,7 @@ __all__ = [
     "MixtureStep",
     "MixtureSteps",
     "Neighbours",
+    "ObjectMap",
     "Points",
     "PottsSteps",
     "Spreads",
@@ -68,6 +70,7 @@ __all__ = [
     "nearest",
     "nearest_distances",
     "nearest_squares",
+    "objects",
     "optimal_centers",
     "random_centers",
     "random_swarm",

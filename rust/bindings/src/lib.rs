@@ -7,6 +7,7 @@ mod errors;
 mod generation;
 mod lattice;
 mod mixture;
+mod objects;
 mod png_file;
 mod points;
 mod scoring;
@@ -40,6 +41,8 @@ mod _native {
     use super::lattice::{Lattice, merge_specks};
     #[pymodule_export]
     use super::mixture::{Gaussians, class_moments};
+    #[pymodule_export]
+    use super::objects::{find_objects, heaviest_cells, object_overlaps, paint_objects};
     #[pymodule_export]
     use super::png_file::{decode_png, encode_png};
     #[pymodule_export]

@@ -96,7 +96,7 @@ impl Table {
     }
 }
 
-fn cell_array<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {
+pub fn cell_array<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {
     let values = cells.iter().map(|cell| [cell.row.into(), cell.column.into(), cell.count as i64]);
     shaped(py, values.collect::<Vec<_>>().into_flattened(), &[cells.len(), 3])
 }
