@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import sigt_core as sigt
+from sigt_core.reports.significance import significance_table
 from sigt_core.reports.verdict import verdict
 from sigt_core.scoring.metrics import as_metric
 from sigt_core.store.experiment import Experiment
@@ -79,7 +80,7 @@ def test_ten_images_cannot_part_eight_methods_unless_one_is_the_control(rng):
         "10 images cannot show any difference among 28 pairs of methods; it takes 11, or fewer with --control."
     )
     assert "it takes 11" in repr(results)
-    assert "p < 0.001, Kendall's W 1.00" in repr(results)
+    assert "p < 0.001, Kendall's W 1.00" in significance_table(results).plain()
     assert all(pair.significant for pair in of_table(table).ranking.pairs)
     assert verdict(of_table(table[:10], control="A"))[1:] == [
         "a is significantly better than b, c, d, e, f, g and h."
@@ -126,8 +127,8 @@ def test_ranks_and_means_that_disagree_are_both_said():
     first, second, third = verdict(results)
     assert first.startswith("a ranks first")
     assert second == "b ranks lower, but has the better mean: a mean accuracy of 80.00%."
-    assert third == "a is significantly better than b (by ranks; its mean is worse)."
-    assert "a leads by ranks, but b has the better mean" in repr(results)
+    assert third == "a is significantly better than b (p < 0.001, by ranks; its mean is worse)."
+    assert "a leads by ranks, but b has the better mean" in significance_table(results).plain()
 
 
 def test_failing_never_pays():

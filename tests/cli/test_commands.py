@@ -99,7 +99,7 @@ def test_exit_statuses(cli, scene):
     assert cli("compare", "reference.png", "image.png", "--fail-under", 50).status == 3
     failed = cli(*verify, "-c", "kmeans", "--exec", f"{sys.executable} -c 1/0 {{output}}")
     assert failed.status == 1
-    assert "2 (2 failed)" in failed.out
+    assert "2 of 2" in failed.out
     assert "ZeroDivisionError" in failed.err
 
 

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +85,7 @@ def test_a_method_that_passes_the_ceiling_shows_where_the_others_break():
     fcm, spatial = results.breaking_points
     assert (fcm.value, spatial.value) == (20, None)
     assert "below spatial-fcm" in fcm.verdict
-    assert re.search(r"noise = 20 +spatial-fcm +fcm .* significant", repr(results))
+    assert "spatial-fcm is significantly better than fcm at noise = 20" in repr(results)
 
 
 def test_real_images_are_degraded_by_the_seed_and_count_once_each(rng):

@@ -54,7 +54,6 @@ def test_the_default_verdict_names_the_missed_class_and_the_order_by_dice(cli, s
     )
     assert f"Dice would rank the methods differently: good ({good:.4f}), blind ({blind:.4f})" in out
     assert "Dice by class" in out
-    assert "Pooled confusion matrix: good" in out
     assert "differently" not in cli("compare", "truth", "good", "blind", "--metric", "iou").out
     assert "mostly misses class 2" in cli("compare", "truth", "blind").out
 
@@ -181,7 +180,8 @@ def test_one_map_has_its_matrix_and_classes_in_the_files_units(cli, scans):
     assert (found["names"], found["confusion"][2]) == (["air", "liver", "lesion"], [0, 9])
     assert found["unit"] == "mm"
     out = cli(*words).out
-    assert "Confusion matrix" in out
+    assert "Confusion matrix" not in out
+    assert "Confusion matrix" in cli(*words[:3]).out
     assert "mostly misses class lesion (2)" in out
     own = cli(*words, "--spacing", "2,2,6", "--json").json
     assert own["metrics"]["hd95"] == pytest.approx(DIAGONAL)

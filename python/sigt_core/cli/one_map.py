@@ -4,16 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 from sigt_core.cli import output
 from sigt_core.reports.table import Table, confusion_table
-from sigt_core.reports.text import class_text, heading, number, score_text
+from sigt_core.reports.text import class_text, heading, number, score_text, short_heading
 from sigt_core.scoring.legend import colour_text
 from sigt_core.scoring.score import Score
-from sigt_core.support.defaults import DICE, MOSTLY
+from sigt_core.support.defaults import ACCURACY, DICE, MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 if TYPE_CHECKING:
     from sigt_core.scoring.metrics import NamedMetric
 
-_MOST_CLASSES = 40
+_MOST_CLASSES, _LARGEST_MATRIX = 40, 10
+_OVERVIEW = [ACCURACY, "kappa", "ari", "nmi", DICE, "iou"]
 _OVERLAP = {"precision": "Precision", "recall": "Recall", "dice": "Dice", "iou": "IoU"}
 
 
@@ -58,64 +59,69 @@ def _to_dict(score: Score) -> dict[str, Any]:
 
 
 def _tables(score: Score, titles: dict[int, str]) -> list[Table]:
+    """The scores that were asked for. If none was, an overview."""
     # Plain JSON needs no plugin, and loading them would be a fifth of its time.
     from sigt_core.reports.legend_table import legend_tables
     from sigt_core.scoring.metrics import as_metric
 
-    asked = list(map(as_metric, score.metrics))
-    tables = [*legend_tables(score._legend_rows(), titles), _scores(score, asked)]
-    labels = score.classes.tolist()
-    if len(labels) > _MOST_CLASSES or score.each:
+    asked, labels = list(map(as_metric, score.metrics)), score.classes.tolist()
+    overview = _OVERVIEW if score.regions is None else [DICE]
+    tables = [_scores(score, asked or list(map(as_metric, overview)))]
+    if len(labels) <= _MOST_CLASSES and not score.each:
+        tables.append(_by_class(score, asked, titles))
+    tables += legend_tables(score._legend_rows(), titles)
+    if asked or score.each or max(len(labels), len(score.clusters)) > _LARGEST_MATRIX:
         return tables
-    columns = {"Class": [class_text(label, titles) for label in labels]}
-    if score.regions is None:
-        columns["Cluster"] = [_clusters_of(score, label) for label in labels]
-    for name, header in _OVERLAP.items():
-        columns[header] = [number(value, 4) for value in getattr(score, name)]
+    classes = [class_text(label, titles) for label in labels]
+    clusters = [_cluster_text(score, cluster) for cluster in score.clusters.tolist()]
+    return tables + confusion_table("Confusion matrix", classes, clusters, _matrix(score) or [])
+
+
+def _by_class(score: Score, asked: list["NamedMetric"], titles: dict[int, str]) -> Table:
+    labels, columns = score.classes.tolist(), {}
     for named in asked:
         record, values = named.record(), score.class_metrics.get(named.text)
         if values is not None and record.label is None:
-            columns.setdefault(heading(record), [score_text(values.get(n), record) for n in labels])
-    rows = list(map(list, zip(*columns.values(), strict=True)))
+            columns[short_heading(named.text, record)] = [
+                score_text(values.get(label), record) for label in labels
+            ]
+    if not columns:
+        shown = {DICE: _OVERLAP[DICE]} if asked else _OVERLAP
+        columns = {h: [number(v, 4) for v in getattr(score, name)] for name, h in shown.items()}
+    if score.regions is None and any(old != new for old, new in score.matching.items()):
+        columns = {"Cluster": [_clusters_of(score, label) for label in labels]} | columns
+    names = [class_text(label, titles) for label in labels]
+    rows = [list(row) for row in zip(names, *columns.values(), strict=True)]
     misses = [
         f"The result mostly misses class {name}: it finds {recall:.0%} of its pixels."
-        for name, recall in zip(columns["Class"], score.recall.tolist(), strict=True)
+        for name, recall in zip(names, score.recall.tolist(), strict=True)
         if recall < MOSTLY
     ]
-    tables.append(Table("By class", list(columns), rows, frozenset(["Class"]), misses[:3]))
-    clusters = [_cluster_text(score, cluster, titles) for cluster in score.clusters.tolist()]
-    matrix = _matrix(score) or []
-    return tables + confusion_table("Confusion matrix", columns["Class"], clusters, matrix)
+    return Table("By class", ["Class", *columns], rows, frozenset(["Class"]), misses[:3], fixed=1)
 
 
 def _clusters_of(score: Score, label: int) -> str:
     clusters = [cluster for cluster, matched in score.matching.items() if matched == label]
-    return " ".join(_cluster_text(score, cluster, {}) for cluster in clusters) or "-"
+    return " ".join(_cluster_text(score, cluster) for cluster in clusters) or "-"
 
 
-def _cluster_text(score: Score, cluster: int, titles: dict[int, str]) -> str:
+def _cluster_text(score: Score, cluster: int) -> str:
     pairing = score._pairing
     if cluster in pairing.unassigned:
         return "none"
-    if cluster in titles and score.matching.get(cluster, cluster) == cluster:
-        return class_text(cluster, titles)
     is_colour = score.legend.is_colours if pairing.is_in_classes else pairing.result.is_colours
     return colour_text(cluster) if is_colour else str(cluster)
 
 
-def _scores(score: Score, asked: list["NamedMetric"]) -> Table:
-    from sigt_core.scoring.metrics import always_kept, as_metric
-
-    of_whole_map = always_kept() if score.regions is None else []
-    metrics = {named.key: named for named in (*of_whole_map, as_metric(DICE), *asked)}.values()
+def _scores(score: Score, metrics: list["NamedMetric"]) -> Table:
     rows = []
-    for named in metrics:
+    for named in {named.key: named for named in metrics}.values():
         value = score.metrics[named.text] if named.text in score.metrics else named.measure(score)
         rows.append([heading(named.record()), score_text(value, named.record())])
-    if of_whole_map:
-        rows.insert(1, ["One-label baseline (%)", number(score.baseline)])
-    if score.accuracy_as_numbered is not None:
-        rows.insert(1, ["Accuracy as numbered (%)", number(score.accuracy_as_numbered)])
+        if named.key == ACCURACY:
+            if score.accuracy_as_numbered is not None:
+                rows.append(["Accuracy as numbered (%)", number(score.accuracy_as_numbered)])
+            rows.append(["One-label baseline (%)", number(score.baseline)])
     notes = [f"{score.compared:,} pixels compared, {score.left_out:,} left out."]
     if score.each:
         notes.append(f"These are means over {len(score.each)} references.")

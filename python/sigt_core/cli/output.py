@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 GATE_FAILED = 3
 NOTHING_IGNORED = "warning: no pixel has the ignored label"
-_MOST_ROWS = 200
 
 
 def note(message: str) -> None:
@@ -31,38 +30,17 @@ def print_json(value: Any) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value)))
 
 
-def print_tables(tables: Iterable["Table"]) -> None:
-    if not sys.stdout.isatty():
-        # A pipe has no width to fit, and a wrapped line would defeat grep.
-        click.echo("\n\n".join(table.plain() for table in tables))
-        return
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _width() -> int | None:
+    """A pipe has no width to fit, and a wrapped line would defeat grep."""
+    from shutil import get_terminal_size
 
-    console = Console(markup=False, emoji=False, highlight=False)
-    for place, table in enumerate(tables):
-        rich_table = Table(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-        )
-        for name in table.headers:
-            is_words = name in table.words
-            rich_table.add_column(
-                plain(name),
-                justify="left" if is_words else "right",
-                no_wrap=not is_words,
-                overflow="fold",
-            )
-        for row_number, row in enumerate(table.rows):
-            styles = ("bold" if (row_number, at) in table.bold else "" for at in range(len(row)))
-            rich_table.add_row(*map(Text, map(plain, row), styles))
-        if place:
-            console.print()
-        console.print(plain(table.title), style="bold")
-        console.print(rich_table)
-        for line in table.notes:
-            console.print(plain(line), style="dim")
+    return get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def print_tables(tables: Iterable["Table"]) -> None:
+    from sigt_core.reports.table import tables_text
+
+    click.echo(tables_text(tables, _width()))
 
 
 @contextmanager
@@ -123,18 +101,15 @@ def show_gate(gate: "Gate | None", names: Mapping[int, str]) -> int:
 
 def show_results(results: "Results", as_json: bool) -> int:
     """Returns the exit status."""
-    from sigt_core.reports import tables
     from sigt_core.reports.gate_text import gate_sentences
-    from sigt_core.reports.verdict import cautions, verdict
+    from sigt_core.reports.outline import printout
+    from sigt_core.reports.remarks import failures
 
     if as_json:
         print_json(results.to_dict())
     else:
-        print_tables(tables.main_tables(results, _MOST_ROWS))
-        is_ranked = len(results.overall) > 1 and not results.plan.sweep
-        if sentences := verdict(results) if is_ranked else cautions(results):
-            click.echo("\n" + plain(" ".join(sentences)))
-    for failure in tables.failures(results.rows):
+        click.echo(printout(results, _width()))
+    for failure in failures(results.rows):
         note(failure)
     for sentence in gate_sentences(results):
         note(sentence)

@@ -10,10 +10,9 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import INTERVALS, Row, interval_of
 from sigt_core.experiments.gates import ExperimentGate
 from sigt_core.experiments.options import GateOptions
-from sigt_core.reports import tables
 from sigt_core.reports.gate_text import gate_sentences
+from sigt_core.reports.outline import printout
 from sigt_core.reports.text import plain
-from sigt_core.reports.verdict import cautions
 from sigt_core.scoring.legend import ClassesLike
 from sigt_core.scoring.metrics import MetricLike, as_metric
 from sigt_core.scoring.stated_legend import new_names
@@ -118,9 +117,8 @@ class Results(Analysis):
         export(self, Path(folder), maps=maps, force=force)
 
     def __repr__(self) -> str:
-        texts = [table.plain() for table in tables.main_tables(self)]
-        words = [plain(sentence) for sentence in (*cautions(self), *gate_sentences(self))]
-        return "\n\n".join(filter(None, [*texts, "\n".join(words)]))
+        gate = "\n".join(map(plain, gate_sentences(self)))
+        return "\n\n".join(filter(None, [printout(self), gate]))
 
     def _repr_html_(self) -> str:
         from sigt_core.reports.html import notebook_view

@@ -2,7 +2,15 @@
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import TARGETS
-from sigt_core.reports.tables import UNITS, further_scores, row_unit
+from sigt_core.reports.headline import row_unit_text
+from sigt_core.support.names import safe_file_names
+
+
+def further_scores(analysis: Analysis) -> dict[str, Analysis]:
+    """The analysis of each score after the first, by the ending of its figures' names."""
+    _, *names = analysis.by_metric
+    _, *views = analysis.by_metric.values()
+    return dict(zip(safe_file_names(names), views, strict=True))
 
 
 def shown_method(analysis: Analysis) -> str:
@@ -17,7 +25,7 @@ def caption(analysis: Analysis, figure: str) -> str:
     of_score = further_scores(analysis).get(figure.removeprefix(f"{kind}-"), analysis)
     sweep, is_single = analysis.plan.sweep, len(analysis.by_image) == 1
     is_known = all(search.optimum is not None for search in analysis.searches.values())
-    row_units = "the maps of one image" if analysis.plan.of_maps else UNITS[row_unit(analysis)]
+    row_units = row_unit_text(analysis)
     has_intervals = any(row.ci for row in of_score.rows)
     return _CAPTIONS["grid" if kind == "sweep" and sweep and sweep.second else kind].format(
         score=of_score.score.title,

@@ -5,34 +5,93 @@ from statistics import median
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import POOLED, ClassRow
-from sigt_core.reports.legend_table import legend_tables
+from sigt_core.reports.headline import standings
 from sigt_core.reports.table import Table, confusion_table, table_of
-from sigt_core.reports.text import class_text, heading, interval_text, mean_text, number, score_text
+from sigt_core.reports.text import (
+    best_places,
+    class_code,
+    class_text,
+    heading,
+    interval_text,
+    mean_text,
+    number,
+    score_text,
+    short_heading,
+)
 from sigt_core.scoring.record import MetricRecord
+from sigt_core.support.names import distinct_names
 
 _POOLED_HEADERS = ("Dice", "IoU", "Precision", "Recall", "Volume error")
+_MOST_COLUMNS = 6
 
 
-def class_tables(analysis: Analysis) -> list[Table]:
-    legend = legend_tables(analysis.plan.legend, analysis._class_titles)
+def _scores(analysis: Analysis) -> dict[str, MetricRecord]:
+    """The scores of all classes that were asked for, or else Dice."""
+    scores = {text: s for text, s in analysis._class_scores.items() if s.label is None}
+    return {text: s for text, s in scores.items() if text in analysis.scores} or scores
+
+
+def _methods(analysis: Analysis) -> list[str]:
+    return [method for method in standings(analysis) if method in analysis.by_class]
+
+
+def by_class_tables(analysis: Analysis) -> list[Table]:
+    """Classes down and methods across. Scores share a table while it stays narrow."""
     if not analysis.by_class:
-        return legend
-    methods, names = analysis.by_class, analysis._class_titles
-    rows = sorted(
-        (row for classes in methods.values() for row in classes.rows), key=lambda row: row.label
-    )
-    scores = analysis._class_scores.items()
-    tables = [
-        _of_score(analysis, rows, text, score) for text, score in scores if score.label is None
-    ]
-    tables.append(_pooled(analysis, rows))
-    for method, classes in () if analysis.plan.has_regions else methods.items():
-        sides = [class_text(label, names) for label in classes.confusion.labels]
-        matrix = classes.confusion.matrix.tolist()
+        return []
+    scores = list(_scores(analysis).items())
+    size = max(_MOST_COLUMNS // len(analysis.by_class), 1)
+    size = -(-len(scores) // -(-len(scores) // size)) if scores else size
+    return [_by_class(analysis, dict(scores[n : n + size])) for n in range(0, len(scores), size)]
+
+
+def _by_class(analysis: Analysis, scores: dict[str, MetricRecord]) -> Table:
+    methods, first = _methods(analysis), next(iter(scores.values()))
+    means = {
+        (row.label, method, text): figures.mean
+        for method in methods
+        for row in analysis.by_class[method].rows
+        for text, figures in row.metrics.items()
+        if text in scores
+    }
+    headers = distinct_names(["Class", *methods])
+    table = Table(f"{heading(first)} by class", headers, [], frozenset(headers[:1]), fixed=1)
+    table.name = "by-class-" + "-".join(score.key for score in scores.values())
+    if len(scores) > 1:
+        titles = [short_heading(text, score) for text, score in scores.items() for _ in methods]
+        table.title, table.groups = "Scores by class", ["", *titles]
+        table.headers = [headers[0], *headers[1:] * len(scores)]
+    for label in sorted({label for label, _, _ in means}):
+        cells = [class_text(label, analysis._class_titles)]
+        for text, score in scores.items():
+            values = [means.get((label, method, text)) for method in methods]
+            table.bold |= {(len(table.rows), len(cells) + at) for at in best_places(values, score)}
+            cells += [score_text(value, score) for value in values]
+        table.rows.append(cells)
+    unit = "images" if len(analysis.by_image) > 1 else "trials"
+    table.notes = [f"Means over the {unit} in which either map has the class."]
+    return table
+
+
+def detailed_tables(analysis: Analysis) -> list[Table]:
+    rows = [row for method in _methods(analysis) for row in analysis.by_class[method].rows]
+    rows.sort(key=lambda row: row.label)
+    tables = [_of_score(analysis, rows, text, score) for text, score in _scores(analysis).items()]
+    return [*tables, _pooled(analysis, rows)] if rows else []
+
+
+def confusion_tables(analysis: Analysis) -> list[Table]:
+    names, tables = analysis._class_titles, []
+    for method in () if analysis.plan.has_regions else _methods(analysis):
+        confusion = analysis.by_class[method].confusion
         tables += confusion_table(
-            f"Pooled confusion matrix: {method}", sides, [*sides, "none"], matrix
+            f"Pooled confusion matrix: {method}",
+            [class_text(label, names) for label in confusion.labels],
+            [*(class_code(label, names) for label in confusion.labels), "none"],
+            confusion.matrix.tolist(),
+            in_percent=True,
         )
-    return [table for table in (*legend, *tables, worst_table(analysis)) if table.rows]
+    return tables
 
 
 def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: MetricRecord) -> Table:
@@ -56,10 +115,7 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
         f"Over the {unit} in which either map has the class. One "
         f"that is missed or invented altogether takes {worst}."
     ]
-    if score.is_distance:
-        units = dict.fromkeys(row.facts.unit for row in analysis.rows if row.facts.unit)
-        notes.append(f"Distances are in {' and, for other images, in '.join(units)}.")
-    return table_of(f"{heading(score)} by class", cells, notes, f"classes-{score.key}")
+    return table_of(f"{heading(score)} by class, in full", cells, notes, f"classes-{score.key}")
 
 
 def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
@@ -96,6 +152,6 @@ def worst_table(analysis: Analysis) -> Table:
         for row, trial, label in classes.worst
         if len(analysis.by_image) > 1
     ]
-    leading = next(iter(analysis._class_scores.values()))
+    leading = next(iter(analysis._class_scores.values()), score)
     notes = [f"The worst class is that of the worst {leading.title}."]
     return table_of(f"Worst cases by {score.title}", cells, notes, "worst")

@@ -15,7 +15,7 @@ from sigt_core.analysis.searches import checkpoints
 from sigt_core.analysis.summary import Row
 from sigt_core.images.thematic import to_thematic
 from sigt_core.images.write import array_output
-from sigt_core.reports import html, latex, tables, text
+from sigt_core.reports import html, latex, outline, text
 from sigt_core.reports.captions import caption
 from sigt_core.reports.export_folder import replace_exports
 from sigt_core.reports.gallery import shown_maps
@@ -39,7 +39,9 @@ def export(
 ) -> None:
     # Start the figures first and collect them last, as another process may be drawing them.
     collect_figures = draw(analysis)
-    main, finish_page = tables.main_tables(analysis), html.prepare_page(analysis)
+    leading, sections = outline.leading_tables(analysis), outline.sections(analysis)
+    finish_page = html.prepare_page(analysis, leading, sections)
+    main = [*leading, *(table for tables in sections.values() for table in tables)]
     texts = {
         "trials.csv": trials_csv(analysis.trial_rows()),
         "results.json": msgspec.json.format(msgspec.json.encode(analysis.to_dict())).decode(),

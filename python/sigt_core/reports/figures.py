@@ -12,10 +12,10 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.significance import Ranking
 from sigt_core.analysis.summary import Row, Summary, group
 from sigt_core.reports.canvas import new_figure, render, styled
+from sigt_core.reports.captions import further_scores
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.search_figures import search_figures
 from sigt_core.reports.style import MARKERS, colour
-from sigt_core.reports.tables import further_scores
 from sigt_core.reports.text import duration, heading, shorten
 from sigt_core.reports.varied_figures import heat_maps, where_each_wins
 from sigt_core.store.experiment import GALLERY_SIZE

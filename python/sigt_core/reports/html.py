@@ -8,14 +8,16 @@ from typing import Any
 import jinja2
 
 from sigt_core.analysis.analysis import Analysis
-from sigt_core.reports import tables, text
-from sigt_core.reports.captions import caption
-from sigt_core.reports.class_tables import class_tables
+from sigt_core.reports import outline, text
+from sigt_core.reports.captions import caption, further_scores
 from sigt_core.reports.gallery import cards
 from sigt_core.reports.gate_text import gate_sentences
+from sigt_core.reports.headline import extent, row_unit
+from sigt_core.reports.remarks import failures
+from sigt_core.reports.significance import pairs_table
 from sigt_core.reports.style import data_uri
 from sigt_core.reports.table import Table
-from sigt_core.reports.verdict import ranking_verdict, standings, verdict
+from sigt_core.reports.verdict import verdict
 from sigt_core.reports.worst_cases import worst_pictures
 from sigt_core.support.files import RESULT_MARK
 
@@ -35,26 +37,28 @@ def environment() -> jinja2.Environment:
         # Markup from the templates is a subclass of str, and must keep its line breaks.
         finalize=lambda value: text.plain(value) if type(value) is str else value,
     )
-    environment.globals.update(tables=tables, text=text, caption=caption, result_mark=RESULT_MARK)
+    environment.globals.update(text=text, caption=caption, result_mark=RESULT_MARK)
     return environment
 
 
-def prepare_page(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
+def prepare_page(
+    analysis: Analysis, leading: list[Table], sections: dict[str, list[Table]]
+) -> Callable[[Mapping[str, bytes]], str]:
     """Does all that needs no figures, and returns a function that finishes the page from SVGs."""
     plan = analysis.plan
     context: dict[str, Any] = {
         "analysis": analysis,
         "plan": plan,
-        "extent": _size_text(analysis),
+        "extent": extent(analysis),
+        "row_unit": row_unit(analysis),
         "verdict": verdict(analysis),
-        "standings": None if plan.sweep else _standings_table(analysis),
-        "results": [_truncated(tables.results_table(view)) for view in analysis.by_metric.values()],
-        "further": {
-            n: (view, ranking_verdict(view)) for n, view in tables.further_scores(analysis).items()
-        },
+        "failures": failures(analysis.rows),
+        "leading": leading,
+        "sections": {name: list(map(_truncated, tables)) for name, tables in sections.items()},
+        "endings": tuple(f"-{ending}" for ending in further_scores(analysis)),
+        "pairs_table": pairs_table,
         "methods": {row.clusterer: row.method for row in analysis.rows},
         "gate": gate_sentences(analysis),
-        "classes": class_tables(analysis),
         "worst": list(worst_pictures(analysis)),
         # A stored map's card has no picture, and with one trial it has no spread either.
         "cards": [] if plan.of_maps and len(analysis.rows) == plan.size else list(cards(analysis)),
@@ -65,24 +69,11 @@ def prepare_page(analysis: Analysis) -> Callable[[Mapping[str, bytes]], str]:
     )
 
 
-def _size_text(analysis: Analysis) -> str:
-    if analysis.plan.sweep:
-        return text.counted(len(analysis.by_image), "value")
-    images = len({row.image for row in analysis.rows})
-    at_ks = f" at {len({row.k for row in analysis.rows})} values of K"
-    return text.counted(images, "image") + (at_ks if images < len(analysis.by_image) else "")
-
-
 def _truncated(table: Table) -> Table:
     if len(table.rows) <= _MOST_ROWS:
         return table
     more = f"These are the first {_MOST_ROWS} rows; results.json has all {len(table.rows):,}."
     return replace(table, rows=table.rows[:_MOST_ROWS], notes=[more, *table.notes])
-
-
-def _standings_table(analysis: Analysis) -> Table:
-    table = tables.overall_table(analysis, standings(analysis))
-    return replace(table, title="Ranking")
 
 
 def notebook_view(analysis: Analysis) -> str:
@@ -91,6 +82,9 @@ def notebook_view(analysis: Analysis) -> str:
 
     from sigt_core.reports.figures import rendered_figures
 
-    page = prepare_page(analysis)(rendered_figures(analysis, ["svg"])["svg"])
+    finish_page = prepare_page(
+        analysis, outline.leading_tables(analysis), outline.sections(analysis)
+    )
+    page = finish_page(rendered_figures(analysis, ["svg"])["svg"])
     frame = 'sandbox title="SIGT report" style="width: 100%; height: 720px; border: 0"'
     return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'

@@ -59,6 +59,7 @@ _SYMBOLS_BY_WIDTH = {
     2.1: "MWm%",
 }
 _BOLD = 1.17
+_WIDEST_TABLE = 110  # In letters, at the smallest size.
 _NARROWEST, _LINES_PER_PAGE, _LETTERS_PER_LINE, _FLOATS_IN_A_ROW = 9, 40, 75, 8
 
 
@@ -91,6 +92,7 @@ def engine_note(letters: str) -> str:
 
 
 def document(tables: Sequence[Table]) -> str:
+    tables = [part.ungrouped() for table in tables for part in table.in_parts(_WIDEST_TABLE)]
     names = distinct_names(
         [re.sub(r"[^a-z0-9]+", "-", table.name.lower()).strip("-") for table in tables]
     )

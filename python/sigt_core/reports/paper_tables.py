@@ -7,7 +7,7 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import SUCCESS
 from sigt_core.analysis.summary import Row
 from sigt_core.reports.table import Table
-from sigt_core.reports.text import heading, number, score_text
+from sigt_core.reports.text import best_places, heading, number, score_text
 from sigt_core.support.defaults import OBJECTIVE
 from sigt_core.support.names import distinct_names
 
@@ -18,7 +18,8 @@ _ROW_HEADERS = ["Image", "K", ""]
 def is_for_a_paper(analysis: Analysis) -> bool:
     has_ks = any(part.k for part in analysis.plan.parts)
     is_grid = len(analysis.overall) > 1 and len(analysis.by_image) > 1 and not analysis.plan.sweep
-    return is_grid and bool(has_ks or analysis.control or has_searches(analysis))
+    has_trials = any(row.trials > 1 for row in analysis.rows)
+    return is_grid and bool(has_ks or (analysis.control and has_trials) or has_searches(analysis))
 
 
 def has_searches(analysis: Analysis) -> bool:
@@ -49,33 +50,31 @@ def _row_header(rows: list[Row], previous_image: str | None, statistic: str) -> 
     return [image, str(rows[0].k or ""), statistic]
 
 
-def _tables(
+def _table(
     analysis: Analysis,
     title: str,
     name: str,
     body: list[list[str]],
     bold: set[tuple[int, int]],
     notes: list[str],
-) -> list[Table]:
+) -> Table:
     headers = distinct_names([*_ROW_HEADERS, *(summary.clusterer for summary in analysis.overall)])
-    whole = Table(title, headers, body, frozenset(["Image", ""]), notes, name, bold)
-    return whole.in_parts(len(_ROW_HEADERS))
+    words, fixed = frozenset(["Image", ""]), len(_ROW_HEADERS)
+    return Table(title, headers, body, words, notes, name, bold, fixed)
 
 
-def score_grid(analysis: Analysis) -> list[Table]:
+def score_grid(analysis: Analysis) -> Table:
     score, methods = analysis.score, [summary.clusterer for summary in analysis.overall]
     body, bold, image = list[list[str]](), set[tuple[int, int]](), None
     counts = {method: Counter[str]() for method in methods}
     for label, rows in analysis.by_image.items():
         by_method, marks = {row.clusterer: row for row in rows}, _control_marks(analysis, label)
-        means = {r.clusterer: score_text(r.mean, score) for r in rows if r.mean is not None}
-        best = max(means, key=lambda name: score.sign * (by_method[name].mean or 0), default="")
-        bold |= {
-            (len(body), column)
-            for column, m in enumerate(methods, len(_ROW_HEADERS))
-            if m in means and means[m] == means[best]
-        }
-        cells = [f"{means.get(m, '-')} {marks.get(m, '')}".strip() for m in methods]
+        means = [by_method[m].mean if m in by_method else None for m in methods]
+        bold |= {(len(body), len(_ROW_HEADERS) + at) for at in best_places(means, score)}
+        cells = [
+            f"{score_text(mean, score)} {marks.get(method, '')}".strip()
+            for method, mean in zip(methods, means, strict=True)
+        ]
         body.append(_row_header(rows, image, "mean") + cells)
         sds = (score_text(by_method[m].sd if m in by_method else None, score) for m in methods)
         body.append(["", "", "SD", *sds])
@@ -102,7 +101,7 @@ def score_grid(analysis: Analysis) -> list[Table]:
         body.append(
             ["Mean rank", "", "", *(number(analysis.ranking.mean_ranks.get(m)) for m in methods)]
         )
-    return _tables(
+    return _table(
         analysis, f"{heading(score)} by image and K", f"grid-{score.key}", body, bold, notes
     )
 
@@ -145,7 +144,7 @@ def optimum_grid(analysis: Analysis) -> list[Table]:
         f"share of trials within {SUCCESS:g} of it, relatively; evals is the mean number of "
         "evaluations that those took."
     )
-    return _tables(analysis, "Against the true optimum", "optimum", body, bold, [note])
+    return [_table(analysis, "Against the true optimum", "optimum", body, bold, [note])]
 
 
 def _percent(share: float | None) -> str:

@@ -1,16 +1,18 @@
 """A table of text, which each output renders in its own way."""
 
+import textwrap
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby, zip_longest
 
 from sigt_core.reports import text
 
 _TEXT_COLUMNS = frozenset(
     ["Image", "Clusterer", "Method", "Leader", "Other", "Verdict", "Value", "Class", "Worst class"]
 )
-_LARGEST_MATRIX = 24
-_MOST_COLUMNS = 7
+_LARGEST_MATRIX = 40
+_GAP, _NARROWEST, _WIDEST = "  ", 12, 200
 
 
 @dataclass
@@ -25,17 +27,52 @@ class Table:
     """Becomes the table's LaTeX label."""
     bold: set[tuple[int, int]] = field(default_factory=set)
     """The row and the column of each cell that stands out."""
+    fixed: int = 0
+    """If it may be split to fit a page, the first columns, which each part repeats."""
+    groups: list[str] = field(default_factory=list)
+    """A title above each column. Neighbours share an equal one."""
+    shades: dict[tuple[int, int], float] = field(default_factory=dict)
+    """How dark a cell is in the report, from 0 to 1."""
 
-    def in_parts(self, fixed: int) -> list["Table"]:
-        """Splits a wide table into some that fit a page. Each repeats the first `fixed` columns."""
-        parts, others = [], len(self.headers) - fixed
-        size = -(-others // -(-others // _MOST_COLUMNS))
-        for start in range(fixed, fixed + others, size):
-            columns = [*range(fixed), *range(start, min(start + size, fixed + others))]
-            headers, *rows = ([row[at] for at in columns] for row in (self.headers, *self.rows))
-            bold = {(row, columns.index(at)) for row, at in self.bold if at in columns}
-            parts.append(replace(self, headers=headers, rows=rows, bold=bold))
-        return parts
+    def with_columns(self, columns: Sequence[int]) -> "Table":
+        headers, *rows = ([row[at] for at in columns] for row in (self.headers, *self.rows))
+        bold = {(row, columns.index(at)) for row, at in self.bold if at in columns}
+        groups = self.groups and [self.groups[at] for at in columns]
+        return replace(self, headers=headers, rows=rows, bold=bold, groups=groups)
+
+    def without_blank_columns(self) -> "Table":
+        columns = enumerate(zip(*self.rows, strict=True))
+        return self.with_columns([at for at, cells in columns if set(cells) - {"", "-"}])
+
+    def spans(self) -> list[tuple[str, list[int]]]:
+        """Each group's title and columns."""
+        runs = groupby(range(len(self.groups)), self.groups.__getitem__)
+        return [(title, list(columns)) for title, columns in runs]
+
+    def in_parts(self, width: int) -> list["Table"]:
+        """The fewest of about equal size that fit so many letters. The last has the notes."""
+        if not self.fixed:
+            return [self]
+        widths = [size + len(_GAP) for size in self._widths(self.cells(text.plain, "{}"))]
+        others, room = range(self.fixed, len(widths)), width + len(_GAP) - sum(widths[: self.fixed])
+        pieces = [[at] for at in others]
+        grouped = [[at for at in columns if at in others] for _, columns in self.spans()]
+        if grouped and all(sum(widths[at] for at in columns) <= room for columns in grouped):
+            pieces = list(filter(None, grouped))
+        shares = [list(others)]
+        for size in range(len(pieces), 0, -1):
+            even = -(-len(pieces) // -(-len(pieces) // size))
+            starts = range(0, len(pieces), even)
+            shares = [[at for piece in pieces[n : n + even] for at in piece] for n in starts]
+            if all(sum(widths[at] for at in share) <= room for share in shares):
+                break
+        *first, last = (self.with_columns([*range(self.fixed), *share]) for share in shares)
+        return [*(replace(part, notes=[]) for part in first), last]
+
+    def ungrouped(self) -> "Table":
+        """With one line of headers."""
+        pairs = zip_longest(self.groups, self.headers)
+        return replace(self, headers=[", ".join(filter(None, pair)) for pair in pairs], groups=[])
 
     def cells(self, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
         """The headers and the rows. `bold_format` is applied to the bold cells."""
@@ -47,48 +84,59 @@ class Table:
             for index, row in enumerate((self.headers, *self.rows), -1)
         ]
 
-    def without_blank_columns(self) -> "Table":
-        filled = (
-            any(row[at] not in ("", "-") for row in self.rows) for at in range(len(self.headers))
-        )
-        columns = [at for at, is_filled in enumerate(filled) if is_filled]
-        self.headers = [self.headers[at] for at in columns]
-        self.rows = [[row[at] for at in columns] for row in self.rows]
-        return self
+    def _widths(self, cells: list[list[str]]) -> list[int]:
+        widths = [min(max(1, *map(_width, column)), _WIDEST) for column in zip(*cells, strict=True)]
+        for title, columns in self.spans():
+            widths[columns[0]] += max(_width(title) - _span(widths, columns), 0)
+        return widths
 
-    def _padded(self, cells: list[list[str]], least: int, most: int) -> list[list[str]]:
-        widths = [
-            min(max(least, *map(_width, column)), most) for column in zip(*cells, strict=True)
-        ]
-        sides = [name in self.words for name in self.headers]
+    def _padded(self, row: Sequence[str], widths: list[int]) -> list[str]:
+        rooms = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = zip(row, rooms, self.headers, strict=True)
+        return [cell + room if name in self.words else room + cell for cell, room, name in cells]
 
-        def pad(cell: str, width: int, is_left: bool) -> str:
-            room = " " * (width - _width(cell))
-            return cell + room if is_left else room + cell
-
-        return [list(map(pad, row, widths, sides)) for row in cells]
-
-    def plain(self) -> str:
-        cells = self.cells(text.plain, "*{}")
-        head, *rows = map("  ".join, self._padded(cells, 1, 200))
-        lines = [
-            text.plain(self.title),
-            head,
-            "-" * _width(head),
-            *rows,
-            *map(text.plain, self.notes),
-        ]
+    def plain(self, width: int | None = None) -> str:
+        """With a terminal's `width`, words wrap to fit it, and bold is bold."""
+        cells = self.cells(text.plain, "{}" if width else "*{}")
+        widths = self._widths(cells)
+        wrapping = [at for at, name in enumerate(self.headers) if name in self.words]
+        while width and wrapping and _span(widths, range(len(widths))) > width:
+            if widths[widest := max(wrapping, key=widths.__getitem__)] <= _NARROWEST:
+                break
+            widths[widest] -= 1
+        lines = [text.plain(self.title)]
+        if self.groups:
+            titles = (_ruled(title, _span(widths, columns)) for title, columns in self.spans())
+            lines.append(_GAP.join(titles))
+        for index, row in enumerate(cells, -1):
+            pieces = map(wrapped, row, widths if width else [None] * len(row))
+            for line in zip_longest(*pieces, fillvalue=""):
+                padded = self._padded(line, widths)
+                for at in (at for at in range(len(row)) if width and (index, at) in self.bold):
+                    padded[at] = f"\x1b[1m{padded[at]}\x1b[0m"
+                lines.append(_GAP.join(padded))
+            if index < 0:
+                lines.append("-" * _span(widths, range(len(widths))))
+        lines += [line for note in self.notes for line in wrapped(text.plain(note), width)]
         return "\n".join(line.rstrip() for line in lines)
 
     def markdown(self) -> str:
-        cells = self._padded(self.cells(text.markdown, "**{}**"), 3, 48)
+        table = self.ungrouped()
+        cells = table.cells(text.markdown, "**{}**")
+        widths = [min(max(width, 3), 48) for width in table._widths(cells)]
+        head, *rows = (table._padded(row, widths) for row in cells)
         rule = [
             ":".ljust(len(cell), "-") if name in self.words else ":".rjust(len(cell), "-")
-            for name, cell in zip(self.headers, cells[0], strict=True)
+            for name, cell in zip(table.headers, head, strict=True)
         ]
-        body = "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:]))
+        body = "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
         notes = "\n".join(f"- {text.markdown(note)}" for note in self.notes)
         return "\n\n".join(filter(None, [f"**{text.markdown(self.title)}**", body, notes]))
+
+
+def tables_text(tables: Iterable[Table], width: int | None) -> str:
+    parts = (part for table in tables for part in (table.in_parts(width) if width else [table]))
+    return "\n\n".join(part.plain(width) for part in parts)
 
 
 def table_of(title: str, rows: Sequence[Mapping[str, str]], notes: list[str], name: str) -> Table:
@@ -97,17 +145,46 @@ def table_of(title: str, rows: Sequence[Mapping[str, str]], notes: list[str], na
 
 
 def confusion_table(
-    title: str, classes: Sequence[str], columns: Sequence[str], matrix: Sequence[Sequence[int]]
+    title: str,
+    classes: Sequence[str],
+    columns: Sequence[str],
+    matrix: Sequence[Sequence[int]],
+    *,
+    in_percent: bool = False,
 ) -> list[Table]:
     """Without empty rows or an empty last column; nothing if it would be too large to read."""
-    used = range(len(columns) - (not any(counts[-1] for counts in matrix)))
-    if not matrix or max(len(classes), len(used)) > _LARGEST_MATRIX:
+    used = len(columns) - (not any(counts[-1] for counts in matrix))
+    if not matrix or max(len(classes), used) > _LARGEST_MATRIX:
         return []
-    by_class = zip(classes, matrix, strict=True)
-    rows = [[name, *(f"{counts[at]:,}" for at in used)] for name, counts in by_class if any(counts)]
-    notes = ["Pixels, with the reference down and the result across."]
-    headers = ["Class", *(columns[at] for at in used)]
-    return [Table(title, headers, rows, _TEXT_COLUMNS, notes, "confusion")]
+    unit = "Percent of each class" if in_percent else "Pixels"
+    notes = [f"{unit}, with the reference down and the result across."]
+    table = Table(title, ["Class", *columns[:used]], [], _TEXT_COLUMNS, notes, "confusion", fixed=1)
+    for name, counts in zip(classes, matrix, strict=True):
+        if total := sum(counts):
+            table.shades |= {(len(table.rows), at): n / total for at, n in enumerate(counts, 1)}
+            percents = [f"{100 * n / total:.1f}" if n else "" for n in counts[:used]]
+            table.rows.append(
+                [name, *(percents if in_percent else map("{:,}".format, counts[:used]))]
+            )
+    return [table]
+
+
+def wrapped(line: str, width: int | None) -> list[str]:
+    if width is None or _width(line) <= width:
+        return [line]
+    return textwrap.wrap(line, max(width * len(line) // _width(line), 1), break_on_hyphens=False)
+
+
+def _span(widths: Sequence[int], columns: Sequence[int]) -> int:
+    return sum(widths[at] + len(_GAP) for at in columns) - len(_GAP)
+
+
+def _ruled(title: str, width: int) -> str:
+    """Dashes show how far a group's title reaches."""
+    room = width - _width(title := text.plain(title))
+    if not title or room < 4:
+        return " " * room + title
+    return f"{'-' * (room // 2 - 1)} {title} {'-' * (room - room // 2 - 1)}"
 
 
 def _width(cell: str) -> int:

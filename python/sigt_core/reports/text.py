@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sigt_core.support import names
@@ -68,6 +68,19 @@ def heading(score: "MetricRecord") -> str:
     return f"{title} ({score.unit})" if score.unit else title
 
 
+def short_heading(text: str, score: "MetricRecord") -> str:
+    """For a column. A long title gives way to the `text` by which the score was asked for."""
+    return min(heading(score), text, key=lambda name: max(len(name), 16))
+
+
+def best_places(values: Sequence[float | None], score: "MetricRecord") -> list[int]:
+    """Of the values that read the same as the best one, unless all do."""
+    known = [value for value in values if value is not None]
+    best = score_text(max(known, key=lambda value: score.sign * value), score) if known else None
+    places = [at for at, value in enumerate(values) if score_text(value, score) == best]
+    return places if len(places) < len(values) else []
+
+
 def score_text(value: float | None, score: "MetricRecord") -> str:
     """Very large and very small values, as objectives have, keep their leading digits."""
     is_unbounded = score.bounds[1] is None and math.isfinite(value or 0)
@@ -92,6 +105,12 @@ def class_text(label: int, names: Mapping[int, str]) -> str:
         return str(label)
     name = shorten(names[label])
     return name if name.endswith(f"#{label:06x}") else f"{name} ({label})"
+
+
+def class_code(label: int, names: Mapping[int, str]) -> str:
+    """The least that tells the class: its colour or its number."""
+    colour = f"#{label:06x}"
+    return colour if names.get(label, "").endswith(colour) else str(label)
 
 
 def name_list(names: Iterable[str], most: int = 3) -> str:

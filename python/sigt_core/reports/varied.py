@@ -4,7 +4,7 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row, group
 from sigt_core.analysis.traits import TRAITS
 from sigt_core.reports.table import Table
-from sigt_core.reports.text import heading, score_text
+from sigt_core.reports.text import best_places, heading, score_text
 from sigt_core.store.records import Sweep
 from sigt_core.support.names import distinct_names
 
@@ -25,17 +25,17 @@ def _trait_tables(analysis: Analysis) -> list[Table]:
     ]
     headers = distinct_names(["Trait", "Range", "Images", *methods])
     title, text_columns = f"Where each method wins: {heading(score)}", frozenset(headers[:2])
-    table = Table(title, headers, [], text_columns, notes, f"where-{score.key}")
+    table = Table(title, headers, [], text_columns, notes, f"where-{score.key}", fixed=3)
     previous_trait = None
     for trait_bin in analysis.bands:
         span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (trait_bin.low, trait_bin.high)))
-        cells = [score_text(trait_bin.means[method], score) for method in methods]
-        best = score_text(trait_bin.means[trait_bin.best], score)
-        table.bold |= {(len(table.rows), at) for at, cell in enumerate(cells, 3) if cell == best}
+        means = [trait_bin.means[method] for method in methods]
+        cells = [score_text(mean, score) for mean in means]
+        table.bold |= {(len(table.rows), 3 + at) for at in best_places(means, score)}
         trait = "" if trait_bin.trait == previous_trait else TRAITS[trait_bin.trait]
         table.rows.append([trait, span, str(trait_bin.images), *cells])
         previous_trait = trait_bin.trait
-    return table.in_parts(3)
+    return [table]
 
 
 def grid_of(analysis: Analysis, sweep: Sweep) -> dict[str, list[list[Row | None]]]:
@@ -54,21 +54,14 @@ def _sweep_tables(analysis: Analysis, sweep: Sweep) -> list[Table]:
     headers = distinct_names([sweep.second or "", "Clusterer", *firsts])
     title = f"{heading(score)} by {sweep.parameter} and {sweep.second}"
     notes = ["Means, with the best of each setting marked."]
-    table = Table(title, headers, [], frozenset(headers[:2]), notes, f"grid-{score.key}")
+    table = Table(title, headers, [], frozenset(headers[:2]), notes, f"grid-{score.key}", fixed=2)
     for index, second in enumerate(dict.fromkeys(sweep.second_values.values())):
         means = {
             name: [row.mean if row else None for row in grid[index]] for name, grid in grids.items()
         }
-        bests = [
-            max((m for m in column if m is not None), key=lambda m: score.sign * m, default=None)
-            for column in zip(*means.values(), strict=True)
-        ]
+        for at, column in enumerate(zip(*means.values(), strict=True), 2):
+            table.bold |= {(len(table.rows) + place, at) for place in best_places(column, score)}
         for place, (name, method_means) in enumerate(means.items()):
             cells = [score_text(mean, score) for mean in method_means]
-            table.bold |= {
-                (len(table.rows), at + 2)
-                for at, best in enumerate(bests)
-                if best is not None and len(grids) > 1 and cells[at] == score_text(best, score)
-            }
             table.rows.append(["" if place else str(second), name, *cells])
-    return table.in_parts(2)
+    return [table]

@@ -1,30 +1,16 @@
 """What an experiment shows, in a few sentences."""
 
-import math
 from itertools import combinations
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
 from sigt_core.analysis.summary import Summary
-from sigt_core.reports.tables import power_remark
-from sigt_core.reports.text import class_text, name_list, score_text
-from sigt_core.support.defaults import DICE
+from sigt_core.reports.headline import loss, standings, summaries
+from sigt_core.reports.significance import power_remark
+from sigt_core.reports.text import class_text, name_list, p_statement, score_text
 
-
-def _loss(figures: Summary) -> float:
-    return math.inf if figures.mean is None else -figures.score.sign * figures.mean
-
-
-def standings(analysis: Analysis) -> list[Summary]:
-    """Best first: by mean rank across images, or by the mean on a single one."""
-    ranks = analysis.ranking.mean_ranks if analysis.ranking else {}
-    figures: list[Summary] = list(
-        analysis.rows if len(analysis.by_image) == 1 else analysis.overall
-    )
-    return sorted(
-        figures, key=lambda method: (ranks.get(method.clusterer, math.inf), _loss(method))
-    )
+_FEW_PAIRS = 3
 
 
 def verdict(analysis: Analysis) -> list[str]:
@@ -33,9 +19,10 @@ def verdict(analysis: Analysis) -> list[str]:
 
 def cautions(analysis: Analysis) -> list[str]:
     """What a good mean can hide."""
-    checks = analysis._class_checks.items()
-    missed = [_missed(analysis, name, check.misses) for name, check in checks if check.misses]
-    dice = {name: round(check.dice, 4) for name, check in checks if check.dice is not None}
+    checks = analysis._class_checks
+    missing = [name for name in standings(analysis) if name in checks and checks[name].misses]
+    missed = [_missed(analysis, name, checks[name].misses) for name in missing]
+    dice = {name: round(c.dice, 4) for name, c in checks.items() if c.dice is not None}
     return _no_better_than_one_label(analysis) + missed + _by_dice(analysis, dice)
 
 
@@ -51,17 +38,16 @@ def _no_better_than_one_label(analysis: Analysis) -> list[str]:
 
 def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:
     names, place = analysis._class_titles, "at" if analysis.plan.sweep else "on"
-    named = []
-    for miss in misses:
-        where = f" {place} {miss.image}" if miss.image else ""
-        named.append(f"class {class_text(miss.label, names)}{where}")
-    share = f"on average it finds {misses[0].recall:.0%} of its pixels"
-    rest = f" It also mostly misses {name_list(named[1:])}." if len(named) > 1 else ""
-    return f"{method} mostly misses {named[0]}: {share}.{rest}"
+    first, *others = (
+        class_text(miss.label, names) + (f" {place} {miss.image}" if miss.image else "")
+        for miss in misses
+    )
+    rest = f"; also class {name_list(others, 1)}" if others else ""
+    return f"{method} mostly misses class {first}, finding {misses[0].recall:.0%}{rest}."
 
 
 def _by_dice(analysis: Analysis, dice: dict[str, float]) -> list[str]:
-    if len(dice) < 2 or analysis.metric == DICE or not analysis.ranking:
+    if len(dice) < 2 or analysis.score.is_per_class or not analysis.ranking:
         return []
     ranks = analysis.ranking.mean_ranks
     order = sorted((name for name in dice if name in ranks), key=lambda name: -dice[name])
@@ -73,12 +59,14 @@ def _by_dice(analysis: Analysis, dice: dict[str, float]) -> list[str]:
 
 def ranking_verdict(analysis: Analysis) -> list[str]:
     if analysis.plan.sweep:
-        breaks = [f"{point.clusterer} {point.verdict}." for point in analysis.breaking_points]
-        return breaks + _within_images(analysis)
-    scored = [method for method in standings(analysis) if method.mean_finished is not None]
+        return _within_images(analysis)
+    figures = map(summaries(analysis).__getitem__, standings(analysis))
+    scored = [method for method in figures if method.mean_finished is not None]
     ranking = analysis.ranking
     if not scored or ranking is None:
         return ["No trial has given a score."]
+    if len(analysis.overall) == 1:
+        return []
     if len(scored) == 1:
         return [f"{scored[0].clusterer} has {_mean_words(scored[0])}."]
     if not ranking.mean_ranks:
@@ -105,7 +93,7 @@ def _mean_words(figures: Summary) -> str:
 
 
 def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
-    leader, best = scored[0], min(scored, key=_loss)
+    leader, best = scored[0], min(scored, key=loss)
     tied = [name for name, rank in ranks.items() if rank == ranks[leader.clusterer]]
     first = f"{leader.clusterer} ranks first, with {_mean_words(leader)}."
     if len(tied) > 1:
@@ -120,7 +108,9 @@ def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
 def _tested(pairs: list[Pair], scope: str, weak: list[str]) -> list[str]:
     beaten: dict[str, list[str]] = {}
     for pair in (pair for pair in pairs if pair.significant):
-        caveat = " (by ranks; its mean is worse)" if pair.is_mean_against else ""
+        caveats = [p_statement(pair.p_holm or 0)] if len(pairs) <= _FEW_PAIRS else []
+        caveats += ["by ranks; its mean is worse"] if pair.is_mean_against else []
+        caveat = f" ({', '.join(caveats)})" if caveats else ""
         beaten.setdefault(pair.first, []).append(pair.second + caveat)
     wins = [
         f"{name} is significantly better than {_listed(rest)}." for name, rest in beaten.items()
@@ -142,7 +132,9 @@ def _within_images(analysis: Analysis) -> list[str]:
     for label, pairs in analysis.comparisons.items():
         for pair in (pair for pair in pairs if pair.significant):
             places.setdefault((pair.first, pair.second), []).append(label)
-    return [
+    all_pairs = [pair for pairs in analysis.comparisons.values() for pair in pairs]
+    family = all_pairs if analysis.plan.sweep else next(iter(analysis.comparisons.values()), [])
+    return power_remark(analysis, family) + [
         f"{first} is significantly better than {second} at {'; '.join(labels[:6])}"
         f"{f' and {len(labels) - 6} more' if len(labels) > 6 else ''}."
         for (first, second), labels in places.items()

@@ -1,0 +1,73 @@
+"""Which tables an experiment has, and in what order: the same for every output."""
+
+from sigt_core.analysis.analysis import Analysis
+from sigt_core.reports import class_tables
+from sigt_core.reports.headline import scores_table
+from sigt_core.reports.image_tables import breaking_table, by_image_table, k_tables, results_table
+from sigt_core.reports.legend_table import legend_tables
+from sigt_core.reports.paper_tables import has_searches, is_for_a_paper, optimum_grid, score_grid
+from sigt_core.reports.remarks import remarks
+from sigt_core.reports.significance import significance_table
+from sigt_core.reports.table import Table, tables_text, wrapped
+from sigt_core.reports.text import plain
+from sigt_core.reports.varied import varied_tables
+from sigt_core.reports.verdict import verdict
+from sigt_core.store.experiment import GALLERY_SIZE
+
+
+def printout(analysis: Analysis, width: int | None = None) -> str:
+    """The leading tables and the verdict, fitted to a terminal if its `width` is given."""
+    lines = (line for sentence in verdict(analysis) for line in wrapped(plain(sentence), width))
+    return "\n\n".join(
+        filter(None, [tables_text(leading_tables(analysis), width), "\n".join(lines)])
+    )
+
+
+def leading_tables(analysis: Analysis) -> list[Table]:
+    """What was asked for. It is printed, and starts the report and the exports."""
+    if analysis.plan.sweep:
+        views = analysis.by_metric.values()
+        tables = [
+            table for view in views for table in varied_tables(view) or [by_image_table(view)]
+        ]
+        tables.append(breaking_table(analysis))
+    else:
+        tables = [scores_table(analysis), *class_tables.by_class_tables(analysis)]
+        tables += legend_tables(analysis.plan.legend, analysis._class_titles)
+        if not analysis.plan.of_maps:
+            tables += _grids(analysis) or _of_few_images(analysis)
+        tables += optimum_grid(analysis) if has_searches(analysis) else []
+    tables += k_tables(analysis) if len(analysis.by_image) <= GALLERY_SIZE else []
+    tables[0].notes += remarks(analysis)
+    return [tables[0], *(table for table in tables[1:] if table.rows)]
+
+
+def _grids(analysis: Analysis) -> list[Table]:
+    return varied_tables(analysis) or ([score_grid(analysis)] if is_for_a_paper(analysis) else [])
+
+
+def _of_few_images(analysis: Analysis) -> list[Table]:
+    return [by_image_table(analysis)] if 1 < len(analysis.by_image) <= GALLERY_SIZE else []
+
+
+def sections(analysis: Analysis) -> dict[str, list[Table]]:
+    """The other tables, by heading. They are folded in the report, and follow in the exports."""
+    views, plan = analysis.by_metric, analysis.plan
+    is_one_of_many = len(views) > 1 and not plan.sweep
+    gridded = [] if plan.sweep else list(views.values())[0 if plan.of_maps else 1 :]
+    by_heading = {
+        "Each score with its spread": [
+            scores_table(analysis, [t]) for t in views if is_one_of_many
+        ],
+        "Tests": list(filter(None, map(significance_table, views.values()))),
+        "Classes in full": class_tables.detailed_tables(analysis),
+        "Confusion matrices": class_tables.confusion_tables(analysis),
+        "All results": [
+            class_tables.worst_table(analysis),
+            *(table for view in gridded for table in _grids(view)),
+            *map(results_table, views.values()),
+            *(k_tables(analysis) if len(analysis.by_image) > GALLERY_SIZE else []),
+        ],
+    }
+    filled = {name: [t for t in tables if t.rows] for name, tables in by_heading.items()}
+    return {name: tables for name, tables in filled.items() if tables}

@@ -1,0 +1,61 @@
+"""What a reader must know before believing the scores."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sigt_core.analysis.analysis import Analysis
+from sigt_core.analysis.summary import Row
+from sigt_core.reports.text import class_text, counted, more_in_json, name_list, shorten
+
+_MOST_NOTES = 12
+MATCHING = {
+    "none": "Labels count as numbered.",
+    "optimal": "Labels are matched with classes image by image.",
+    "majority": "Each label takes its commonest class, image by image.",
+    "joint": "Labels are matched with classes once, for all the images.",
+}
+
+
+def remarks(analysis: Analysis) -> list[str]:
+    plan, firsts = analysis.plan, [rows[0] for rows in analysis.by_image.values()]
+    notes = []
+    if analysis.missing:
+        notes.append(f"The run is unfinished: {counted(analysis.missing, 'trial')} to go.")
+    scoring = [MATCHING[plan.match]] if plan.of_maps or plan.match != "optimal" else []
+    facts = {row.image: row.facts for row in firsts}.values()
+    if (left_out := sum(image.left_out or 0 for image in facts)) and not plan.sweep:
+        compared = sum(image.compared or 0 for image in facts)
+        scoring.append(f"{compared:,} pixels compared, {left_out:,} left out.")
+    notes += [" ".join(scoring)] if scoring else []
+    background = sorted({label for image in facts for label in image.background})
+    if background and any(score.is_per_class for score in analysis.scores.values()):
+        listed = ", ".join(class_text(label, analysis._class_titles) for label in background)
+        notes.append(f"Means over classes leave out the background: {listed}.")
+    if any(score.is_distance for score in analysis.scores.values()):
+        units = dict.fromkeys(image.unit for image in facts if image.unit)
+        notes.append(f"Distances are in {' and, for other images, in '.join(units)}.")
+    if shuffled := [row.image for row in firsts if row.facts.shuffled]:
+        which = "Pixels" if len(shuffled) == len(firsts) else f"In {name_list(shuffled)}, pixels"
+        notes.append(f"{which} are shuffled, so neighbours tell a spatial method nothing.")
+    images_by_note: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for row in (row for view in analysis.by_metric.values() for row in view.rows):
+        for note in row.notes:
+            images_by_note[row.clusterer, note].append(row.label)
+    for (clusterer, note), images in list(images_by_note.items())[:_MOST_NOTES]:
+        where = "" if len(set(images)) == len(firsts) else f" on {name_list(images)}"
+        notes.append(f"{clusterer}{where}: {note}.")
+    return notes + more_in_json(len(images_by_note) - _MOST_NOTES)
+
+
+def failures(rows: Iterable[Row]) -> list[str]:
+    """Each distinct failure once, with the images on which it happened."""
+    images_by_failure: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for row in rows:
+        for trial in row.records:
+            if trial.failure:
+                images_by_failure[row.clusterer, trial.failure].append(row.label)
+    return [
+        f"{clusterer} failed {counted(len(images), 'trial')} on {name_list(images)}: "
+        f"{shorten(failure, 600)}"
+        for (clusterer, failure), images in list(images_by_failure.items())[:_MOST_NOTES]
+    ] + more_in_json(len(images_by_failure) - _MOST_NOTES)

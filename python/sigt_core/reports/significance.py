@@ -1,0 +1,93 @@
+"""The tables of the tests between methods."""
+
+from collections.abc import Sequence
+
+from sigt_core.analysis.analysis import Analysis
+from sigt_core.analysis.significance import Pair, Ranking, lack_of_power
+from sigt_core.reports.headline import row_unit
+from sigt_core.reports.table import Table, table_of
+from sigt_core.reports.text import number, p_statement, p_value, score_text
+from sigt_core.scoring.record import MetricRecord
+
+_HELD_OUT_NOTE = (
+    "Each point is scored under a matching that never saw it, so these differences need not be "
+    "those of the means."
+)
+
+
+def _pair_columns(pair: Pair, score: MetricRecord) -> dict[str, str]:
+    return {
+        "Leader": pair.first,
+        "Other": pair.second,
+        "Mean difference": score_text(pair.difference, score),
+        "Effect": number(pair.effect),
+        "p (Holm)": p_value(pair.p_holm),
+        "Verdict": pair.verdict,
+    }
+
+
+def _tests_table(
+    analysis: Analysis, rows: list[dict[str, str]], unit: str, notes: list[str]
+) -> Table:
+    against = f", each against {analysis.control}" if analysis.control else ""
+    method = (
+        f"Two-sided Wilcoxon signed-rank tests at the 5% level{against}; the leader and the effect "
+        "size (rank-biserial, from 0 to 1) follow the ranks."
+    )
+    score = analysis.score
+    title = f"Differences in {score.title}, paired by {unit}"
+    if unit == "point":
+        notes = [_HELD_OUT_NOTE, *notes]
+    rows = rows or [{"Verdict": "No difference to list"}]
+    return table_of(title, rows, [method, *notes], f"tests-{score.key}")
+
+
+def power_remark(analysis: Analysis, pairs: Sequence[Pair]) -> list[str]:
+    """A note if the tests within an image have too few pairs to show any difference."""
+    unit, most = row_unit(analysis), max((pair.pairs for pair in pairs), default=0)
+    weak = lack_of_power(
+        most,
+        unit if unit in ("images", "points") else "trials",
+        len(pairs),
+        has_control=bool(analysis.control) or len(analysis.overall) < 3,
+        tests="tests" if analysis.plan.sweep else "pairs of methods",
+    )
+    return [weak] if weak else []
+
+
+def pairs_table(analysis: Analysis, label: str) -> Table:
+    pairs, unit = analysis.comparisons[label], row_unit(analysis)[:-1]
+    rows = [_pair_columns(pair, analysis.score) for pair in pairs]
+    return _tests_table(analysis, rows, unit, power_remark(analysis, pairs))
+
+
+def friedman_text(ranking: Ranking) -> list[str]:
+    if ranking.friedman is None or ranking.friedman_p is None:
+        return []
+    p = p_statement(ranking.friedman_p)
+    return [
+        f"Friedman's test on {ranking.images} images: chi-squared {ranking.friedman:.2f}, {p}, "
+        f"Kendall's W {number(ranking.kendall_w)}."
+    ]
+
+
+def significance_table(analysis: Analysis) -> Table | None:
+    """Along a sweep, across images if there are several, or else on the one image."""
+    ranking, score, sweep = analysis.ranking, analysis.score, analysis.plan.sweep
+    if len(analysis.overall) < 2:
+        return None
+    if ranking and len({row.image for row in analysis.rows}) > 1:
+        rows = [_pair_columns(pair, score) for pair in ranking.pairs]
+        return _tests_table(analysis, rows, "image", friedman_text(ranking) + ranking.remarks)
+    if len(analysis.by_image) == 1:
+        return pairs_table(analysis, next(iter(analysis.by_image)))
+    all_pairs = [(label, pair) for label, pairs in analysis.comparisons.items() for pair in pairs]
+    is_grid = bool(sweep and sweep.second)
+    listed = ((label, p) for label, p in all_pairs if (p.significant if is_grid else p.difference))
+    rows = [{"Value": label, **_pair_columns(p, score)} for label, p in listed]
+    family = [pair for _, pair in all_pairs] if sweep else next(iter(analysis.comparisons.values()))
+    notes = ["Holm's correction covers all the values."] if sweep else []
+    notes += power_remark(analysis, family)
+    hidden = "that do not differ significantly" if is_grid else "with the same mean"
+    notes.append(f"Pairs {hidden} are not listed.")
+    return _tests_table(analysis, rows, row_unit(analysis)[:-1], notes)
