@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, Literal
+
 from numpy.typing import ArrayLike
 
 import sigt_core as sigt
@@ -9,10 +11,14 @@ import sigt_core as sigt
 
 class _OverlapScore(sigt.ClassMetric):
     is_thread_safe = is_reproducible = runs_in_process = True
+    needs_only_counts = True
     bounds = (0.0, 1.0)
 
     def per_class(self, found: sigt.Score) -> ArrayLike:
-        return getattr(found.overlap, self.name.replace("-", "_"))  # type: ignore[no-any-return]
+        return self.from_overlap(found.overlap)
+
+    def from_overlap(self, overlap: Any) -> ArrayLike:
+        return getattr(overlap, self.name.replace("-", "_"))  # type: ignore[no-any-return]
 
 
 class Dice(_OverlapScore):
@@ -50,7 +56,31 @@ class IntersectionOverUnion(_OverlapScore):
     """
 
     name = "iou"
-    title = "IoU"
+    title = "per-image IoU"
+
+
+class MeanIntersectionOverUnion(_OverlapScore, kw_only=True):
+    """The field's mIoU, or `iou:over=set`: each class's IoU over a whole set, then their mean.
+
+    Parameters
+    ----------
+    label : int or None
+        One class, instead of the mean over the classes.
+
+    Examples
+    --------
+    >>> import sigt_core as sigt
+    >>> round(sigt.compare([[1, 1, 1, 2, 2, 2]], [[1, 1, 2, 2, 2, 2]])["miou"], 2)
+    0.71
+    """
+
+    name = "miou"
+    title = "mIoU"
+
+    over: Literal["set"] = "set"
+
+    def from_overlap(self, overlap: Any) -> ArrayLike:
+        return overlap.iou  # type: ignore[no-any-return]
 
 
 class Precision(_OverlapScore):

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
 from sigt_scores.fidelity import PeakSignalToNoise, StructuralSimilarity
@@ -10,7 +14,7 @@ from sigt_scores.fidelity import PeakSignalToNoise, StructuralSimilarity
 
 class _TableScore(sigt.Metric):
     is_thread_safe = is_reproducible = runs_in_process = True
-    is_always_kept = True
+    is_always_kept = needs_only_counts = True
     bounds = (0.0, 1.0)
 
     def measure(self, found: sigt.Score) -> float:
@@ -31,6 +35,9 @@ class Accuracy(_TableScore):
     bounds = (0, 100)
     unit = "%"
     digits = 2
+
+    def from_overlap(self, overlap: Any) -> ArrayLike:
+        return np.asarray(100 * overlap.right.sum(axis=-1) / overlap.belong.sum(axis=-1))
 
 
 class AdjustedRand(_TableScore):
@@ -75,6 +82,11 @@ class Kappa(_TableScore):
     name = "kappa"
     title = "Cohen's kappa"
     bounds = (-1, 1)
+
+    def from_overlap(self, overlap: Any) -> ArrayLike:
+        right, pixels = overlap.right.sum(axis=-1), overlap.belong.sum(axis=-1)
+        by_chance = np.minimum((overlap.belong * overlap.claimed).sum(axis=-1) / pixels, pixels)
+        return np.asarray((right - by_chance) / (pixels - by_chance))
 
 
 class ClusteringAccuracy(_TableScore):
@@ -134,6 +146,14 @@ class Covering(_TableScore):
 
     name = "covering"
     title = "segmentation covering"
+    needs_matching = False
+
+    def tally(self, found: sigt.Score) -> ArrayLike:
+        # As in BSDS500, a region is covered by one of its own image.
+        return np.nan_to_num(found.covering) * found.compared, found.compared
+
+    def from_tallies(self, tallies: NDArray[np.float64]) -> ArrayLike:
+        return tallies[..., 0] / tallies[..., 1]
 
 
 class _QualityIndex(sigt.Metric):

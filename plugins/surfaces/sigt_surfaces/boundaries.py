@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
@@ -46,13 +46,18 @@ class BoundaryF(sigt.Metric):
     label: int | None = None
     tolerance: Annotated[float, Meta(ge=0, le=0.1)] = 0.0075
 
-    def measure(self, found: sigt.Score) -> float:
-        matched_reference, reference_size, matched_result, result_size = self.counts(found).tolist()
-        if not (reference_size or result_size):
-            return 1.0 if self.label is None or self.label in found.classes else math.nan
-        if not matched_reference:
-            return 0.0
-        return float(2 / (reference_size / matched_reference + result_size / matched_result))
+    @property
+    def needs_matching(self) -> bool:  # type: ignore[override]
+        return self.label is not None
+
+    def tally(self, found: sigt.Score) -> ArrayLike:
+        return *self.counts(found), self.label is None or self.label in found.classes
+
+    def from_tallies(self, tallies: NDArray[np.float64]) -> ArrayLike:
+        recalled, reference_size, matched, result_size, cases = np.moveaxis(tallies, -1, 0)
+        f = np.where(recalled > 0, 2 / (reference_size / recalled + result_size / matched), 0)
+        # Two maps without a boundary agree, unless neither has the class.
+        return np.where(reference_size + result_size > 0, f, np.where(cases > 0, 1, np.nan))
 
     def counts(self, score: sigt.Score) -> NDArray[np.int64]:
         """Boundary pixels: the references' matched and total, then the result's."""

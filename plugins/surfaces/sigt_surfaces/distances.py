@@ -39,9 +39,19 @@ class _SurfaceDistances(dict[int, tuple[Distances, Distances] | None]):
         self[label] = to_result, kernels.nearest_distances(result, reference, *self._grid)
         return self[label]
 
+    def size(self, label: int) -> int:
+        """The pixels on the class's two surfaces."""
+        return sum(len(surfaces.get(label, ())) for surfaces in self._surfaces)
+
 
 # The four scores share one comparison's distances, for as long as that lives.
 _CACHE: WeakKeyDictionary[sigt.Score, _SurfaceDistances] = WeakKeyDictionary()
+
+
+def _distances_of(score: sigt.Score) -> _SurfaceDistances:
+    if score not in _CACHE:
+        _CACHE[score] = _SurfaceDistances(score)
+    return _CACHE[score]
 
 
 class _SurfaceScore(sigt.ClassMetric):
@@ -56,11 +66,8 @@ class _SurfaceScore(sigt.ClassMetric):
         raise NotImplementedError
 
     def per_class(self, found: sigt.Score) -> ArrayLike:
-        distances = _CACHE.get(found)
-        if distances is None:
-            distances = _CACHE[found] = _SurfaceDistances(found)
-        values = np.full(len(found.classes), np.nan)
-        worst = found.geometry.diagonal if self.is_distance else 0.0
+        distances, values = _distances_of(found), np.full(len(found.classes), np.nan)
+        worst = found.geometry.diagonal
         for index in np.flatnonzero(self.chosen(found)):
             pair = distances[int(found.classes[index])]
             values[index] = worst if pair is None else self.summarise(*pair, found)
@@ -133,7 +140,7 @@ class MeanDistance(_SurfaceScore):
         return float((to_result.sum() + to_reference.sum()) / (len(to_result) + len(to_reference)))
 
 
-class SurfaceDice(_SurfaceScore):
+class SurfaceDice(sigt.ClassMetric):
     """The normalised surface distance: the share of both surfaces within the tolerance.
 
     Parameters
@@ -153,10 +160,9 @@ class SurfaceDice(_SurfaceScore):
 
     name = "nsd"
     title = "NSD"
-    higher_is_better = True
+    is_thread_safe = is_reproducible = runs_in_process = True
+    needs_whole_maps = True
     bounds = (0.0, 1.0)
-    digits = 4
-    is_distance = False
 
     tolerance: Annotated[float, Meta(ge=0)] | None = None
 
@@ -173,9 +179,14 @@ class SurfaceDice(_SurfaceScore):
             )
         return self.tolerance
 
-    def summarise(self, to_result: Distances, to_reference: Distances, score: sigt.Score) -> float:
-        tolerance = self._tolerance(score) * (1 + _SLACK)
-        within = np.count_nonzero(to_result <= tolerance) + np.count_nonzero(
-            to_reference <= tolerance
-        )
-        return float(within / (len(to_result) + len(to_reference)))
+    def tally(self, found: sigt.Score) -> ArrayLike:
+        distances, tallies = _distances_of(found), np.zeros((len(found.classes), 2))
+        tolerance = self._tolerance(found) * (1 + _SLACK)
+        for index in np.flatnonzero(self.chosen(found)):
+            label = int(found.classes[index])
+            within = sum(np.count_nonzero(side <= tolerance) for side in distances[label] or ())
+            tallies[index] = within, distances.size(label)
+        return tallies
+
+    def from_tallies(self, tallies: NDArray[np.float64]) -> ArrayLike:
+        return tallies[..., 0] / tallies[..., 1]

@@ -216,9 +216,9 @@ def values_of(metric: Metric, tallies: ArrayLike) -> Floats:
         return np.array(list(map(metric.from_tallies, rows[0])), float).reshape(sums.shape[:-1])
 
 
-def class_values(metric: ClassMetric, score: Any) -> dict[int, float]:
+def class_values(metric: ClassMetric, score: Any, known: Floats | None = None) -> dict[int, float]:
     """By label, for the chosen classes for which the metric is defined."""
-    values = np.asarray(metric.per_class(score), np.float64).tolist()
+    values = np.asarray(metric.per_class(score) if known is None else known, np.float64).tolist()
     rows = zip(score.classes.tolist(), values, metric.chosen(score).tolist(), strict=True)
     return {label: value for label, value, is_chosen in rows if is_chosen and not math.isnan(value)}
 

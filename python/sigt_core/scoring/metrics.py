@@ -9,14 +9,16 @@ from numbers import Real
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from sigt_core.kernels.arrays import Floats
 from sigt_core.plugins.functions import check_arguments
 from sigt_core.plugins.guard import guarded, is_reproducible
 from sigt_core.plugins.options import split_options
 from sigt_core.plugins.registry import registry
 from sigt_core.plugins.resolve import configure, label_of
-from sigt_core.plugins.scoring import ClassMetric, Metric, class_values, mean_of
+from sigt_core.plugins.scoring import ClassMetric, Metric, class_values, defines, mean_of, values_of
 from sigt_core.scoring.legend import Legend, colour_of
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import OBJECTIVE
@@ -26,6 +28,10 @@ MetricLike = str | Metric | type[Metric] | Callable[..., Any]
 MetricsLike = MetricLike | Sequence[MetricLike]
 # The label of a score that names its class, until a legend gives the real one.
 _NO_CLASS = -(2**62)
+_NOT_OF_COUNTS = (
+    "this score is not made of counts that add up, so it has only a mean over the images; "
+    "leave out over=set"
+)
 
 
 class FunctionMetric(Metric):
@@ -35,6 +41,8 @@ class FunctionMetric(Metric):
     options: dict[str, Any]
 
     def __post_init__(self) -> None:
+        if self.options.get("over") == "set":
+            raise OptionError(_NOT_OF_COUNTS)
         check_arguments(self.function, ("reference", "result"), self.options)
 
     def measure(self, found: Any) -> float:
@@ -48,6 +56,7 @@ class NamedMetric:
     metric: Metric
     class_name: str | None = None
     """If `label=` is a name or a colour."""
+    keeps_tallies: bool = True
 
     @cached_property
     def key(self) -> str:
@@ -66,12 +75,34 @@ class NamedMetric:
         title = self.trait("title")
         if isinstance(self.metric, FunctionMetric):
             return str(title or self.text)
-        name, _, options = label_of(self.metric).partition(":")
-        if self.label is None:
-            return ":".join(filter(None, [title, options])) if title else self.key
-        rest = ",".join(option for option in options.split(",") if not option.startswith("label="))
-        title = ":".join(filter(None, [title or name, rest]))
-        return f"{title} of class {self.class_name or self.label}"
+        name, _, written = label_of(self.metric).partition(":")
+        options = written.split(",")
+        if not title and self.label is None and "over=" not in written:
+            return self.key
+        title = title or name
+        if "over=set" in options:
+            title = f"pooled {title.removeprefix('per-image ')}"
+        apart = ("over=set",) if self.label is None else ("over=set", "label=")
+        title = ":".join(
+            filter(None, [title, ",".join(o for o in options if not o.startswith(apart))])
+        )
+        return title if self.label is None else f"{title} of class {self.class_name or self.label}"
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.metric.over == "set"
+
+    @cached_property
+    def pooling(self) -> str:
+        """As in `MetricRecord`."""
+        metric = self.metric
+        if not metric.needs_reference:
+            return ""
+        if defines(metric, "tally") and defines(metric, "from_tallies"):
+            return "tallies"
+        if metric.needs_only_counts:
+            return "overlap" if defines(metric, "from_overlap") else "table"
+        return ""
 
     @property
     def label(self) -> int | None:
@@ -114,7 +145,8 @@ class NamedMetric:
         is_per_class = isinstance(self.metric, ClassMetric)
         label = self.label_in(legend) if legend else None
         kind = is_per_class, self.label if label is None else label, bool(self.trait("is_distance"))
-        return MetricRecord(*shown, *kind, self.metric.needs_reference)
+        pooling = self.pooling, self.is_pooled, self.metric.needs_matching
+        return MetricRecord(*shown, *kind, self.metric.needs_reference, *pooling)
 
     def measure(self, subject: Any) -> float:
         """Of a `Score` or a fit. With several references, the mean. NaN if it is undefined."""
@@ -122,36 +154,64 @@ class NamedMetric:
 
     def measure_classes(self, subject: Any) -> tuple[float, dict[int, float]]:
         """The same, and each class's value if it has any."""
+        return self.measure_case(subject)[:2]
+
+    def measure_case(self, subject: Any) -> tuple[float, dict[int, float], Floats | None]:
+        """The same, and any tallies: rows that start with a class, or with NaN for the whole."""
         metric = self.metric
         if self.class_name and (label := self.label_in(subject.legend)) is not None:
             metric = replace(metric, label=label)
         scores = (
             (subject,) if metric.pools_references else getattr(subject, "each", ()) or (subject,)
         )
-        if metric.is_always_kept and len(scores) == 1:
+        rows: list[Floats] | None = [] if self.keeps_tallies and self.pooling == "tallies" else None
+        if metric.is_always_kept and len(scores) == 1 and rows is None:
             # These run for every trial, where the guard would cost more than they do.
-            return _measure_one(metric, subject)
+            return *_measure_one(metric, subject, None), None
         with about(f"the score {self.text}"), guarded():
-            values, by_class = zip(*(_measure_one(metric, score) for score in scores), strict=True)
+            values, by_class = zip(*(_measure_one(metric, s, rows) for s in scores), strict=True)
             low, high = self.trait("bounds")
             if outside := [value for value in values if value < low - 1e-9 or value > high + 1e-9]:
                 raise ClustererError(f"{outside[0]:g} is outside its bounds, {low:g} to {high:g}")
+            tallies = np.concatenate(rows) if rows else None
         labels = dict.fromkeys(label for classes in by_class for label in classes)
         means = {n: mean_of(classes.get(n, math.nan) for classes in by_class) for n in labels}
-        return (mean_of if isinstance(metric, ClassMetric) else fmean)(values), means
+        return (mean_of if isinstance(metric, ClassMetric) else fmean)(values), means, tallies
 
 
-def _measure_one(metric: Metric, subject: Any) -> tuple[float, dict[int, float]]:
+def _measure_one(
+    metric: Metric, subject: Any, rows: list[Floats] | None
+) -> tuple[float, dict[int, float]]:
+    """Adds its tallies to `rows`, if they are wanted."""
     if isinstance(metric, ClassMetric):
         by_label: dict[int, float] = {}
         for score in (subject,) if subject.regions is None else subject.regions.values():
             if score is subject or metric.chosen(score).any():
-                by_label |= class_values(metric, score)
+                by_label |= class_values(metric, score, _tally(metric, score, rows, "per_class"))
         return mean_of(by_label.values()), by_label
     if metric.needs_reference and subject.regions is not None:
-        region = subject.regions.get(getattr(metric, "label", None))
-        return float(metric.measure(region)) if region else math.nan, {}
-    return float(metric.measure(subject)), {}
+        subject = subject.regions.get(getattr(metric, "label", None))
+        if not subject:
+            return math.nan, {}
+    value = _tally(metric, subject, rows, "measure")
+    return float(metric.measure(subject) if value is None else value), {}
+
+
+def _tally(metric: Metric, score: Any, rows: list[Floats] | None, method: str) -> Floats | None:
+    """Returns what the tallies give, unless the score's own `method` measures a case."""
+    if rows is None:
+        return None
+    tallies = np.asarray(metric.tally(score), np.float64)
+    labels, chosen, shape = np.array([np.nan]), np.array([True]), tuple[int, ...]()
+    if isinstance(metric, ClassMetric):
+        labels, chosen, shape = score.classes, metric.chosen(score), score.classes.shape
+    if tallies.shape[:-1] != shape or not tallies.ndim:
+        wanted = "a row of numbers for each of found.classes" if shape else "one row of numbers"
+        raise ClustererError(f"its tally has the shape {tallies.shape}; give {wanted}")
+    rows.append(np.column_stack([labels, np.atleast_2d(tallies)])[chosen])
+    if not np.isfinite(rows[-1][:, 1:]).all():
+        raise ClustererError("its tallies must be finite, as they are added up")
+    return None if defines(metric, method) else values_of(metric, tallies)
 
 
 def as_metric(score: MetricLike) -> NamedMetric:
@@ -166,6 +226,8 @@ def as_metric(score: MetricLike) -> NamedMetric:
             raise
         metric = configure("score", score, {"label": _NO_CLASS}, (Metric,), FunctionMetric)
         named = NamedMetric(label_of(score), metric, str(name))
+    if named.is_pooled and not named.pooling:
+        raise OptionError(f"{named.text}: {_NOT_OF_COUNTS}")
     match named.trait("bounds"):
         case [Real() as low, Real() as high] if low < high:
             return named
@@ -189,7 +251,7 @@ def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
 def always_kept() -> list[NamedMetric]:
     """The standard scores that cost nothing, so that any report can turn to them later."""
     classes = (entry.cls for entry in registry().in_group("score").values())
-    return [NamedMetric(cls.name, cls()) for cls in classes if cls.is_always_kept]
+    return [NamedMetric(c.name, c(), keeps_tallies=False) for c in classes if c.is_always_kept]
 
 
 def quality_indices(among: Container[str]) -> dict[str, type[Metric]]:

@@ -1,11 +1,12 @@
 """How the labels of one result meet the classes of its reference."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from sigt_core.images.labels import LabelMap
+from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.tables import Table
 from sigt_core.scoring.counts import Counts
@@ -41,6 +42,8 @@ class Pairing:
     stated: Legend
     is_in_classes: bool = False
     """Whether the legend has been applied to the result already."""
+    matching: Mapping[int, int] | None = None
+    """That of a whole set, by the labels of `in_the_set`, if it stands in for this pair's own."""
 
     @cached_property
     def _reading(self) -> tuple[Legend, Contents]:
@@ -77,6 +80,20 @@ class Pairing:
             return self.clusters
         labels = legend.result.labels(contents)
         return [labels[cluster] for cluster in self.clusters]
+
+    @property
+    def in_the_set(self) -> list[int]:
+        """For each of `clusters`, a label that holds in other files, however they store it."""
+        result = self.result
+        is_stored = result.source or result.is_colours or result.names
+        return self.as_numbered if is_stored else self.clusters
+
+    @property
+    def meant(self) -> list[int]:
+        """The class that each of `clusters` stands for, even if this reference lacks it."""
+        if self.matching is None:
+            return self.as_numbered
+        return [self.matching.get(cluster, NO_LABEL) for cluster in self.in_the_set]
 
     def rows_of(self, classes: Iterable[int | None]) -> Array:
         """The row of each column, or -1, from a class for each of `clusters`."""

@@ -25,6 +25,11 @@ class MetricRecord(Struct, frozen=True):
     """The one class that it is of, if it is."""
     is_distance: bool = False
     needs_reference: bool = True
+    pooling: str = ""
+    """What a set's value is made from, if it has one: "overlap", "table" or "tallies"."""
+    is_pooled: bool = False
+    """Whether that value is the one that counts, rather than the mean of the images' own."""
+    needs_matching: bool = True
 
     @property
     def sign(self) -> int:

@@ -1,12 +1,14 @@
 """How well one result agrees with its reference."""
 
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, Floats, Mask, look_up
 from sigt_core.kernels.tables import Table
 from sigt_core.scoring.counts import Overlap
@@ -85,8 +87,8 @@ class Score:
     @classmethod
     def _of(cls, pairing: Pairing, maps: Maps | LazyMaps) -> Self:
         table, rows = pairing.table, None
-        if pairing.match == "none":
-            rows = pairing.rows_of(pairing.as_numbered)
+        if pairing.match == "none" or pairing.matching is not None:
+            rows = pairing.rows_of(pairing.meant)
         elif pairing.counts.training:
             rows = pairing.rows_of(map(pairing.counts.majority_matching().get, pairing.clusters))
         rows, (pixels, correct, largest), scores = table.agreement(rows, pairing.unassigned)
@@ -97,6 +99,30 @@ class Score:
         accuracy, baseline = 100 * correct / pixels, 100 * largest / pixels
         measures = accuracy, ari, nmi, kappa, nca, rand, vi, covering, baseline
         return cls(*measures, pixels, math.prod(maps.shape) - pixels, table, rows, pairing, maps)
+
+    def under(self, matching: Mapping[int, int]) -> "Score":
+        """Scores the same maps under another matching, such as that of a whole set.
+
+        Parameters
+        ----------
+        matching : dict
+            The class of each cluster. A cluster that it lacks is wrong throughout.
+
+        Returns
+        -------
+        Score
+            A new one, without `metrics` or a `gate`.
+        """
+        if self.each:
+            return Score._mean_of([score.under(matching) for score in self.each])
+        pairing = replace(self._pairing, match=self._pairing.rules.match, matching=matching)
+        return replace(self._of(pairing, self.maps), left_out=self.left_out)
+
+    @staticmethod
+    def _mean_of(scores: list["Score"]) -> "Score":
+        """Of one result against each of several references."""
+        means = {name: fmean(getattr(score, name) for score in scores) for name in AVERAGED}
+        return replace(scores[0], each=tuple(scores), **means)  # type: ignore[arg-type]
 
     def __getitem__(self, metric: "MetricLike") -> float:
         """Any score against a reference, such as `"ari"` or `"mine.py:f"`."""
@@ -151,11 +177,11 @@ class Score:
         """
         pairing, classes, rows = self._pairing, self.table.rows(), self._class_of_column
         spare = (rows < 0) & pairing.is_assigned
-        if not spare.any() or not np.array_equal(rows, pairing.rows_of(pairing.as_numbered)):
+        if not spare.any() or not np.array_equal(rows, pairing.rows_of(pairing.meant)):
             return classes, rows
         meant = np.zeros(len(rows), np.int64)
-        meant[pairing.is_assigned] = pairing.as_numbered
-        spare &= ~np.isin(meant, [*pairing.counts.table.rows(), *self.maps.ignore])
+        meant[pairing.is_assigned] = pairing.meant
+        spare &= ~np.isin(meant, [*pairing.counts.table.rows(), *self.maps.ignore, NO_LABEL])
         invented, places = np.unique(meant[spare], return_inverse=True)
         rows = rows.copy()
         rows[spare] = len(classes) + places

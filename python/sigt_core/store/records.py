@@ -12,6 +12,13 @@ from sigt_core.scoring.legend_record import LegendRow
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.defaults import ACCURACY, DICE
 
+_CLASS_COLUMNS = {
+    "confusion": (0, 1),
+    "matching": (1,),
+    **dict.fromkeys(["classes", "counts", "training", "tallies"], (0,)),
+}
+_OF_SETS = ("counts", "training", "matching", "tallies ")
+
 
 class Trial(Struct, omit_defaults=True):
     image: str
@@ -36,6 +43,8 @@ class Trial(Struct, omit_defaults=True):
     optimum: float | None = None
     evaluations: int | None = None
     map_hash: str | None = None
+    withheld: tuple[str, ...] = ()
+    """The scores that it was not given, though it finished."""
     arrays: dict[str, tuple[int, bytes]] = {}
     """Rows, and little-endian doubles: a fraction of the memory that lists would take."""
 
@@ -58,17 +67,17 @@ class Trial(Struct, omit_defaults=True):
         """A copy in which these classes have other labels."""
         trial = structs.replace(self, arrays=dict(self.arrays))
         for name in self.arrays:
-            if name == "confusion" or name.startswith("classes "):
-                rows = self._array(name).tolist()
-                trial.keep(
-                    name, np.array([[*(changes.get(n, n) for n in r[:-1]), r[-1]] for r in rows])
-                )
+            rows = self._array(name).copy()
+            for column in _CLASS_COLUMNS.get(name.partition(" ")[0], ()):
+                rows[:, column] = [changes.get(n, n) for n in rows[:, column].tolist()]
+            trial.keep(name, rows)
         return trial
 
     def drop(self, keys: Iterable[str]) -> None:
         """Makes these scores undefined, for each class too."""
         for key in keys:
             self.scores[key] = None
+            self.withheld += (key,)
             self.arrays.pop(f"classes {key}", None)
 
     def has_score(self, score: MetricRecord, background: Collection[int]) -> bool:
@@ -83,6 +92,19 @@ class Trial(Struct, omit_defaults=True):
     def by_class(self, key: str) -> dict[int, float]:
         """A score's value for each label, if it is a score of classes."""
         return {int(label): value for label, value in self._array(f"classes {key}").tolist()}
+
+    def tallies(self, key: str) -> dict[int | None, list[float]]:
+        """Of a score that has any: by label, or under `None` if it is not a score of classes."""
+        sums: dict[int | None, Floats] = {}
+        for row in self._array(f"tallies {key}"):
+            label = None if np.isnan(row[0]) else int(row[0])
+            sums[label] = sums.get(label, 0) + row[1:]
+        return {label: row.tolist() for label, row in sums.items()}
+
+    @property
+    def case(self) -> dict[str, Floats]:
+        """What it adds to a set. It lacks `counts` where `confusion` has the same."""
+        return {name: self._array(name) for name in self.arrays if name.startswith(_OF_SETS)}
 
     def worst_class(self, score: MetricRecord) -> int | None:
         values = self.by_class(score.key)

@@ -1,0 +1,210 @@
+"""The arithmetic of a set of cases: its one matching, and a score of any mixture of its cases."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from sigt_core.images.roles import NO_LABEL
+from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.scoring.counts import Counts, Overlap
+from sigt_core.scoring.record import MetricRecord
+from sigt_core.support.errors import OptionError, PluginError
+
+if TYPE_CHECKING:
+    from sigt_core.scoring.sets import Formula
+
+Case = Mapping[str, Floats]
+"""What one case adds to a set: rows that start with labels, or NaN for none, and then add up.
+
+- `counts`: a class, a cluster and their pixels.
+- `training`: the same for the half on which a majority matching is learnt.
+- `tallies KEY`: a class, and that score's tallies.
+- `matching`: a cluster, the class that it had in those tallies, and 1.
+- `failed`: no labels, 1 if the set must take the worst value, and the pixels without a result.
+"""
+
+
+def rows_of(cases: Iterable[Case], name: str, width: int = 3) -> Floats:
+    parts = [case[name] for case in cases if name in case]
+    if len({part.shape[1] for part in parts}) > 1:
+        raise PluginError(f"the {name} differ in number; give as many for every case")
+    return np.concatenate(parts) if parts else np.empty((0, width))
+
+
+def distinct(labels: Floats) -> tuple[Array, Array]:
+    """The distinct rows of one or two labels, as whole numbers, and each row's place among them."""
+    whole = np.nan_to_num(labels, nan=NO_LABEL).astype(np.int64)
+    codes = np.zeros(len(whole), np.int64)
+    for column in whole.T:
+        values, places = np.unique(column, return_inverse=True)
+        codes = codes * len(values) + places
+    _, first, places = np.unique(codes, return_index=True, return_inverse=True)
+    return whole[first], places
+
+
+class SetRules(NamedTuple):
+    match: str = "optimal"
+    ignore: tuple[int, ...] = ()
+
+    def matching(self, cases: Sequence[Case]) -> dict[int, int]:
+        """The class of each cluster, by the rules of a single map on the summed counts."""
+        counts = Counts.of_trials([rows_of(cases, "counts")])
+        clusters = set(counts.table.columns().tolist()) - {NO_LABEL, *self.ignore}
+        as_numbered = {cluster: cluster for cluster in sorted(clusters)}
+        if self.match == "none" or len(counts.table.rows()) < 2:
+            return as_numbered
+        if self.match == "majority":
+            matching = Counts.of_trials([rows_of(cases, "training")]).majority_matching()
+            matching.pop(NO_LABEL, None)
+        else:
+            matching = counts.best_matching([NO_LABEL])
+        # A result that keeps the reference's labels names classes, so its other labels are too.
+        return as_numbered if matching.items() <= as_numbered.items() else matching
+
+
+def in_classes(cells: Floats, matching: Mapping[int, int]) -> Floats:
+    """Rows of `counts`, with each cluster's class in its place."""
+    clusters, places = np.unique(cells[:, 1], return_inverse=True)
+    classes = np.array([matching.get(cluster, np.nan) for cluster in clusters.tolist()], float)
+    return np.column_stack([cells[:, 0], classes[places], cells[:, 2]])
+
+
+def is_matched_so(case: Case, matching: Mapping[int, int]) -> bool:
+    """Whether the case's tallies were taken under this matching."""
+    rows = rows_of([case], "matching").tolist()
+    return all(matching.get(n) == (label if label == label else None) for n, label, _ in rows)
+
+
+def at_worst(
+    read: Callable[[Overlap], Floats], overlap: Overlap, lost: Floats | float, sign: int
+) -> Floats:
+    """`lost` pixels of failed trials are missed, and claimed for each class if that is worse."""
+    if not np.any(lost):
+        return read(overlap)
+    claimed = overlap.claimed + lost * (overlap.belong + overlap.claimed > 0)
+    return sign * np.minimum(sign * read(overlap), sign * read(overlap._replace(claimed=claimed)))
+
+
+def class_means(by_class: Floats) -> Floats:
+    """Along the last axis, of the values that are defined."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(by_class, -1) / np.count_nonzero(by_class == by_class, axis=-1))
+
+
+@dataclass(eq=False)
+class Sums:
+    """What one score needs of each group of a set's cases, under the set's matching."""
+
+    formula: "Formula"
+    matching: Mapping[int, int]
+    labels: Array
+    """Rows of a class or, for a score of the table, of a class and a cluster."""
+    amounts: Floats
+    """Groups x labels x tallies."""
+    failed: Floats
+    """For each group, the two amounts of a case's `failed`."""
+
+    @classmethod
+    def of(
+        cls,
+        formula: "Formula",
+        cases: Sequence[Case],
+        groups: Sequence[int],
+        matching: Mapping[int, int],
+    ) -> Self:
+        """`groups` has each case's, from 0."""
+        score, count = formula.score, max(groups, default=0) + 1
+
+        def gathered(name: str, width: int) -> tuple[Floats, Array]:
+            sizes = [len(case.get(name, ())) for case in cases]
+            return rows_of(cases, name, width), np.repeat(np.array(groups, np.int64), sizes)
+
+        if score.pooling == "tallies":
+            if score.needs_matching and not all(is_matched_so(case, matching) for case in cases):
+                raise OptionError(
+                    f"{score.key} needs one matching for the set, and each case had its own; "
+                    "use --match none if the results name the classes"
+                )
+            rows, group = gathered(f"tallies {score.key}", 2)
+        else:
+            rows, group = gathered("counts", 3)
+        if score.pooling == "overlap":
+            true, given, pixels = in_classes(rows, matching).T
+            none = np.zeros_like(pixels)
+            rows = np.hstack(
+                [[true, pixels * (true == given), pixels, none], [given, none, none, pixels]]
+            ).T
+            is_class = ~np.isnan(rows[:, 0])
+            rows, group = rows[is_class], np.tile(group, 2)[is_class]
+        width = 2 if score.pooling == "table" else 1
+        labels, places = distinct(rows[:, :width])
+        amounts = summed(group * len(labels) + places, rows[:, width:], count * len(labels))
+        failures, group = gathered("failed", 4)
+        failed = summed(group, failures[:, 2:], count)
+        shape = count, len(labels), amounts.shape[1]
+        return cls(formula, matching, labels, amounts.reshape(shape), failed)
+
+    def beside(self, other: "Sums") -> "Sums":
+        """Its groups and then the other's, so that two methods can exchange cases."""
+        labels, count = np.union1d(self.labels, other.labels), len(self.amounts)
+        width = max(self.amounts.shape[2], other.amounts.shape[2])
+        amounts = np.zeros((2 * count, len(labels), width))
+        amounts[:count, np.searchsorted(labels, self.labels[:, 0])] = self.amounts
+        amounts[count:, np.searchsorted(labels, other.labels[:, 0])] = other.amounts
+        failed = np.concatenate([self.failed, other.failed])
+        return Sums(self.formula, {}, labels[:, None], amounts, failed)
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that the score is of, if it has a value for each."""
+        score, labels = self.formula.score, self.labels[:, 0].tolist()
+        if score.pooling == "table":
+            labels += self.matching.values()
+        return sorted(score.covers(labels, self.formula.background)) if score.is_per_class else []
+
+    def values(self, weights: Floats) -> tuple[Floats, Floats]:
+        """For each row of the groups' weights: the score, and its value for each of `classes`."""
+        formula, score, classes = self.formula, self.formula.score, self.classes
+        totals, (failures, lost) = np.tensordot(weights, self.amounts, 1), (weights @ self.failed).T
+        by_class = np.full((len(weights), len(classes)), np.nan)
+        if not len(self.labels):
+            values = np.full(len(weights), np.nan)
+        elif score.pooling == "table":
+            values = np.full(len(weights), np.nan)
+            for row in np.flatnonzero(totals.any(axis=(1, 2)) & (failures == 0)):
+                counts = Counts.of_cells(self.labels[:, 0], self.labels[:, 1], totals[row, :, 0])
+                values[row], of_classes = formula.of_counts(counts, self.matching)
+                by_class[row] = [of_classes.get(label, np.nan) for label in classes]
+        else:
+            values = self._at_once(totals, lost)
+            if score.is_per_class:
+                values = np.where(totals.any(axis=2), values, np.nan)
+                by_class = values[:, np.searchsorted(self.labels[:, 0], classes)]
+                values = class_means(by_class)
+        values[failures > 0], by_class[failures > 0] = score.worst, score.worst
+        return values, by_class
+
+    def _at_once(self, totals: Floats, lost: Floats) -> Floats:
+        formula, score = self.formula, self.formula.score
+        if score.pooling == "tallies":
+            return formula.of_tallies(totals if score.is_per_class else totals[:, 0])
+        overlap = Overlap(*np.moveaxis(totals, 2, 0))
+        values = at_worst(formula.of_overlap, overlap, lost[:, None], score.sign)
+        return np.clip(values, *score.range)
+
+
+def summed(places: Array, amounts: Floats, count: int) -> Floats:
+    """The rows of `amounts`, added up in `count` places."""
+    return np.column_stack([np.bincount(places, column, count) for column in amounts.T])
+
+
+def defined_by_label(labels: Iterable[int], values: Floats) -> dict[int, float]:
+    return {n: value for n, value in zip(labels, values.tolist(), strict=True) if value == value}
+
+
+def is_matched_anew(score: MetricRecord, match: str) -> bool:
+    """Whether each case's pixels must be scored under the set's matching."""
+    has_own = score.is_pooled and score.pooling == "tallies" and score.needs_matching
+    return match == "joint" or (has_own and match != "none")
