@@ -1,0 +1,31 @@
+//! Linear filters and derivatives of an image whose bands come last, in single precision.
+//!
+//! A value's bits depend on its neighbours alone, never on where it lies in the array, so that a
+//! window gives what the whole image does.
+
+mod derivatives;
+mod rows;
+mod stack;
+
+pub use derivatives::derivatives;
+pub use rows::{RowFilter, filter_rows};
+pub use stack::{Block, stack};
+
+use crate::cluster::tile_array::MAX_LANES;
+use fearless_simd::prelude::*;
+
+/// Stores as much of `vector` as fits, from `out[at]` on.
+#[inline(always)]
+fn store_clipped<S: Simd>(vector: S::f32s, out: &mut [f32], at: usize) {
+    #[cold]
+    #[inline(never)]
+    fn last(lanes: &[f32; MAX_LANES], out: &mut [f32], at: usize) {
+        out.iter_mut().skip(at).zip(lanes).for_each(|(out, &lane)| *out = lane);
+    }
+    if let Some(out) = out.get_mut(at..at + S::f32s::LEN) {
+        return vector.store_slice(out);
+    }
+    let mut lanes = [0.0; MAX_LANES];
+    vector.store_slice(&mut lanes[..S::f32s::LEN]);
+    last(&lanes, out, at);
+}

@@ -1,0 +1,173 @@
+//! Weighted sums of rows, and then along them: all that smoothing and resizing need.
+
+use super::store_clipped;
+use crate::cluster::tile_array::{MAX_LANES, converted, load_padded};
+use crate::points::Sample;
+use crate::{Error, Result, parallel, prefetch, vectorized};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+/// Rows that are made at once, so that each value that is loaded serves several sums.
+const ROWS: usize = 4;
+/// Vectors that are summed at once along a row; fewer would wait for each other.
+const VECTORS: usize = 8;
+
+/// A filter for each plane of an image. Past an edge, the image is reflected.
+pub struct RowFilter<'a> {
+    /// The input's planes, rows, columns and bands.
+    pub shape: [usize; 4],
+    /// For each row of the output, the first of the consecutive rows that it sums.
+    pub firsts: &'a [i64],
+    /// Equally many for each row of the output.
+    pub weights: &'a [f32],
+    /// The weights along the row, from the pixel's own outwards; empty to leave the row as it is.
+    pub across: &'a [f32],
+}
+
+/// A row of the input, and its weight in each of `ROWS` rows of the output.
+type Tap = (usize, [f32; ROWS]);
+
+impl RowFilter<'_> {
+    /// The taps of each group of `ROWS` rows of the output.
+    fn groups(&self) -> Vec<Vec<Tap>> {
+        let count = self.weights.len() / self.firsts.len();
+        let group = |(firsts, weights): (&[i64], &[f32])| {
+            let mut rows: Vec<_> = firsts.iter().flat_map(|&at| at..at + count as i64).collect();
+            rows.sort_unstable();
+            rows.dedup();
+            let mut taps: Vec<Tap> =
+                rows.iter().map(|&row| (reflected(row, self.shape[1]), [0.0; ROWS])).collect();
+            for (member, (first, weights)) in firsts.iter().zip(weights.chunks(count)).enumerate() {
+                let taps = &mut taps[rows.partition_point(|row| row < first)..];
+                taps.iter_mut().zip(weights).for_each(|(tap, &weight)| tap.1[member] = weight);
+            }
+            taps
+        };
+        self.firsts.chunks(ROWS).zip(self.weights.chunks(ROWS * count)).map(group).collect()
+    }
+}
+
+fn reflected(at: i64, len: usize) -> usize {
+    let at = at.rem_euclid(2 * len as i64) as usize;
+    at.min(2 * len - 1 - at)
+}
+
+pub fn filter_rows<T: Sample>(values: &[T], filter: &RowFilter, out: &mut [f32]) -> Result<()> {
+    let ([planes, rows, columns, bands], new_rows) = (filter.shape, filter.firsts.len());
+    let row_len = columns * bands;
+    let valid = !values.is_empty() && values.len() == planes * rows * row_len;
+    let valid = valid && out.len() == planes * new_rows * row_len;
+    let valid =
+        valid && !filter.weights.is_empty() && filter.weights.len().is_multiple_of(new_rows);
+    Error::unless(valid, "the values, the weights and the output must match the shape")?;
+    let groups = filter.groups();
+    let groups_per_job = (1usize << 15).div_ceil(ROWS * row_len);
+    let cost = out.len() * (4 + groups[0].len() + 2 * filter.across.len()) / 16;
+    let planes = values.chunks(rows * row_len).zip(out.chunks_mut(new_rows * row_len));
+    let jobs = planes.flat_map(|(plane, out)| {
+        let pieces = out.chunks_mut(groups_per_job * ROWS * row_len);
+        groups.chunks(groups_per_job).zip(pieces).map(move |(groups, out)| (plane, groups, out))
+    });
+    parallel::fold(jobs, parallel::workers_for(cost), Vec::new, |room, (plane, groups, out)| {
+        for (taps, out) in groups.iter().zip(out.chunks_mut(ROWS * row_len)) {
+            filter_group(plane, taps, filter, room, out);
+        }
+    })?;
+    Ok(())
+}
+
+fn filter_group<T: Sample>(
+    plane: &[T],
+    taps: &[Tap],
+    filter: &RowFilter,
+    room: &mut Vec<f32>,
+    out: &mut [f32],
+) {
+    let [_, _, columns, bands] = filter.shape;
+    let row_len = columns * bands;
+    let Some(radius) = filter.across.len().checked_sub(1) else {
+        return vectorized!(sum_rows(plane, row_len, taps, out, row_len));
+    };
+    // Each row gets a margin on both sides, and room for the last vectors to read past that.
+    let (margin, stride) = (radius * bands, row_len + 2 * radius * bands + VECTORS * MAX_LANES);
+    room.resize(ROWS * stride, 0.0);
+    vectorized!(sum_rows(plane, row_len, taps, &mut room[margin..], stride));
+    for (padded, out) in room.chunks_mut(stride).zip(out.chunks_mut(row_len)) {
+        for column in (0..radius).chain(radius + columns..2 * radius + columns) {
+            let from = margin + reflected(column as i64 - radius as i64, columns) * bands;
+            padded.copy_within(from..from + bands, column * bands);
+        }
+        vectorized!(sum_along(padded, filter.across, bands, out));
+    }
+}
+
+/// Writes up to `ROWS` rows to `out`, `stride` apart.
+#[simd]
+fn sum_rows<S: Simd, T: Sample>(
+    simd: S,
+    plane: &[T],
+    row_len: usize,
+    taps: &[Tap],
+    out: &mut [f32],
+    stride: usize,
+) {
+    let lanes = S::f32s::LEN;
+    for at in (0..row_len).step_by(2 * lanes) {
+        let mut sums = [[S::f32s::splat(simd, 0.0); 2]; ROWS];
+        if at + 2 * lanes <= row_len {
+            for (row, weights) in taps {
+                // There are more rows than the processor follows by itself.
+                prefetch(plane, row * row_len + at + 256 / size_of::<T>(), 1);
+                let values = &plane[row * row_len + at..][..2 * lanes];
+                let low = converted::<S, f32, T>(simd, values);
+                add::<S>(&mut sums, [low, converted::<S, f32, T>(simd, &values[lanes..])], weights);
+            }
+        } else {
+            for (row, weights) in taps {
+                let low = load_padded::<S, f32, T>(simd, plane, row * row_len + at);
+                add::<S>(
+                    &mut sums,
+                    [low, load_padded::<S, f32, T>(simd, plane, row * row_len + at + lanes)],
+                    weights,
+                );
+            }
+        }
+        for (member, [low, high]) in sums.into_iter().enumerate() {
+            if let Some(out) = out.get_mut(member * stride..member * stride + row_len) {
+                store_clipped::<S>(low, out, at);
+                store_clipped::<S>(high, out, at + lanes);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add<S: Simd>(sums: &mut [[S::f32s; 2]; ROWS], [low, high]: [S::f32s; 2], weights: &[f32; ROWS]) {
+    for (sums, &weight) in sums.iter_mut().zip(weights) {
+        *sums = [low.mul_add(weight, sums[0]), high.mul_add(weight, sums[1])];
+    }
+}
+
+#[simd]
+fn sum_along<S: Simd>(simd: S, padded: &[f32], weights: &[f32], bands: usize, out: &mut [f32]) {
+    let (lanes, margin) = (S::f32s::LEN, (weights.len() - 1) * bands);
+    for at in (0..out.len()).step_by(VECTORS * lanes) {
+        let mut sums = [S::f32s::splat(simd, 0.0); VECTORS];
+        let middle = &padded[margin + at..][..VECTORS * lanes];
+        for (sum, values) in sums.iter_mut().zip(middle.chunks_exact(lanes)) {
+            *sum = S::f32s::from_slice(simd, values) * weights[0];
+        }
+        for (offset, &weight) in weights.iter().enumerate().skip(1) {
+            let left = &padded[margin + at - offset * bands..][..VECTORS * lanes];
+            let right = &padded[margin + at + offset * bands..][..VECTORS * lanes];
+            let pairs = left.chunks_exact(lanes).zip(right.chunks_exact(lanes));
+            for (sum, (left, right)) in sums.iter_mut().zip(pairs) {
+                let pair = S::f32s::from_slice(simd, left) + S::f32s::from_slice(simd, right);
+                *sum = pair.mul_add(weight, *sum);
+            }
+        }
+        for (index, sum) in sums.into_iter().enumerate() {
+            store_clipped::<S>(sum, out, at + index * lanes);
+        }
+    }
+}
