@@ -27,6 +27,7 @@ from sigt_core.kernels.points import Points
 from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field, voronoi_field
 from sigt_core.kernels.search import ClassFormula
 from sigt_core.kernels.similarity import structural_similarity
+from sigt_core.kernels.smoothing import resize, smooth, smooth_reach
 from sigt_core.kernels.spatial import FlicmSteps, PottsSteps
 from sigt_core.kernels.starts import random_centers, sketch, spread_out_centers, starting_centers
 from sigt_core.kernels.swarm import (
@@ -74,8 +75,11 @@ __all__ = [
     "optimal_centers",
     "random_centers",
     "random_swarm",
+    "resize",
     "sketch",
+    "smooth",
     "smooth_field",
+    "smooth_reach",
     "spread_out_centers",
     "spread_out_swarm",
     "spreads",

@@ -4,6 +4,7 @@
 
 mod arrays;
 mod errors;
+mod filters;
 mod generation;
 mod lattice;
 mod mixture;
@@ -32,6 +33,8 @@ fn threads() -> usize {
 mod _native {
     #[pymodule_export]
     use super::arrays::{checksum, from_fortran};
+    #[pymodule_export]
+    use super::filters::{derivatives, filter_rows, stack};
     #[pymodule_export]
     use super::generation::{
         blur, cut_field, deal, degrade, multinomial, paint_gaussians, shuffle, smooth_field,

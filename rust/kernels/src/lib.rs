@@ -3,6 +3,7 @@
 mod bits;
 pub mod cluster;
 mod error;
+pub mod filter;
 pub mod generate;
 pub mod lattice;
 pub mod parallel;

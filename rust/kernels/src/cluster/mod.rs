@@ -21,7 +21,7 @@ mod statistics;
 mod subsets;
 mod swarm;
 mod tile;
-mod tile_array;
+pub(crate) mod tile_array;
 
 pub use fitness::{Criteria, criteria, criteria_of_sorted};
 pub use flicm::flicm_step;
