@@ -269,3 +269,14 @@ def heaviest_cells(cells: _Array) -> _Array: ...
 def paint_objects(
     runs: _Array, values: _Array, grid: Sequence[int], dilation: int, out: _Array
 ) -> None: ...
+
+_Reading = float | tuple[list[float], float]
+
+def slic(
+    values: _Array,
+    reading: _Reading,
+    mask: _Array | None,
+    plan: tuple[Sequence[int], Sequence[int], Sequence[int], Sequence[float], int, int],
+    out: _Array,
+) -> None: ...
+def region_sums(values: _Array, labels: _Array, count: int) -> _Floats: ...

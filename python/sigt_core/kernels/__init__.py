@@ -30,6 +30,7 @@ from sigt_core.kernels.similarity import structural_similarity
 from sigt_core.kernels.smoothing import resize, smooth, smooth_reach
 from sigt_core.kernels.spatial import FlicmSteps, PottsSteps
 from sigt_core.kernels.starts import random_centers, sketch, spread_out_centers, starting_centers
+from sigt_core.kernels.superpixels import region_means, slic
 from sigt_core.kernels.swarm import (
     harmonic_sums,
     keep_bests,
@@ -75,9 +76,15 @@ __all__ = [
     "optimal_centers",
     "random_centers",
     "random_swarm",
+<<<<<<< Updated upstream
     "resize",
     "sketch",
     "smooth",
+=======
+    "region_means",
+    "sketch",
+    "slic",
+>>>>>>> Stashed changes
     "smooth_field",
     "smooth_reach",
     "spread_out_centers",

@@ -11,6 +11,7 @@ mod mixture;
 mod objects;
 mod png_file;
 mod points;
+mod regions;
 mod scoring;
 mod search;
 mod steps;
@@ -50,6 +51,8 @@ mod _native {
     use super::png_file::{decode_png, encode_png};
     #[pymodule_export]
     use super::points::{Index, Lloyd, Points, keep_bests, look_up, move_swarm};
+    #[pymodule_export]
+    use super::regions::{region_sums, slic};
     #[pymodule_export]
     use super::scoring::{Table, difference, similarity};
     #[pymodule_export]

@@ -10,6 +10,7 @@ pub mod parallel;
 pub mod points;
 mod power;
 mod random;
+pub mod regions;
 pub mod score;
 pub mod search;
 pub mod transpose;
