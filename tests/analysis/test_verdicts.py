@@ -83,7 +83,7 @@ def test_ten_images_cannot_part_eight_methods_unless_one_is_the_control(rng):
     assert "p < 0.001, Kendall's W 1.00" in significance_table(results).plain()
     assert all(pair.significant for pair in of_table(table).ranking.pairs)
     assert verdict(of_table(table[:10], control="A"))[1:] == [
-        "a is significantly better than b, c, d, e, f, g and h."
+        "a is significantly better than b and all below it."
     ]
 
 
@@ -126,7 +126,7 @@ def test_ranks_and_means_that_disagree_are_both_said():
     results = of_table([[80 + n / 99, 80] for n in range(1, 20)] + [[70, 80]])
     first, second, third = verdict(results)
     assert first.startswith("a ranks first")
-    assert second == "b ranks lower, but has the better mean: a mean accuracy of 80.00%."
+    assert second == "b ranks lower, but has the better mean: 80.00%."
     assert third == "a is significantly better than b (p < 0.001, by ranks; its mean is worse)."
     assert "a leads by ranks, but b has the better mean" in significance_table(results).plain()
 

@@ -27,8 +27,9 @@ def show_score(score: Score, *, as_json: bool, has_ignore: bool) -> int:
         output.note(f"note: {note}")
     if score.accuracy_as_numbered is not None:
         moves = [f"{old} to {new}" for old, new in score.matching.items() if old != new]
+        listed = f" ({', '.join(moves[:8])})" if moves else ""
         output.note(
-            f"note: the result's labels were renumbered ({', '.join(moves[:8])}); as numbered, its "
+            f"note: the result's labels were renumbered{listed}; as numbered, its "
             f"accuracy is {number(score.accuracy_as_numbered)}, which --match none scores"
         )
     if as_json:

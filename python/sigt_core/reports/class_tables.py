@@ -1,10 +1,9 @@
 """The tables of an experiment's classes."""
 
-from collections.abc import Mapping
 from statistics import median
 
 from sigt_core.analysis.analysis import Analysis
-from sigt_core.analysis.classes import POOLED, ClassRow
+from sigt_core.analysis.classes import ClassRow
 from sigt_core.reports.headline import standings
 from sigt_core.reports.table import Table, confusion_table, table_of
 from sigt_core.reports.text import (
@@ -14,14 +13,12 @@ from sigt_core.reports.text import (
     heading,
     interval_text,
     mean_text,
-    number,
     score_text,
     short_heading,
 )
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.names import distinct_names
 
-_POOLED_HEADERS = ("Dice", "IoU", "Precision", "Recall", "Volume error")
 _MOST_COLUMNS = 6
 
 
@@ -59,8 +56,9 @@ def _by_class(analysis: Analysis, scores: dict[str, MetricRecord]) -> Table:
     table.name = "by-class-" + "-".join(score.key for score in scores.values())
     if len(scores) > 1:
         titles = [short_heading(text, score) for text, score in scores.items() for _ in methods]
-        table.title, table.groups = "Scores by class", ["", *titles]
-        table.headers = [headers[0], *headers[1:] * len(scores)]
+        table.title, table.headers = "Scores by class", ["Class", *titles]
+        if len(methods) > 1:
+            table.groups, table.headers[1:] = ["", *titles], headers[1:] * len(scores)
     for label in sorted({label for label, _, _ in means}):
         cells = [class_text(label, analysis._class_titles)]
         for text, score in scores.items():
@@ -76,8 +74,7 @@ def _by_class(analysis: Analysis, scores: dict[str, MetricRecord]) -> Table:
 def detailed_tables(analysis: Analysis) -> list[Table]:
     rows = [row for method in _methods(analysis) for row in analysis.by_class[method].rows]
     rows.sort(key=lambda row: row.label)
-    tables = [_of_score(analysis, rows, text, score) for text, score in _scores(analysis).items()]
-    return [*tables, _pooled(analysis, rows)] if rows else []
+    return [_of_score(analysis, rows, text, score) for text, score in _scores(analysis).items()]
 
 
 def confusion_tables(analysis: Analysis) -> list[Table]:
@@ -116,42 +113,3 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
         f"that is missed or invented altogether takes {worst}."
     ]
     return table_of(f"{heading(score)} by class, in full", cells, notes, f"classes-{score.key}")
-
-
-def _pooled(analysis: Analysis, rows: list[ClassRow]) -> Table:
-    names = analysis._class_titles
-    lines: list[tuple[str, str, Mapping[str, float | None]]]
-    lines = [(class_text(row.label, names), row.clusterer, row.pooled) for row in rows]
-    lines += [("mean", method, classes.pooled) for method, classes in analysis.by_class.items()]
-    cells = [
-        {"Class": side, "Method": method}
-        | {
-            header: number(values[key], 4)
-            for header, key in zip(_POOLED_HEADERS, POOLED, strict=True)
-        }
-        for side, method, values in lines
-    ]
-    notes = ["From the summed confusion matrix, so a large case counts for more than a small one."]
-    background = sorted({label for row in analysis.rows for label in row.facts.background})
-    if background:
-        listed = ", ".join(class_text(label, names) for label in background)
-        notes.append(f"Means over classes leave out the background: {listed}.")
-    return table_of("Pooled over all pixels", cells, notes, "pooled")
-
-
-def worst_table(analysis: Analysis) -> Table:
-    names, score = analysis._class_titles, analysis.score
-    cells = [
-        {
-            "Method": method,
-            "Image": f"{row.label} (failed)" if trial.failure else row.label,
-            "Score": score_text(row.mean_or_worst, score),
-            "Worst class": "-" if label is None else class_text(label, names),
-        }
-        for method, classes in analysis.by_class.items()
-        for row, trial, label in classes.worst
-        if len(analysis.by_image) > 1
-    ]
-    leading = next(iter(analysis._class_scores.values()), score)
-    notes = [f"The worst class is that of the worst {leading.title}."]
-    return table_of(f"Worst cases by {score.title}", cells, notes, "worst")

@@ -12,13 +12,14 @@ import msgspec
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import checkpoints
-from sigt_core.analysis.summary import Row
+from sigt_core.analysis.summary import Row, Summary
 from sigt_core.images.thematic import to_thematic
 from sigt_core.images.write import array_output
 from sigt_core.reports import html, latex, outline, text
 from sigt_core.reports.captions import caption
 from sigt_core.reports.export_folder import replace_exports
 from sigt_core.reports.gallery import shown_maps
+from sigt_core.reports.headline import standings, summaries
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.pending import Drawer, draw_here
 from sigt_core.support.errors import SigtWarning
@@ -26,7 +27,7 @@ from sigt_core.support.files import Output, bytes_output, result_mark, text_outp
 from sigt_core.support.names import safe_file_names
 
 
-def trials_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(text.spreadsheet, rows[0] if rows else ["image", "clusterer", "trial"]))
@@ -43,7 +44,7 @@ def export(
     finish_page = html.prepare_page(analysis, leading, sections)
     main = [*leading, *(table for tables in sections.values() for table in tables)]
     texts = {
-        "trials.csv": trials_csv(analysis.trial_rows()),
+        "trials.csv": csv_text(analysis.trial_rows()),
         "results.json": msgspec.json.format(msgspec.json.encode(analysis.to_dict())).decode(),
         "tables.md": "\n\n".join(table.markdown() for table in main) + "\n",
         "tables.tex": latex.document(main),
@@ -51,8 +52,10 @@ def export(
     figures = collect_figures()
     texts["report.html"] = finish_page(figures["svg"])
     texts["paper.tex"] = latex.paper({name: caption(analysis, name) for name in figures["pdf"]})
-    if has_searches(analysis) and (curves := _curves(analysis)):
-        texts["convergence.csv"] = trials_csv(curves)
+    sheets = {"by-method": _methods, "by-class": _classes, "convergence": _curves}
+    texts |= {
+        f"{n}.csv": csv_text(rows) for n, of in sheets.items() if (rows := list(of(analysis)))
+    }
     if letters := latex.foreign_letters(main):
         warnings.warn(latex.engine_note(letters), SigtWarning, stacklevel=1)
     outputs = {folder / name: text_output(body) for name, body in texts.items()}
@@ -63,16 +66,42 @@ def export(
     replace_exports(folder, outputs, force=force)
 
 
-def _curves(analysis: Analysis) -> list[dict[str, Any]]:
+def _methods(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    """The first table, unrounded."""
+    figures = {name: summaries(view) for name, view in analysis.by_metric.items()}
+    for method in () if analysis.plan.sweep else standings(analysis):
+        yield {"method": method} | _spreads({name: of[method] for name, of in figures.items()})
+
+
+def _classes(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    rows = (row for classes in analysis.by_class.values() for row in classes.rows)
+    for row in sorted(rows, key=lambda row: row.label):
+        yield (
+            {"label": row.label, "name": row.name, "method": row.clusterer}
+            | _spreads({name: row.metrics.get(name) for name in analysis._class_scores})
+            | {"cases": row.cases, "missed": row.missed, "invented": row.invented}
+            | {f"pooled {name}": value for name, value in row.pooled.items()}
+        )
+
+
+def _spreads(by_score: Mapping[str, Summary | None]) -> dict[str, float | None]:
+    """Each score, and after them each one's SD and interval."""
+    columns = {name: figures and figures.mean for name, figures in by_score.items()}
+    for name, figures in by_score.items():
+        low, high = (figures and figures.ci) or (None, None)
+        columns |= {f"{name} sd": figures and figures.sd, f"{name} low": low, f"{name} high": high}
+    return columns
+
+
+def _curves(analysis: Analysis) -> Iterator[dict[str, Any]]:
     """The numbers behind the figure of convergence."""
-    searches, rows = [search for search in analysis.searches.values() if search.spent], []
-    for search in searches:
+    searches = [search for search in analysis.searches.values() if search.spent]
+    for search in searches if has_searches(analysis) else ():
         counts, row = checkpoints(searches), search.row
         row_key = {"image": row.image, "k": row.k, "clusterer": row.clusterer}
         for count, *values in zip(counts.tolist(), *search.quartiles(counts).tolist(), strict=True):
             quartiles = dict(zip(("q1", "median", "q3"), values, strict=True))
-            rows.append({**row_key, "evaluations": int(count), **quartiles})
-    return rows
+            yield {**row_key, "evaluations": int(count), **quartiles}
 
 
 def _maps(analysis: Analysis, folder: Path) -> Iterator[tuple[Path, Output]]:

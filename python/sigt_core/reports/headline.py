@@ -59,11 +59,9 @@ def summaries(analysis: Analysis) -> dict[str, Summary]:
 
 
 def standings(analysis: Analysis) -> list[str]:
-    """The methods, best first: by mean rank across images, or by the mean on a single one."""
-    ranks, figures = analysis.ranking.mean_ranks if analysis.ranking else {}, summaries(analysis)
-    if analysis.plan.sweep:
-        return list(figures)
-    return sorted(figures, key=lambda name: (ranks.get(name, math.inf), loss(figures[name])))
+    """The methods, best first. A sweep has no best."""
+    figures = summaries(analysis)
+    return list(figures) if analysis.plan.sweep else sorted(figures, key=lambda m: loss(figures[m]))
 
 
 def method_header(analysis: Analysis) -> str:

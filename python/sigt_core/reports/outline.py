@@ -63,7 +63,6 @@ def sections(analysis: Analysis) -> dict[str, list[Table]]:
         "Classes in full": class_tables.detailed_tables(analysis),
         "Confusion matrices": class_tables.confusion_tables(analysis),
         "All results": [
-            class_tables.worst_table(analysis),
             *(table for view in gridded for table in _grids(view)),
             *map(results_table, views.values()),
             *(k_tables(analysis) if len(analysis.by_image) > GALLERY_SIZE else []),

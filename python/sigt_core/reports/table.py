@@ -50,24 +50,23 @@ class Table:
         return [(title, list(columns)) for title, columns in runs]
 
     def in_parts(self, width: int) -> list["Table"]:
-        """The fewest of about equal size that fit so many letters. The last has the notes."""
-        if not self.fixed:
+        """Parts that fit so many letters. A group stays whole if it can."""
+        widths = self._widths(self.cells(text.plain, "{}"))
+        fixed, shares = list(range(self.fixed)), [list[int]()]
+        if not fixed:
             return [self]
-        widths = [size + len(_GAP) for size in self._widths(self.cells(text.plain, "{}"))]
-        others, room = range(self.fixed, len(widths)), width + len(_GAP) - sum(widths[: self.fixed])
-        pieces = [[at] for at in others]
-        grouped = [[at for at in columns if at in others] for _, columns in self.spans()]
-        if grouped and all(sum(widths[at] for at in columns) <= room for columns in grouped):
-            pieces = list(filter(None, grouped))
-        shares = [list(others)]
-        for size in range(len(pieces), 0, -1):
-            even = -(-len(pieces) // -(-len(pieces) // size))
-            starts = range(0, len(pieces), even)
-            shares = [[at for piece in pieces[n : n + even] for at in piece] for n in starts]
-            if all(sum(widths[at] for at in share) <= room for share in shares):
-                break
-        *first, last = (self.with_columns([*range(self.fixed), *share]) for share in shares)
-        return [*(replace(part, notes=[]) for part in first), last]
+        for _, columns in self.spans() or [("", [at]) for at in range(len(widths))]:
+            others = [at for at in columns if at >= self.fixed]
+            fits = _span(widths, fixed + others) <= width
+            for piece in [others] if fits else [[at] for at in others]:
+                if shares[-1] and _span(widths, fixed + shares[-1] + piece) > width:
+                    shares.append([])
+                shares[-1] += piece
+        first, *rest = (self.with_columns(fixed + share) for share in shares)
+        return [
+            first,
+            *(replace(part, title=f"{self.title}, continued", notes=[]) for part in rest),
+        ]
 
     def ungrouped(self) -> "Table":
         """With one line of headers."""

@@ -1,5 +1,6 @@
 """What an experiment shows, in a few sentences."""
 
+import math
 from itertools import combinations
 
 from sigt_core.analysis.analysis import Analysis
@@ -60,8 +61,7 @@ def _by_dice(analysis: Analysis, dice: dict[str, float]) -> list[str]:
 def ranking_verdict(analysis: Analysis) -> list[str]:
     if analysis.plan.sweep:
         return _within_images(analysis)
-    figures = map(summaries(analysis).__getitem__, standings(analysis))
-    scored = [method for method in figures if method.mean_finished is not None]
+    scored = [method for method in summaries(analysis).values() if method.mean_finished is not None]
     ranking = analysis.ranking
     if not scored or ranking is None:
         return ["No trial has given a score."]
@@ -74,26 +74,30 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
     first = _first_place(scored, ranking.mean_ranks)
     if len(analysis.by_image) == 1:
         (pairs,) = analysis.comparisons.values()
-        return first + _tested(pairs, "on this image", power_remark(analysis, pairs))
+        return first + _tested(analysis, pairs, "on this image", power_remark(analysis, pairs))
     if len({row.image for row in analysis.rows}) == 1:
         return first + _within_images(analysis)
     has_control = bool(analysis.control)
     weak = lack_of_power(ranking.images, "images", len(ranking.pairs), has_control=has_control)
     return first + _tested(
-        ranking.pairs, f"across the {ranking.images} images", [weak] if weak else []
+        analysis, ranking.pairs, f"across the {ranking.images} images", [weak] if weak else []
     )
 
 
+def _figure(figures: Summary) -> str:
+    unit = figures.score.unit
+    return score_text(figures.mean, figures.score) + (unit if unit in ("", "%") else f" {unit}")
+
+
 def _mean_words(figures: Summary) -> str:
-    score = figures.score
     if figures.mean is None:
-        return f"no mean {score.title}, as some of its trials have none"
-    unit = score.unit if score.unit in ("", "%") else f" {score.unit}"
-    return f"a mean {score.title} of {score_text(figures.mean, score)}{unit}"
+        return f"no mean {figures.score.title}, as some of its trials have none"
+    return f"a mean {figures.score.title} of {_figure(figures)}"
 
 
 def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
-    leader, best = scored[0], min(scored, key=loss)
+    leader = min(scored, key=lambda method: (ranks.get(method.clusterer, math.inf), loss(method)))
+    best = min(scored, key=loss)
     tied = [name for name, rank in ranks.items() if rank == ranks[leader.clusterer]]
     first = f"{leader.clusterer} ranks first, with {_mean_words(leader)}."
     if len(tied) > 1:
@@ -102,19 +106,21 @@ def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
         leader.mean, best.score
     ):
         return [first]
-    return [first, f"{best.clusterer} ranks lower, but has the better mean: {_mean_words(best)}."]
+    return [first, f"{best.clusterer} ranks lower, but has the better mean: {_figure(best)}."]
 
 
-def _tested(pairs: list[Pair], scope: str, weak: list[str]) -> list[str]:
-    beaten: dict[str, list[str]] = {}
-    for pair in (pair for pair in pairs if pair.significant):
-        caveats = [p_statement(pair.p_holm or 0)] if len(pairs) <= _FEW_PAIRS else []
-        caveats += ["by ranks; its mean is worse"] if pair.is_mean_against else []
-        caveat = f" ({', '.join(caveats)})" if caveats else ""
-        beaten.setdefault(pair.first, []).append(pair.second + caveat)
-    wins = [
-        f"{name} is significantly better than {_listed(rest)}." for name, rest in beaten.items()
-    ]
+def _tested(analysis: Analysis, pairs: list[Pair], scope: str, weak: list[str]) -> list[str]:
+    order, wins = standings(analysis), []
+    for name in order:
+        beaten = {}
+        for pair in (pair for pair in pairs if pair.significant and pair.first == name):
+            caveats = [p_statement(pair.p_holm or 0)] if len(pairs) <= _FEW_PAIRS else []
+            caveats += ["by ranks; its mean is worse"] if pair.is_mean_against else []
+            beaten[pair.second] = pair.second + (f" ({', '.join(caveats)})" if caveats else "")
+        rest = [beaten[other] for other in order if other in beaten]
+        if len(rest) > _FEW_PAIRS and rest == order[-len(rest) :]:
+            rest = [rest[0], "all below it"]
+        wins += [f"{name} is significantly better than {_listed(rest)}."] if rest else []
     if wins:
         if not all(pair.significant for pair in pairs):
             wins.append(f"No other tested difference is significant {scope}.")
