@@ -133,9 +133,7 @@ def test_a_step_of_ones_own(cli):
     assert sigt.verify(image, truth, trials=1, space="mine.py:Fold", output="run").mean == 100
     Path("mine.py").write_text(STEP.replace("np.abs", "np.array"))
     assert sigt.verify(image, truth, trials=1, space="mine.py:Fold", output="run").mean < 100
-    with pytest.raises(sigt.OptionError, match="Fold is no installed plugin"):
-        model.save("m.json")
-    for answer, cause in {"short": "a row for each pixel", "nan": "not finite"}.items():
+    for answer, cause in {"short": "a row for each pixel", "nan": "NaN or infinity"}.items():
         with pytest.raises(sigt.ClustererError, match=cause):
             sigt.segment(image, 2, space=f"mine.py:Fold:answer={answer}")
     cli("segment", "lost.png", "-k", 2, "--space", "lba").refuses("did you mean 'lab'")

@@ -18,6 +18,8 @@ _TO_XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 ) / np.array([[0.95047], [1.0], [1.08883]])
 _TO_LAB = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])
+_HAIR = 1e-5
+_USUAL_SHARE = 0.99
 
 
 class _Standard(sigt.Step):
@@ -43,12 +45,13 @@ class Lab(_Standard):
         if (bands := values.shape[1]) != 3:
             raise sigt.DataError(f"CIELAB needs red, green and blue, but there are {bands} band(s)")
         if image.colours:
-            raise sigt.DataError(f"its bands are {image.colours}, not RGB; leave the space out")
+            raise sigt.DataError(f"its bands are {image.colours}, not RGB; leave the step out")
         white = 1 if image.pixels.dtype.kind == "f" else 255
         if image.bits:
             white = 2**image.bits - 1
         low, high = values.min(), values.max()
-        if low < 0 or high > white:
+        # An earlier step's rounding may pass the range by a hair.
+        if low < -_HAIR * white or high > (1 + _HAIR) * white:
             raise sigt.DataError(
                 f"CIELAB needs values from 0 to {white}, but some run from {low:g} to {high:g}; "
                 "scale them, or give 8- or 16-bit integers"
@@ -80,7 +83,7 @@ class Angle(_Standard):
 
     def transform(self, values: Floats, parameters: Parameters, image: sigt.Image) -> Floats:
         if values.shape[1] < 2:
-            raise sigt.DataError("one band has no spectral angle; leave the space out")
+            raise sigt.DataError("one band has no spectral angle; leave the step out")
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
         return values / np.where(lengths > 0, lengths, 1)[:, None]
 
@@ -119,8 +122,8 @@ class PrincipalComponents(_Standard):
 
     Parameters
     ----------
-    components : int
-        How many to keep.
+    components : int or None
+        How many to keep; by default, the fewest that hold 99% of the variance.
 
     Examples
     --------
@@ -134,14 +137,12 @@ class PrincipalComponents(_Standard):
     name = "pca"
     first_option = "components"
 
-    components: Annotated[int, Meta(ge=1)]
+    components: Annotated[int, Meta(ge=1)] | None = None
 
     def fit(self, points: kernels.Points) -> Mapping[str, ArrayLike]:
         count = self.components
-        if count > points.bands:
-            raise sigt.DataError(
-                f"--pca asks for {count} components of {points.bands} band(s); lower it"
-            )
+        if count and count > points.bands:
+            raise sigt.DataError(f"it asks for {count} components of {points.bands} band(s)")
         mean = _average(points, lambda weights, values: weights @ values)
 
         def products(weights: Floats, values: Floats) -> Floats:
@@ -149,10 +150,11 @@ class PrincipalComponents(_Standard):
             return centred.T @ centred
 
         variances, vectors = np.linalg.eigh(_average(points, products))
+        total = variances.sum()
+        count = count or 1 + int((variances[:0:-1].cumsum() < _USUAL_SHARE * total).sum())
         axes = vectors.T[::-1][:count]
         # An axis has no sign of its own, so its largest part is made positive.
         axes = axes * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
-        total = variances.sum()
         explained = min(variances[-count:].sum() / total, 1) if total > 0 else 1
         # In the order in which a saved model has them, so that its products round alike.
         return {"origin": mean, "axes": np.ascontiguousarray(axes), "explained": explained}
@@ -162,7 +164,7 @@ class PrincipalComponents(_Standard):
 
     def describe(self, parameters: Parameters) -> str:
         share = f"{parameters['explained']:.1%} of the variance"
-        return f"on {self.components} principal component(s) ({share})"
+        return f"on {len(parameters['axes'])} principal component(s) ({share})"
 
 
 def _average(points: kernels.Points, total: Callable[[Floats, Floats], Floats]) -> Floats:

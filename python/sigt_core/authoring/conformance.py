@@ -89,7 +89,7 @@ def check_plugin(
         raise OptionError("give either a plugin or --exec")
     runner = Runner(timeout=timeout)
     for program in with_programs([], exec, exec_output, timeout):
-        plugin = program.clusterer
+        plugin = program.last
     configure, checks_of_kind = _KINDS[one_of("kind", kind or kind_of(plugin), _KINDS)]
     plugin = configure(plugin)
     checks = []

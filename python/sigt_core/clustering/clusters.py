@@ -80,7 +80,7 @@ class Clusters:
     def reduction(self) -> Reduction:
         """The same points before the steps, and the way from them to the pixels."""
         features = self.features
-        return features.reduction if self.pixel_labels is None else features.pixels.reduction
+        return (features.distinct if self.pixel_labels is None else features.pixels).reduction
 
     @cached_property
     def partition(self) -> Partition:

@@ -1,26 +1,28 @@
 """Makes a source's label map, and what follows from it, one window at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from sigt_core.clustering.clusters import Clusters
-from sigt_core.clustering.features import Features
 from sigt_core.clustering.predictor import Predictor
 from sigt_core.clustering.source import Source
-from sigt_core.images.image import Image, lacks_data
+from sigt_core.clustering.tiles import Tiles
+from sigt_core.images.image import Image
 from sigt_core.images.pixel_size import PixelSize, label_counts
 from sigt_core.images.preview import thumbnail
-from sigt_core.images.windows import TILE, Block, Blocks, Window
+from sigt_core.images.windows import TILE, WHOLE, Block, Blocks, Window
 from sigt_core.kernels.arrays import Array, Floats, label_type
 from sigt_core.kernels.specks import strips_without_specks, without_specks
 from sigt_core.plugins.guard import suits_threads
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import OptionError, about
 
+R = TypeVar("R")
 THUMBNAIL_SIDE = 640
 
 
@@ -94,8 +96,7 @@ class Labelling:
         if self._predictor and not (self._predictor.clusterer and is_fuzzy):
             raise OptionError("this clusterer gives no memberships by windows; try --sample all")
 
-        def memberships(window: Window) -> Block:
-            image, clusters = self._cluster(window)
+        def memberships(window: Window, image: Image, clusters: Clusters | None) -> Block:
             shape = (*image.grid, self._k)
             shares = clusters.membership_map(dtype) if clusters else np.empty(shape, dtype)
             if image.valid is not None:
@@ -103,7 +104,7 @@ class Labelling:
             return (window[0].start, window[1].start, shares) if window else (0, 0, shares)
 
         def make() -> Iterator[Block]:
-            return (block for _, block in self.source.map(memberships, threads=self._threads))
+            return (block for _, block in self._map(memberships))
 
         return Blocks((*self.source.grid, self._k), np.dtype(dtype), make)
 
@@ -139,17 +140,26 @@ class Labelling:
     def _k(self) -> int:
         return len(self.clusters.centers)
 
-    @property
-    def _threads(self) -> bool:
-        return self._predictor is None or suits_threads(*self._predictor.plugins)
+    def _map(
+        self, work: Callable[[Window, Image, Clusters | None], R]
+    ) -> Iterator[tuple[Window, R]]:
+        """One pass, row by row. `work` gets a tile's pixels, and any clusters of them."""
+        predictor = self._predictor
+        if predictor is None:
+            yield WHOLE, work(WHOLE, self.source.image, self.clusters)
+            return
+        tiles = Tiles(self.source, predictor.steps)
 
-    def _cluster(self, window: Window) -> tuple[Image, Clusters | None]:
-        """A window's pixels, and their clusters if any have data."""
-        image = self.source.read(window)
-        if self._predictor is None:
-            return image, self.clusters
-        with about(self.source.name):
-            return image, None if lacks_data(image) else self._predictor.apply(Features(image))
+        def on_tiles(window: Window) -> list[tuple[Window, R]]:
+            with about(self.source.name):
+                return [
+                    (part, work(part, image, predictor.apply(features) if features else None))
+                    for part, image, features in tiles(window)
+                ]
+
+        threads = tiles.is_pixelwise and suits_threads(*predictor.plugins)
+        for _, results in tiles.source.map(on_tiles, threads=threads):
+            yield from results
 
     @property
     def _tally(self) -> _Tally:
@@ -179,11 +189,10 @@ class Labelling:
     def _predicted(self, tally: _Tally) -> Iterator[Array]:
         """The labels of each row of windows."""
 
-        def label(window: Window) -> tuple[Array | int, int]:
-            image, clusters = self._cluster(window)
+        def label(_: Window, image: Image, clusters: Clusters | None) -> tuple[Array | int, int]:
             return clusters.label_map() if clusters else 0, image.masked
 
-        labelled = self.source.map(label, threads=self._threads)
+        labelled = self._map(label)
         for rows, windows in groupby(labelled, lambda window_and_labels: window_and_labels[0][0]):
             strip = np.empty((rows.stop - rows.start, self.source.grid[1]), label_type(self._k))
             for (_, columns), (labels, masked) in windows:

@@ -1,8 +1,9 @@
 """What a fit leaves behind to label other images with: plain data, never a pickle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -17,7 +18,8 @@ from sigt_core.clustering.labelling import Labelling
 from sigt_core.clustering.predictor import Predictor
 from sigt_core.clustering.reading import Reading
 from sigt_core.clustering.source import Source, SourceOptions
-from sigt_core.clustering.steps import FittedStep
+from sigt_core.clustering.stepped_sampling import sampled_after
+from sigt_core.clustering.steps import FittedStep, reach_of
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
 from sigt_core.images.labels import LabelsLike
@@ -26,10 +28,12 @@ from sigt_core.kernels import Points, means
 from sigt_core.kernels.arrays import Array, to_array
 from sigt_core.plugins.api import Plugin, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.estimators import EstimatorFit
+from sigt_core.plugins.functions import FunctionStep
 from sigt_core.plugins.options import build, name_of, options_of
+from sigt_core.plugins.pipeline import parts_of, resolve_method
 from sigt_core.plugins.registry import registry
-from sigt_core.plugins.resolve import ClustererLike, Runnable, resolve
-from sigt_core.plugins.steps import Step
+from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of, resolve
+from sigt_core.plugins.steps import Step, is_pixelwise
 from sigt_core.plugins.user_files import without_user_files
 from sigt_core.support.errors import DataError, OptionError, PluginError, SigtError, about
 from sigt_core.support.files import (
@@ -53,6 +57,8 @@ class SavedStep(msgspec.Struct, forbid_unknown_fields=True):
     name: str
     options: dict[str, Any] = {}
     parameters: dict[str, Any] = {}
+    is_installed: bool = True
+    """If not, the name is that of a user's function or class, which the user must give again."""
 
 
 @dataclass
@@ -60,7 +66,7 @@ class _Code:
     """What a model has in memory, and no file holds."""
 
     clusterer: Runnable | type[Runnable] | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Step | None, ...] = ()
     why_unsavable: str | None = None
 
 
@@ -202,8 +208,8 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         ----------
         path : path
             A file from `save` or `--model`.
-        clusterer : str or plugin, optional
-            The one that applies it, if that is not an installed plugin.
+        clusterer : str, plugin or list, optional
+            The method, if its clusterer or one of its steps is not an installed plugin.
 
         Returns
         -------
@@ -221,10 +227,38 @@ class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True)
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise DataError(f"{path}: these are not centres saved by --centers ({error})") from None
         if clusterer is not None:
-            if model.clusterer is None:
+            steps, last = parts_of(resolve_method(clusterer))
+            if model.clusterer is None and all(saved.is_installed for saved in model.steps):
                 raise OptionError(f"{path}: it brings its own centres; leave the clusterer out")
-            with_clusterer(model, type(resolve(clusterer)))
+            given = tuple(_given_step(saved, steps) for saved in model.steps)
+            model._code = _Code(type(last) if model.clusterer else None, given)
         return model
+
+
+def _given_step(saved: SavedStep, steps: Sequence[Step]) -> Step | None:
+    """The user's code of that name, with the options that it was saved with."""
+    step = next((step for step in steps if _step_name(step) == saved.name), None)
+    if step is None or saved.is_installed:
+        return None
+    with about(f"the model's step, {saved.name}"), without_user_files():
+        if isinstance(step, FunctionStep):
+            return FunctionStep(step.function, saved.options)
+        return build(type(step), saved.options).offline()
+
+
+def _step_name(step: Step) -> str:
+    return label_of(step) if isinstance(step, FunctionStep) else name_of(step)
+
+
+def _step_options(step: Step) -> dict[str, Any]:
+    return step.options if isinstance(step, FunctionStep) else options_of(step)
+
+
+def _saved_step(fitted: FittedStep) -> SavedStep:
+    step = fitted.step
+    options = msgspec.to_builtins(_step_options(step), enc_hook=repr, str_keys=True)
+    is_installed = registry().origin(type(step)) is not None
+    return SavedStep(_step_name(step), options, _as_lists(fitted.parameters), is_installed)
 
 
 def _with_code(fields: dict[str, Any], code: _Code) -> Model:
@@ -235,7 +269,7 @@ def _with_code(fields: dict[str, Any], code: _Code) -> Model:
 
 def with_clusterer(model: Model, clusterer: Runnable | type[Runnable]) -> Model:
     """Gives it the clusterer that its file could only name."""
-    model._code = _Code(clusterer)
+    model._code = replace(model._code, clusterer=clusterer)
     return model
 
 
@@ -245,12 +279,10 @@ def model_output(model: Model) -> Output:
 
 def model_of(clusters: Clusters, reading: Reading) -> Model:
     """Refuses a clusterer that applies no model, unless the nearest centres repeat its labels."""
-    fit, features, points = clusters.fit, clusters.features, clusters.reduction.points
+    fit, features = clusters.fit, clusters.features
+    points = (clusters if features.superpixels is None else features).reduction.points
     model = Model(
-        steps=[
-            SavedStep(name_of(step), _plain_options(step), _as_lists(parameters))
-            for step, parameters in features.steps
-        ],
+        steps=list(map(_saved_step, features.steps)),
         centers=clusters.centers.tolist(),
         bands=features.image.bands,
         range=(float(points.bounds[0].min()), float(points.bounds[1].max())),
@@ -283,9 +315,11 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
             "otherwise than it did; run it on each whole image, with --sample all and without "
             "--centers or --joint, or give it an `apply_model`"
         )
-    for step in code.steps:
-        if registry().origin(type(step)) is None:
-            code.why_unsavable = f"its step {name_of(step)} is no installed plugin; install it"
+    for step, _ in features.steps:
+        try:
+            msgspec.to_builtins(_step_options(step))
+        except TypeError:
+            code.why_unsavable = f"an option of its step {_step_name(step)} is no plain value"
     return model
 
 
@@ -310,11 +344,10 @@ def _largest_mean(points: Points) -> float:
 
 
 def predictor_of(model: Model) -> Predictor:
-    steps = model._code.steps or [_installed_step(saved) for saved in model.steps]
     learnt = [_as_arrays(saved.parameters) for saved in model.steps]
     numbers = np.array(model.numbers or range(1, len(model.centers) + 1))
     return Predictor(
-        list(map(FittedStep, steps, learnt)),
+        list(map(FittedStep, _steps_of(model), learnt)),
         _clusterer_of(model),
         np.array(model.centers)[numbers - 1],
         numbers,
@@ -323,10 +356,18 @@ def predictor_of(model: Model) -> Predictor:
     )
 
 
+def _steps_of(model: Model) -> list[Step]:
+    given = model._code.steps or [None] * len(model.steps)
+    return [step or _installed_step(saved) for step, saved in zip(given, model.steps, strict=True)]
+
+
 def _installed_step(saved: SavedStep) -> Step:
     with about(f"the model's step, {saved.name}"), without_user_files():
+        if not saved.is_installed:
+            remedy = "name the method that it was fitted with by -c (clusterer= of Model.load)"
+            raise PluginError(f"it is your own code, which a model never holds; {remedy}")
         cls: type[Step] = _installed("step", saved.name, "install it")
-        return build(cls, saved.options)
+        return build(cls, saved.options).offline()
 
 
 def _clusterer_of(model: Model) -> Runnable | None:
@@ -361,8 +402,8 @@ def read_as_fitted(model: Model, options: SourceOptions, images: ImageLike) -> N
     options.reader = model.reading.reader_for(images, options.reader)
     options.model_reading = model.reading
     options.model_bands = model.reading.bands or model.bands
-    if isinstance(_clusterer_of(model), SpatialClusterer):
-        options.sample = "all"
+    is_spatial = isinstance(_clusterer_of(model), SpatialClusterer)
+    options.is_whole = is_spatial or reach_of(_steps_of(model), (1.0, 1.0)) is None
 
 
 def apply_model(model: Model, source: Source, min_size: int = 1, seed: int = 0) -> Labelling:
@@ -376,7 +417,11 @@ def apply_model(model: Model, source: Source, min_size: int = 1, seed: int = 0) 
     with about(source.name):
         if (bands := source.image.bands) != model.bands:
             raise DataError(f"it has {bands} band(s), but the centres have {model.bands}")
-        features = sampling.features_of(source, sampling.sample_size(source.image), seed)
+        size = partial(sampling.sample_size, source.image)
+        if source.is_held or all(is_pixelwise(step) for step, _ in predictor.steps):
+            features = sampling.features_of(source, size(), seed)
+        else:
+            features = sampled_after(predictor.steps, source, size, (seed, 0))[0]
         if not any(step.ignores_scale for step, _ in predictor.steps):
             _check_scale(model, features)
         clusters = predictor.apply(features)

@@ -33,8 +33,8 @@ class Predictor:
         return [self.clusterer, *(step for step, _ in self.steps)]
 
     def apply(self, features: Features) -> Clusters:
-        features = features.then(self.steps)
-        if self.steps and features.distinct.points.bands != self.centers.shape[1]:
+        features = features.after(self.steps)
+        if self.steps and features.bands != self.centers.shape[1]:
             raise DataError("the model's centres do not suit its steps; fit new centres")
         clusterer = self.clusterer or _Nearest()
         clusters = Clusters(features, clusterer, len(self.centers), lambda: self._fit(features))

@@ -4,8 +4,9 @@ It holds every distinct value with its count where there is room for that, and e
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from operator import methodcaller
 
@@ -15,8 +16,13 @@ from sigt_core.clustering.features import Features
 from sigt_core.clustering.source import Sample, Source
 from sigt_core.images.image import Image, all_masked, lacks_data
 from sigt_core.images.windows import TILE, Window, shape_of
-from sigt_core.kernels.arrays import Array
+from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.support.errors import about
+
+Key = tuple[int, int]
+"""The seed, and the image's number."""
+Squares = dict[tuple[int, int], Array]
+"""Rows that were drawn, by the corner of their square."""
 
 _SAMPLE_PIXELS = 1_000_000
 _SAMPLE_BYTES = 2**26
@@ -39,7 +45,7 @@ def features_of(source: Source, sample: Sample, seed: int) -> Features:
 def describe_table(table: Features) -> str:
     size = len(table.image.pixels)
     if table.sample_seed is None:
-        return f"all {size:,} distinct values"
+        return f"all {size:,} {'distinct values' if table.values is None else 'superpixels'}"
     return f"a sample of {size:,} pixels, drawn with seed {table.sample_seed}"
 
 
@@ -53,8 +59,9 @@ def is_countable(image: Image) -> bool:
     return dtype.kind in "bui" and dtype.itemsize * image.bands <= _COUNTED_BYTES
 
 
-def sample_size(image: Image) -> int:
-    return min(_SAMPLE_PIXELS, _SAMPLE_BYTES // (image.pixels.itemsize * image.bands))
+def sample_size(image: Image, features: int = 0) -> int:
+    pixel_bytes = max(image.pixels.itemsize * image.bands, 4 * features)
+    return min(_SAMPLE_PIXELS, _SAMPLE_BYTES // pixel_bytes)
 
 
 def counted(source: Source) -> Features:
@@ -63,9 +70,9 @@ def counted(source: Source) -> Features:
     def count(window: Window) -> Features:
         image = source.read(window)
         if lacks_data(image):
-            return Features(_table(image, image.pixels.reshape(-1, image.bands)[:0]), np.zeros(0))
+            return Features(table_of(image, image.pixels.reshape(-1, image.bands)[:0]), np.zeros(0))
         points = image.reduce().points
-        return Features(_table(image, points.rows.astype(image.pixels.dtype)), points.weights)
+        return Features(table_of(image, points.rows.astype(image.pixels.dtype)), points.weights)
 
     tables = (table for _, table in source.map(count))
     return next(tables) if source.is_held else merged(tables)
@@ -90,7 +97,7 @@ def merged(tables: Iterable[Features]) -> Features:
         raise all_masked()
     one_band = 256**dtype.itemsize - 1
     rows = np.stack([((keys >> s & one_band) + least).astype(dtype) for s in shifts], axis=-1)
-    return Features(_table(image, rows), counts[keys])
+    return Features(table_of(image, rows), counts[keys])
 
 
 def thinned(table: Features, seed: int) -> Features:
@@ -100,57 +107,78 @@ def thinned(table: Features, seed: int) -> Features:
     ends = table.weights.cumsum()
     drawn = np.sort(np.random.default_rng(seed).integers(int(ends[-1]), size=_SAMPLE_PIXELS))
     rows = table.image.pixels[ends.searchsorted(drawn, "right")]
-    return Features(_table(table.image, rows), sample_seed=seed)
+    return Features(table_of(table.image, rows), sample_seed=seed)
 
 
 def sampled(source: Source, size: int, seed: int, stream: int = 0) -> tuple[Features, float]:
     """`size` pixels that have data, at random, and about how many such there are in all."""
-    rate = min((2 * size + 100) / math.prod(source.grid), 1)
-    rows = _drawn(source, rate, (seed, stream))
+    rows, pixels = drawn_rows(partial(_drawn, source), source.grid, size, (seed, stream))
+    return Features(table_of(source.image, rows), sample_seed=seed), pixels
+
+
+def drawn_rows(
+    draw: Callable[[float, Key], list[Array]], grid: tuple[int, ...], size: int, key: Key
+) -> tuple[Array, float]:
+    """As `sampled`. `draw` gives rows for the pixels that have data, each with some chance."""
+    rate = min((2 * size + 100) / math.prod(grid), 1)
+    count = sum(map(len, parts := draw(rate, key)))
     # Much of the image is empty. Each new rate aims above the size, so a third pass is rare.
-    while len(rows) < size and rate < 1:
-        rate = min(rate * 2 * (size + 3) / (len(rows) + 3), 1)
-        rows = _drawn(source, rate, (seed, stream))
-    if not len(rows):
+    while count < size and rate < 1:
+        rate = min(rate * 2 * (size + 3) / (count + 3), 1)
+        count = sum(map(len, parts := draw(rate, key)))
+    if not count:
         raise all_masked()
-    rng = np.random.default_rng([seed, stream])
-    stays = np.ones(len(rows), bool)
-    stays[rng.choice(len(rows), max(len(rows) - size, 0), replace=False, shuffle=False)] = False
-    table = _table(source.image, rows.compress(stays, axis=0))
-    return Features(table, sample_seed=seed), len(rows) / rate
+    rng = np.random.default_rng(list(key))
+    stays = np.ones(count, bool)
+    stays[rng.choice(count, max(count - size, 0), replace=False, shuffle=False)] = False
+    rows = np.concatenate(parts)
+    parts.clear()
+    return rows.compress(stays, axis=0), count / rate
 
 
-def _drawn(source: Source, rate: float, key: tuple[int, int]) -> Array:
-    """Each pixel that has data, with this chance.
-
-    Each square of a tile's size draws for itself, so the sample is the same however a file is cut.
-    """
+def _drawn(source: Source, rate: float, key: Key) -> list[Array]:
     image = source.image
     if source.is_held:
-        places = _places(key, math.prod(image.grid), rate)
-        places = places if image.valid is None else places[image.valid.reshape(-1)[places]]
-        return image.pixels.reshape(-1, image.bands).take(places, axis=0)
+        return [image.pixels.reshape(-1, image.bands).take(places_in(image, rate, key), axis=0)]
 
-    def draw(window: Window) -> dict[tuple[int, int], Array]:
-        height, width = shape_of(window)
-        corners, picks = [], []
-        for top, left in product(range(0, height, TILE), range(0, width, TILE)):
-            corners.append((window[0].start + top, window[1].start + left))
-            across = min(TILE, width - left)
-            places = _places((*key, *corners[-1]), min(TILE, height - top) * across, rate)
-            picks.append(places + places // across * (width - across) + (top * width + left))
-        ends = np.cumsum(list(map(len, picks)))
-        if not ends[-1]:
-            return {}
-        part = source.read(window, methodcaller("listed", np.concatenate(picks)))
-        valid = part.mask()
-        rows = part.pixels.reshape(-1, part.bands).compress(valid, axis=0)
-        by_square = np.split(rows, np.append(0, valid.cumsum())[ends[:-1]])
-        return dict(zip(corners, by_square, strict=True))
+    def take(window: Window, places: Array) -> tuple[Array, Mask]:
+        part = source.read(window, methodcaller("listed", places))
+        return part.pixels.reshape(-1, part.bands), part.mask()
 
-    squares = {corner: rows for _, drawn in source.map(draw) for corner, rows in drawn.items()}
-    no_rows = image.pixels.reshape(1, -1)[:0]
-    return np.concatenate([no_rows, *(squares[corner] for corner in sorted(squares))])
+    drawn = source.map(lambda window: by_square(window, rate, key, partial(take, window)))
+    return in_order(squares for _, squares in drawn)
+
+
+def places_in(image: Image, rate: float, key: Key) -> Array:
+    """Each pixel that has data, with this chance."""
+    places = _places(key, math.prod(image.grid), rate)
+    return places if image.valid is None else places[image.valid.reshape(-1)[places]]
+
+
+def by_square(
+    window: Window, rate: float, key: Key, take: Callable[[Array], tuple[Array, Mask]]
+) -> Squares:
+    """Each square of a tile's size draws for itself, so the sample is the same however a file is
+    cut. `take` gives a row for some places in the window, and which of them have data.
+    """
+    height, width = shape_of(window)
+    corners, picks = [], []
+    for top, left in product(range(0, height, TILE), range(0, width, TILE)):
+        corners.append((window[0].start + top, window[1].start + left))
+        across = min(TILE, width - left)
+        places = _places((*key, *corners[-1]), min(TILE, height - top) * across, rate)
+        picks.append(places + places // across * (width - across) + (top * width + left))
+    ends = np.cumsum(list(map(len, picks)))
+    if not ends[-1]:
+        return {}
+    rows, valid = take(np.concatenate(picks))
+    parts = np.split(rows.compress(valid, axis=0), np.append(0, valid.cumsum())[ends[:-1]])
+    return dict(zip(corners, parts, strict=True))
+
+
+def in_order(drawn: Iterable[Squares]) -> list[Array]:
+    squares = {corner: rows for some in drawn for corner, rows in some.items()}
+    return [squares[corner] for corner in sorted(squares)]
 
 
 def _places(key: tuple[int, ...], total: int, rate: float) -> Array:
@@ -165,10 +193,14 @@ def joined(samples: Sequence[Features]) -> Features:
     """The weighted samples of several images as one."""
     rows = np.concatenate([sample.image.pixels for sample in samples])
     weights = np.concatenate([np.asarray(sample.weights) for sample in samples])
-    return Features(replace(samples[0].image, pixels=rows), weights, samples[0].sample_seed)
+    first = samples[0]
+    values = (
+        None if first.values is None else np.concatenate([np.asarray(s.values) for s in samples])
+    )
+    return replace(first, image=replace(first.image, pixels=rows), weights=weights, values=values)
 
 
-def _table(like: Image, rows: Array) -> Image:
+def table_of(like: Image, rows: Array) -> Image:
     if like.bands == 1:
         return replace(like, pixels=rows.reshape(-1), axes="grey", valid=None, frame=None)
     return replace(like, pixels=rows.reshape(-1, like.bands), axes="bands", valid=None, frame=None)

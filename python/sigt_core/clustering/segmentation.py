@@ -1,6 +1,7 @@
 """What `segment` gives for one image, and what scores get of a trial."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from sigt_core import kernels
 from sigt_core.clustering.clusters import Clusters
+from sigt_core.clustering.features import Features, View
 from sigt_core.clustering.labelling import Labelling
 from sigt_core.clustering.model import Model, model_of
 from sigt_core.clustering.partition import Partition
@@ -41,7 +43,7 @@ class Segmentation:
     fit : Fit
         The clusterer's answer, but for a spectral one's labels.
     seconds : float
-        The clusterer's own time.
+        The time of the steps and the clusterer.
 
     Examples
     --------
@@ -111,6 +113,11 @@ class Segmentation:
     def partition(self) -> Partition:
         """For scores: the `labels` of `points` from 0, and the `centers`, in the fit's order."""
         return self._clusters.partition
+
+    @property
+    def without_steps(self) -> "Segmentation":
+        """For scores: the same clusters, with `points` and `centers` in the image's own values."""
+        return measured_on(self, self._clusters.features.plain)
 
     @property
     def numbers(self) -> Array:
@@ -194,7 +201,7 @@ class Segmentation:
         clusters, partition = self._clusters, self.partition
         quality = hard_quality(self.points, partition.labels, partition.centers, clusters.order)
         if self.is_fuzzy:
-            quality |= fuzzy_quality(self.points, clusters.memberships_of, len(self.centers))
+            quality |= fuzzy_quality(clusters.points, clusters.memberships_of, len(self.centers))
         return quality
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -244,6 +251,43 @@ class Segmentation:
         if not self._labelling.source.is_held:
             scalars["sample"] = sample_scalars(features)
         return scalars
+
+
+class _Remeasured(Segmentation):
+    """The clusters of one set of features, as they lie among others of the same pixels."""
+
+    def __init__(self, segmentation: Segmentation, features: Features) -> None:
+        super().__init__(segmentation._labelling, segmentation._model)
+        self._features = features
+
+    @cached_property
+    def _view(self) -> View:
+        features = self._features
+        is_alike = features.is_by_value and self._clusters.reduction is features.reduction
+        return features.distinct if is_alike else features.pixels
+
+    @property
+    def points(self) -> kernels.Points:
+        return self._view.points
+
+    @cached_property
+    def partition(self) -> Partition:
+        fitted, reduction = self._clusters.partition, self._clusters.reduction
+        labels, valid = fitted.labels, self._features.image.valid
+        if reduction is not self._view.reduction:
+            labels = reduction.spread(labels)
+            labels = labels if valid is None else labels[valid.reshape(-1)]
+        means = np.nan_to_num(kernels.means(self.points, labels, len(fitted.centers)))
+        return replace(fitted, labels=labels, centers=means, is_by_distance=False)
+
+    @property
+    def centers(self) -> Floats:
+        return self.partition.centers[self._clusters.order]
+
+
+def measured_on(segmentation: Segmentation, features: Features) -> Segmentation:
+    is_same = features is segmentation._clusters.features and type(segmentation) is Segmentation
+    return segmentation if is_same else _Remeasured(segmentation, features)
 
 
 def as_segmentation(clusters: Clusters) -> Segmentation:

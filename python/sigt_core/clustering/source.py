@@ -13,12 +13,14 @@ from sigt_core.images.formats import band_names
 from sigt_core.images.image import Image, ImageLike, ready_image, with_data, with_known_axes
 from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import Reader
+from sigt_core.images.pixel_size import PixelSize
 from sigt_core.images.preview import thumbnail
 from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.roles import inside_of, windowed_mask
 from sigt_core.images.windows import WHOLE, Held, Progress, Window, Windows
 from sigt_core.images.xarrays import coordinates_of, is_xarray
 from sigt_core.kernels.arrays import Array
+from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import OptionError, about
 from sigt_core.support.parse import Bands, means_grey
 
@@ -51,6 +53,12 @@ class Source:
     @property
     def grid(self) -> tuple[int, ...]:
         return (self.windows or self.image).grid
+
+    @cached_property
+    def spacing(self) -> tuple[float, ...]:
+        """As a `Tile` has it, and the same for every window."""
+        sides = PixelSize(self.image.frame, self.grid).lengths.sides or (1.0,) * len(self.grid)
+        return tuple(side / min(sides) for side in sides)
 
     @property
     def name(self) -> str:
@@ -126,14 +134,17 @@ class SourceOptions:
     model_bands: int | None = None
     """How many its images had, which tells an array's axes."""
     progress: Progress | None = None
+    is_whole: bool = False
+    """Whether the method needs the whole image, however large."""
 
     def open(self, image: ImageLike) -> Source:
         stored, axis = self.reader.image(image), self.reader.channel_axis
         if axis == "auto" and self.model_bands:
             axis = _axis_of(stored, self.model_bands)
-        if isinstance(stored, Windows) and stored.is_large and self.sample != "all":
+        sample = "all" if self.is_whole else self.sample
+        if isinstance(stored, Windows) and stored.is_large and sample != "all":
             source = self._by_windows(stored)
-        elif isinstance(self.sample, int):
+        elif isinstance(sample, int):
             source = self._by_windows(Held(with_known_axes(stored, axis)))
         else:
             source = self._held(with_known_axes(stored, axis))

@@ -1,33 +1,42 @@
-"""The steps that `--space`, `--standardize` and `--pca` name, and how points go through them."""
+"""What all steps share, and how points go through those that take each pixel by itself."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from sigt_core.images.image import Image
 from sigt_core.kernels import Points
 from sigt_core.kernels.arrays import Array, Floats
-from sigt_core.plugins.guard import guarded
+from sigt_core.plugins.functions import FunctionStep
+from sigt_core.plugins.guard import guarded, seeded
+from sigt_core.plugins.pipeline import split_stages
 from sigt_core.plugins.resolve import StepLike, as_step, label_of
-from sigt_core.plugins.steps import Step
+from sigt_core.plugins.steps import Step, defines, is_pixelwise, makes_superpixels
+from sigt_core.plugins.tile import Tile
 from sigt_core.support.defaults import PCA, STANDARDIZE
-from sigt_core.support.errors import ClustererError, DataError
-from sigt_core.support.limits import MAX_BANDS, whole_number
+from sigt_core.support.errors import ClustererError, DataError, UnsuitedError, about, as_written
+from sigt_core.support.limits import MAX_BANDS, shape_text, whole_number
 
 PLAIN_SPACE = "rgb"
 """What `--space` calls the values as they are."""
 
 
 class StepOptions(NamedTuple):
-    """As the user gave them. Run folders hold a hash of their text."""
+    """The leading steps that `--space`, `--standardize` and `--pca` spell, as the user gave them.
+
+    Run folders hold a hash of their text.
+    """
 
     space: StepLike = PLAIN_SPACE
     standardize: bool = False
     pca: int | None = None
 
     def steps(self) -> list[Step]:
-        steps = [] if self.space == PLAIN_SPACE else [as_step(self.space)]
+        steps = [] if self.space == PLAIN_SPACE else list(map(as_step, split_stages(self.space)))
         if self.standardize:
             steps.append(as_step(STANDARDIZE))
         if self.pca:
@@ -41,7 +50,7 @@ NO_STEPS = StepOptions()
 def step_options(
     space: StepLike | None = None, standardize: object = None, pca: object = None
 ) -> StepOptions:
-    if isinstance(space, str) and ":" not in space:
+    if isinstance(space, str) and space.strip().isalnum():
         space = space.strip().lower()
     components = None if pca is None else whole_number("pca", pca, 1, MAX_BANDS)
     return StepOptions(PLAIN_SPACE if space is None else space, bool(standardize), components)
@@ -52,10 +61,57 @@ class FittedStep(NamedTuple):
     parameters: dict[str, Array]
 
 
-def fitted_step(step: Step, points: Points) -> FittedStep:
-    with guarded():
-        learnt = step.fit(points)
-        return FittedStep(step, {name: np.array(v, np.float64) for name, v in learnt.items()})
+@contextmanager
+def running(step: Step) -> Iterator[None]:
+    """Surrounds each call of a step: an error names it, and its `DataError` declines the image."""
+    try:
+        with about(f"the step {label_of(step)}"), guarded(), seeded(_seed_of(step) or 0, step):
+            yield
+    except DataError as error:
+        raise UnsuitedError(as_written(error)) from error
+
+
+def _seed_of(step: Step) -> int | None:
+    options = step.options if isinstance(step, FunctionStep) else structs.asdict(step)
+    return seed if isinstance(seed := options.get("seed"), int) else None
+
+
+def with_seed(step: Step, seed: int) -> Step:
+    """The very same step, unless it has a `seed` that is left to the trial."""
+    if isinstance(step, FunctionStep):
+        is_left = "seed" in step.arguments()[1:] and step.options.get("seed") is None
+        return FunctionStep(step.function, step.options | {"seed": seed}) if is_left else step
+    is_left = "seed" in step.__struct_fields__ and _seed_of(step) is None
+    return structs.replace(step, seed=seed) if is_left else step
+
+
+def reach_of(steps: Iterable[Step], spacing: tuple[float, ...]) -> int | None:
+    """How far they look together; `None` if one needs the whole image."""
+    total = 0
+    for step in (step for step in steps if not is_pixelwise(step)):
+        with running(step):
+            reach = None if makes_superpixels(step) else step.reach(spacing)
+            if reach is None:
+                return None
+            if operator.index(reach) < 0:
+                raise ClustererError(f"its reach must be 0 or more, or None, not {reach}")
+        total += reach
+    return total
+
+
+def fitted_step(step: Step, points: Callable[[], Points], tiles: Iterable[Tile]) -> FittedStep:
+    """It gets the points or the tiles, whichever it learns from."""
+    learn: Callable[[Any], Any] = step.fit_tiles
+    lesson: object = tiles
+    if not defines(step, "fit_tiles"):
+        if not defines(step, "fit"):
+            return FittedStep(step, {})
+        learn, lesson = step.fit, points()
+    with running(step):
+        parameters = {name: np.array(v, np.float64) for name, v in learn(lesson).items()}
+        if not all(np.isfinite(array).all() for array in parameters.values()):
+            raise ClustererError("what it learnt holds NaN or infinity")
+    return FittedStep(step, parameters)
 
 
 def describe_steps(steps: Sequence[FittedStep]) -> str:
@@ -63,30 +119,36 @@ def describe_steps(steps: Sequence[FittedStep]) -> str:
         return ", ".join(step.describe(parameters) for step, parameters in steps)
 
 
-def transformed(points: Points, steps: Sequence[FittedStep], image: Image) -> Points:
+def transformed(
+    points: Points, steps: Sequence[FittedStep], image: Image, dtype: type[np.floating[Any]]
+) -> Points:
     """A block goes through all the steps at once, so that none but the last needs an array."""
-    # Single precision is finer than any image of these depths, and half the memory.
-    dtype = np.float64 if image.pixels.itemsize > 4 or len(points) < 2**20 else np.float32
     rows = np.empty(0)
-    with guarded():
-        for block in points.blocks():
-            values = points.take(block)
-            for step in steps:
-                values = _transformed_block(values, step, image)
-            if block.start == 0:
-                rows = np.empty((len(points), values.shape[1]), dtype)
+    for block in points.blocks():
+        values = points.take(block)
+        for fitted in steps:
+            values = _transformed_block(values, fitted, image)
+        if block.start == 0:
+            rows = np.empty((len(points), values.shape[1]), dtype)
+        with running(steps[-1].step), np.errstate(over="ignore"):
             rows[block] = values
     changed = points.with_values(rows)
     try:
         _ = changed.bounds
     except DataError:
-        names = ", ".join(label_of(step) for step, _ in steps)
-        raise ClustererError(f"{names} gave values that are not finite, or too large") from None
+        with running(steps[-1].step):
+            raise ClustererError("it returned values that are too large") from None
     return changed
 
 
 def _transformed_block(values: Floats, fitted: FittedStep, image: Image) -> Floats:
-    changed = np.asarray(fitted.step.transform(values, fitted.parameters, image), np.float64)
-    if changed.shape[:1] != values.shape[:1] or changed.ndim > 2 or not changed.size:
-        raise ClustererError(f"the step {label_of(fitted.step)} must return a row for each pixel")
+    with running(fitted.step):
+        changed = np.asarray(fitted.step.transform(values, fitted.parameters, image), np.float64)
+        if changed.shape[:1] != values.shape[:1] or changed.ndim > 2 or not changed.size:
+            raise ClustererError(
+                f"it returned the shape {shape_text(changed.shape)} for {len(values)} pixels; "
+                "return a row for each pixel"
+            )
+        if not np.isfinite(changed).all():
+            raise ClustererError("it returned NaN or infinity")
     return changed.reshape(len(values), -1)

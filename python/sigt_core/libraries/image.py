@@ -1,6 +1,6 @@
 """One image of a library, with its reference if it has one, ready for any number of trials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from hashlib import sha256
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sigt_core import kernels
-from sigt_core.clustering.features import Features
+from sigt_core.clustering.features import Features, Place
+from sigt_core.clustering.shared_steps import SharedSteps
 from sigt_core.clustering.steps import NO_STEPS, StepOptions, describe_steps
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
@@ -22,13 +23,14 @@ from sigt_core.kernels.reduction import Reduction
 from sigt_core.kernels.tables import Table
 from sigt_core.libraries.traits import traits_of
 from sigt_core.plugins.guard import is_reproducible
+from sigt_core.plugins.steps import Step
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.maps import Maps
 from sigt_core.scoring.record import defined
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts
-from sigt_core.support.errors import about
+from sigt_core.support.errors import UnsuitedError, about
 from sigt_core.support.files import hash_file, split_variable
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
@@ -53,19 +55,53 @@ class LibraryImage:
     files: tuple[str, ...] = ()
     sample: "SamplePoints | None" = None
     """If the reference is only some points."""
+    shared: SharedSteps | None = None
+    """A field, so that a copy with the same image, as in a sweep, shares its steps too."""
+
+    def __post_init__(self) -> None:
+        _ = self._shared
 
     def __getstate__(self) -> dict[str, Any]:
         """What a worker needs; it rebuilds the rest."""
-        return {f.name: getattr(self, f.name) for f in fields(self)} | {"scene": None}
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "scene": None,
+            "shared": None,
+        }
 
     @cached_property
-    def features(self) -> Features:
-        with about(self.image.source or self.name):
-            return Features(self.image).fit_steps(self.space.steps())
+    def _shared(self) -> SharedSteps:
+        if self.shared is None or self.shared.plain.image is not self.image:
+            spacing = self.truth.rules.spacing if self.truth else None
+            is_usable = spacing and len(spacing) == len(self.image.grid)
+            place = Place(tuple(spacing) if spacing and is_usable else ())
+            self.shared = SharedSteps(Features(self.image, place=place))
+        return self.shared
+
+    @cached_property
+    def _leading_steps(self) -> list[Step]:
+        return self.space.steps()
+
+    def features(
+        self, steps: Sequence[Step] = (), keys: Sequence[Hashable] = (), seed: int = 0
+    ) -> Features:
+        """After the steps that all methods have here, and then a method's own."""
+        leading = self._leading_steps
+        if not (leading or steps):
+            return self._shared.plain
+        return self._shared.after([*leading, *steps], (*range(len(leading)), *keys), seed)
+
+    @cached_property
+    def _common(self) -> Features:
+        """What all methods start from. If the steps decline the image, each trial says so."""
+        try:
+            with about(self.image.source or self.name):
+                return self.features()
+        except UnsuitedError:
+            return self._shared.plain
 
     @property
     def reduction(self) -> Reduction:
-        return self.features.reduction
+        return self._shared.plain.reduction
 
     @property
     def keeps_points(self) -> bool:
@@ -105,7 +141,7 @@ class LibraryImage:
 
     def facts(self, k: int | None, *, hash_files: bool) -> Facts:
         spec = self.scene.spec if self.scene else None
-        steps = describe_steps(self.features.steps)
+        steps = describe_steps(self._common.steps)
         facts = Facts(
             description=spec.description if spec else "",
             understood=", ".join(filter(None, (self.image.describe(), steps))),
@@ -178,9 +214,9 @@ class LibraryImage:
         means = truth and (truth.rules.background, truth.rules.spacing, frame_spacing)
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
         digest.update(b"" if self.space == NO_STEPS else repr(tuple(self.space)).encode())
-        if not is_reproducible(*(step for step, _ in self.features.steps)):
+        if not is_reproducible(*(step for step, _ in self._common.steps)):
             # Its code may have changed, so only its output tells.
-            digest.update(self.features.distinct.points.rows.data)
+            digest.update(self._common.distinct.points.rows.data)
         if truth and (legend := truth.legend).names:
             digest.update(repr((legend.names, legend.result, legend.regions)).encode())
         maps = (truth.valid, truth.map.palette, *truth.arrays) if truth else ()

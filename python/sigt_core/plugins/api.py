@@ -302,10 +302,10 @@ class SpatialClusterer(Clusterer):
         """
         return self.fit(image.pixels, k, np.random.default_rng(seed), image.mask())
 
-    def prepare(self, tile: Tile) -> Callable[[int, int], Fit | ArrayLike] | None:
+    def prepare(self, tile: Tile) -> Callable[[int, int], Fit | ArrayLike]:
         """Does, once for an image, the work that depends on neither K nor the seed.
 
-        Each fit is charged its time.
+        Define it instead of `fit` or `fit_image`. Each fit is charged its time.
 
         Parameters
         ----------
@@ -314,10 +314,10 @@ class SpatialClusterer(Clusterer):
 
         Returns
         -------
-        callable or None
-            What is called as `f(k, seed)` instead of `fit_image`, perhaps on several threads.
+        callable
+            What each fit calls, as `f(k, seed)`, for an answer like that of `fit`.
         """
-        return None
+        raise NotImplementedError(f"{type(self).__name__} must define fit(image, k, rng, mask)")
 
     def apply_model(
         self, image: Image, centers: Floats, parameters: Mapping[str, Array]

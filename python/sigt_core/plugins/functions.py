@@ -1,4 +1,4 @@
-"""Plain functions `(image, k, seed) -> labels` as clusterers."""
+"""Plain functions `(image, k, seed) -> labels` as clusterers, and `(image)` as steps."""
 
 import inspect
 import os
@@ -6,10 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core.images.image import Image
+from sigt_core.kernels.arrays import Array
 from sigt_core.plugins.api import Fit, SpatialClusterer
+from sigt_core.plugins.steps import Step
+from sigt_core.plugins.tile import Tile
 from sigt_core.support.errors import PluginError
 
 
@@ -37,10 +41,46 @@ class Function(SpatialClusterer):
         return "mask" in inspect.signature(self.function).parameters
 
     def fit_image(self, image: Image, k: int, seed: int) -> Fit | ArrayLike:
-        wanted = inspect.signature(self.function).parameters.get("mask")
-        gets_mask = wanted and (image.valid is not None or wanted.default is wanted.empty)
-        mask = {"mask": image.mask()} if gets_mask else {}
-        # A function that changes the working folder must not move the run's files with it.
-        with chdir(os.curdir):
-            answer: Fit | ArrayLike = self.function(image.pixels, k, seed, **mask, **self.options)
+        answer: Fit | ArrayLike = _call(self.function, image, (image.pixels, k, seed), self.options)
         return answer
+
+
+class FunctionStep(Step):
+    function: Callable[..., Any]
+    options: dict[str, Any]
+    """Passed on as keyword arguments."""
+
+    def __post_init__(self) -> None:
+        given = {name: None for name in self.arguments()[1:] if name in ("mask", "seed")}
+        check_arguments(self.function, ("image",), given | self.options)
+
+    def arguments(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    def transform_tile(self, tile: Tile, parameters: Mapping[str, Array]) -> ArrayLike:
+        values = (tile.image.pixels if tile.features is None else tile.features).copy()
+        values = values[..., 0] if values.shape[len(tile.grid) :] == (1,) else values
+        if tile.valid is not None:
+            # It may know nothing of masks, and black would draw an edge round each.
+            values[~tile.valid] = values[tile.valid].mean(axis=0, dtype=np.float64)
+        answer = _call(self.function, tile.image, (values,), self.options)
+        # A copy, as it may use its array again.
+        return np.array(answer) if hasattr(answer, "__array__") else answer
+
+    def describe(self, parameters: Mapping[str, Array]) -> str:
+        function = getattr(self.function, "func", self.function)
+        return f"after {getattr(function, 'name', getattr(function, '__name__', 'a function'))}"
+
+
+def _call(
+    function: Callable[..., Any],
+    image: Image,
+    arguments: Sequence[object],
+    options: Mapping[str, Any],
+) -> Any:
+    wanted = inspect.signature(function).parameters.get("mask")
+    gets_mask = wanted and (image.valid is not None or wanted.default is wanted.empty)
+    mask = {"mask": image.mask()} if gets_mask else {}
+    # A function that changes the working folder must not move the run's files with it.
+    with chdir(os.curdir):
+        return function(*arguments, **mask, **options)

@@ -22,19 +22,24 @@ class Typed(str):
     """A value from the command line, which may spell a number, a list or a truth value."""
 
 
-def split_options(text: str) -> tuple[str, dict[str, Any]]:
-    """The name and the options. Commas inside quotes or brackets belong to a value."""
-    name, _, rest = text.partition(":")
+def split_at(separator: str, text: str) -> list[str]:
+    """A separator inside quotes or brackets belongs to a value."""
     items: list[list[str]] = [[]]
     depth = 0
-    for token in _TOKENS.findall(rest):
+    for token in _TOKENS.findall(text):
         depth += (token in ("[", "{")) - (token in ("]", "}"))
-        if token == "," and depth <= 0:
+        if token == separator and depth <= 0:
             items.append([])
         else:
             items[-1].append(token)
+    return list(map("".join, items))
+
+
+def split_options(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the options."""
+    name, _, rest = text.partition(":")
     options: dict[str, Any] = {}
-    for item in filter(str.strip, map("".join, items)):
+    for item in filter(str.strip, split_at(",", rest)):
         key, equals, value = map(str.strip, item.partition("="))
         if not (equals or options) and key:
             key, equals, value = BARE, "=", key

@@ -77,6 +77,9 @@ class Registry:
                 self._load(kind, next(named, first))
             return self._entries[kind].get(name)
 
+    def has(self, kind: str, name: str) -> bool:
+        return self._entry(kind, name.strip().lower()) is not None
+
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._entry(kind, name.strip().lower()):
             return entry

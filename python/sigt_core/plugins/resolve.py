@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from sigt_core.plugins.api import Clusterer, Plugin, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.estimators import Estimator, from_estimator, is_estimator, parameters_of
-from sigt_core.plugins.functions import Function
+from sigt_core.plugins.functions import Function, FunctionStep
 from sigt_core.plugins.options import (
     BARE,
     build,
@@ -24,8 +24,8 @@ from sigt_core.plugins.user_files import FromFile
 from sigt_core.support.errors import OptionError, about
 
 P = TypeVar("P", bound=Plugin)
-ClustererLike = str | Clusterer | type[Clusterer] | Callable[..., Any] | Estimator
-StepLike = str | Step | type[Step]
+ClustererLike = str | Clusterer | type[Clusterer] | Callable[..., Any] | Estimator | list[Any]
+StepLike = str | Step | type[Step] | Callable[..., Any]
 Runnable = SpectralClusterer | SpatialClusterer
 
 _IN_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
@@ -43,6 +43,8 @@ def label_of(plugin: Any) -> str:
     """What results call it: the user's own text, where there is any."""
     if isinstance(plugin, str):
         return split_label(plugin)[0]
+    if isinstance(plugin, list | tuple):
+        return " | ".join(map(label_of, plugin))
     if isinstance(plugin, Plugin):
         if hasattr(plugin, "function") and not hasattr(plugin, "name"):
             return label_of(plugin.function)
@@ -71,7 +73,8 @@ def configure(
         cls = getattr(target, "__wrapped__", target)
         if isinstance(cls, type) and issubclass(cls, kinds):
             return build(cls, options)
-        if wrapper is None or not callable(target):
+        is_other_plugin = isinstance(cls, type) and issubclass(cls, Plugin)
+        if wrapper is None or is_other_plugin or not callable(target):
             other = "a function" if wrapper else f"a subclass of sigt.{bases[0].__name__}"
             raise OptionError(f"the {kind} must be a name or {other}")
         if BARE in options:
@@ -91,12 +94,12 @@ def resolve(clusterer: ClustererLike, options: Mapping[str, Any] | None = None) 
 
 
 def as_step(step: StepLike, options: Mapping[str, Any] | None = None) -> Step:
-    return configure("step", step, options or {}, (Step,), None)
+    return configure("step", step, options or {}, (Step,), FunctionStep)
 
 
 def kind_of(plugin: Any) -> str:
-    """A name is the first kind's that has it. A function of two arguments is an optimiser if the
-    first is called `problem`, and else a score.
+    """A name is the first kind's that has it. A function of one argument is a step. One of two
+    is an optimiser if the first is called `problem`, a step if it is `image`, and else a score.
     """
     if isinstance(plugin, str) and not _IN_FILE.fullmatch(text := split_label(plugin)[1]):
         name = text.partition(":")[0].strip().lower()
@@ -108,13 +111,21 @@ def kind_of(plugin: Any) -> str:
         return next((kind for kind, bases in KINDS.items() if issubclass(cls, bases)), "clusterer")
     parameters = inspect.signature(target).parameters
     required = [p for p in parameters.values() if p.default is p.empty]
+    names = [p.name for p in required if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    is_step = len(names) == 1 or (names[:1] == ["image"] and {*names[1:]} <= {"mask", "seed"})
+    if is_step and list(parameters)[1:2] != ["k"]:
+        return "step"
     if len(required) != 2 or "seed" in list(parameters)[2:]:
         return "clusterer"
     return "optimizer" if "problem" in required[0].name or required[1].name == "seed" else "score"
 
 
-def name_and_options(clusterer: Runnable) -> tuple[str, list[str]]:
-    return label_of(clusterer).partition(":")[0], option_names(clusterer)
+def name_and_options(plugin: Runnable | Step) -> tuple[str, list[str]]:
+    if isinstance(plugin, FunctionStep):
+        names = [name for name in plugin.arguments()[1:] if name != "mask"]
+    else:
+        names = list(fields_of(type(plugin))) if isinstance(plugin, Step) else option_names(plugin)
+    return label_of(plugin).partition(":")[0], names
 
 
 def option_names(clusterer: ClustererLike) -> list[str]:

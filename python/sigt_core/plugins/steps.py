@@ -1,7 +1,7 @@
 """The base of a step, which changes the pixels' values before they are clustered."""
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
@@ -147,6 +147,16 @@ class Step(Plugin):
         """
         return None
 
+    def offline(self) -> Self:
+        """Gives the step as a saved model may use it, since a file must start no download.
+
+        Returns
+        -------
+        Step
+            Itself or, if it could fetch something, a copy that uses only what is on this machine.
+        """
+        return self
+
     def describe(self, parameters: Mapping[str, Array]) -> str:
         """Says in a few words what it did, to follow "Clustered".
 
@@ -161,3 +171,20 @@ class Step(Plugin):
             Such as "in CIELAB".
         """
         return f"after {name_of(self)}"
+
+
+def defines(step: Step, method: str) -> bool:
+    return getattr(type(step), method) is not getattr(Step, method)
+
+
+def makes_superpixels(step: Step) -> bool:
+    return defines(step, "superpixels")
+
+
+def is_pixelwise(step: Step) -> bool:
+    """Whether pixels of equal value stay equal."""
+    return not (defines(step, "transform_tile") or makes_superpixels(step))
+
+
+def takes_tiles(step: Step) -> bool:
+    return defines(step, "fit_tiles") or not is_pixelwise(step)

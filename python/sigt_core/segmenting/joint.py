@@ -1,9 +1,9 @@
 """Fits one model on many images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,13 @@ from sigt_core.clustering.model import Model, model_of
 from sigt_core.clustering.reading import Reading
 from sigt_core.clustering.segmentation import as_segmentation
 from sigt_core.clustering.source import Sample, Source
+from sigt_core.clustering.stepped_sampling import Steps, sampled_after, table_after
+from sigt_core.clustering.tiles import Tiles
 from sigt_core.images.formats import band_in, stem_of
 from sigt_core.images.image import Image
 from sigt_core.segmenting.batch import Failure, Item, for_each
 from sigt_core.segmenting.segmenter import Fitter, Segmenter
-from sigt_core.support.errors import DataError, OptionError
+from sigt_core.support.errors import DataError, OptionError, SigtError
 from sigt_core.trials.runner import Runner
 
 _FEWEST_PIXELS_OF_AN_IMAGE = 100
@@ -60,7 +62,7 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
     fitter = segmenter.method
     if not isinstance(fitter, Fitter):
         raise OptionError("--apply gives one model already; leave --joint out")
-    if fitter.needs_whole_image:
+    if fitter.is_spatial:
         raise OptionError(
             f"{fitter.label} needs one whole image, and cannot be fitted on several; fit it on one "
             "with --centers, and --apply that to the rest"
@@ -69,7 +71,8 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
     failures: dict[int, Failure] = {}
     groups: dict[str, _Group] = {}
     # Only reading is done so far, which needs no shelter from the clusterer.
-    tables = for_each(items, gather, replace(segmenter, sample=None), replace(runner, worker=False))
+    opener = replace(segmenter, sample=None)
+    tables = for_each(items, gather, opener, replace(runner, worker=False))
     for item, result in zip(items, tables, strict=True):
         if isinstance(result, Failure):
             failures[item.number] = result
@@ -83,7 +86,10 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
     for kind, others in groups.items():
         cause = f"it has {kind}, but the joint model is for {usual}; convert it, or leave it out"
         failures |= {item.number: Failure(f"{item.as_typed}: {cause}") for item in others.items}
-    table = group.table(segmenter.seed)
+    plain = cache(partial(group.table, segmenter.seed))
+    stepped = partial(_stepped_table, group.items, segmenter, runner, failures)
+    tiles = partial(_tiles, group.items, opener)
+    table = table_after(fitter.steps, segmenter.seed, plain, stepped, tiles)
     table.image = replace(table.image, source="the images together")
     clusters = fitter.fit(table, segmenter.ks[0], segmenter.seed)
     scalars = as_segmentation(clusters).scalars()
@@ -100,15 +106,69 @@ def _table_of(
     """One image's part of the table."""
     if not isinstance(sample, int) and sampling.is_countable(source.image):
         return sampling.counted(source), source.reading
+    size = _share(sample, images, source)
+    return _weighted(*sampling.sampled(source, size, seed, item.number)), source.reading
+
+
+def _share(sample: Sample, images: int, source: Source, features: int = 0) -> int:
     if sample == "all":
-        size = math.prod(source.grid)
-    else:
-        size = math.ceil((sample or sampling.sample_size(source.image)) / images)
-    size = max(size, _FEWEST_PIXELS_OF_AN_IMAGE)
-    table, pixels = sampling.sampled(source, size, seed, item.number)
-    # So that each pixel of each image counts the same.
-    table.weights = np.full(len(table.image.pixels), pixels / len(table.image.pixels))
-    return table, source.reading
+        return math.prod(source.grid)
+    size = math.ceil((sample or sampling.sample_size(source.image, features)) / images)
+    return max(size, _FEWEST_PIXELS_OF_AN_IMAGE)
+
+
+def _weighted(table: Features, pixels: float) -> Features:
+    """So that each pixel of each image counts the same."""
+    if table.weights is None:
+        table.weights = np.full(len(table.image.pixels), pixels / len(table.image.pixels))
+    return table
+
+
+def _stepped_table(
+    items: Sequence[Item],
+    segmenter: Segmenter,
+    runner: Runner,
+    failures: dict[int, Failure],
+    steps: Steps,
+) -> Features:
+    """An image that the steps cannot do joins the `failures`."""
+    gather = partial(_stepped_table_of, steps, segmenter.sample, segmenter.seed, len(items))
+    tables: list[Features] = []
+    results = for_each(items, gather, replace(segmenter, sample=None), runner)
+    for item, result in zip(items, results, strict=True):
+        if isinstance(result, Features) and tables and result.width != tables[0].width:
+            cause = f"its steps give {result.width} features, but {tables[0].width} elsewhere"
+            result = Failure(f"{item.as_typed}: {cause}")
+        if isinstance(result, Failure):
+            failures[item.number] = result
+        else:
+            tables.append(result)
+    if not tables:
+        raise DataError(f"the steps can do no image: {failures[items[0].number]}")
+    # The steps as they are here, not the copies that a worker sent back.
+    pending = tuple(steps[len(steps) - len(tables[0].pending) :])
+    return replace(sampling.joined(tables), steps=tuple(steps), pending=pending)
+
+
+def _stepped_table_of(
+    steps: Steps, sample: Sample, seed: int, images: int, item: Item, source: Source
+) -> Features:
+    size = partial(_share, sample, images, source)
+    return _weighted(*sampled_after(steps, source, size, (seed, item.number)))
+
+
+def _tiles(items: Sequence[Item], opener: Segmenter, steps: Steps) -> Iterator[Features]:
+    """An image that fails here does so again in a later pass, which says why."""
+    count, refusal = 0, None
+    for item in items:
+        try:
+            for features in Tiles(opener.open(item.image), steps).some():
+                count += 1
+                yield features
+        except SigtError as error:
+            refusal = refusal or error
+    if refusal and not count:
+        raise refusal
 
 
 def _kind_of(image: Image) -> str:

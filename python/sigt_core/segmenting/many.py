@@ -121,7 +121,7 @@ def segment_many(request: Request, images: Sequence[ImageLike]) -> Segmented:
         # Nothing is new, so an earlier run stays whole.
         return segmented
     if isinstance(segmenter.method, Fitter) and len(succeeded) > 1:
-        remedy = _USE_APPLY if segmenter.method.needs_whole_image else _USE_JOINT
+        remedy = _USE_APPLY if segmenter.method.is_spatial else _USE_JOINT
         segmented.notes.append(_FITTED_APART + remedy)
     for image in segmented.failed:
         # Among the new results, an old one would pass for new.

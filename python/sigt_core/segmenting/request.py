@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model, read_as_fitted
 from sigt_core.clustering.source import Sample
-from sigt_core.clustering.steps import step_options
+from sigt_core.clustering.steps import reach_of, step_options
 from sigt_core.images.formats.raw import not_raw
 from sigt_core.images.image import ImageLike
 from sigt_core.images.opening import FileOptions, Reader, files_of, images_of, take_reader
 from sigt_core.optimising.search import searches
 from sigt_core.plugins.estimators import PixelEstimator, PointEstimator, own_k
-from sigt_core.plugins.resolve import label_of, option_names, resolve
+from sigt_core.plugins.pipeline import parts_of, resolve_method, split_stages
+from sigt_core.plugins.resolve import label_of, option_names
 from sigt_core.segmenting.segmenter import Fitter, Segmenter
 from sigt_core.segmenting.targets import Targets
 from sigt_core.support import defaults
@@ -82,7 +83,7 @@ def parse_request(
         _reader(image, keywords),
         get("mask"),
         get("use_bands"),
-        _sample(get("sample"), method),
+        _sample(get("sample")),
         method=method,
         ks=ks or [_default_k(method)],
         seed=check_seed(get("seed", 0)),
@@ -94,6 +95,8 @@ def parse_request(
     many = images_of(image, stack=segmenter.reader.stack, takes_arrays=joint)
     if is_one_model and many and len(many) == 1 and not keywords.keys() & _ROLES:
         image, many = many[0], None
+    if isinstance(method, Fitter):
+        _hold_if_needed(segmenter, method, is_joint=bool(many and joint))
     if many is None:
         segmenter.progress = get("progress")
         for name in () if is_one_model else keywords.keys() & _ONLY_FOR_MANY:
@@ -133,9 +136,10 @@ def _method(
         return _saved_model(ks, clusterer, keywords, options)
     clusterer = _named_clusterer(clusterer, keywords)
     get = keywords.get
+    steps, last = parts_of(resolve_method(clusterer, options))
     return Fitter(
-        step_options(get("space"), get("standardize"), get("pca")).steps(),
-        resolve(clusterer, options),
+        [*step_options(get("space"), get("standardize"), get("pca")).steps(), *steps],
+        last,
         label or label_of(clusterer),
         whole_number("restarts", get("restarts", 1), 1, MAX_TRIALS),
         get("timeout"),
@@ -146,7 +150,7 @@ def _method(
 def _pass_on(keywords: Keywords, clusterer: Any, options: dict[str, Any]) -> None:
     """Moves to its `options` the keywords that the clusterer has too. Both get the seed."""
     if names := keywords.keys() - _NEVER_PASSED_ON:
-        for name in names.intersection(option_names(clusterer)):
+        for name in names.intersection(option_names(split_stages(clusterer)[-1])):
             options[name] = keywords[name] if name == "seed" else keywords.pop(name)
 
 
@@ -202,14 +206,19 @@ def _reader(image: ImageLike, keywords: Keywords) -> Reader:
     return reader
 
 
-def _sample(sample: Sample, method: Fitter | Model) -> Sample:
-    if sample not in (None, "all"):
-        sample = whole_number('the sample, unless "all",', sample, 1, MAX_PIXELS)
-    if isinstance(method, Model) or not method.needs_whole_image:
+def _sample(sample: Sample) -> Sample:
+    if sample in (None, "all"):
         return sample
-    if isinstance(sample, int):
-        raise OptionError(f"{method.label} takes whole images, so leave --sample out")
-    return "all"
+    return whole_number('the sample, unless "all",', sample, 1, MAX_PIXELS)
+
+
+def _hold_if_needed(segmenter: Segmenter, fitter: Fitter, *, is_joint: bool) -> None:
+    """A joint fit can draw its sample from whole images."""
+    whole = [label_of(step) for step in fitter.steps if reach_of([step], (1.0, 1.0)) is None]
+    segmenter.is_whole = fitter.is_spatial or bool(whole)
+    if segmenter.is_whole and isinstance(segmenter.sample, int) and not is_joint:
+        who = f"the step {whole[0]}" if whole else fitter.label
+        raise OptionError(f"{who} takes whole images, so leave --sample out")
 
 
 def _targets(keywords: Keywords) -> Targets:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from sigt_core.clustering.clusters import Clusters
 from sigt_core.clustering.features import Features
 from sigt_core.clustering.fitting import fit_clusterer
 from sigt_core.clustering.labelling import Labelling
 from sigt_core.clustering.model import Model, apply_model, model_of, predictor_of
-from sigt_core.clustering.sampling import describe_table, features_of
+from sigt_core.clustering.sampling import describe_table, features_of, sample_size
 from sigt_core.clustering.segmentation import Segmentation
-from sigt_core.clustering.source import Source, SourceOptions
+from sigt_core.clustering.source import Sample, Source, SourceOptions
+from sigt_core.clustering.stepped_sampling import Steps, sampled_after, table_after
+from sigt_core.clustering.tiles import Tiles
 from sigt_core.images.image import ImageLike
 from sigt_core.plugins.api import SpectralClusterer
 from sigt_core.plugins.guard import cannot_crash
@@ -36,8 +38,23 @@ class Fitter:
         return [self.clusterer, *self.steps]
 
     @property
-    def needs_whole_image(self) -> bool:
+    def is_spatial(self) -> bool:
         return not isinstance(self.clusterer, SpectralClusterer)
+
+    def features_of(self, source: Source, sample: Sample, seed: int) -> Features:
+        """What to fit on. It has been through any steps that could not run on it."""
+        if source.is_held:
+            return Features(source.image)
+
+        def size(features: int) -> int:
+            return sample if isinstance(sample, int) else sample_size(source.image, features)
+
+        def stepped(steps: Steps) -> Features:
+            return sampled_after(steps, source, size, (seed, 0))[0]
+
+        plain = cache(partial(features_of, source, sample, seed))
+        with about(source.name):
+            return table_after(self.steps, seed, plain, stepped, lambda s: Tiles(source, s).some())
 
     def fit(self, features: Features, k: int | None, seed: int) -> Clusters:
         if self.timeout is None and (not self.worker or cannot_crash(*self.plugins)):
@@ -49,8 +66,8 @@ class Fitter:
 
     def _fit_here(self, features: Features, k: int | None, seed: int) -> Clusters:
         with about(features.image.source or "the image"):
-            features = features if features.steps else features.fit_steps(self.steps)
-            features.check_k(k or 1, is_spectral=not self.needs_whole_image)
+            features = features.fit_steps(self.steps, seed)
+            features.check_k(k or 1, is_spectral=not self.is_spatial)
         with about(self.label):
             clusters = fit_clusterer(features, self.clusterer, k, seed, self.restarts)
             if not clusters.k:
@@ -90,7 +107,7 @@ class Segmenter(SourceOptions):
                 log(f"The indices are of {describe_table(labelling.clusters.features)}")
             yield Segmentation(labelling, self.method)
             return
-        features = features_of(source, self.sample, self.seed)
+        features = self.method.features_of(source, self.sample, self.seed)
         if log:
             log(f"Fitting on {describe_table(features)}")
         for k in self.ks:

@@ -157,8 +157,8 @@ class Execution:
                     if named.metric.needs_whole_maps:
                         raise OptionError(f"{named.text} needs a whole map as the reference")
                 # Among several images or K, the methods skip it instead.
-                if len(tasks) == 1:
-                    entry.features.check_k(k or 1, is_spectral=True)
+                if len(tasks) == 1 and not any(work.method.steps for work in task.works):
+                    entry.features().check_k(k or 1, is_spectral=True)
                 key = entry.key(k) if store.is_persistent else ""
                 facts = entry.facts(k, hash_files=store.is_persistent)
                 wants_maps = store.add_image(part, key, facts, _pictures(task.source, entry, store))
@@ -177,7 +177,7 @@ class Execution:
     def _routine(self, work: Work) -> Routine:
         if work not in self._routines:
             timeout = self._runner.timeout
-            if timeout and getattr(work.method.clusterer, "timeout", None) == timeout:
+            if timeout and getattr(work.method.last, "timeout", None) == timeout:
                 timeout += _SLACK_SECONDS
             function = partial(run_batch, work)
             self._routines[work] = Routine(

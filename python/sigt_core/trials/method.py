@@ -1,19 +1,28 @@
-"""A method: a clusterer with its options, under the name that the tables give it."""
+"""A method: any steps and a clusterer, under the name that the tables give it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import msgspec
 
+from sigt_core.clustering.shared_steps import key_of
 from sigt_core.optimising.landscape import ObjectiveLike
 from sigt_core.optimising.search import OptimizerLike, searches
 from sigt_core.plugins.api import Plugin
 from sigt_core.plugins.estimators import settings_of
 from sigt_core.plugins.guard import is_reproducible
 from sigt_core.plugins.options import fields_of, options_of
+from sigt_core.plugins.pipeline import (
+    Pipeline,
+    is_one_method,
+    parts_of,
+    resolve_method,
+    split_stages,
+)
 from sigt_core.plugins.registry import CORE_PACKAGE, registry
-from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of, resolve
+from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of
+from sigt_core.plugins.steps import Step
 from sigt_core.plugins.user_files import FromFile
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.store.records import MethodRecord
@@ -33,22 +42,36 @@ class SearchOptions(TypedDict, total=False):
     """Each trial's evaluations."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Method:
     text: str
-    clusterer: Runnable
+    clusterer: Runnable | Pipeline
+    steps: tuple[Step, ...] = field(init=False)
+    last: Runnable = field(init=False)
+    """The clusterer after them."""
+    step_keys: tuple[Hashable, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.steps, self.last = parts_of(self.clusterer)
+        self.step_keys = tuple(map(key_of, self.steps))
 
     def record(self, metrics: Sequence[NamedMetric], *, is_stored: bool) -> MethodRecord:
         clusterer = self.clusterer
         goal = clusterer.goal()
         # SIGT's version is in every key, and covers the scores that come with it.
         other_scores = [score.metric for score in metrics if not _comes_with_sigt(score.metric)]
-        options = _displayed_options(clusterer)
+        options = {
+            f"{label_of(step).partition(':')[0]}.{name}": value
+            for step in self.steps
+            for name, value in _displayed_options(step).items()
+        }
+        options |= _displayed_options(self.last)
+        stages = *self.steps, self.last
         return MethodRecord(
             self.text,
-            key=fingerprint(clusterer, *other_scores) if is_stored else "",
+            key=fingerprint(*stages, *other_scores) if is_stored else "",
             options=msgspec.to_builtins(options, enc_hook=label_of, str_keys=True),
-            version=_provenance(clusterer),
+            version=", ".join(dict.fromkeys(filter(None, map(_provenance, stages)))),
             minimises=goal.name,
             maximises=goal.higher_is_better,
             takes_mask=clusterer.takes_mask(),
@@ -112,20 +135,20 @@ def as_methods(
     optimizers = by_label(search.get("optimizer") or ())
     if clusterers is None:
         clusterers = () if optimizers else default
+    elif isinstance(clusterers, list) and is_one_method(clusterers):
+        clusterers = [clusterers]
     methods = by_label(clusterers)
     for label, method in searches(
         optimizers, search.get("objective"), search.get("budget")
     ).items():
         methods[f"{label} (optimiser)" if label in methods else label] = method
-    label_of_all = next((label for label, method in methods.items() if _means_all(method)), None)
-    if label_of_all is not None:
-        del methods[label_of_all]
-        methods |= {name: name for name in _all_clusterers() if name not in methods}
-    return [Method(label, resolve(method)) for label, method in methods.items()]
-
-
-def _means_all(clusterer: ClustererLike) -> bool:
-    return isinstance(clusterer, str) and clusterer.strip().lower() == EVERY_CLUSTERER
+    for label, method in list(methods.items()):
+        *steps, last = split_stages(method)
+        if isinstance(last, str) and last.strip().lower() == EVERY_CLUSTERER:
+            del methods[label]
+            every = {label_of([*steps, name]): [*steps, name] for name in _all_clusterers()}
+            methods |= {name: stages for name, stages in every.items() if name not in methods}
+    return [Method(label, resolve_method(method)) for label, method in methods.items()]
 
 
 def _all_clusterers() -> list[str]:

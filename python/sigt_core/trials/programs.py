@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from sigt_core.plugins.options import fields_of
+from sigt_core.plugins.pipeline import resolve_method
 from sigt_core.plugins.resolve import resolve
 from sigt_core.support.defaults import EXECUTABLE
 from sigt_core.support.errors import OptionError
@@ -29,9 +30,9 @@ def with_programs(
 
 def _timed(method: Method, timeout: float) -> Method:
     """A program that ends its own trial can tell what it wrote to standard error."""
-    clusterer = method.clusterer
+    clusterer = method.last
     if "timeout" in fields_of(type(clusterer)) and getattr(clusterer, "timeout", None) is None:
-        return Method(method.text, resolve(clusterer, {"timeout": timeout}))
+        return Method(method.text, resolve_method(method.clusterer, {"timeout": timeout}))
     return method
 
 

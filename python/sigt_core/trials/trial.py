@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from sigt_core.clustering.fitting import fit_clusterer
-from sigt_core.clustering.segmentation import Segmentation, as_segmentation
+from sigt_core.clustering.segmentation import Segmentation, as_segmentation, measured_on
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
@@ -99,17 +99,26 @@ def run_trial(
     trial = blank(entry.name, work.method.text, work.base_seed, number)
     started = perf_counter()
     try:
-        if entry.lacks_values(k):
+        method, seed = work.method, trial.seed or 0
+        features = entry.features(method.steps, method.step_keys, seed)
+        if features.is_by_value and entry.lacks_values(k):
             raise UnsuitedError("the image has fewer distinct values than K")
-        clusters = fit_clusterer(entry.features, work.method.clusterer, k, trial.seed or 0)
+        if features.superpixels is not None and (k or 1) > len(features.distinct.points):
+            raise UnsuitedError("its steps leave fewer superpixels than K")
+        clusters = fit_clusterer(features, method.last, k, seed)
         segmentation = as_segmentation(clusters)
-        labels = _score_once(entry, work, trial, segmentation)
+        is_by_value = features.is_by_value and clusters.pixel_labels is None
+        # Scores without a reference compare only on values that all the methods have.
+        scored = (
+            measured_on(segmentation, entry.features(seed=seed)) if method.steps else segmentation
+        )
+        labels = _score_once(entry, work, trial, scored, is_by_value)
         with guarded():
             _note_fit(trial, segmentation)
         if k is not None:
             _drop_inflated_scores(trial, work.metrics, segmentation, k, entry.truth)
         if work.best_by.merit(trial.scores) > best_merit:
-            return Outcome(trial, _copy_of_map(entry, labels, segmentation.fit.labels is None))
+            return Outcome(trial, _copy_of_map(entry, labels, is_by_value))
     except UnsuitedError as error:
         trial.skipped = printable(as_written(error))
     except SigtError as error:
@@ -122,14 +131,18 @@ def run_trial(
     return Outcome(trial)
 
 
-def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation) -> Array:
+def _score_once(
+    entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation, is_by_value: bool
+) -> Array:
     """Many seeds end on one map, so the first trial with that map lends its scores to the rest.
 
-    Returns the labels: of the pixels if the clusterer gave those, and else of the points.
+    Returns the labels: of the image's distinct values if they go by those, and else of the pixels.
     """
     key = None
     if segmentation.fit.labels is not None:
         labels = np.asarray(segmentation.fit.labels)
+    elif not is_by_value:
+        labels = segmentation.labels
     else:
         labels = look_up(segmentation.partition.labels, segmentation.numbers.astype(np.uint16))
         key = labels.tobytes() if work.scores_maps_alone and entry.keeps_points else None
@@ -139,7 +152,7 @@ def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Seg
         trial.scores, trial.arrays = first.scores.copy(), first.arrays.copy()
         trial.map_hash = first.map_hash
     else:
-        _score(entry, work, trial, segmentation, labels)
+        _score(entry, work, trial, segmentation, labels, is_by_value)
         if key and len(first_trials) < _MOST_MAPS:
             copy = replace(trial, scores=trial.scores.copy(), arrays=trial.arrays.copy())
             first_trials[key] = copy
@@ -147,24 +160,30 @@ def _score_once(entry: LibraryImage, work: Work, trial: Trial, segmentation: Seg
 
 
 def _score(
-    entry: LibraryImage, work: Work, trial: Trial, segmentation: Segmentation, labels: Array
+    entry: LibraryImage,
+    work: Work,
+    trial: Trial,
+    segmentation: Segmentation,
+    labels: Array,
+    is_by_value: bool,
 ) -> None:
     truth = entry.truth
-    is_per_pixel = segmentation.fit.labels is not None
+    # A spatial clusterer's map is as it numbered it.
+    unassigned = (0,) if segmentation.fit.labels is None else ()
     score = None
-    if truth:
-        score = (
-            truth.compare(LabelMap(labels)) if is_per_pixel else entry.score_points(truth, labels)
-        )
+    if truth and is_by_value:
+        score = entry.score_points(truth, labels)
+    elif truth:
+        score = truth.compare(LabelMap(labels), unassigned=unassigned)
     with nullcontext() if work.suits_threads else seeded(trial.seed or 0):
         measure(trial, work.metrics, score, segmentation)
     if entry.sample and truth:
         from sigt_core.scoring.point_score import held_out
 
-        whole = labels if is_per_pixel else entry.label_map(labels)
+        whole = entry.label_map(labels) if is_by_value else labels
         trial.keep(
             "held_out",
-            held_out(entry.sample, whole, () if is_per_pixel else (0,), truth.rules.match),
+            held_out(entry.sample, whole, unassigned, truth.rules.match),
         )
     if work.hashes_maps:
         trial.map_hash = sha256(np.ascontiguousarray(labels).data).hexdigest()[:32]

@@ -1,0 +1,102 @@
+"""Runs a step on a tile, and checks what it returns."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sigt_core import kernels
+from sigt_core.clustering.steps import FittedStep, running
+from sigt_core.images.image import Image
+from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.points import finite_bounds
+from sigt_core.kernels.tables import labels_in
+from sigt_core.plugins.tile import Tile
+from sigt_core.support.errors import ClustererError
+from sigt_core.support.limits import check_size, shape_text
+
+# How far a picture of features may be stretched out of its proportions.
+_MOST_STRETCH = 1.25
+
+
+def cleared(image: Image) -> Image:
+    """Read-only, and with 0 where it is masked, so that no step can see what was there."""
+    pixels = image.pixels.view() if image.valid is None else image.pixels.copy()
+    if image.valid is not None:
+        pixels[~image.valid] = 0
+    pixels.flags.writeable = False
+    return replace(image, pixels=pixels)
+
+
+def features_of_tile(fitted: FittedStep, tile: Tile) -> Array:
+    """As a `Tile` holds them."""
+    grid, valid = tile.grid, tile.valid
+    with running(fitted.step):
+        values = _with_features_last(fitted.step.transform_tile(tile, fitted.parameters), grid)
+        check_size(grid, values.shape[-1])
+        with np.errstate(over="ignore"):
+            values = native(values, np.float32)
+        if values.shape[:-1] != grid:
+            values = kernels.resize(values, grid)
+        if valid is not None:
+            values = values if values.flags.writeable else values.copy()
+            values[~valid] = 0
+        if finite_bounds(values.reshape(-1, values.shape[-1])) is None:
+            raise ClustererError("it returned NaN or infinity at pixels that have data")
+    values = values.view()
+    values.flags.writeable = False
+    return values
+
+
+def _with_features_last(answer: object, grid: tuple[int, ...]) -> Array:
+    values = np.asarray(answer)
+    shape = values.shape
+    if values.dtype.kind not in "buif":
+        raise ClustererError(f"it must return an array of numbers, not {type(answer).__name__}")
+    if values.size and values.ndim - len(grid) in (0, 1) and _covers(shape, grid):
+        return values.reshape(*shape[: len(grid)], -1)
+    if values.size and values.ndim in (1, 2) and len(values) == math.prod(grid):
+        return values.reshape(*grid, -1)
+    raise ClustererError(
+        f"it returned the shape {shape_text(shape)}; return {shape_text(grid)} x features, with "
+        "the features last, or a coarser grid of the same proportions"
+    )
+
+
+def _covers(shape: tuple[int, ...], grid: tuple[int, ...]) -> bool:
+    """Whether an array can be the grid at some resolution, and not one with its axes mixed up.
+
+    A square will do too, as many networks squeeze any picture into one.
+    """
+    cells = shape[: len(grid)]
+    if cells == grid:
+        return True
+    if shape[1:] == grid or sorted(cells) == sorted(grid):
+        return False
+    (rows, columns), (height, width) = cells[-2:], grid[-2:]
+    is_too_tall = (rows - 1) * width > _MOST_STRETCH * (columns + 1) * height
+    is_too_wide = (columns - 1) * height > _MOST_STRETCH * (rows + 1) * width
+    return rows == columns or not (is_too_tall or is_too_wide)
+
+
+def superpixels_of_tile(fitted: FittedStep, tile: Tile) -> Array:
+    """As a `Tile` holds them."""
+    with running(fitted.step):
+        groups = np.asarray(fitted.step.superpixels(tile, fitted.parameters))
+        if groups.shape != tile.grid or groups.dtype.kind not in "bui":
+            raise ClustererError(
+                f"it returned {shape_text(groups.shape)} of {groups.dtype}; return a whole number "
+                f"for each of the {shape_text(tile.grid)} pixels"
+            )
+    groups = _numbered_from_1(native(groups), tile.valid).view()
+    groups.flags.writeable = False
+    return groups
+
+
+def _numbered_from_1(groups: Array, valid: Mask | None) -> Array:
+    used = labels_in(groups, valid)
+    if used[-1] - used[0] + 1 != len(used):
+        groups = used.searchsorted(groups).astype(np.uint32) + np.uint32(1)
+    elif groups.dtype != np.uint32 or used[0] != 1:
+        groups = np.add(groups, (1 - int(used[0])) % 2**32, dtype=np.uint32, casting="unsafe")
+    return groups if valid is None else groups * valid

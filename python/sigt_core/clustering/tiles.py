@@ -1,0 +1,109 @@
+"""A source's features, a tile at a time. Each is made with a margin, so there are no seams."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from sigt_core.clustering.features import Features, Place
+from sigt_core.clustering.source import Source
+from sigt_core.clustering.steps import FittedStep, reach_of
+from sigt_core.images.image import Image, lacks_data
+from sigt_core.images.raster import Raster
+from sigt_core.images.windows import TILE, Window, Windows, shape_of
+from sigt_core.plugins.steps import is_pixelwise
+from sigt_core.support.errors import OptionError
+
+_ROWS, _COLUMNS = 2 * TILE, 4 * TILE
+_TILES_TO_LEARN_FROM = 16
+
+
+class _Taller(Windows):
+    """The same raster in windows that are not mostly margin."""
+
+    def __init__(self, windows: Windows, rows: int) -> None:
+        self._windows, self.head, self.grid = windows, windows.head, windows.grid
+        self.block = max(windows.block[0], rows), windows.block[1]
+
+    def read(self, window: Window) -> Raster:
+        return self._windows.read(window)
+
+    def opened(self) -> AbstractContextManager[object]:
+        return self._windows.opened()
+
+
+class Tiles:
+    """Go through the windows of its own `source`, and call it with each."""
+
+    def __init__(self, source: Source, steps: Sequence[FittedStep]) -> None:
+        self.source, self._steps, self._reach = source, steps, 0
+        self.is_pixelwise = all(is_pixelwise(step) for step, _ in steps)
+        """If not, a tile's features may be large, so only one should be made at a time."""
+        if source.windows and not self.is_pixelwise:
+            reach = reach_of([step for step, _ in steps], source.spacing)
+            if reach is None:
+                raise OptionError("its steps need the whole image; try --sample all")
+            self._reach = reach
+            self.source = replace(source, windows=_Taller(source.windows, max(_ROWS, 2 * reach)))
+
+    def __call__(self, window: Window) -> Iterator[tuple[Window, Image, Features | None]]:
+        """Parts of the window, from left to right, with their features if they have any data."""
+        source = self.source
+        if source.is_held or self.is_pixelwise:
+            image = source.read(window)
+            place = Place() if source.is_held else self._place(window)
+            features = None if lacks_data(image) else Features(image, place=place)
+            yield window, image, features and features.after(self._steps)
+            return
+        outer = self._with_margin(window)
+        image, (rows, columns) = source.read(outer), window
+        width = max(_COLUMNS, 2 * self._reach // TILE * TILE)
+        for left in range(columns.start, columns.stop, width):
+            core = rows, slice(left, min(left + width, columns.stop))
+            part = _cropped(image, _within(core, outer))
+            if lacks_data(part):
+                yield core, part, None
+            else:
+                yield core, part, self._features(image, outer, core, part)
+
+    def _features(self, image: Image, outer: Window, core: Window, part: Image) -> Features:
+        tile = self._with_margin(core)
+        features = Features(_cropped(image, _within(tile, outer)), place=self._place(tile))
+        features = features.after(self._steps)
+        assert features.values is not None
+        values = np.ascontiguousarray(features.values[_within(core, tile)])
+        return replace(features, image=part, place=self._place(core), values=values, _plain=None)
+
+    def some(self) -> Generator[Features, None, None]:
+        """Enough tiles with data to learn from, from all over the image."""
+        windows, mask = self.source.windows, self.source.mask
+        plan = windows.plan() if windows else [()]
+        order = np.random.default_rng(0).permutation(len(plan))
+        tiles = (features for at in order for *_, features in self(plan[at]) if features)
+        with ExitStack() as files:
+            for opened in filter(None, (windows, mask)):
+                files.enter_context(opened.opened())
+            yield from islice(tiles, _TILES_TO_LEARN_FROM)
+
+    def _with_margin(self, window: Window) -> Window:
+        return tuple(
+            slice(max(cut.start - self._reach, 0), min(cut.stop + self._reach, side))
+            for cut, side in zip(window, self.source.grid, strict=True)
+        )
+
+    def _place(self, window: Window) -> Place:
+        return Place(self.source.spacing, tuple(cut.start for cut in window), self.source.grid)
+
+
+def _within(inner: Window, outer: Window) -> Window:
+    starts = (cut.start - around.start for cut, around in zip(inner, outer, strict=True))
+    return tuple(slice(at, at + side) for at, side in zip(starts, shape_of(inner), strict=True))
+
+
+def _cropped(image: Image, window: Window) -> Image:
+    valid = None if image.valid is None else np.ascontiguousarray(image.valid[window])
+    valid = None if valid is None or valid.all() else valid
+    pixels = np.ascontiguousarray(image.pixels[window])
+    return replace(image, pixels=pixels, valid=valid, frame=None)
