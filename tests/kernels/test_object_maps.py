@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_core.kernels.objects import most_pairs
+from sigt_core.kernels.object_maps import most_pairs
 
 SHAPES = [(200,), (1, 1), (37, 1), (9, 64), (40, 131), (5, 1, 70), (7, 6, 1), (6, 11, 13)]
 

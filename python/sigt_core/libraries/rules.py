@@ -21,11 +21,18 @@ from sigt_core.images.opening import Reader
 from sigt_core.images.raster import intersect_masks
 from sigt_core.images.roles import MOST_FRACTIONS, as_references, check_not_continuous
 from sigt_core.images.sources import as_raster
+from sigt_core.kernels.tables import labels_in
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.scoring.ground_truth import GroundTruth, check_edges
+from sigt_core.scoring.instances import (
+    MOST_UNNAMED_CLASSES,
+    reference_instances,
+    with_background,
+    with_warning,
+)
 from sigt_core.scoring.legend import NO_LEGEND, Legend
-from sigt_core.scoring.rules import LabelSet, MapRules, label_set
-from sigt_core.scoring.stated_legend import for_clusters, with_ignored
+from sigt_core.scoring.rules import LabelSet, MapRules, class_rules, label_set
+from sigt_core.scoring.stated_legend import for_clusters
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points
 from sigt_core.support.parse import Bands
@@ -48,6 +55,7 @@ class Rules:
     space: StepOptions = NO_STEPS
     legend: Legend = NO_LEGEND
     assume_random: bool = False
+    objects: str | None = None
 
     def __str__(self) -> str:
         """Tells one command's rules from another's."""
@@ -57,18 +65,22 @@ class Rules:
         of_images = self.channel_axis, dict(self.raw), self.use_bands
         plain = ignore, str(named), *of_images, self.background, self.spacing
         text = repr(plain if self.space == NO_STEPS else (*plain, tuple(self.space)))
-        legend = self.legend
+        text, legend = f"{text} {self.objects}" if self.objects else text, self.legend
         return f"{text} {legend.reference}" if legend.remaps or legend.ignore else text
 
     @property
     def mask_source(self) -> object:
         return getattr(self.mask, "source", self.mask)
 
+    def of_maps(self) -> MapRules:
+        legend = self.legend if self.match == "none" else for_clusters(self.legend)
+        rules = class_rules(legend, self.ignore, self.background, self.objects)
+        return replace(rules, match=self.match, spacing=self.spacing)
+
     @property
     def full_legend(self) -> Legend:
         """With what `ignore` adds."""
-        legend = self.legend if self.match == "none" else for_clusters(self.legend)
-        return with_ignored(legend, label_set("ignore", self.ignore))
+        return self.of_maps().legend
 
 
 def load_scene(name: str, scene: Scene, rules: Rules) -> LibraryImage:
@@ -100,8 +112,11 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
     ready, truth = as_image(source, rules.channel_axis, rules.mask, shape, rules.use_bands), None
     if reference is not None:
         reference_map = reference_map or as_references(reference, ignore, ready.grid)
-        if not (rules.legend.remaps or rules.legend.has_blends):
-            check_edges(reference_map, rules.full_legend)
+        if rules.objects != "labels" and not (rules.legend.remaps or rules.legend.has_blends):
+            labels = labels_in(reference_map.labels)
+            check_edges(reference_map, rules.full_legend, labels)
+            if len(labels) > MOST_UNNAMED_CLASSES:
+                reference_map = with_warning(reference_map, rules.legend)
         truth = _ground_truth(ready, reference_map, rules)
         with about(reference_map.source or "the reference"):
             check_not_continuous(truth.map, MOST_FRACTIONS)
@@ -114,6 +129,8 @@ def _with_points(name: str, image: ImageLike, path: PathLike, rules: Rules) -> L
     from sigt_core.scoring.sample_design import check_against_image
     from sigt_core.scoring.sample_points import read_points
 
+    if rules.objects:
+        raise DataError(f"{path}: --objects needs a whole map as the reference")
     ready = as_image(image, rules.channel_axis, rules.mask, None, rules.use_bands)
     legend = rules.full_legend
     points, legend = points_in_classes(
@@ -159,12 +176,13 @@ def _ground_truth(
                 reference = replace(
                     reference, outside=rules.legend.labels_of(rules.background[0])[0]
                 )
+    map_rules = rules.of_maps()
+    reference = with_background(reference) if rules.objects else reference
     reference = reference._on_grid("the reference", image.grid, image.frame, other)
+    reference = reference_instances(reference, map_rules)
     valid = intersect_masks(image.valid, reference.valid)
     reference = replace(reference, frame=preferred_frame(reference.frame, image.frame))
-    legend = applied or rules.full_legend
-    truth = GroundTruth(reference, valid, MapRules(legend, rules.match, spacing=rules.spacing))
-    truth.rules.background_values = rules.background
+    truth = GroundTruth(reference, valid, replace(map_rules, legend=applied or map_rules.legend))
     truth = truth if applied else truth.in_classes()
-    truth.rules.background = truth.legend.labels_of(*rules.background)
+    truth.rules.background = truth.legend.labels_of(*map_rules.background_values)
     return truth

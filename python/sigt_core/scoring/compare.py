@@ -30,6 +30,14 @@ from sigt_core.scoring.ground_truth import (
     check_edges,
     without_blends,
 )
+from sigt_core.scoring.instances import (
+    MOST_UNNAMED_CLASSES,
+    numbers_of,
+    reference_instances,
+    result_instances,
+    with_background,
+    with_warning,
+)
 from sigt_core.scoring.legend import NO_LEGEND
 from sigt_core.scoring.maps import LazyMaps, Maps
 from sigt_core.scoring.rules import MapRules
@@ -45,12 +53,15 @@ def compare_maps(
 ) -> Score:
     """The maps are arrays, or files that have been opened. Large ones are read by windows."""
     rules, score = rules or MapRules(), None
-    if isinstance(reference, Windows):
+    if isinstance(reference, Windows) and not rules.objects:
         score = _by_windows(reference, result, rules, progress)
     score = score or _compare_whole(reference, result, rules)
     are_clusters = rules.match != "none" and not rules.is_match_assumed
     if not (are_clusters or rules.legend.states_results):
         check_not_levels(score._pairing.result, score.table)
+    classes = max(len(score.table.rows()), len(score._class_of_column) * (rules.match == "none"))
+    if classes > MOST_UNNAMED_CLASSES:
+        score._pairing.reference = with_warning(score._pairing.reference, rules.legend)
     return score
 
 
@@ -187,7 +198,13 @@ def _without_padding(truth: GroundTruth, result: LabelMap, stored: LabelMap) -> 
 def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
     axis: ChannelAxis = None if rules.channel_axis is None else "auto"
     stored = as_references(reference, rules.legend.ignore, None, axis)
+    stored = with_background(stored) if rules.objects else stored
     reference, result, beyond = _on_one_grid(stored, result, rules)
+    if rules.objects:
+        reference = reference_instances(reference, rules)
+        result = result_instances(with_background(result), rules, result.valid)
+        if numbers_of(result) and not rules.legend.remaps:
+            rules = replace(rules, unassigned=())
     legend, frame = rules.legend, reference.frame or result.frame
     inside = None if rules.mask is None else as_mask(rules.mask, reference.shape, frame)
     valid = intersect_masks(reference.valid, inside)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -17,7 +17,15 @@ from sigt_core.support.errors import OptionError, one_of
 from sigt_core.support.limits import whole_number
 from sigt_core.support.parse import parse_label
 
+if TYPE_CHECKING:
+    from sigt_core.scoring.metrics import NamedMetric
+
 MATCHES = ("optimal", "joint", "none", "majority")
+OBJECTS = ("labels", "components")
+NEEDS_OBJECTS = (
+    "must know what an object is: add --objects labels if each has a label of its own, or "
+    "--objects components for the connected regions of each class"
+)
 LabelSet = int | str | Iterable[int | str] | None
 
 
@@ -41,6 +49,28 @@ class PointOptions(LimitOptions, total=False):
 class MapOptions(PointOptions, total=False):
     background: LabelSet
     spacing: SpacingLike
+    objects: str | None
+
+
+class ObjectRecord(NamedTuple):
+    """What an object is, and how tables and pictures match them. Run folders store it."""
+
+    kind: str
+    iou: float = 0.5
+    connectivity: int = 3
+
+
+def object_record(kind: str | None, metrics: Iterable["NamedMetric"]) -> ObjectRecord | None:
+    """As the first score of objects has it. Without a `kind`, such a score is refused."""
+    named = next((named for named in metrics if named.metric.needs_objects), None)
+    if kind is None:
+        if named:
+            raise OptionError(f"{named.text} {NEEDS_OBJECTS}")
+        return None
+    options = {
+        name: getattr(named and named.metric, name, None) for name in ("iou", "connectivity")
+    }
+    return ObjectRecord(kind, **{n: value for n, value in options.items() if value is not None})
 
 
 @dataclass(slots=True)
@@ -57,6 +87,12 @@ class MapRules:
     is_match_assumed: bool = True
     background_values: tuple[int | str, ...] = ()
     """As the user gave them, since their labels may depend on the references."""
+    objects: str | None = None
+    no_object: tuple[int, ...] = (0,)
+    ignored_objects: tuple[int, ...] = ()
+    """Stored values, if each label is an object: the background's, and those that are left out."""
+    shown_objects: ObjectRecord | None = None
+    """As the scores of one comparison say."""
 
     def on_grid(self, grid: Shape, frame: Frame | None) -> "MapRules":
         """As a score keeps them: with a spacing for each of these axes, and without the mask."""
@@ -74,20 +110,38 @@ def map_rules(ignore: LabelSet, match: str | None, options: MapOptions) -> MapRu
     if threshold is not None and not math.isfinite(threshold):
         raise OptionError(f"the threshold must be a finite number, not {threshold}")
     legend = read_legend(options.get("classes"))
-    background = label_set("background", options.get("background"))
-    return MapRules(
-        legend if ignore is None else with_ignored(legend, label_set("ignore", ignore)),
-        # A legend that says which values make up a class leaves nothing to match.
-        one_of("match", match or ("none" if legend.remaps else "optimal"), MATCHES),
-        _numbers("unassigned", options.get("unassigned")),
-        legend.labels_of(*background) if background else (),
-        as_spacing(options.get("spacing")),
-        threshold,
-        options.get("channel_axis", "auto"),
-        options.get("mask"),
-        match is None and not legend.remaps,
-        background,
-    )
+    objects = options.get("objects")
+    # Objects, or a legend that says which values make up a class, leave nothing to match.
+    is_literal = legend.remaps or objects is not None
+    rules = class_rules(legend, ignore, options.get("background"), objects)
+    rules.background = legend.labels_of(*rules.background_values)
+    rules.match = one_of("match", match or ("none" if is_literal else "optimal"), MATCHES)
+    rules.is_match_assumed = match is None and not is_literal
+    rules.unassigned = _numbers("unassigned", options.get("unassigned"))
+    rules.spacing, rules.threshold = as_spacing(options.get("spacing")), threshold
+    rules.channel_axis, rules.mask = options.get("channel_axis", "auto"), options.get("mask")
+    return rules
+
+
+def class_rules(
+    legend: Legend, ignore: LabelSet, background: LabelSet, objects: str | None
+) -> MapRules:
+    """Those that say what is ignored, what is background, and what an object is."""
+    ignored, values = label_set("ignore", ignore), label_set("background", background)
+    if objects is not None:
+        objects, values = one_of("objects", objects, OBJECTS), values or (0,)
+    if objects == "labels" and (legend.regions or (legend.names and not legend.remaps)):
+        raise OptionError(
+            "with --objects labels, a legend must list the labels of each class's objects, and "
+            "none twice; for maps of classes, take --objects components"
+        )
+    if objects == "labels" and not legend.remaps:
+        stored = _numbers("background", values), (*_numbers("ignore", ignored), *legend.ignore)
+        rules = MapRules(background_values=(0,), objects=objects)
+        rules.no_object, rules.ignored_objects = stored
+        return rules
+    legend = with_ignored(legend, ignored) if ignored else legend
+    return MapRules(legend, background_values=values, objects=objects)
 
 
 def label_set(name: str, labels: LabelSet) -> tuple[int | str, ...]:
