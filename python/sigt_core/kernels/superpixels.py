@@ -61,13 +61,9 @@ def slic(
     >>> kernels.slic(np.array([[0, 0, 0, 9, 9, 9, 9, 9]])[..., None], 2).tolist()
     [[0, 0, 0, 1, 1, 1, 1, 1]]
     """
-    values, mask = checked(values, mask)
+    values, mask = _checked(values, mask)
     shape = values.shape[:-1]
-    grid, sides = as_volume(shape), np.ones(3)
-    if spacing is not None:
-        if len(spacing) != len(shape) or not all(0 < side < math.inf for side in spacing):
-            raise DataError(f"the spacing must be {len(shape)} positive sides, not {spacing}")
-        sides[-len(shape) :] = spacing
+    grid, sides = as_volume(shape), as_sides(spacing, len(shape))
     if not 0 < compactness < math.inf:
         raise DataError(f"the compactness must be a positive number, not {compactness}")
     pixels = math.prod(grid) if mask is None else int(np.count_nonzero(mask))
@@ -97,7 +93,7 @@ def slic(
         iterations,
         math.ceil(pixels / count / 4),
     )
-    _native.slic(*reading(values, mask, srgb), mask, plan, labels)
+    _native.slic(*_reading(values, mask, srgb), mask, plan, labels)
     return labels
 
 
@@ -146,7 +142,17 @@ def as_volume(shape: Sequence[int]) -> tuple[int, ...]:
     return (1, 1, *shape)[-3:]
 
 
-def checked(values: ArrayLike, mask: Mask | None) -> tuple[Array, Mask | None]:
+def as_sides(spacing: Sequence[float] | None, axes: int) -> Floats:
+    """A pixel's sides, as those of a voxel."""
+    sides = np.ones(3)
+    if spacing is not None:
+        if len(spacing) != axes or not all(0 < side < math.inf for side in spacing):
+            raise DataError(f"the spacing must be {axes} positive sides, not {spacing}")
+        sides[-axes:] = spacing
+    return sides
+
+
+def _checked(values: ArrayLike, mask: Mask | None) -> tuple[Array, Mask | None]:
     values = to_array(values)
     if not 2 <= values.ndim <= 4 or not values.size:
         raise DataError("the values must be a grid of one to three axes, and then their bands")
@@ -155,7 +161,7 @@ def checked(values: ArrayLike, mask: Mask | None) -> tuple[Array, Mask | None]:
     return as_samples(values), None if mask is None else native(np.asarray(mask), bool)
 
 
-def reading(
+def _reading(
     values: Array, mask: Mask | None, srgb: bool
 ) -> tuple[Array, float | tuple[list[float], float]]:
     """The values, and how the kernel is to read them: by their white, or by an origin and a gain

@@ -2,14 +2,18 @@
 //!
 //! A grid has three axes, and a line runs along the last. A negative label marks a masked pixel.
 
+mod borders;
 mod connect;
 mod lines;
 mod slic;
 mod sums;
+mod tree;
 
+pub use borders::{Field, borders};
 pub use lines::{Lines, Scaled, Srgb};
 pub use slic::{Slic, slic};
 pub use sums::region_sums;
+pub use tree::{Graph, Kind, Term, merge_regions};
 
 use crate::parallel::PIXELS_PER_JOB;
 use fearless_simd::{i32x8, prelude::*};
@@ -22,24 +26,37 @@ fn lines_per_job(width: usize) -> usize {
     PIXELS_PER_JOB.div_ceil(width)
 }
 
+/// Calls `visit` with each index at which two equally long slices differ, rising.
+#[inline(always)]
+fn for_each_difference<S: Simd>(simd: S, a: &[i32], b: &[i32], mut visit: impl FnMut(usize)) {
+    let ((blocks_a, _), (blocks_b, _)) = (a.as_chunks::<64>(), b.as_chunks::<64>());
+    for (block, (a, b)) in blocks_a.iter().zip(blocks_b).enumerate() {
+        let mut differences = 0;
+        for at in (0..64).step_by(LANES) {
+            let a = i32x8::from_slice(simd, &a[at..][..LANES]);
+            differences |= a.simd_ne(i32x8::from_slice(simd, &b[at..][..LANES])).to_bitmask() << at;
+        }
+        for at in crate::bits::ones(differences) {
+            visit(64 * block + at);
+        }
+    }
+    for at in (64 * blocks_a.len()..a.len()).filter(|&at| a[at] != b[at]) {
+        visit(at);
+    }
+}
+
 /// Calls `visit` with the first and the past-the-end column of each run of one label.
 #[inline(always)]
 fn for_each_run<S: Simd>(simd: S, labels: &[i32], mut visit: impl FnMut(usize, usize)) {
-    let (mut start, mut column) = (0, 1);
-    while column + 64 <= labels.len() {
-        let (block, mut changes) = (&labels[column - 1..column + 64], 0);
-        for at in (0..64).step_by(LANES) {
-            let before = i32x8::from_slice(simd, &block[at..][..LANES]);
-            let here = i32x8::from_slice(simd, &block[at + 1..][..LANES]);
-            changes |= before.simd_ne(here).to_bitmask() << at;
-        }
-        for at in crate::bits::ones(changes) {
-            visit(std::mem::replace(&mut start, column + at), column + at);
-        }
-        column += 64;
-    }
-    for column in (column..labels.len()).filter(|&column| labels[column] != labels[column - 1]) {
-        visit(std::mem::replace(&mut start, column), column);
-    }
+    let mut start = 0;
+    for_each_difference(
+        simd,
+        &labels[..labels.len() - 1],
+        &labels[1..],
+        #[inline(always)]
+        |last| {
+            visit(std::mem::replace(&mut start, last + 1), last + 1);
+        },
+    );
     visit(start, labels.len());
 }
