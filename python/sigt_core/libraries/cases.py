@@ -59,7 +59,7 @@ def _case_paths(listing: Listing) -> list[tuple[str, ...]]:
     """The folders above a pattern's case count only if the case alone tells no file apart."""
     if listing.entries[0].case is None:
         return [entry.parts for entry in listing.entries]
-    cases = [(entry.case or "",) for entry in listing.entries]
+    cases: list[tuple[str, ...]] = [(entry.case or "",) for entry in listing.entries]
     if len(set(cases)) == len({entry.parts for entry in listing.entries}):
         return cases
     return [(*e.parts[:-1], *case) for e, case in zip(listing.entries, cases, strict=True)]
