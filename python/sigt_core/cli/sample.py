@@ -23,14 +23,20 @@ from sigt_core.support import defaults
 def sample(image: tuple[str, ...], as_json: bool, **keywords: Any) -> None:
     """Draw pixels to label, and write a page to label them in.
 
-    The labelled list is a reference for verify and compare.
+    The labelled list is a reference for verify and compare. On a georeferenced image, it has
+    coordinates for a GIS, and is written as GeoJSON too.
     """
     from sigt_core.libraries.sample import outputs_of
 
     drawn = sigt.sample(image, **keywords)
-    listed, page = outputs_of(keywords["output"])
+    listed, page, layer = outputs_of(keywords["output"])
     output.note(f"{drawn.image.source}: {drawn.image.describe()}")
+    files = {"list": str(listed), "page": str(page)}
+    advice = f"Open {page}, label its {len(drawn.places)} points, and save them as {listed}."
+    if "longitude" in drawn.coordinates:
+        files["geojson"] = str(layer)
+        advice += f" Or open {layer} in a GIS, and fill in its field `class`."
     if as_json:
-        output.print_json({"points": len(drawn.places), "list": str(listed), "page": str(page)})
+        output.print_json({"points": len(drawn.places), **files})
     else:
-        click.echo(f"Open {page}, label its {len(drawn.places)} points, and save them as {listed}.")
+        click.echo(advice)

@@ -9,7 +9,7 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import FileOptions
 from sigt_core.libraries.sample import Sample, draw_sample, outputs_of
 from sigt_core.support.defaults import POINTS
-from sigt_core.support.errors import check_keywords
+from sigt_core.support.errors import OptionError, check_keywords
 from sigt_core.support.files import PathLike, result_mark, text_output, write_files
 from sigt_core.support.parse import Bands
 
@@ -37,7 +37,8 @@ def sample(
     seed : int, optional
         The same seed gives the same result.
     output : path, optional
-        Gets them as CSV, and beside it a page of the same name in which to label them.
+        Gets them as CSV, and beside it a page of the same name in which to label them. On a
+        georeferenced image they have coordinates, and are written as GeoJSON too.
     strata : array_like or path, optional
         A label map. Equally many points are drawn from each of its labels.
     mask : array_like or path, optional
@@ -67,8 +68,8 @@ def sample(
     Returns
     -------
     Sample
-        Its `places` has a row of indices for each point, in random order, and `to_csv()` gives the
-        list.
+        Its `places` has a row of indices for each point, in random order, and `to_csv()` and
+        `to_geojson()` give the list.
 
     Examples
     --------
@@ -85,12 +86,16 @@ def sample(
     if paths:
         from sigt_core.reports.labelling import page
 
-        list_path, page_path = paths
+        list_path, page_path, layer_path = paths
         mark = result_mark("labelling page")
         # The list bears no mark, so one that holds someone's labels is never replaced unasked.
         files = {
             list_path: text_output(drawn.to_csv()),
             page_path: text_output(page(drawn, list_path.name, mark), mark),
         }
+        if layer := drawn.to_geojson():
+            files[layer_path] = text_output(layer)
+        elif str(output).lower().endswith(".geojson"):
+            raise OptionError(f"{output}: the image has no place on the Earth; name a .csv")
         write_files(files, force=force)
     return drawn

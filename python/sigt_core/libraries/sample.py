@@ -1,7 +1,10 @@
 """Draws the pixels that someone is to label."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from sigt_core.images.image import Image, ImageLike, as_image
 from sigt_core.images.labels import LabelsLike, as_labels
 from sigt_core.images.raster import intersect_masks
 from sigt_core.kernels.arrays import Array
+from sigt_core.scoring.point_places import degrees_of
 from sigt_core.support.defaults import POINTS
 from sigt_core.support.errors import DataError, OptionError
 from sigt_core.support.files import PathLike, csv_text, with_companion
@@ -25,15 +29,53 @@ class Sample:
     more: dict[str, list[float]]
     """The columns `stratum` and `weight`, if it is stratified."""
 
+    @cached_property
+    def coordinates(self) -> dict[str, list[Any]]:
+        """On a map, the columns that place each pixel's centre: in its system, and in degrees."""
+        frame = self.image.frame
+        if not (frame and frame.is_map and frame.affine is not None and self.places.shape[1] == 2):
+            return {}
+        rows, columns = self.places.T + 0.5
+        x, y = frame.affine[:2] @ [columns, rows, np.ones(len(rows))]
+        placed: dict[str, list[Any]] = {"x": _rounded(x), "y": _rounded(y)}
+        if frame.crs and (code := frame.crs.to_epsg()):
+            placed["crs"] = [f"EPSG:{code}"] * len(x)
+        if (degrees := degrees_of(rows, columns, frame)) is not None:
+            placed["longitude"], placed["latitude"] = map(_rounded, degrees)
+        # GDAL takes a CSV's geometry from a column of this name alone.
+        east, north = placed.get("longitude", placed["x"]), placed.get("latitude", placed["y"])
+        return placed | {"WKT": [f"POINT ({e} {n})" for e, n in zip(east, north, strict=True)]}
+
     @property
     def table(self) -> list[list[object]]:
         """A header and the rows, whose last column is the class."""
         names = ("slice", "row", "column")[-self.places.shape[1] :]
-        rows = zip(*self.places.T.tolist(), *self.more.values(), strict=True)
-        return [[*names, *self.more, "class"], *([*row, ""] for row in rows)]
+        more = self.coordinates | self.more
+        rows = zip(*self.places.T.tolist(), *more.values(), strict=True)
+        return [[*names, *more, "class"], *([*row, ""] for row in rows)]
 
     def to_csv(self) -> str:
         return csv_text(self.table)
+
+    def to_geojson(self) -> str | None:
+        """`None` unless the image has a place on the Earth."""
+        if "longitude" not in self.coordinates:
+            return None
+        (header, *rows), features = self.table, []
+        for cells in (dict(zip(header, row, strict=True)) for row in rows):
+            geometry = {"type": "Point", "coordinates": [cells["longitude"], cells["latitude"]]}
+            # With the degrees, as a GIS may save the table without its geometry.
+            properties = {
+                n: cells[n] for n in ("row", "column", "longitude", "latitude", *self.more)
+            }
+            feature = {"geometry": geometry, "properties": properties | {"class": None}}
+            features.append(json.dumps({"type": "Feature", **feature}))
+        return '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+
+
+def _rounded(coordinates: Array) -> list[float]:
+    """Finer than any pixel, and within what a spreadsheet keeps."""
+    return [float(f"{value:.12g}") for value in coordinates.tolist()]
 
 
 def draw_sample(
@@ -71,5 +113,10 @@ def draw_sample(
     return Sample(ready, np.column_stack(np.unravel_index(places, ready.grid)), more)
 
 
-def outputs_of(path: PathLike) -> tuple[Path, Path]:
-    return with_companion(path, "a list of points", ".csv", ".html")
+def outputs_of(path: PathLike) -> tuple[Path, Path, Path]:
+    """The list, the page to label it in, and the GeoJSON. Either kind of list may be named."""
+    listed = Path(path)
+    if listed.suffix.lower() == ".geojson":
+        return listed.with_suffix(".csv"), listed.with_suffix(".html"), listed
+    listed, page = with_companion(path, "a list of points", ".csv", ".html")
+    return listed, page, listed.with_suffix(".geojson")

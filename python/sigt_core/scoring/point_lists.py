@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,8 @@ class ListedPoint:
     label: str
     stratum: str | None
     weight: float | None
+    pixel_and_degrees: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    """Its row and column, and its longitude and latitude, if the list gives both."""
 
 
 class _Point(msgspec.Struct, tag="Point"):
@@ -94,6 +97,7 @@ def read_list(path: Path) -> list[ListedPoint]:
     if not is_geojson:
         used = {*place, class_column, stratum_column, weight_column, crs_column} - {""}
         _check_header(path, rows[0].columns, used)
+    in_degrees = _place_columns(columns, DEGREES)
     points = []
     for row, label in zip(rows, _labels(rows, class_column), strict=True):
         with about(row):
@@ -103,8 +107,22 @@ def read_list(path: Path) -> list[ListedPoint]:
             places, system = _coordinates(row, place) if label else ([()], None)
         system = system or _PLACES[place] or _cell(row, crs_column) or default_system
         stratum = row.cells.get(stratum_column) if stratum_column else None
-        points += [ListedPoint(row, at, system, label, stratum, weight) for at in places]
+        both = _pixel_and_degrees(row, place if is_geojson else in_degrees) if label else None
+        points += [ListedPoint(row, at, system, label, stratum, weight, both) for at in places]
     return points
+
+
+def _pixel_and_degrees(
+    row: lists.Row, columns: tuple[str, ...]
+) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+    """A spreadsheet that takes the decimal point for a separator of thousands spoils degrees."""
+    if columns and {"row", "column"} <= row.cells.keys() and "slice" not in row.cells:
+        with suppress(DataError):
+            (degrees, *others), system = _coordinates(row, columns)
+            is_whole = not others and abs(degrees[0]) <= 360 and abs(degrees[1]) <= 90
+            if is_whole and (system or DEGREES).endswith(("CRS84", ":4326")):
+                return _coordinates(row, ("row", "column"))[0][0], degrees
+    return None
 
 
 def class_key(text: str) -> int | str:
@@ -152,8 +170,9 @@ def _class_column(path: Path, rows: list[lists.Row], columns: Collection[str]) -
     return named[0]
 
 
-def _place_columns(columns: Collection[str]) -> tuple[str, ...]:
-    return next((names for names in _PLACES if all(name in columns for name in names)), ())
+def _place_columns(columns: Collection[str], system: str | None = None) -> tuple[str, ...]:
+    kinds = (names for names in _PLACES if system in (None, _PLACES[names]))
+    return next((names for names in kinds if all(name in columns for name in names)), ())
 
 
 def _table(path: Path) -> list[lists.Row]:
@@ -164,7 +183,9 @@ def _table(path: Path) -> list[lists.Row]:
 def _check_header(path: Path, header: Sequence[str], used: set[str]) -> None:
     if twice := [name for name in header if name in used and header.count(name) > 1]:
         raise DataError(f"{path}: the column {twice[0]!r} appears twice")
-    if unused := [name for name in header if name and name not in used]:
+    # Beside its row and column, `sample` gives each point's place in these ways too.
+    spare = {"x", "y", "crs", "longitude", "latitude", "wkt"} if "row" in used else set()
+    if unused := [name for name in header if name and name not in used | spare]:
         warnings.warn(f"{path}: columns not used: {', '.join(unused)}", SigtWarning, stacklevel=1)
 
 

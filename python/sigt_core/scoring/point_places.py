@@ -2,18 +2,68 @@
 
 import math
 import re
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sigt_core.images.frame import Frame
+from sigt_core.images.pixel_size import reproject_positions
 from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.scoring.point_lists import DEGREES, PIXELS, ListedPoint
-from sigt_core.support.errors import DataError, about
+from sigt_core.support.errors import DataError, SigtWarning, about
 from sigt_core.support.limits import shape_text
 
 # Projections in which x is proportional to the longitude, and so can run past the date line.
 _CYLINDRICAL = ("merc", "webmerc", "eqc", "cea", "mill")
+
+
+def degrees_of(rows: Floats, columns: Floats, frame: Frame) -> Floats | None:
+    """The longitudes and latitudes of places on a map's grid, unless some are not on the Earth."""
+    if not frame.crs or frame.affine is None:
+        return None
+    try:
+        longitudes, latitudes, _ = reproject_positions(frame, (rows, columns), "EPSG:4326")
+    except DataError:
+        return None
+    if not np.isfinite([longitudes, latitudes]).all():
+        return None
+    return np.array([(longitudes + 180) % 360 - 180, latitudes])
+
+
+def with_one_place(points: list[ListedPoint], frame: Frame | None) -> list[ListedPoint]:
+    """Rows and columns hold only on the grid that they were drawn on, but degrees are often
+    rounded. So the former are used unless the latter show that this is another grid.
+    """
+    both = [point.pixel_and_degrees for point in points if point.pixel_and_degrees]
+    if len(both) < len(points):
+        return points
+    pixels, degrees = np.transpose(both, (1, 2, 0))
+    is_other_grid = bool(frame and frame.crs and not _are_same_places(pixels, degrees, frame))
+    if is_other_grid:
+        cause = (
+            "its rows and columns are not this image's, so its longitudes and latitudes are used"
+        )
+        warnings.warn(f"{points[0].row.file}: {cause}", SigtWarning, stacklevel=1)
+    return [
+        replace(point, coordinates=places[is_other_grid], system=(PIXELS, DEGREES)[is_other_grid])
+        for point, places in zip(points, both, strict=True)
+    ]
+
+
+def _are_same_places(pixels: Floats, degrees: Floats, frame: Frame) -> bool:
+    """Whether each point lies in its pixel, or is the pixel's centre when rounded."""
+    steps = np.array([[0.5, -0.01, -0.01, 1.01, 1.01], [0.5, -0.01, 1.01, -0.01, 1.01]])
+    rows, columns = pixels[..., None] + steps[:, None]
+    if (centre_and_corners := degrees_of(rows, columns, frame)) is None:
+        return False
+    gaps = (centre_and_corners - degrees[..., None] + 180) % 360 - 180
+    digits = [
+        next((n for n in range(12) if np.allclose(a.round(n), a, 0, 1e-13)), 12) for a in degrees
+    ]
+    is_rounded = abs(gaps[..., 0]) <= 0.501 * 0.1 ** np.array(digits)[:, None]
+    return bool((is_rounded | (gaps.min(axis=-1) * gaps.max(axis=-1) <= 0)).all())
 
 
 def pixels_of(points: Sequence[ListedPoint], grid: tuple[int, ...], frame: Frame | None) -> Array:

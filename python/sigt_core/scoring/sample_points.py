@@ -12,7 +12,7 @@ from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.scoring.point_lists import PIXELS, ListedPoint, class_key, read_list
-from sigt_core.scoring.point_places import pixels_of
+from sigt_core.scoring.point_places import pixels_of, with_one_place
 from sigt_core.support.errors import DataError, SigtWarning
 from sigt_core.support.files import PathLike
 
@@ -64,7 +64,7 @@ def read_points(
         raise DataError(f"{path}: no point has a class; label them first")
     if unlabelled := [point for point in listed if not point.label]:
         _warn(f"{path}: {len(unlabelled)} point(s) have no class, and are not used")
-    points = _without_repeats(labelled)
+    points = _without_repeats(with_one_place(labelled, frame))
     pixels = pixels_of(points, grid, frame)
     classes, names, is_numbered = _classes(points, class_names or {})
     strata = _strata(points)
