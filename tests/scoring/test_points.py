@@ -6,14 +6,18 @@ import nibabel
 import numpy as np
 import pytest
 import rasterio
+import rasterio.warp
 from scipy import ndimage
 from scipy.stats import binomtest
 
 import sigt_core as sigt
+from sigt_core.reports.units import handy_unit
 from sigt_core.scoring.estimates import wilson
 from sigt_core.scoring.sample_design import unlikely_group
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+# Table 8 of Olofsson and others (2014), with the map down and the reference across.
+COUNTS = [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]]
 
 
 def label(sample, truth, path="points.csv"):
@@ -84,13 +88,12 @@ def olofsson():
     """The map of Olofsson and others (2014), in pixels of 9 ha, and their table of counts as rows
     of row, column, stratum and class.
     """
-    counts = [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]]
     labels = np.arange(4).repeat([2000, 1500, 32_000, 64_500]).reshape(200, 500)
     write_map(labels, "EPSG:32633", 450_000, 4_000_000, 300)
     return [
         (*divmod(start + at, 500), stratum, truth)
         for stratum, start in enumerate([0, 2000, 3500, 35_500])
-        for at, truth in enumerate(np.arange(4).repeat(counts[stratum]))
+        for at, truth in enumerate(np.arange(4).repeat(COUNTS[stratum]))
     ]
 
 
@@ -110,6 +113,139 @@ def test_the_example_of_olofsson_and_others(olofsson, design):
     margins = [1.96 * area.standard_error for area in hectares]
     assert margins == pytest.approx([6158, 3756, 15_510, 16_282], abs=1)
     assert np.ptp(hectares[0].ci) / 2 == pytest.approx(6158, rel=0.02)
+    users, producers = (
+        [round(1.96 * getattr(c, kind).standard_error) for c in score.classes]
+        for kind in ("users_accuracy", "producers_accuracy")
+    )
+    assert (users, producers) == ([7, 10, 4, 2], [21, 25, 3, 2])
+    assert round(1.96 * score.standard_error, 1) == 1.8
+    assert [round(c.mapped_area / 1e4) for c in score.classes] == [18_000, 13_500, 288_000, 580_500]
+    assert score.error_matrix.counts == [*COUNTS, [0] * 4]
+    shares = np.multiply(COUNTS, np.array(weights)[:, None]) / 1000
+    assert score.error_matrix.shares[:4] == pytest.approx(shares)
+
+
+def test_a_surveys_report(cli, olofsson):
+    names = ["loss", "=gain", "<b>forest", "other"]
+    rows = [(*row[:3], names[row[3]]) for row in olofsson]
+    words = "compare", write("row,column,stratum,class", rows), "map.tif", "-o", "survey"
+    printed, page = cli(*words).out, Path("survey/report.html").read_text()
+    for figure in (
+        "Area (ha)",
+        "18,000",
+        "21,158",
+        "3,142",
+        "6,158",
+        "94.65%",
+        "Error matrix",
+        "62.12",
+    ):
+        assert figure in printed
+        assert figure in page
+    assert "<b>forest" not in page
+    tables = {
+        file.stem: {next(iter(row.values())): row for row in csv.DictReader(file.open())}
+        for file in Path("survey").glob("*.csv")
+    }
+    gain, whole = tables["estimates"]["'=gain"], tables["estimates"]["Total"]
+    assert [round(float(gain[n])) for n in ("mapped_area", "area", "area_se")] == [
+        13500,
+        11686,
+        1916,
+    ]
+    assert (gain["unit"], round(float(whole["overall_accuracy_se"]), 2)) == ("ha", 0.94)
+    assert tables["matrix-points"]["'=gain"]["other"] == "12"
+    assert float(tables["matrix-percent"]["Total"]["loss"]) == pytest.approx(2.35, abs=0.005)
+    assert json.loads(Path("survey/results.json").read_text()) == cli(*words, "--json").json
+
+    assert sigt.compare_points("points.csv", "map.tif", ignore=1, output="survey").points < 640
+    Path("survey/estimates.csv").write_text("my notes")
+    cli(*words).refuses("estimates.csv", "--force")
+    assert Path("survey/estimates.csv").read_text() == "my notes"
+    assert cli(*words, "--force").status == 0
+    cli(*words[:-1], "survey.html").refuses("folder")
+    Path("points.csv").rename("estimates.csv")
+    cli("compare", "estimates.csv", "map.tif", "-o", ".", "--force").refuses("an input")
+
+
+def test_the_error_matrix_has_every_point_and_the_areas_every_class():
+    labels = np.repeat([[1, 2, 3, 9, 4]], [4, 4, 2, 2, 1], axis=1)
+    points = write("row,column,class", [(0, 0, 1), (0, 1, 2), (0, 4, 2), (0, 8, 1), (0, 10, 2)])
+    score = sigt.compare_points(points, labels, match="none", unassigned=9)
+    assert [(c.label, c.mapped_area) for c in score.classes] == [(1, 4), (2, 4), (3, 2), (4, 1)]
+    assert score.error_matrix.counts == [[1, 1, 0], [0, 1, 0], [1, 0, 0], [0, 1, 0]]
+    assert np.trace(score.error_matrix.shares) == pytest.approx(score.accuracy)
+    Path("legend.csv").write_text("name,reference,result\na,1,1 3\nb,2,2 4 9\n")
+    merged = sigt.compare_points(points, labels, classes="legend.csv")
+    assert [c.mapped_area for c in merged.classes] == [6, 7]
+
+
+@pytest.mark.parametrize(
+    ("whole", "unit", "handy"),
+    [
+        (9e9, "m²", ("ha", 1e4)),
+        (3e10, "m²", ("km²", 1e6)),
+        (0.04, "mm²", ("µm²", 1e-6)),
+        (2e6, "mm³", ("ml", 1e3)),
+        (2e9, "pixels", ("pixels", 1)),
+    ],
+)
+def test_sizes_are_shown_in_a_handy_unit(whole, unit, handy):
+    assert handy_unit(whole, unit) == handy
+
+
+@pytest.fixture
+def surveyed(cli, rng):
+    """A map, and its classes at the points that `sample` wrote."""
+    labels = rng.integers(1, 4, (40, 50))
+    write_map(labels, "EPSG:32633", 450_000, 4_000_000, 30)
+    assert cli("sample", "map.tif", "-n", 30, "--strata", "map.tif", "-o", "points.csv").status == 0
+    return labels, list(csv.DictReader(Path("points.csv").read_text().splitlines()))
+
+
+def test_a_sample_has_the_coordinates_of_its_pixels_centres(surveyed):
+    _, rows = surveyed
+    features = json.loads(Path("points.geojson").read_text())["features"]
+    for row, feature in zip(rows, features, strict=True):
+        x, y = 450_015 + 30 * int(row["column"]), 3_999_985 - 30 * int(row["row"])
+        assert (float(row["x"]), float(row["y"]), row["crs"]) == (x, y, "EPSG:32633")
+        degrees = np.ravel(rasterio.warp.transform("EPSG:32633", "EPSG:4326", [x], [y]))
+        assert [float(row["longitude"]), float(row["latitude"])] == pytest.approx(degrees, abs=1e-9)
+        assert feature["geometry"]["coordinates"] == pytest.approx(degrees, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:.*are not this image's")
+@pytest.mark.parametrize("source", ["points.csv", "points.geojson"])
+@pytest.mark.parametrize("target", ["saved.csv", "saved.geojson"])
+def test_a_sample_is_labelled_and_saved_by_a_gis(surveyed, source, target):
+    ogr, (labels, rows) = pytest.importorskip("pyogrio.raw"), surveyed
+    layer, _, geometry, fields = ogr.read(source)
+    fields[-1] = np.array([row["stratum"] for row in rows], object)
+    options = {"layer_options": {"GEOMETRY": "AS_XY"}} if target.endswith("csv") else {}
+    options |= {"geometry_type": "Point", "crs": "EPSG:4326"}
+    ogr.write(target, geometry, fields, layer["fields"], **options)
+    assert sigt.compare(target, "map.tif").accuracy == sigt.compare(target, labels).accuracy == 100
+    write_map(np.pad(labels, ((0, 0), (1, 0)), "edge"), "EPSG:32633", 449_970, 4_000_000, 30)
+    assert sigt.compare(target, "map.tif").accuracy == 100
+
+
+@pytest.mark.filterwarnings("error::sigt_core.SigtWarning")
+@pytest.mark.parametrize("form", ["{:.2f}", "{:.7f}", "{:.9e}", "{:.0f}.123.456", ""])
+def test_a_spreadsheet_may_round_or_spoil_the_degrees(surveyed, form):
+    _, rows = surveyed
+    for row in rows:
+        row |= {name: form.format(float(row[name])) for name in ("longitude", "latitude")}
+        row["class"] = row["stratum"]
+    points = write(",".join(rows[0]), [row.values() for row in rows])
+    assert sigt.compare(points, "map.tif").accuracy == 100
+
+
+def test_a_picture_has_no_geojson(cli):
+    sigt.write_image("photo.png", np.eye(9, dtype="u1"))
+    cli("sample", "photo.png", "-o", "points.geojson").refuses("no place", ".csv")
+    assert cli("sample", "photo.png", "-o", "points.csv").status == 0
+    assert Path("points.csv").read_text().startswith("row,column,class\n")
+    assert not Path("points.geojson").exists()
 
 
 def test_points_that_cannot_be_a_simple_random_sample_are_refused(cli, olofsson):

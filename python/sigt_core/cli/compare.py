@@ -29,7 +29,9 @@ from sigt_core.cli.help import Command
 )
 @options.assume_random_option
 @click.option("--diff", metavar="FILE", help="Write the difference image: white where wrong.")
-@click.option("-o", "--output", metavar="DIR", help="For many maps: write a report here.")
+@click.option(
+    "-o", "--output", metavar="DIR", help="For many maps, or points: write a report here."
+)
 @options.summary_options
 @options.worker_options
 @options.scheduler_option
@@ -61,5 +63,5 @@ def compare(
     if hasattr(scored, "area_unit"):
         from sigt_core.cli.points import show_point_score
 
-        return show_point_score(scored, as_json=as_json)
+        return show_point_score(scored, keywords.get("output"), as_json=as_json)
     return output.show_results(scored, as_json)

@@ -1,8 +1,9 @@
 """A map against labelled points: its accuracy, each class's, and the classes' areas."""
 
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -23,7 +24,7 @@ from sigt_core.scoring.rules import LabelSet, MapRules, PointOptions, map_rules
 from sigt_core.scoring.sample_design import weight_points
 from sigt_core.scoring.sample_points import SamplePoints, read_points
 from sigt_core.scoring.survey import Survey, survey, survey_windows
-from sigt_core.support.errors import OptionError, SigtWarning, check_keywords
+from sigt_core.support.errors import OptionError, SigtWarning
 from sigt_core.support.files import PathLike
 
 
@@ -40,6 +41,20 @@ class ClassEstimates:
     """Of the places that have this class, those that the map gives it."""
     share: Estimate
     area: Estimate
+    mapped_area: float
+    """What the map itself gives it."""
+
+
+@dataclass
+class ErrorMatrix:
+    """The map's classes are its rows, and the points' its columns. A last row has the points to
+    which the map gives no class.
+    """
+
+    labels: list[int]
+    counts: list[list[int]]
+    shares: list[list[float]]
+    """The estimated percentage of the area that is scored."""
 
 
 @dataclass
@@ -64,7 +79,16 @@ class PointScore:
     """Each has a `label`, a `name`, its `points`, and four estimates.
 
     Those are `users_accuracy`, `producers_accuracy` and `share`, in percent, and `area`. An
-    estimate has a `value`, a `ci` and a `standard_error`.
+    estimate has a `value`, a `ci` and a `standard_error`. `mapped_area` is the map's own figure.
+    """
+    standard_error: float
+    """Of the accuracy."""
+    area: float
+    """Of the whole map, within the mask."""
+    error_matrix: ErrorMatrix
+    """Its `counts` of points and `shares` of the area, in percent, for the classes in `labels`.
+
+    Rows are the map's classes and columns the points'. The last row is where the map has no class.
     """
     gate: Gate | None = None
     """Whether it `passed`, if `fail_under` or `limit` was given."""
@@ -136,53 +160,16 @@ def held_out(points: SamplePoints, labels: Array, unassigned: tuple[int, ...], m
     )[2]
 
 
-def compare_points(
+def score_points(
     points: PathLike,
     result: LabelsLike,
-    ignore: LabelSet = None,
-    match: str | None = None,
+    ignore: LabelSet,
+    match: str | None,
+    options: PointOptions,
     *,
-    stratified: bool = False,
-    assume_random: bool = False,
-    **options: Unpack[PointOptions],
+    stratified: bool,
+    assume_random: bool,
 ) -> PointScore:
-    """Estimates a map's accuracy, and its classes' areas, from labelled points.
-
-    Parameters
-    ----------
-    points : path
-        A CSV or GeoJSON file. They are a simple random sample, unless they have a column
-        `stratum` or `weight`. Points that the map shows to be no such sample are refused.
-    result : array_like or path
-        The label map.
-    ignore : int or sequence of int, optional
-        Labels of the reference that are left out of the score.
-    match : {"optimal", "none"}, optional
-        How clusters meet classes: one to one (the default), or as they are numbered.
-    stratified : bool, optional
-        Says that the points were drawn from each of the map's classes.
-    assume_random : bool, optional
-        Says that they are a random sample, with their weights if they have any, so that this is
-        not tested.
-    **options
-        The keywords of `compare` that suit points: `classes`, whose names the points may give,
-        `mask`, `unassigned`, `threshold`, `channel_axis`, `fail_under`, and `limit` on accuracy.
-
-    Returns
-    -------
-    PointScore
-        The estimates, with their intervals.
-
-    Examples
-    --------
-    >>> import sigt_core as sigt
-    >>> with open("points.csv", "w") as file:
-    ...     for line in ("row,column,class", "0,0,sea", "0,1,sea", "0,2,sea", "0,3,land"):
-    ...         print(line, file=file)
-    >>> sigt.compare_points("points.csv", [[1, 1, 2, 2]]).accuracy
-    75.0
-    """
-    check_keywords(options, PointOptions)
     rules = map_rules(ignore, match, {"background": None, "spacing": None, **options})
     gate = MapGate(options, rules)
     reader, legend = Reader(channel_axis=rules.channel_axis), rules.legend
@@ -206,14 +193,20 @@ def compare_points(
     is_usable = usable(sample, mapped.inside)
     sample, mapped = sample.only(is_usable), mapped.only(is_usable)
     sample = weight_points(sample, mapped, stratified=stratified, assume_random=assume_random)
-    is_assigned = ~np.isin(mapped.at_points, (*rules.unassigned, *gap_labels(mapped.labels)))
+    gaps = (*rules.unassigned, *gap_labels(mapped.labels))
+    is_assigned, stored = ~np.isin(mapped.at_points, gaps), np.array(list(mapped.areas))
+    meant = np.where(np.isin(stored, gaps), NO_LABEL, stored)
     legend = with_results(legend, (contents,))
     if is_in_classes := rules.match == "none" or legend.states_results:
         if legend.problem:
             raise legend.refusal(legend.problem)
         mapped.at_points = relabel(mapped.at_points, legend.result.labels(contents))
         is_assigned &= mapped.at_points != NO_LABEL
-    score = _score(sample, mapped, is_assigned, rules)
+        meant = np.where(meant == NO_LABEL, meant, relabel(stored, legend.result.labels(contents)))
+    areas = defaultdict[int, float](float)
+    for label, area in zip(meant.tolist(), mapped.areas.values(), strict=True):
+        areas[label] += area
+    score = _score(sample, replace(mapped, areas=areas), is_assigned, rules)
     score.legend = legend_rows({"result": legend}, with_results=is_in_classes)
     score.gate = gate.of_points(score.accuracy, score.accuracy_as_numbered)
     return score
@@ -232,21 +225,58 @@ def _score(points: SamplePoints, mapped: Survey, is_assigned: Mask, rules: MapRu
         share = share_of(chosen, among, points.strata, points.weights)
         return share and share.times(100)
 
+    # A class of the map that no point turned out to have still has its area and its errors.
+    class_of = {label: label for label in mapped.areas} if rules.match == "none" else matching
+    unscored = {NO_LABEL, *rules.legend.ignore}
+    mapped_areas = {c: mapped.areas.get(n, 0.0) for n, c in class_of.items() if c not in unscored}
+    given = np.where(is_assigned, [class_of.get(n, NO_LABEL) for n in labels.tolist()], NO_LABEL)
+    given[np.isin(given, rules.legend.ignore)] = NO_LABEL
     classes = []
-    for label in np.unique(points.classes[scored]).tolist():
-        is_true = points.classes == label
-        is_given = is_assigned & np.isin(labels, [c for c in matching if matching[c] == label])
+    for label in sorted({*points.classes[scored].tolist(), *mapped_areas}):
+        is_true, is_given = points.classes == label, given == label
         share = percent(is_true, mapped.covered) or percent(is_true)
         area = share.times(mapped.area / 100)
-        accuracies = percent(is_true, is_given), percent(is_given, is_true)
-        name = points.names.get(label, str(label))
-        classes.append(ClassEstimates(label, name, int(is_true.sum()), *accuracies, share, area))
+        users, producers = percent(is_true, is_given), percent(is_given, is_true)
+        name, count = points.names.get(label, str(label)), int(is_true.sum())
+        on_map = mapped_areas.get(label, 0.0)
+        classes.append(ClassEstimates(label, name, count, users, producers, share, area, on_map))
     # A rare class of the map may have no point.
     known = {*points.classes.tolist(), *points.names}
     is_renumbered = points.is_numbered and (matching.keys() <= known or known <= {*labels.tolist()})
     is_renumbered &= any(cluster != label for cluster, label in matching.items())
     as_numbered = percent(is_assigned & (labels == points.classes)).value if is_renumbered else None
     accuracy = percent(hits)
-    ci = percent(unseen).ci[0], accuracy.ci[1]
-    design = int(scored.sum()), points.is_stratified
-    return PointScore(accuracy.value, ci, as_numbered, *design, matching, mapped.unit, classes)
+    return PointScore(
+        accuracy=accuracy.value,
+        ci=(percent(unseen).ci[0], accuracy.ci[1]),
+        accuracy_as_numbered=as_numbered,
+        points=int(scored.sum()),
+        is_stratified=points.is_stratified,
+        matching=matching,
+        area_unit=mapped.unit,
+        classes=classes,
+        standard_error=accuracy.standard_error,
+        area=mapped.area,
+        error_matrix=_error_matrix(points.only(scored), given[scored]),
+    )
+
+
+def _error_matrix(points: SamplePoints, given: Array) -> ErrorMatrix:
+    labels = np.union1d(points.classes, given[given != NO_LABEL])
+    rows = np.where(given == NO_LABEL, len(labels), np.searchsorted(labels, given))
+    cells = rows * len(labels) + np.searchsorted(labels, points.classes)
+    counts, shares = (
+        np.bincount(cells, weights, (len(labels) + 1) * len(labels)).reshape(-1, len(labels))
+        for weights in (None, 100 * points.weights / points.weights.sum())
+    )
+    return ErrorMatrix(labels.tolist(), counts.tolist(), shares.astype(float).tolist())
+
+
+def compare_points(*arguments: Any, **keywords: Any) -> PointScore:
+    """Has moved to `experiments.points`."""
+    from importlib import import_module
+
+    score: PointScore = import_module("sigt_core.experiments.points").compare_points(
+        *arguments, **keywords
+    )
+    return score
