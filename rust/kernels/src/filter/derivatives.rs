@@ -1,6 +1,6 @@
 //! The gradient and the Hessian of one band, by central differences.
 
-use crate::cluster::tile_array::load_padded;
+use crate::cluster::tile_array::{MAX_LANES, load_padded};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -86,10 +86,16 @@ fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> S::f32s {
 
 #[inline(always)]
 fn interleave<S: Simd, const AXES: usize>(columns: [S::f32s; 4], out: &mut [f32]) {
-    for (pixel, lane) in out.chunks_exact_mut(AXES + 1).zip(0..S::f32s::LEN) {
-        for (value, column) in pixel.iter_mut().zip(&columns) {
-            *value = column[lane];
+    let mut rows = [0.0; 4 * MAX_LANES];
+    for lane in 0..S::f32s::LEN {
+        for column in 0..AXES + 1 {
+            rows[lane * (AXES + 1) + column] = columns[column][lane];
         }
+    }
+    let full = S::f32s::LEN * (AXES + 1);
+    match out.len() {
+        len if len == full => out.copy_from_slice(&rows[..full]),
+        len => out.copy_from_slice(&rows[..len]),
     }
 }
 

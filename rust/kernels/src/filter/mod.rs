@@ -3,6 +3,9 @@
 //! A value's bits depend on its neighbours alone, never on where it lies in the array, so that a
 //! window gives what the whole image does.
 
+// Loops over a constant number of vectors unroll more surely by index than by `zip`.
+#![allow(clippy::needless_range_loop)]
+
 mod derivatives;
 mod rows;
 mod stack;

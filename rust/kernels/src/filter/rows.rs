@@ -132,10 +132,10 @@ fn sum_rows<S: Simd, T: Sample>(
                 );
             }
         }
-        for (member, [low, high]) in sums.into_iter().enumerate() {
+        for member in 0..ROWS {
             if let Some(out) = out.get_mut(member * stride..member * stride + row_len) {
-                store_clipped::<S>(low, out, at);
-                store_clipped::<S>(high, out, at + lanes);
+                store_clipped::<S>(sums[member][0], out, at);
+                store_clipped::<S>(sums[member][1], out, at + lanes);
             }
         }
     }
@@ -143,8 +143,9 @@ fn sum_rows<S: Simd, T: Sample>(
 
 #[inline(always)]
 fn add<S: Simd>(sums: &mut [[S::f32s; 2]; ROWS], [low, high]: [S::f32s; 2], weights: &[f32; ROWS]) {
-    for (sums, &weight) in sums.iter_mut().zip(weights) {
-        *sums = [low.mul_add(weight, sums[0]), high.mul_add(weight, sums[1])];
+    for row in 0..ROWS {
+        let ([first, second], weight) = (sums[row], weights[row]);
+        sums[row] = [low.mul_add(weight, first), high.mul_add(weight, second)];
     }
 }
 
@@ -154,20 +155,20 @@ fn sum_along<S: Simd>(simd: S, padded: &[f32], weights: &[f32], bands: usize, ou
     for at in (0..out.len()).step_by(VECTORS * lanes) {
         let mut sums = [S::f32s::splat(simd, 0.0); VECTORS];
         let middle = &padded[margin + at..][..VECTORS * lanes];
-        for (sum, values) in sums.iter_mut().zip(middle.chunks_exact(lanes)) {
-            *sum = S::f32s::from_slice(simd, values) * weights[0];
+        for index in 0..VECTORS {
+            sums[index] = converted::<S, f32, f32>(simd, &middle[index * lanes..]) * weights[0];
         }
-        for (offset, &weight) in weights.iter().enumerate().skip(1) {
+        for offset in 1..weights.len() {
             let left = &padded[margin + at - offset * bands..][..VECTORS * lanes];
             let right = &padded[margin + at + offset * bands..][..VECTORS * lanes];
-            let pairs = left.chunks_exact(lanes).zip(right.chunks_exact(lanes));
-            for (sum, (left, right)) in sums.iter_mut().zip(pairs) {
-                let pair = S::f32s::from_slice(simd, left) + S::f32s::from_slice(simd, right);
-                *sum = pair.mul_add(weight, *sum);
+            for index in 0..VECTORS {
+                let pair = converted::<S, f32, f32>(simd, &left[index * lanes..])
+                    + converted::<S, f32, f32>(simd, &right[index * lanes..]);
+                sums[index] = pair.mul_add(weights[offset], sums[index]);
             }
         }
-        for (index, sum) in sums.into_iter().enumerate() {
-            store_clipped::<S>(sum, out, at + index * lanes);
+        for index in 0..VECTORS {
+            store_clipped::<S>(sums[index], out, at + index * lanes);
         }
     }
 }
