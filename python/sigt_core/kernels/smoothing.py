@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from sigt_core import _native
 from sigt_core.kernels.arrays import Array, Floats, Mask, as_samples, native, to_array
 from sigt_core.kernels.neighbours import Spacing, _sides
+from sigt_core.kernels.noise import Floats32
 from sigt_core.support.errors import DataError, OptionError
 from sigt_core.support.limits import check_size, shape_text
-
-Floats32 = NDArray[np.float32]
 
 _MAX_SIGMA = 1000
 
