@@ -1,0 +1,45 @@
+"""What these steps share."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sigt_core as sigt
+
+Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
+Indices = NDArray[np.intp]
+Parameters = Mapping[str, NDArray[Any]]
+
+
+class StandardStep(sigt.Step):
+    is_thread_safe = is_reproducible = runs_in_process = True
+
+
+def stored_values(tile: sigt.Tile) -> NDArray[Any]:
+    """The grid x bands, without the copy in float32 that `tile.values` may have to make."""
+    return tile.image.pixels.reshape(*tile.grid, -1) if tile.features is None else tile.features
+
+
+def sample(tile: sigt.Tile, most: int) -> tuple[Indices, float]:
+    """The flat indices of some pixels that have data, and how many pixels each stands for."""
+    count = math.prod(tile.grid) - tile.image.masked
+    chosen = np.arange(min(count, most))
+    if count > most:
+        # One at random from each stretch, as a fixed stride could fall on the same few columns.
+        starts = np.arange(most + 1) * count // most
+        chosen = np.random.default_rng(0).integers(starts[:-1], starts[1:])
+    pixels = chosen if tile.valid is None else np.flatnonzero(tile.valid)[chosen]
+    return pixels, count / len(pixels)
+
+
+def pairs(tile: sigt.Tile, pixels: Indices, offsets: Indices) -> tuple[Indices, Indices]:
+    """Those `pixels` that have data at their offset, and the flat indices of that data."""
+    places = np.column_stack(np.unravel_index(pixels, tile.grid)) + offsets
+    is_inside = ((places >= 0) & (places < tile.grid)).all(axis=1)
+    pixels, partners = pixels[is_inside], np.ravel_multi_index(places[is_inside].T, tile.grid)
+    has_data = slice(None) if tile.valid is None else tile.valid.reshape(-1)[partners]
+    return pixels[has_data], np.asarray(partners)[has_data]

@@ -1,0 +1,141 @@
+"""The step `filters`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import sigt_core as sigt
+from sigt_core import kernels
+from sigt_filters.common import (
+    Floats,
+    Floats32,
+    Indices,
+    Parameters,
+    StandardStep,
+    pairs,
+    sample,
+    stored_values,
+)
+
+_SAMPLE_SIZE = 2**13
+# A feature that varies by less than this share of its size holds only rounding.
+_ROUNDING = 2e-6
+
+
+class Filters(StandardStep):
+    """Describes each pixel by the colour, shape and texture around it, at scales up to 16 pixels.
+
+    These are the features of `kernels.FilterBank`, whose shape and texture are the first band's.
+    Each counts the more, the steadier it is within regions. There are six for each band, so put
+    `mnf` first if there are many.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sigt_core as sigt
+    >>> rows, columns = np.indices((96, 192))
+    >>> stripes = np.where(columns < 96, rows, columns) // 2 % 2
+    >>> labels = sigt.segment(stripes, 2, "filters | kmeans").labels
+    >>> sigt.compare(1 + (columns < 96), labels).accuracy > 95
+    True
+    """
+
+    name = "filters"
+
+    def fit_tiles(self, tiles: Iterable[sigt.Tile]) -> Mapping[str, ArrayLike]:
+        first_band, moments, changes = _Moments(), _Moments(), []
+        for tile in tiles:
+            values = stored_values(tile)
+            first_band.add(values[..., 0].ravel() if tile.valid is None else values[tile.valid, 0])
+            # There is only one pass, so the SD so far stands for that of all the tiles.
+            bank = _bank(tile, float(first_band.sd))
+            features = _features(bank, tile)
+            rows = features.reshape(-1, len(bank.scales))
+            pixels, weight = sample(tile, _SAMPLE_SIZE)
+            moments.add(rows[pixels], weight)
+            changes.append(weight * _changes(tile, rows, pixels, bank.scales))
+        if len(changes) == 1:
+            tile.scratch[self.name] = features
+        varies = moments.sd > _ROUNDING * np.abs(moments.mean)
+        varies &= (bank.kinds == "colour") | (first_band.sd > 0)
+        sd = np.where(varies, moments.sd, 1)
+        # One more pair, as far apart as any two pixels, settles a feature that has few or none.
+        roots, counts = np.sum(changes, axis=0)
+        steadiness = ((counts + weight) / (roots / np.sqrt(sd) + weight)) ** 2
+        weights = varies * steadiness**2 * np.sqrt(np.maximum(bank.scales, 0.7))
+        gains = weights / (np.linalg.norm(weights) or 1) / sd
+        return {"sd": first_band.sd, "centers": moments.mean, "gains": gains}
+
+    def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Floats32:
+        bank = _bank(tile, float(parameters["sd"]))
+        centers, gains = (parameters[key].astype(np.float32) for key in ("centers", "gains"))
+        if len(gains) != len(bank.scales):
+            raise sigt.DataError(
+                "the filters were fitted to another number of axes; fit them again"
+            )
+        if (features := tile.scratch.pop(self.name, None)) is None:
+            return _features(bank, tile, centers, gains)
+        features -= centers
+        features *= gains
+        return np.asarray(features)
+
+    def reach(self, spacing: tuple[float, ...]) -> int:
+        return kernels.FilterBank.reach
+
+    def describe(self, parameters: Parameters) -> str:
+        return f"on {len(parameters['gains'])} features of colour, shape and texture"
+
+
+class _Moments:
+    """The mean and SD of all the rows so far."""
+
+    def __init__(self) -> None:
+        self._count, self.mean, self._squares = 0.0, np.zeros(()), np.zeros(())
+
+    def add(self, rows: NDArray[Any], weight: float = 1) -> None:
+        count, mean = weight * len(rows), rows.mean(axis=0, dtype=np.float64)
+        share, shift = count / (self._count + count), mean - self.mean
+        variance = rows.var(axis=0, dtype=np.float64)
+        self._squares = self._squares + count * variance + self._count * share * shift**2
+        self._count, self.mean = self._count + count, self.mean + share * shift
+
+    @property
+    def sd(self) -> Floats:
+        return np.asarray(np.sqrt(self._squares / self._count))
+
+
+def _changes(tile: sigt.Tile, rows: Floats32, pixels: Indices, scales: Floats) -> Floats:
+    """For each feature, the summed roots of its change between pairs of pixels; and their number.
+
+    Roots keep the few pairs that straddle a border from deciding. A pair is one to three times the
+    feature's scale apart, at random, as a fixed distance could be the period of a pattern.
+    """
+    rng, changes = np.random.default_rng(0), np.zeros((2, len(scales)))
+    directions = rng.normal(size=(len(pixels), len(tile.grid)))
+    lengths = rng.uniform(1, 3, len(pixels)) / np.linalg.norm(directions, axis=1)
+    offsets = directions * lengths[:, None] / tile.spacing * np.greater(tile.grid, 1)
+    for scale in np.unique(scales):
+        here, there = pairs(tile, pixels, np.rint(max(scale, 2) * offsets).astype(np.intp))
+        columns = scales == scale
+        roots = np.sqrt(np.abs(rows[here][:, columns] - rows[there][:, columns]))
+        changes[0, columns], changes[1, columns] = roots.sum(axis=0, dtype=np.float64), len(here)
+    return changes
+
+
+def _bank(tile: sigt.Tile, sd: float) -> kernels.FilterBank:
+    return kernels.FilterBank(stored_values(tile).shape[-1], len(tile.grid), sd)
+
+
+def _features(
+    bank: kernels.FilterBank, tile: sigt.Tile, centers: ArrayLike = 0, gains: ArrayLike = 1
+) -> Floats32:
+    return bank.features(
+        stored_values(tile),
+        spacing=tile.spacing,
+        mask=tile.valid,
+        origin=tile.origin,
+        centers=centers,
+        gains=gains,
+    )
