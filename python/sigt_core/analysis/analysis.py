@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -18,16 +19,22 @@ from sigt_core.analysis.classes import (
     in_common_labels,
     number_regions,
 )
+from sigt_core.analysis.evidence import measurements
+from sigt_core.analysis.pooled import Headline, NotPooledError, Pooled
 from sigt_core.analysis.searches import Search, searches_of
+from sigt_core.analysis.sets import sets_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
 from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
 from sigt_core.analysis.traits import TraitBin, bin_by_traits
-from sigt_core.scoring.gate import Gate
+from sigt_core.scoring.gate import Gate, Measurement
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.store.experiment import Experiment
-from sigt_core.store.records import Plan, Trial
+from sigt_core.store.records import Figure, Plan, Trial
 from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import OptionError, one_of, unknown
+
+if TYPE_CHECKING:
+    from sigt_core.scoring.sets import Formula
 
 
 class Analysis:
@@ -42,7 +49,7 @@ class Analysis:
     ) -> None:
         self.experiment, self.plan = experiment, experiment.plan
         texts = [metric] if isinstance(metric, str) else list(metric or self.plan.asked)
-        self.scores = {text: stored_score(self.plan, text) for text in texts}
+        self.scores = {text: self._stored_score(text) for text in texts}
         """What is known of each score that was asked for, such as its `title`, by its text."""
         self.score = next(iter(self.scores.values()))
         """The first of those."""
@@ -58,6 +65,35 @@ class Analysis:
             painted = (facts for facts in experiment.facts.values() if facts.has_colours)
             self.plan.colour_labels = sorted({n for facts in painted for n, _ in facts.sizes})
         self.rows: list[Row] = summarize(experiment, self.score, self.interval)
+        if self.score.is_pooled and self.plan.sweep:
+            for row in self.rows:
+                row.pool(self._pool.figure([row], self.interval))
+        elif self.score.is_pooled:
+            self._check_poolable()
+
+    def _stored_score(self, text: str) -> MetricRecord:
+        return stored_score(self.plan, text)
+
+    def _formula(self) -> "Formula | None":
+        """The score's code, which the analysis cannot find by itself."""
+        return None
+
+    @cached_property
+    def _pool(self) -> Pooled:
+        return Pooled(self.experiment, self.score, self._formula(), self._in_common_labels[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the score's code, which another process may lack."""
+        return {name: value for name, value in vars(self).items() if name != "_pool"}
+
+    def _check_poolable(self) -> None:
+        if self.score.pooling == "table" and self._numbers_regions:
+            raise NotPooledError(
+                f"{self.metric}: the references seem only to number each image's regions, so their "
+                "tables do not add up; leave out over=set or, for classes, add --match joint"
+            )
+        for rows in group(self.rows, "clusterer").values():
+            self._pool.figure(rows)
 
     @property
     def gate(self) -> Gate | None:
@@ -98,10 +134,12 @@ class Analysis:
     @cached_property
     def _has_classes(self) -> bool:
         """False if labels only number each image's regions, and no class was asked about."""
-        plan = self.plan
-        if plan.class_names or plan.match == "none" or self._asks_by_class:
-            return True
-        return not number_regions(self.experiment.facts.values())
+        return self._asks_by_class or not self._numbers_regions
+
+    @property
+    def _numbers_regions(self) -> bool:
+        are_classes = self.plan.class_names or self.plan.match in ("none", "joint")
+        return not are_classes and number_regions(self.experiment.facts.values())
 
     @property
     def _asks_by_class(self) -> bool:
@@ -133,8 +171,74 @@ class Analysis:
 
     @cached_property
     def overall(self) -> list[Summary]:
-        """For each method, the `mean`, `sd` and `ci` over its means on the images."""
-        return overall(self.rows)
+        """For each method, the `mean`, `sd` and `ci` over its means on the images.
+
+        For a score of a set, `mean` and `ci` are the pooled figure's.
+        """
+        summaries = overall(self.rows)
+        if self.score.is_pooled and not self.plan.sweep:
+            for summary, rows in zip(
+                summaries, group(self.rows, "clusterer").values(), strict=True
+            ):
+                summary.pool(self._pool.figure(rows, self.interval))
+        return summaries
+
+    @cached_property
+    def pooled(self) -> dict[str, Figure]:
+        """Each method's `value` and any `tallies` over the whole set, however the score ranks.
+
+        It is empty if the score is not made of counts, or the trials did not keep them.
+        """
+        if not self.plan.sweep:
+            with suppress(OptionError):
+                return {m: self._pool.figure(r) for m, r in group(self.rows, "clusterer").items()}
+        return {}
+
+    @cached_property
+    def headlines(self) -> dict[str, Headline]:
+        """For each score: whether it is `over` the images or the set, each method's `values`, the
+        `other` way's, and whether that `ranks_differently`.
+        """
+        return {text: view._headline(self._may_pool) for text, view in self.by_metric.items()}
+
+    @property
+    def _may_pool(self) -> bool:
+        """Whether a label means one class throughout. Generated images share none by design."""
+        is_generated = any(facts.spec for facts in self.experiment.facts.values())
+        return self._has_classes and (self._asks_by_class or not is_generated)
+
+    def _headline(self, has_classes: bool) -> Headline:
+        score, other = self.score, None
+        if len(group(self.rows, "image")) > 1 and not self.plan.sweep:
+            if score.is_pooled:
+                other = {summary.clusterer: summary.mean for summary in overall(self.rows)}
+            elif has_classes or not score.needs_matching:
+                other = {method: figure.value for method, figure in self.pooled.items()} or None
+        values = {summary.clusterer: summary.mean for summary in self.overall}
+        return Headline("set" if score.is_pooled else "images", values, other)
+
+    def _measurements(self) -> list[Measurement]:
+        """What a gate sees. A score of a set has one value, and its images only have gaps."""
+        measured = list(measurements(self.plan, self.rows, self.score))
+        if self.score.is_pooled and not self.plan.sweep:
+            methods = group(self.rows, "clusterer")
+            renumbered = {m.method for m in measured if m.as_numbered is not None}
+            kept = {m for m in renumbered if self._keeps_labels(methods[m])}
+            measured = [m._replace(as_numbered=None) if m.method in kept else m for m in measured]
+            for method, rows in methods.items():
+                measured.append(Measurement(method, "", self.score, self._pool.figure(rows).value))
+        return measured
+
+    def _keeps_labels(self, rows: Sequence[Row]) -> bool:
+        matchings = (trial_set.matching for trial_set in sets_of(self.experiment, rows))
+        return all(cluster == label for m in matchings for cluster, label in m.items())
+
+    def _gated_rows(self) -> dict[str, list[Row]]:
+        """By method, what a gate compares with an earlier run."""
+        methods = group(self.rows, "clusterer")
+        if not self.score.is_pooled:
+            return methods
+        return {method: self._pool.as_rows(rows) for method, rows in methods.items()}
 
     @cached_property
     def _accuracy_rows(self) -> list[Row]:
@@ -164,7 +268,9 @@ class Analysis:
 
         A sweep's verdict rests on all its values, so they are one family.
         """
-        return compare_on_images(self.by_image, self.control, is_one_family=bool(self.plan.sweep))
+        pool = self._pool if self.score.is_pooled else None
+        is_sweep = bool(self.plan.sweep)
+        return compare_on_images(self.by_image, self.control, pool, is_one_family=is_sweep)
 
     @cached_property
     def ranking(self) -> Ranking | None:
@@ -172,7 +278,8 @@ class Analysis:
 
         A sweep has none, as its images are not independent.
         """
-        return None if self.plan.sweep else compare_across(self.rows, self.control)
+        pool = self._pool if self.score.is_pooled else None
+        return None if self.plan.sweep else compare_across(self.rows, self.control, pool)
 
     @cached_property
     def searches(self) -> dict[tuple[str, str], Search]:
@@ -190,7 +297,7 @@ class Analysis:
     @cached_property
     def bands(self) -> list[TraitBin]:
         """Where each method wins, if the images are enough members of a family."""
-        return [] if self.plan.sweep else bin_by_traits(self.rows)
+        return [] if self.plan.sweep or self.score.is_pooled else bin_by_traits(self.rows)
 
     @cached_property
     def _class_scores(self) -> dict[str, MetricRecord]:
@@ -211,13 +318,14 @@ class Analysis:
         if plan.sweep or not (self._class_scores and is_wanted and self._has_classes):
             return {}
         names = self._class_titles | plan.class_names
-        return by_class(self._in_common_labels[0], self._class_scores, names)
+        return by_class(self.experiment, self._in_common_labels[0], self._class_scores, names)
 
     def _of_classes(self) -> dict[str, Any]:
         methods = self.by_class.items()
         return {
             "classes": [row.scalars() for _, method in methods for row in method.rows],
             "pooled": {name: method.pooled for name, method in methods},
+            "has_one_matching": all(method.has_one_matching for _, method in methods),
             "confusion": {
                 name: {
                     "labels": method.confusion.labels,
@@ -277,6 +385,7 @@ class Analysis:
                 row | {"images": len(part.values)}
                 for row, part in zip(self._with_metrics("overall"), self.overall, strict=True)
             ],
+            "headlines": {text: asdict(headline) for text, headline in self.headlines.items()},
             "missing": self.missing,
         }
         if len(self.overall) > 1:

@@ -5,37 +5,35 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from sigt_core.analysis.sets import TrialSet, cells_of, sets_of
 from sigt_core.analysis.summary import Row, Summary, group, worst_value
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Floats
 from sigt_core.scoring.counts import Counts, Overlap
 from sigt_core.scoring.legend import NO_LEGEND, Contents
 from sigt_core.scoring.legend_rules import with_references
-from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.pooling import at_worst, class_means, rows_of
+from sigt_core.scoring.record import MetricRecord, defined
+from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Facts, Trial
 from sigt_core.support.defaults import MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
-POOLED = ("dice", "iou", "precision", "recall", "volume_error")
+POOLED = {"dice": 1, "iou": 1, "precision": 1, "recall": 1, "volume_error": -1}
+"""With the sign that makes more better."""
 WORST_CASES = 5
 # So few may be an organ and what lies within it, which only some cases have.
 _FEW_CLASSES = 5
 
 Samples = dict[str, dict[int, float]]
 """A value for each trial's number, by the label of its row."""
-
-
-def cells_of(row: Row, trial: Trial) -> Floats:
-    """A failed trial gives no class to any pixel."""
-    if trial.failure is None:
-        return trial.confusion
-    return np.array([(label, np.nan, size) for label, size in row.facts.sizes]).reshape(-1, 3)
 
 
 def class_samples(rows: Iterable[Row], score: MetricRecord) -> dict[int, Samples]:
@@ -87,12 +85,34 @@ class ByClass:
     """One method. `scores` are those that have a value for each class, the leading one first."""
 
     def __init__(
-        self, rows: Sequence[Row], scores: dict[str, MetricRecord], names: dict[int, str]
+        self,
+        rows: Sequence[Row],
+        sets: Sequence[TrialSet],
+        scores: dict[str, MetricRecord],
+        names: dict[int, str],
     ) -> None:
-        self._rows, self._scores, self._names = rows, scores, names
+        self._rows, self._sets, self._scores, self._names = rows, sets, scores, names
         self._images = {row.label: row.image for row in rows}
-        self._cells = [cells_of(row, trial) for row in rows for trial in row.records]
-        self.confusion = Counts.of_trials(self._cells)
+        self._cells = [cells_of(row.facts, trial) for row in rows for trial in row.records]
+        self.has_one_matching = all(trial_set.has("counts") for trial_set in sets)
+        """If not, as in a run of SIGT 0.2, what is pooled has each image's own."""
+        cells = (trial_set.confusion(with_repeats=False) for trial_set in sets)
+        self.confusion = Counts.of_trials(cells)
+
+    @cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        """Each set's accuracy, and `POOLED` as sets x scores x the labels of `confusion`."""
+        labels = self.confusion.labels
+        accuracies, shares = [], np.full((len(self._sets), len(POOLED), len(labels)), np.nan)
+        for of_set, trial_set in zip(shares, self._sets, strict=True):
+            counts = Counts.of_trials([trial_set.confusion()])
+            overlap, lost = counts.overlap, rows_of(trial_set.cases, "failed", 4)[:, 3].sum()
+            accuracies.append(100 * overlap.right.sum() / max(overlap.belong.sum(), 1))
+            is_listed = np.isin(counts.labels, labels)
+            for values, (name, sign) in zip(of_set, POOLED.items(), strict=True):
+                worst = at_worst(attrgetter(name), overlap, lost, sign)
+                values[np.isin(labels, counts.labels)] = worst[is_listed]
+        return np.array(accuracies), shares
 
     @cached_property
     def rows(self) -> list[ClassRow]:
@@ -101,10 +121,12 @@ class ByClass:
             true, given = map(set, cells[:, :2].T.tolist())
             sides.update((n, n in true, n in given) for n in true | given if not math.isnan(n))
         samples = {text: class_samples(self._rows, score) for text, score in self._scores.items()}
-        overlap, rows = self.confusion.overlap, []
-        by_label = np.transpose([getattr(overlap, name) for name in POOLED]).tolist()
-        for label, shares in zip(self.confusion.labels, by_label, strict=True):
-            pooled = dict(zip(POOLED, shares, strict=True))
+        means = class_means(self._shares[1].T).tolist()
+        by_label, rows = dict(zip(self.confusion.labels, means, strict=True)), []
+        # An image's own matching may have invented a class that the set's has not.
+        worst = [float(sign < 0) for sign in POOLED.values()]
+        for label in sorted({*by_label, *(int(label) for label, _, _ in sides)}):
+            pooled = dict(zip(POOLED, by_label.get(label, worst), strict=True))
             missed, invented = sides[label, True, False], sides[label, False, True]
             counts = sides[label, True, True] + missed + invented, missed, invented
             metrics = {
@@ -130,10 +152,10 @@ class ByClass:
     @property
     def pooled(self) -> dict[str, float | None]:
         """The accuracy, and the means over the classes but for the background."""
-        overlap, background = self.confusion.overlap, self._rows[0].facts.background
-        classes = [row.pooled for row in self.rows if row.label not in background]
-        means = {name: fmean(c[name] for c in classes) if classes else None for name in POOLED}
-        accuracy = float(100 * overlap.right.sum() / overlap.belong.sum())
+        (accuracies, shares), background = self._shares, self._rows[0].facts.background
+        by_set = class_means(shares[..., ~np.isin(self.confusion.labels, background)])
+        means = dict(zip(POOLED, map(defined, class_means(by_set.T).tolist()), strict=True))
+        accuracy = float(accuracies.mean())
         return {"accuracy": accuracy if self._rows[0].facts.baseline else None, **means}
 
     @cached_property
@@ -150,11 +172,16 @@ class ByClass:
 
 
 def by_class(
-    rows: Sequence[Row], scores: dict[str, MetricRecord], names: dict[int, str]
+    experiment: Experiment,
+    rows: Sequence[Row],
+    scores: dict[str, MetricRecord],
+    names: dict[int, str],
 ) -> dict[str, ByClass]:
     """For each method that has classes, and not too many to list."""
     methods = group(rows, "clusterer").items()
-    tables = {text: ByClass(method_rows, scores, names) for text, method_rows in methods}
+    tables = {
+        text: ByClass(some, sets_of(experiment, some), scores, names) for text, some in methods
+    }
     return {t: c for t, c in tables.items() if 0 < len(c.confusion.labels) <= MAX_LISTED_CLASSES}
 
 
@@ -237,7 +264,7 @@ def class_checks(rows: Iterable[Row], *, share_classes: bool) -> ClassChecks:
 
 def _by_trial(row: Row) -> tuple[list[int], Overlap]:
     """The labels, and counts of trials x labels: all at once, as there may be a million trials."""
-    parts = [cells_of(row, trial) for trial in row.records]
+    parts = [cells_of(row.facts, trial) for trial in row.records]
     cells = np.concatenate([np.empty((0, 3)), *parts])
     labels = Counts.of_trials([cells]).labels
     shape = len(parts), len(labels)

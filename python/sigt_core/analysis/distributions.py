@@ -30,6 +30,11 @@ def student_quantile(degrees: int) -> float:
     return math.sqrt(degrees) * math.tan(low)
 
 
+def student_tail(t: float, degrees: int) -> float:
+    """Both tails."""
+    return max(1 - _within(math.atan(abs(t) / math.sqrt(degrees)), degrees), 0)
+
+
 def _within(angle: float, degrees: int) -> float:
     """The chance that |t| is under sqrt(degrees) tan(angle): a finite series in the cosine."""
     is_odd, cosine = degrees % 2, math.cos(angle)

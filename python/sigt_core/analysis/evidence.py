@@ -21,7 +21,8 @@ def measurements(plan: Plan, rows: Sequence[Row], score: MetricRecord) -> Iterat
                 continue
             as_numbered = row.accuracy_as_numbered if plan.is_match_assumed else None
             gap = _gap(row, most_trials)
-            yield Measurement(method, label, score, row.mean_or_worst, gap, as_numbered)
+            value = None if score.is_pooled and not row.pooled else row.mean_or_worst
+            yield Measurement(method, label, score, value, gap, as_numbered)
 
 
 def _gap(row: Row, most_trials: int) -> str | None:
@@ -31,6 +32,10 @@ def _gap(row: Row, most_trials: int) -> str | None:
         return "it failed"
     if row.trials < most_trials:
         return f"it has fewer than its usual {most_trials} results"
+    if row.score.is_pooled:
+        # A case needs no value of its own to add its counts.
+        is_withheld = any(row.score.key in trial.withheld for trial in row.records)
+        return undefined_cause(row.score) if is_withheld else None
     if not all(trial.has_score(row.score, row.facts.background) for trial in row.records):
         return undefined_cause(row.score)
     return None

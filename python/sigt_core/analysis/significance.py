@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from sigt_core.analysis.pooled import Pooled
 from sigt_core.analysis.rank_tests import friedman, holm, ranks, signed_rank
 from sigt_core.analysis.summary import Row, by_images, group
 from sigt_core.kernels.arrays import Floats
@@ -87,20 +88,27 @@ def _method_pairs(items: Mapping[str, T], control: str | None) -> Iterable[tuple
 
 
 def compare_on_images(
-    by_label: Mapping[str, Sequence[Row]], control: str | None, *, is_one_family: bool
+    by_label: Mapping[str, Sequence[Row]],
+    control: str | None,
+    pooled: Pooled | None = None,
+    *,
+    is_one_family: bool,
 ) -> dict[str, list[Pair]]:
     """Trials with the same number had the same seed, and are paired."""
-    tests = {label: _on_image(rows, control) for label, rows in by_label.items()}
+    tests = {label: _on_image(rows, control, pooled) for label, rows in by_label.items()}
     families = [[p for pairs in tests.values() for p in pairs]] if is_one_family else tests.values()
     for family in families:
         _apply_holm(family, is_allowed=True)
     return tests
 
 
-def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
+def _on_image(rows: Sequence[Row], control: str | None, pooled: Pooled | None) -> list[Pair]:
     named, pairs = {row.clusterer: row for row in rows if row.values and not row.skipped}, []
     for names in _method_pairs(named, control):
         a, b = (named[name] for name in names)
+        if pooled and a.pooled:
+            pairs.append(_test_sets(pooled, [a], [b], a.unit))
+            continue
         if a.is_on_points:
             pairs.append(_test_pair({name: named[name].by_point for name in names}, 1, "points"))
             if a.metric != ACCURACY:
@@ -114,16 +122,23 @@ def _on_image(rows: Sequence[Row], control: str | None) -> list[Pair]:
     return pairs
 
 
-def compare_across(rows: Sequence[Row], control: str | None) -> Ranking:
+def compare_across(
+    rows: Sequence[Row], control: str | None, pooled: Pooled | None = None
+) -> Ranking:
     methods = group(rows, "clusterer")
     scored = [name for name in methods if any(row.values for row in methods[name])]
     remarks = [f"{m} has no result, and is not ranked." for m in methods if m not in scored]
-    by_label = group((row for row in rows if row.values), "label")
+    # An image that lacks a score's classes has no value of its own, yet is part of the set.
+    counted = (r for r in rows if r.clusterer in scored and (r.records if pooled else r.values))
+    by_label = group(counted, "label")
     complete = {label: by_label[label] for label in by_label if len(by_label[label]) == len(scored)}
     if lacking := len({row.image for row in rows if row.label not in complete}):
         remarks.append(f"{lacking} image(s) lack some method's result, and are not ranked there.")
     if not complete:
         return Ranking(0, {}, remarks=remarks)
+    if pooled:
+        shared = {name: [r for r in methods[name] if r.label in complete] for name in scored}
+        return _rank_sets(pooled, shared, control, remarks)
     table = _rank_table(complete.values(), scored)
     mean_ranks = sorted(zip(scored, table.mean(axis=0).tolist(), strict=True), key=lambda r: r[1])
     ranking = Ranking(len(table), dict(mean_ranks), remarks=remarks)
@@ -143,6 +158,42 @@ def compare_across(rows: Sequence[Row], control: str | None) -> Ranking:
     if weak := lack_of_power(len(table), "images", len(ranking.pairs), has_control=bool(control)):
         remarks.append(weak)
     return ranking
+
+
+def _rank_sets(
+    pooled: Pooled, methods: Mapping[str, Sequence[Row]], control: str | None, remarks: list[str]
+) -> Ranking:
+    """A set gives each method one figure, and so one place."""
+    rows = next(iter(methods.values()))
+    figures = (pooled.figure(method_rows).value for method_rows in methods.values())
+    losses = [math.inf if v is None else round(-rows[0].score.sign * v, 10) for v in figures]
+    places = zip(methods, ranks(np.array(losses)).tolist(), strict=True)
+    ranking = Ranking(len(group(rows, "image")), dict(sorted(places, key=lambda r: r[1])))
+    ranking.pairs = [
+        _test_sets(pooled, methods[first], methods[second], "images")
+        for first, second in _method_pairs(ranking.mean_ranks, control)
+    ]
+    _apply_holm(ranking.pairs, is_allowed=True)
+    weak = lack_of_power(ranking.images, "images", len(ranking.pairs), has_control=bool(control))
+    ranking.remarks = [*remarks, *filter(None, [weak])]
+    return ranking
+
+
+def _test_sets(pooled: Pooled, first: Sequence[Row], second: Sequence[Row], unit: str) -> Pair:
+    a, b = (pooled.figure(rows).value for rows in (first, second))
+    if a is None or b is None:
+        return Pair(first[0].clusterer, second[0].clusterer, 0, verdict="no results to compare")
+    test = pooled.test(first, second, a - b)
+    if first[0].score.sign * (a - b) < 0:
+        first, second, a, b = second, first, b, a
+    pair = Pair(first[0].clusterer, second[0].clusterer, test.images, round(a - b, 10))
+    if test.images and not test.differing:
+        pair.verdict = "identical"
+    elif 0 < test.differing < fewest_pairs(1):
+        pair.verdict = f"they differ on {test.differing} of {test.images} {unit}: too few to test"
+    else:
+        pair.p, pair.verdict = test.p, "they cannot be tested on these results"
+    return pair
 
 
 def _rank_table(by_label: Iterable[Sequence[Row]], names: list[str]) -> Floats:

@@ -14,7 +14,7 @@ from sigt_core.analysis.distributions import student_quantile
 from sigt_core.scoring.estimates import wilson
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.experiment import Experiment
-from sigt_core.store.records import Facts, MethodRecord, Trial, image_label
+from sigt_core.store.records import Facts, Figure, MethodRecord, Trial, image_label
 from sigt_core.support.defaults import ACCURACY
 
 INTERVALS = ("t", "normal")
@@ -52,6 +52,8 @@ class Summary:
     """The median time of a trial."""
     mean_finished: float | None
     """Of the trials that did not fail."""
+    pooled: Figure | None = field(default=None, kw_only=True)
+    """For a score of a set, this is the figure, and `values` are only the cases' own."""
 
     @property
     def metric(self) -> str:
@@ -60,6 +62,8 @@ class Summary:
     @cached_property
     def mean_or_worst(self) -> float | None:
         """As `mean`, but there is one even if every trial failed, and it may be infinite."""
+        if pooled := self.pooled:
+            return self.score.worst if pooled.value is None and pooled.has_failed else pooled.value
         return _average(self.values)
 
     @property
@@ -72,15 +76,20 @@ class Summary:
 
     @cached_property
     def sd(self) -> float | None:
-        if (mean := self.mean) is None or len(self.values) < 2:
+        if (mean := self.mean) is None or len(self.values) < 2 or self.pooled:
             return None
         return math.sqrt(math.fsum((v - mean) ** 2 for v in self.values) / (len(self.values) - 1))
 
     @property
     def ci(self) -> tuple[float, float] | None:
+        if self.pooled and self.mean is not None:
+            return self.pooled.ci
         if self.mean is None or self.sd is None:
             return None
         return interval_of(self.mean, self.sd, len(self.values), self.interval, self.score.range)
+
+    def pool(self, figure: Figure) -> None:
+        self.pooled, self.mean_finished = figure, figure.finished
 
     def spread(self) -> dict[str, object]:
         return {"mean": self.mean, "sd": self.sd, "ci": self.ci}

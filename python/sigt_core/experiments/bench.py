@@ -183,8 +183,9 @@ def bench(
         Those four as a dict. A row of a list may say otherwise.
     metric : str, callable, Metric or a list of them, optional
         The scores, such as `"dice"`. The first one ranks.
-    match : {"optimal", "none", "majority"}, optional
-        How clusters meet classes: one to one, as they are numbered, or many to one.
+    match : {"optimal", "joint", "none", "majority"}, optional
+        How clusters meet classes: one to one in each image or in the whole set, as they are
+        numbered, or many to one. `"joint"` runs each trial twice.
     ignore : int, str or a sequence of them, optional
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     background : int, str or a sequence of them, optional

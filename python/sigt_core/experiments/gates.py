@@ -9,7 +9,7 @@ from sigt_core.analysis.evidence import measurements
 from sigt_core.analysis.regression import regressions
 from sigt_core.analysis.summary import Row, group
 from sigt_core.experiments.options import GateOptions
-from sigt_core.plugins.registry import registry
+from sigt_core.experiments.stored_scores import add_score, installed
 from sigt_core.scoring.gate import Change, Gate, Limit, finite_number, gaps_in, judge, limits_of
 from sigt_core.scoring.metrics import MetricsLike
 from sigt_core.store.experiment import Experiment
@@ -48,8 +48,7 @@ class ExperimentGate:
         if metric is not None or self._old is None:
             return metric
         for key in self._old.plan.asked.values():
-            # A run folder is data, and must not choose a file of code to run.
-            if ".py" in key.lower() or key.partition(":")[0] not in registry().installed("score"):
+            if installed(key) is None:
                 raise OptionError(
                     f"{self._name} was scored by {key}; name the scores to check, with --metric"
                 )
@@ -67,6 +66,8 @@ class ExperimentGate:
         if self._old:
             self._tolerances = _tolerances(plan, keys, self._tolerance)
             with about(self._name):
+                for key in keys:
+                    add_score(self._old, key)
                 baseline.check_plans(self._old, plan, keys)
             asked.append(f"against {self._name} {self._tolerances}")
         return "; ".join(asked)
@@ -95,15 +96,17 @@ class ExperimentGate:
             return None
         baseline.check_finished(results.experiment)
         views = {key: results.on(key) for key in keys}
-        measured = [m for v in views.values() for m in measurements(v.plan, v.rows, v.score)]
+        measured = [m for view in views.values() for m in view._measurements()]
         if self._old is None:
             return judge(measured, self._limits)
         methods = baseline.counterparts(self._old.plan, results.plan)
         lacking = {gap.clusterer for gap in gaps_in(measured)}
         with about(self._name):
             baseline.check_images(self._old, results.experiment)
-            before = [self._old_rows(self._old, key, methods) for key in self._tolerances]
-            after = [group(views[key].rows, "clusterer") for key in self._tolerances]
+            before = [
+                self._old_rows(type(results)(self._old, key), methods) for key in self._tolerances
+            ]
+            after = [views[key]._gated_rows() for key in self._tolerances]
             changes: list[Change] = []
             for name, old_name in methods.items():
                 if name not in lacking:
@@ -118,17 +121,17 @@ class ExperimentGate:
         return gate
 
     @staticmethod
-    def _old_rows(old: Experiment, key: str, methods: Mapping[str, str]) -> dict[str, list[Row]]:
+    def _old_rows(view: Analysis, methods: Mapping[str, str]) -> dict[str, list[Row]]:
         """Refuses a baseline with gaps, which would lower the bar. Unpaired maps are no gaps."""
-        view, unpaired = Analysis(old, key), {p.label for p in old.plan.parts if not p.is_asked}
+        unpaired = {part.label for part in view.plan.parts if not part.is_asked}
         rows = [row for row in view.rows if row.label not in unpaired]
-        for gap in gaps_in(measurements(old.plan, rows, view.score)):
+        for gap in gaps_in(measurements(view.plan, rows, view.score)):
             if gap.clusterer in methods.values():
                 raise DataError(
                     f"{gap.clusterer} on {gap.images[0]}: {gap.cause} there, and a baseline must "
                     "be whole; make that run again"
                 )
-        return group(rows, "clusterer")
+        return view._gated_rows() if view.score.is_pooled else group(rows, "clusterer")
 
 
 def _baseline(against: PathLike | Analysis, itself: tuple[Path, int | None] | None) -> Experiment:

@@ -10,11 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from sigt_core.analysis.analysis import Analysis
 from sigt_core.experiments.gates import ExperimentGate
 from sigt_core.experiments.options import CompareOptions
 from sigt_core.experiments.results import REPORT, Results
-from sigt_core.experiments.run import new_plan, open_store
+from sigt_core.experiments.run import new_plan, open_store, results_of, set_matchings
 from sigt_core.experiments.scores import choose_scores
 from sigt_core.images.formats import is_raw, read_raster
 from sigt_core.images.formats.raw import RawLayout, not_raw
@@ -31,6 +30,7 @@ from sigt_core.plugins.guard import runs_in_process
 from sigt_core.scoring.legend import Legend
 from sigt_core.scoring.legend_record import legend_rows
 from sigt_core.scoring.legend_rules import with_references, with_results
+from sigt_core.scoring.pooling import is_matched_anew, is_matched_so
 from sigt_core.scoring.rules import LabelSet, map_rules
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
@@ -67,8 +67,9 @@ def compare_pairs(
         them.
     ignore : int, str or a sequence of them, optional
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
-    match : {"optimal", "none", "majority"}, optional
-        How clusters meet classes: one to one (the default), as they are numbered, or many to one.
+    match : {"optimal", "joint", "none", "majority"}, optional
+        How clusters meet classes: one to one in each image (the default) or in the whole set, as
+        they are numbered, or many to one.
     **options
         The keywords of `compare`, but for `diff`, `force` and those for points. The first `metric`
         ranks, and `fail_under` and `limit` are as for `bench`.
@@ -121,9 +122,10 @@ def compare_pairs(
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     with open_store(plan, output, reuse=False) as store:
         experiment = _score_all(plan, rows, maps, Runner.of(options))
+        experiment.metrics = {named.key: named for named in scores.metrics}
         if output is not None:
             experiment = _stored(experiment, store)
-        scored = Results(experiment)
+        scored = results_of(experiment, scores, store)
         gate.judge_and_save(scored, store)
         if output is not None:
             scored.export(output, force=True)
@@ -216,8 +218,23 @@ def _score_all(plan: Plan, rows: Rows, maps: StoredMaps, runner: Runner) -> Expe
     _note_renumbering(scored, maps.legends)
     if maps.legends:
         _note_legends(plan, maps)
-    trials = [row.trial for row in scored]
-    return Experiment(plan, facts, trials, kept_map=_pictures(rows, maps, plan))
+    experiment = Experiment(plan, facts, [row.trial for row in scored])
+    if not plan.has_regions and any(is_matched_anew(s, plan.match) for s in plan.metrics):
+        maps = replace(maps, matchings=set_matchings(experiment))
+        _match_anew(experiment.trials, rows, maps, runner)
+    experiment.kept_map = _pictures(rows, maps, plan)
+    return experiment
+
+
+def _match_anew(trials: list[Trial], rows: Rows, maps: StoredMaps, runner: Runner) -> None:
+    """Reads again the pairs whose own matching is not their set's."""
+    again = [
+        place
+        for place, trial in enumerate(trials)
+        if trial.is_finished and not is_matched_so(trial.case, maps.matching_of(trial) or {})
+    ]
+    for place, row in zip(again, _score([rows[n] for n in again], maps, runner), strict=True):
+        row.trial.as_numbered, trials[place] = trials[place].as_numbered, row.trial
 
 
 def _score(rows: Rows, maps: StoredMaps, runner: Runner) -> list[Scored]:
@@ -299,7 +316,7 @@ def _note_legends(plan: Plan, maps: StoredMaps) -> None:
     for place, named in enumerate(maps.metrics):
         named.check_legend(legend)
         plan.metrics[place] = named.record(legend)
-    plan.class_names = legend.names
+    plan.class_names, plan.ignore = legend.names, legend.ignore
     plan.legend = legend_rows(maps.legends, with_results=plan.match == "none")
     if legend.is_colours:
         plan.colour_labels = sorted({n for other in maps.legends.values() for n in other.titles})
@@ -313,16 +330,15 @@ def _pictures(rows: Rows, maps: StoredMaps, plan: Plan) -> Callable[[Trial], Kep
         pair, label = pairs[trial.image, trial.clusterer, trial.trial], None
         if leading := next(iter(plan.class_scores(plan.asked).values()), None):
             label = trial.worst_class(leading)
-        return maps.picture(pair, label) if trial.is_finished else None
+        return maps.picture(pair, trial, label) if trial.is_finished else None
 
     return picture
 
 
 def _stored(experiment: Experiment, store: Store) -> Experiment:
     plan, outcomes = experiment.plan, defaultdict[tuple[str, str], list[Outcome]](list)
-    worst = {
-        id(case.trial) for method in Analysis(experiment).by_class.values() for case in method.worst
-    }
+    methods = Results(experiment).by_class.values()
+    worst = {id(case.trial) for method in methods for case in method.worst}
     for trial in experiment.trials:
         kept = experiment.kept_map(trial) if id(trial) in worst else None
         outcomes[trial.image, trial.clusterer].append(Outcome(trial, kept))

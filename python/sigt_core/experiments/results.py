@@ -10,11 +10,14 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import INTERVALS, Row, interval_of
 from sigt_core.experiments.gates import ExperimentGate
 from sigt_core.experiments.options import GateOptions
+from sigt_core.experiments.stored_scores import add_score, formula_of
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.outline import printout
 from sigt_core.reports.text import plain
 from sigt_core.scoring.legend import ClassesLike
 from sigt_core.scoring.metrics import MetricLike, as_metric
+from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.sets import Formula
 from sigt_core.scoring.stated_legend import new_names
 from sigt_core.store.records import image_label
 from sigt_core.support.defaults import ACCURACY
@@ -62,6 +65,12 @@ class Results(Analysis):
     """How many trials came from the run folder instead of being run."""
     report_path: Path | None = None
     """The report that the call wrote, if any."""
+
+    def _stored_score(self, text: str) -> MetricRecord:
+        return super()._stored_score(add_score(self.experiment, text))
+
+    def _formula(self) -> Formula | None:
+        return formula_of(self.experiment, self.score)
 
     def __getitem__(self, key: tuple[str, str] | tuple[str, int, str]) -> Row:
         """The row of (image, method) or, with several K, of (image, K, method)."""
@@ -188,8 +197,11 @@ def load_run(
     stored = reader.experiment(experiment)
     stored.plan.class_names = new_names(classes, stored.plan.legend) or stored.plan.class_names
     results = Results(stored, metric, interval, control)
+    if limit := gate.get("limit"):
+        gate["limit"] = {add_score(stored, text): value for text, value in limit.items()}
     asked = ExperimentGate(gate, (reader.path, stored.number))
     checked = [*results.scores, *(asked.baseline_scores() if metric is None else ())]
+    checked = [add_score(stored, text) for text in checked]
     with about(folder):
         asked.prepare(stored.plan, checked, are_named=True)
         verdict = asked.judge(results)

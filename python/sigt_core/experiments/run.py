@@ -1,30 +1,37 @@
 """Takes an experiment from its images and methods to its results."""
 
 import platform
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from sigt_core.analysis.analysis import find_control
-from sigt_core.analysis.summary import INTERVALS
+from sigt_core.analysis.classes import in_common_labels
+from sigt_core.analysis.sets import matchings_of
+from sigt_core.analysis.summary import INTERVALS, summarize
 from sigt_core.experiments.drawer import start_drawer
 from sigt_core.experiments.gates import ExperimentGate
 from sigt_core.experiments.options import ExperimentOptions
 from sigt_core.experiments.results import REPORT, Results
 from sigt_core.experiments.scores import Scores, choose_scores
+from sigt_core.experiments.stored_scores import keep_figures
 from sigt_core.kernels.build import __version__
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.rules import Rules
 from sigt_core.libraries.shared_classes import with_shared_classes
 from sigt_core.scoring.legend import ClassesLike, Legend
 from sigt_core.scoring.legend_record import legend_rows
+from sigt_core.scoring.pooling import is_matched_anew
+from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
-from sigt_core.store.records import Part, Plan, Sweep
-from sigt_core.support.errors import OptionError, check_keywords, one_of
+from sigt_core.store.records import Matchings, Part, Plan, Sweep
+from sigt_core.support.errors import LegendError, OptionError, check_keywords, one_of
 from sigt_core.support.files import PathLike
 from sigt_core.trials.execute import Execution, Task
 from sigt_core.trials.method import Method, SearchOptions
@@ -76,6 +83,7 @@ def new_plan(
     plan.interval = one_of("interval", options.get("interval") or "t", INTERVALS)
     plan.control = find_control(plan, options.get("control"))
     plan.class_names, plan.has_regions = legend.names, bool(legend.regions)
+    plan.ignore = legend.ignore
     return plan
 
 
@@ -119,12 +127,14 @@ def run_experiment(
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
     sources = {item.source: item.source for item in series}
-    if any(record.is_per_class or record.label is not None for record in scores.records):
+    if plan.match == "joint" or any(s.may_be_absent or s.is_pooled for s in scores.records):
         sources = with_shared_classes(list(sources), rules.legend, scores.metrics)
     tasks = [
         Task(sources[item.source], item.k, [works[m] for m in item.methods]) for item in series
     ]
     runner = Runner.of(options)
+    if not plan.has_regions and any(is_matched_anew(s, plan.match) for s in plan.metrics):
+        tasks = _under_one_matching(plan, tasks, runner)
     has_report = output is not None and options.get("report", True)
     with (
         open_store(plan, output, reuse=reuse) as store,
@@ -133,7 +143,7 @@ def run_experiment(
         with nullcontext(pool) if pool else runner.start(drawing.busy_cores) as running:
             execution = Execution(plan, store, runner, running)
             execution.run(tasks)
-        results = Results(store.finish())
+        results = results_of(store.finish(), scores, store)
         results.reused = execution.reused
         if not results.trials:
             reasons = (f"{row.clusterer}: {row.skipped}" for row in results.rows[:3])
@@ -145,6 +155,42 @@ def run_experiment(
             export(results, Path(output), maps=False, force=True, draw=drawing.draw)
             results.report_path = Path(output, REPORT)
     return results
+
+
+def results_of(experiment: Experiment, scores: Scores, store: Store) -> Results:
+    experiment.metrics = {named.key: named for named in scores.metrics}
+    results = Results(experiment)
+    keep_figures(results, store)
+    return results
+
+
+def set_matchings(experiment: Experiment) -> Matchings:
+    plan = experiment.plan
+    rows = summarize(experiment, plan.metrics[0], "t")
+    if not (plan.of_maps or plan.legend) and in_common_labels(rows)[0] != rows:
+        raise LegendError(
+            "one matching needs one label for each class, and the references give a class "
+            "different ones; name the classes with --classes"
+        )
+    return matchings_of(experiment, rows)
+
+
+def _under_one_matching(plan: Plan, tasks: Sequence[Task], runner: Runner) -> list[Task]:
+    """Runs each trial once for its counts, as no map is kept until its set's matching is known."""
+    store = Store(plan)
+    with runner.start() as pool:
+        Execution(plan, store, runner, pool).run(tasks)
+    by_method = defaultdict[str, dict[Any, Mapping[int, int]]](dict)
+    for place, matching in set_matchings(store.finish()).items():
+        by_method[place[2]][place] = matching
+    # A stored trial is the same trial only under the same matching.
+    digests = {m: sha256(repr(sorted(v.items(), key=repr)).encode()) for m, v in by_method.items()}
+    for method in {id(m): m for part in plan.parts for m in part.methods}.values():
+        if method.key and method.text in digests:
+            method.key += digests[method.text].hexdigest()
+    works = {work for task in tasks for work in task.works}
+    matched = {work: replace(work, matchings=by_method[work.method.text]) for work in works}
+    return [replace(task, works=[matched[work] for work in task.works]) for task in tasks]
 
 
 def _parts(

@@ -243,7 +243,9 @@ def as_list(scores: MetricsLike) -> list[MetricLike]:
 def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
     listed = as_list(scores)
     metrics = {named.key: named for named in map(as_metric, listed)}
-    if not metrics or len(metrics) < len({score for score in listed if not isinstance(score, str)}):
+    if not metrics or len(metrics) < len(
+        {id(score) for score in listed if not isinstance(score, str)}
+    ):
         raise OptionError("name at least one score, and give functions different names")
     return list(metrics.values())
 

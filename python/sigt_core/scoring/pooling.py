@@ -21,7 +21,7 @@ Case = Mapping[str, Floats]
 - `counts`: a class, a cluster and their pixels.
 - `training`: the same for the half on which a majority matching is learnt.
 - `tallies KEY`: a class, and that score's tallies.
-- `matching`: a cluster, the class that it had in those tallies, and 1.
+- `matching`: a cluster, the class that it had when the case was scored, and 1.
 - `failed`: no labels, 1 if the set must take the worst value, and the pixels without a result.
 """
 
@@ -72,7 +72,7 @@ def in_classes(cells: Floats, matching: Mapping[int, int]) -> Floats:
 
 
 def is_matched_so(case: Case, matching: Mapping[int, int]) -> bool:
-    """Whether the case's tallies were taken under this matching."""
+    """Whether the case was scored under this matching."""
     rows = rows_of([case], "matching").tolist()
     return all(matching.get(n) == (label if label == label else None) for n, label, _ in rows)
 
@@ -112,10 +112,11 @@ class Sums:
         formula: "Formula",
         cases: Sequence[Case],
         groups: Sequence[int],
+        count: int,
         matching: Mapping[int, int],
     ) -> Self:
-        """`groups` has each case's, from 0."""
-        score, count = formula.score, max(groups, default=0) + 1
+        """`groups` has each case's, among `count`."""
+        score = formula.score
 
         def gathered(name: str, width: int) -> tuple[Floats, Array]:
             sizes = [len(case.get(name, ())) for case in cases]
@@ -155,6 +156,23 @@ class Sums:
         amounts[count:, np.searchsorted(labels, other.labels[:, 0])] = other.amounts
         failed = np.concatenate([self.failed, other.failed])
         return Sums(self.formula, {}, labels[:, None], amounts, failed)
+
+    def differing(self) -> Array:
+        """Of what `beside` gave: for each group, whether the two methods' sums differ."""
+        rows = np.column_stack([self.amounts.reshape(len(self.failed), -1), self.failed])
+        return np.asarray(np.not_equal(*np.split(rows, 2)).any(axis=1))
+
+    def rows(self) -> Floats:
+        """The sums of all the groups, as a case has them."""
+        return as_rows(self.labels, self.amounts.sum(axis=0))
+
+    def groups_with(self, classes: Iterable[int]) -> Array:
+        """How many groups have each class: in the reference, if that is known."""
+        amounts = (
+            self.amounts[..., 1:2] if self.formula.score.pooling == "overlap" else self.amounts
+        )
+        has = np.count_nonzero(amounts, axis=2)
+        return np.array([has[:, self.labels[:, 0] == label].any(axis=1).sum() for label in classes])
 
     @property
     def classes(self) -> list[int]:
@@ -198,6 +216,10 @@ class Sums:
 def summed(places: Array, amounts: Floats, count: int) -> Floats:
     """The rows of `amounts`, added up in `count` places."""
     return np.column_stack([np.bincount(places, column, count) for column in amounts.T])
+
+
+def as_rows(labels: Array, amounts: Floats) -> Floats:
+    return np.column_stack([np.where(labels == NO_LABEL, np.nan, labels), amounts])
 
 
 def defined_by_label(labels: Iterable[int], values: Floats) -> dict[int, float]:

@@ -22,6 +22,7 @@ from sigt_core.scoring.pooling import (
     Case,
     SetRules,
     Sums,
+    as_rows,
     defined_by_label,
     distinct,
     in_classes,
@@ -53,7 +54,8 @@ def case_of(score: Score, tallies: Mapping[str, Floats | None]) -> dict[str, Flo
     scores = score.each or (score,)
     if score._pairing.rules.match == "none" or score.regions is not None:
         return case | {"counts": np.concatenate([confusion_of(part) for part in scores])}
-    parts = [_before_matching(part, with_matching=bool(case)) for part in scores]
+    with_matching = bool(case) or score._pairing.rules.match == "joint"
+    parts = [_before_matching(part, with_matching=with_matching) for part in scores]
     return case | (parts[0] if len(parts) == 1 else {n: rows_of(parts, n) for n in parts[0]})
 
 
@@ -145,7 +147,7 @@ class SetCounts:
             rows, width = rows_of(cases, name), 1 if name.startswith("tallies ") else 2
             labels, places = distinct(rows[:, :width])
             amounts = summed(places, rows[:, width:], len(labels))
-            total[name] = np.column_stack([np.where(labels == NO_LABEL, np.nan, labels), amounts])
+            total[name] = as_rows(labels, amounts)
         self._sum, self._waiting, self._waiting_rows = total, [], 0
         return total
 
@@ -172,6 +174,6 @@ class SetCounts:
     def measure(self, named: NamedMetric, score: MetricRecord) -> tuple[float, dict[int, float]]:
         """The set's value, or NaN, and each class's. `score` is `named.record(legend)`."""
         formula = Formula(named, score, self.background)
-        sums = Sums.of(formula, [self._total()], [0], self.matching)
+        sums = Sums.of(formula, [self._total()], [0], 1, self.matching)
         (value,), (by_class,) = sums.values(np.ones((1, 1)))
         return float(value), defined_by_label(sums.classes, by_class)

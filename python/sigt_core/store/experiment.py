@@ -1,14 +1,17 @@
 """An experiment's data, whether it lies in memory or in a run folder."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sigt_core.kernels.arrays import Array, Mask, look_up
 from sigt_core.scoring.gate import Gate
 from sigt_core.store.records import Facts, KeptMap, Plan, Trial
+
+if TYPE_CHECKING:
+    from sigt_core.scoring.metrics import NamedMetric
 
 # Reports show this many images, and an experiment without a folder keeps maps for no more.
 GALLERY_SIZE = 24
@@ -52,6 +55,8 @@ class Experiment:
     gate: Gate | None = None
     number: int | None = None
     """In its run folder."""
+    metrics: dict[str, "NamedMetric"] = field(default_factory=dict)
+    """The scores' code by their keys, in the process that ran it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled, it keeps its scores but not its pictures."""

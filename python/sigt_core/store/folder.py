@@ -222,3 +222,8 @@ class FolderStore(Store):
     def save_gate(self, gate: Gate) -> None:
         self._write("UPDATE experiments SET gate = ? WHERE number = ?", to_json(gate), self._number)
         self.commit()
+
+    def save_figures(self, plan: Plan) -> None:
+        kept = msgspec.structs.replace(self._plan, figures=plan.figures, set_tests=plan.set_tests)
+        self._write("UPDATE experiments SET plan = ? WHERE number = ?", to_json(kept), self._number)
+        self.commit()

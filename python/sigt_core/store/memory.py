@@ -62,6 +62,9 @@ class Store:
     def save_gate(self, gate: Gate) -> None:
         """Nothing to save: the results in memory already hold the gate."""
 
+    def save_figures(self, plan: Plan) -> None:
+        """Nor here, as they hold the plan."""
+
     def finish(self) -> Experiment:
         pictures, maps = self._pictures, self._maps
         return Experiment(

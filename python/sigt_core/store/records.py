@@ -140,6 +140,39 @@ class Trial(Struct, omit_defaults=True):
         return self._array("evaluations").reshape(-1)
 
 
+Matchings = Mapping[tuple[str, int | None, str, int], Mapping[int, int]]
+"""The class of each cluster, by a trial's image, K, method and number."""
+
+
+class Figure(Struct):
+    """One method's score of a set: the mean over the trial numbers, each of which makes a set."""
+
+    value: float | None = None
+    finished: float | None = None
+    """Without the failed trials."""
+    ci: tuple[float, float] | None = None
+    has_failed: bool = False
+    sets: list[Trial] = []
+    """Each as if it were a trial on one image."""
+
+    @property
+    def tallies(self) -> dict[int | None, list[float]]:
+        """As `Trial.tallies`, summed over the images."""
+        means: dict[int | None, Floats] = {}
+        for trial in self.sets:
+            for label, row in trial.tallies(next(iter(trial.scores))).items():
+                means[label] = means.get(label, 0) + np.divide(row, len(self.sets))
+        return {label: row.tolist() for label, row in means.items()}
+
+
+class SetTest(Struct):
+    """Of two methods' scores of a set."""
+
+    images: int
+    differing: int
+    p: float | None = None
+
+
 class KeptMap(NamedTuple):
     labels: Array
     is_per_point: bool
@@ -275,6 +308,11 @@ class Plan(Struct):
     """Whether classes share values, so that there are only scores by class."""
     colour_labels: list[int] = []
     """The labels that are colours."""
+    ignore: tuple[int, ...] = ()
+    """The labels that are left out, and so are no class even where a result has them."""
+    figures: dict[str, Figure] = {}
+    set_tests: dict[str, SetTest] = {}
+    """Both are worked out from the trials. They are stored if that takes a user's code."""
 
     @property
     def class_titles(self) -> dict[int, str]:

@@ -23,7 +23,7 @@ from sigt_core.scoring.legend import Coding, Contents, Legend
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
-from sigt_core.store.records import Facts, KeptMap, Trial
+from sigt_core.store.records import Facts, KeptMap, Matchings, Trial
 from sigt_core.support.errors import DataError, LegendError, SigtError, about, printable
 from sigt_core.trials.measure import measure
 
@@ -57,6 +57,8 @@ class StoredMaps:
     """Where relative paths start, for a worker that runs somewhere else."""
     legends: Mapping[str, Legend] = field(default_factory=dict)
     """By method, once all the files are known. Until then each pair completes its own."""
+    matchings: Matchings = field(default_factory=dict)
+    """Those of the sets, once they are known, if pixels must be scored under them."""
 
     def _open(self, path: Path) -> Raster | Windows:
         large = open_windows(self.home / path, only_large=True)
@@ -70,6 +72,9 @@ class StoredMaps:
     def _rules(self, pair: StoredPair) -> MapRules:
         legend = self.legends.get(pair.method)
         return replace(self.rules, legend=legend) if legend else self.rules
+
+    def matching_of(self, trial: Trial) -> Mapping[int, int] | None:
+        return self.matchings.get((trial.image, None, trial.clusterer, trial.trial))
 
     def __call__(self, rows: Rows) -> list[Scored]:
         """A pair's arrays live until the next is read, or the allocator would give their pages
@@ -89,7 +94,7 @@ class StoredMaps:
                     rules = self._rules(pair)
                     reference = read(pair.reference)
                     score = compare_maps(reference, self._open(pair.result), rules)
-                    measure(trial, self.metrics, score, None)
+                    measure(trial, self.metrics, score, None, self.matching_of(trial))
                 trial.warnings, trial.as_numbered = tuple(score.notes), score.accuracy_as_numbered
                 facts = None if trial.image in described else _facts(score)
                 if (
@@ -126,7 +131,7 @@ class StoredMaps:
             return Scored(trial, _facts(score), score.legend.references)
         return Scored(trial, None, contents)
 
-    def picture(self, pair: StoredPair, label: int | None) -> KeptMap | None:
+    def picture(self, pair: StoredPair, trial: Trial, label: int | None) -> KeptMap | None:
         """The reference, the result, where they are scored, and where the result has a class: of
         a volume, the slice in which the most pixels of that class are wrong. `None` if the files
         are no longer what they were, or too large to hold.
@@ -137,6 +142,8 @@ class StoredMaps:
             score = compare_maps(source, self._open(pair.result), self._rules(pair))
         except SigtError:
             return None
+        if self.rules.match == "joint" and (matching := self.matching_of(trial)) is not None:
+            score = score.under(matching)
         if score.regions is not None:
             # Regions overlap, so only one can be painted.
             if label not in score.regions:

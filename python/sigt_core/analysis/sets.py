@@ -1,0 +1,119 @@
+"""Which trials make up a set: one method's with one number, on all the images at one K."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sigt_core.analysis.summary import Row, group
+from sigt_core.kernels.arrays import Floats
+from sigt_core.scoring.pooling import Case, SetRules, in_classes, rows_of
+from sigt_core.store.experiment import Experiment
+from sigt_core.store.records import Facts, Matchings, Trial, image_label
+
+
+class Member(NamedTuple):
+    image: str
+    """What is resampled. In a sweep, an image's number or a realisation's."""
+    trial: Trial
+    facts: Facts
+    is_repeat: bool = False
+    """Whether it is in another set too, as its image lacks a trial with this one's number."""
+
+
+def cells_of(facts: Facts, trial: Trial) -> Floats:
+    """Under the trial's own matching. A failed trial gives no class to any pixel."""
+    return trial.confusion if trial.failure is None else _all_missed(facts)
+
+
+def _all_missed(facts: Facts) -> Floats:
+    return np.array([(label, np.nan, size) for label, size in facts.sizes]).reshape(-1, 3)
+
+
+def failed_case(facts: Facts, *, takes_worst: bool = False) -> Case:
+    """A reference that has no pixel to score adds nothing."""
+    if not facts.compared:
+        return {}
+    failed = np.nan, np.nan, takes_worst or not facts.sizes, facts.compared * facts.references
+    return {"counts": _all_missed(facts) * (1, 1, facts.references), "failed": np.array([failed])}
+
+
+@dataclass(eq=False)
+class TrialSet:
+    name: str
+    number: int
+    members: list[Member]
+    rules: SetRules
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [self._case(trial, facts) for _, trial, facts, _ in self.members]
+
+    def _case(self, trial: Trial, facts: Facts) -> Case:
+        if trial.failure:
+            return failed_case(facts)
+        case = trial.case
+        if self.rules.match == "none" and "counts" not in case and "confusion" in trial.arrays:
+            case["counts"] = trial.confusion
+        return case
+
+    def has(self, name: str) -> bool:
+        """Whether each finished trial kept these rows, as those of SIGT 0.2 may not have."""
+        pairs = zip(self.members, self.cases, strict=True)
+        return all(name in case for member, case in pairs if member.trial.is_finished)
+
+    @cached_property
+    def matching(self) -> dict[int, int]:
+        return self.rules.matching(self.cases)
+
+    def confusion(self, *, with_repeats: bool = True) -> Floats:
+        """Its cells under its one matching or, if that is not known, under each trial's own."""
+        places = [
+            n for n, member in enumerate(self.members) if with_repeats or not member.is_repeat
+        ]
+        if not self.has("counts"):
+            members = (self.members[n] for n in places)
+            return rows_of(({"counts": cells_of(m.facts, m.trial)} for m in members), "counts")
+        cells = rows_of((self.cases[n] for n in places), "counts")
+        return cells if self.rules.match == "none" else in_classes(cells, self.matching)
+
+
+def sets_of(experiment: Experiment, rows: Iterable[Row]) -> list[TrialSet]:
+    """Of one method's rows. Each set has each image, however few trials that has."""
+    plan, sweep = experiment.plan, experiment.plan.sweep
+    images: dict[str, dict[str, dict[int, Member]]] = defaultdict(lambda: defaultdict(dict))
+    for row in (row for row in rows if row.facts.compared):
+        for trial in row.records:
+            name, image, number = image_label("the set", trial.k), row.image, trial.trial
+            facts = row.facts
+            if sweep:
+                place, number = divmod(trial.trial, sweep.trials_an_image or 1)
+                name, image = row.label, str(place)
+                facts = experiment.facts.get((row.label, trial.trial), facts)
+            images[name][image][number] = Member(image, trial, facts)
+    rules = SetRules("none" if plan.has_regions else plan.match, plan.ignore)
+    return [
+        TrialSet(name, number, [_member(trials, number) for trials in by_image.values()], rules)
+        for name, by_image in images.items()
+        for number in sorted({number for trials in by_image.values() for number in trials})
+    ]
+
+
+def _member(trials: dict[int, Member], number: int) -> Member:
+    if number in trials:
+        return trials[number]
+    return list(trials.values())[number % len(trials)]._replace(is_repeat=True)
+
+
+def matchings_of(experiment: Experiment, rows: Sequence[Row]) -> Matchings:
+    """That of each trial's set."""
+    return {
+        (trial.image, trial.k, trial.clusterer, trial.trial): trial_set.matching
+        for method_rows in group(rows, "clusterer").values()
+        for trial_set in sets_of(experiment, method_rows)
+        for _, trial, _, is_repeat in trial_set.members
+        if not is_repeat and trial_set.rules.match != "none"
+    }
