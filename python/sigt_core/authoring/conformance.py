@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from sigt_core import kernels
-from sigt_core.authoring import other_kinds
+from sigt_core.authoring import other_kinds, step_checks
 from sigt_core.authoring.other_kinds import Checks, require
 from sigt_core.clustering.features import Features
-from sigt_core.clustering.fitting import fit_clusterer
+from sigt_core.clustering.fitting import fit_clusterer, prepares
 from sigt_core.clustering.model import Model, model_of, with_clusterer
 from sigt_core.clustering.reading import Reading
 from sigt_core.images.image import as_image
@@ -21,7 +21,9 @@ from sigt_core.optimising.landscape import as_objective
 from sigt_core.optimising.search import as_optimizer
 from sigt_core.plugins.api import Fit, SpatialClusterer, SpectralClusterer
 from sigt_core.plugins.guard import guarded
-from sigt_core.plugins.resolve import ClustererLike, Runnable, kind_of, label_of, resolve
+from sigt_core.plugins.pipeline import split_stages
+from sigt_core.plugins.resolve import ClustererLike, Runnable, as_step, kind_of, label_of, resolve
+from sigt_core.plugins.tile import Tile
 from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.metrics import as_metric
 from sigt_core.segmenting.segment import segment
@@ -58,13 +60,13 @@ def check_plugin(
     exec: str | None = None,
     exec_output: str | None = None,
 ) -> list[Check]:
-    """Runs every check that applies to a clusterer, a score, an objective or an optimiser.
+    """Runs every check that applies to a clusterer, a step, a score, an objective or an optimiser.
 
     Parameters
     ----------
     plugin : str, callable or plugin
         A name with any options, `"FILE.py:FUNCTION"`, a function, a class or an instance.
-    kind : {"clusterer", "score", "objective", "optimizer"}, optional
+    kind : {"clusterer", "step", "score", "objective", "optimizer"}, optional
         Needed only for a name that several kinds have. A function's is told by its arguments.
     timeout : float, optional
         With it, each check runs in a worker and fails after so many seconds.
@@ -90,6 +92,8 @@ def check_plugin(
     runner = Runner(timeout=timeout)
     for program in with_programs([], exec, exec_output, timeout):
         plugin = program.last
+    if len(split_stages(plugin)) > 1:
+        raise OptionError(f"{label_of(plugin)}: check each step, and the clusterer, by itself")
     configure, checks_of_kind = _KINDS[one_of("kind", kind or kind_of(plugin), _KINDS)]
     plugin = configure(plugin)
     checks = []
@@ -100,7 +104,9 @@ def check_plugin(
             runner.call(partial(check, plugin), is_trusted=False)
             checks.append(Check(name, "passed"))
         except SigtError as error:
-            is_excused = name == _OPTIONAL or isinstance(error, UnsuitedError)
+            is_excused = name in (_OPTIONAL, step_checks.VOLUMES) or isinstance(
+                error, UnsuitedError
+            )
             checks.append(Check(name, "unsupported" if is_excused else "failed", str(error)))
     return checks
 
@@ -205,7 +211,10 @@ def _input_unchanged(method: Runnable) -> None:
             is_unchanged = all(map(np.array_equal, before, copies))
         else:
             image = as_image(pixels.copy())
-            answer = method.fit_image(image, 2, 0)
+            if prepares(method):
+                answer = method.prepare(Tile(image))(2, 0)
+            else:
+                answer = method.fit_image(image, 2, 0)
             reports_change = isinstance(answer, Fit) and answer.changed_input
             is_unchanged = np.array_equal(image.pixels, pixels) and not reports_change
     require(is_unchanged, "it changed its input; work on a copy")
@@ -288,6 +297,7 @@ _CLUSTERER_CHECKS: Checks = {
 }
 _KINDS: dict[str, tuple[Callable[[Any], object], Checks]] = {
     "clusterer": (resolve, _CLUSTERER_CHECKS),
+    "step": (as_step, step_checks.STEP_CHECKS),
     "score": (as_metric, other_kinds.SCORE_CHECKS),
     "objective": (as_objective, other_kinds.OBJECTIVE_CHECKS),
     "optimizer": (as_optimizer, other_kinds.OPTIMIZER_CHECKS),

@@ -76,7 +76,9 @@ def describe(entry: "Entry") -> dict[str, Any]:
     }
 
 
-_KINDS = click.Choice(["clusterer", "score", "objective", "optimizer"], case_sensitive=False)
+_KINDS = click.Choice(
+    ["clusterer", "step", "score", "objective", "optimizer"], case_sensitive=False
+)
 
 
 @plugins.command()
