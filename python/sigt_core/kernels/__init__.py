@@ -76,15 +76,11 @@ __all__ = [
     "optimal_centers",
     "random_centers",
     "random_swarm",
-<<<<<<< Updated upstream
+    "region_means",
     "resize",
     "sketch",
-    "smooth",
-=======
-    "region_means",
-    "sketch",
     "slic",
->>>>>>> Stashed changes
+    "smooth",
     "smooth_field",
     "smooth_reach",
     "spread_out_centers",
