@@ -41,6 +41,7 @@ class PeakSignalToNoise(sigt.Metric):
     needs_reference = False
 
     def measure(self, found: sigt.Segmentation) -> float:
+        found = found.without_steps
         points = found.points
         spreads = kernels.spreads(points, found.partition.labels, _class_means(found))
         error = spreads.squares.sum() / spreads.weights.sum() / points.bands
@@ -64,6 +65,7 @@ class StructuralSimilarity(sigt.Metric):
     needs_reference = False
 
     def measure(self, found: sigt.Segmentation) -> float:
+        found = found.without_steps
         image = found.image
         means = _class_means(found)
         # Row 0 is for masked pixels, whose NaN keeps their windows out.

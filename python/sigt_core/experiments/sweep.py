@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from inspect import signature
 from itertools import product
 from math import prod
+from operator import is_not
 from typing import Any, Unpack
 
 from sigt_core.experiments.bench import (
@@ -27,7 +28,9 @@ from sigt_core.libraries.library import LibraryLike, Source, library_title, open
 from sigt_core.libraries.rules import degraded, realise
 from sigt_core.optimising.search import Search, as_optimizer
 from sigt_core.plugins.options import Typed, build, fields_of, options_of, readings
-from sigt_core.plugins.resolve import label_of, name_and_options, resolve
+from sigt_core.plugins.pipeline import with_steps
+from sigt_core.plugins.resolve import Runnable, as_step, label_of, name_and_options, resolve
+from sigt_core.plugins.steps import Step
 from sigt_core.store.records import Sweep
 from sigt_core.support.defaults import MARGIN
 from sigt_core.support.errors import OptionError, about, unknown
@@ -202,25 +205,32 @@ def _in_optimizer(optimizer: Any, owner: str, option: str, value: Any, known: li
     return as_optimizer(optimizer, {str(spelt): value}) if is_meant else None
 
 
+def _in_stage(stage: Step | Runnable, owner: str, option: str, value: Any, known: list[str]) -> Any:
+    """With that option set if it is meant, and else as it is."""
+    inner = stage.optimizer if isinstance(stage, Search) else None
+    if inner and (changed := _in_optimizer(inner, owner, option, value, known)):
+        return resolve(stage, {"optimizer": changed})
+    name, has = ("", ["budget", "objective"]) if inner else name_and_options(stage)
+    spelt = {key.lower(): key for key in has}.get(option)
+    known += [f"{name}.{key}".lstrip(".") for key in has]
+    if not (spelt and owner in ("", name.lower())):
+        return stage
+    options = {spelt: value}
+    return as_step(stage, options) if isinstance(stage, Step) else resolve(stage, options)
+
+
 def _with_option(
     others: list[str], methods: list[Method], parameter: str, value: Any
 ) -> list[Method]:
-    """Sets "name.option" in the clusterers of that name, and "option" in all that have it."""
+    """Sets "name.option" in the steps and clusterers of that name, and "option" in any with it."""
     owner, _, option = parameter.rpartition(".")
     known, varied = list[str](), []
     for method in methods:
-        inner = method.clusterer.optimizer if isinstance(method.clusterer, Search) else None
-        if inner and (changed := _in_optimizer(inner, owner, option, value, known)):
-            varied.append(Method(method.text, resolve(method.clusterer, {"optimizer": changed})))
-            continue
-        name, has = ("", ["budget", "objective"]) if inner else name_and_options(method.clusterer)
-        spelt = {key.lower(): key for key in has}.get(option)
-        known += [f"{name}.{key}".lstrip(".") for key in has]
-        is_meant = spelt and owner in ("", name.lower())
+        stages = [*method.steps, method.last]
+        changed = [_in_stage(stage, owner, option, value, known) for stage in stages]
+        is_meant = any(map(is_not, changed, stages))
         varied.append(
-            Method(method.text, resolve(method.clusterer, {str(spelt): value}))
-            if is_meant
-            else method
+            Method(method.text, with_steps(changed[:-1], changed[-1])) if is_meant else method
         )
     if varied == methods:
         raise OptionError(

@@ -14,7 +14,8 @@ from sigt_core.optimising.problem import Problem
 from sigt_core.plugins.api import Fit, Goal, SpectralClusterer
 from sigt_core.plugins.functions import check_arguments
 from sigt_core.plugins.optimising import Optimizer
-from sigt_core.plugins.resolve import configure
+from sigt_core.plugins.pipeline import Pipeline, split_stages, with_steps
+from sigt_core.plugins.resolve import Runnable, as_step, configure
 from sigt_core.support.defaults import BUDGET
 from sigt_core.support.errors import OptionError
 from sigt_core.support.limits import MAX_BUDGET, whole_number
@@ -81,7 +82,7 @@ def as_optimizer(optimizer: OptimizerLike, options: dict[str, Any] | None = None
 
 def searches(
     optimizers: dict[str, OptimizerLike], objective: ObjectiveLike | None, budget: int | None
-) -> dict[str, Search]:
+) -> dict[str, Runnable | Pipeline]:
     """A clusterer for each optimiser, by label, all with the same objective and budget."""
     if not optimizers:
         if objective is not None or budget is not None:
@@ -93,7 +94,8 @@ def searches(
         raise OptionError("an optimiser needs something to optimise, such as --objective otsu")
     chosen = as_objective(objective)
     budget = whole_number("the budget", BUDGET if budget is None else budget, 1, MAX_BUDGET)
+    stages = {label: split_stages(optimizer) for label, optimizer in optimizers.items()}
     return {
-        label: Search(as_optimizer(optimizer), chosen, budget)
-        for label, optimizer in optimizers.items()
+        label: with_steps(list(map(as_step, steps)), Search(as_optimizer(last), chosen, budget))
+        for label, (*steps, last) in stages.items()
     }
