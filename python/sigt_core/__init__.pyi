@@ -10,6 +10,7 @@ from .experiments.bench import verify as verify
 from .experiments.compare import compare as compare
 from .experiments.generate import generate as generate
 from .experiments.pairs import compare_pairs as compare_pairs
+from .experiments.points import compare_points as compare_points
 from .experiments.results import Results as Results
 from .experiments.results import confidence_interval as confidence_interval
 from .experiments.results import list_experiments as list_experiments
@@ -47,7 +48,6 @@ from .plugins.scoring import Metric as Metric
 from .plugins.steps import Step as Step
 from .plugins.tile import Tile as Tile
 from .scoring.point_score import PointScore as PointScore
-from .scoring.point_score import compare_points as compare_points
 from .scoring.score import Score as Score
 from .segmenting.many import Segmented as Segmented
 from .segmenting.segment import fit as fit

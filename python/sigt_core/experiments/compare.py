@@ -116,7 +116,7 @@ def compare(
     byte_order : {"little", "big"}, optional
         Of raw files.
     output : path, optional
-        For many maps: a run folder for the figures and the report.
+        For many maps: a run folder for the figures and the report. For points: a report's folder.
     control : str, optional
         For many maps: the method that each other one is tested against.
     interval : {"t", "normal"}, optional
@@ -165,7 +165,8 @@ def compare(
             _refuse(of_one, "is for a single result")
             folders = cast("FoldersLike | None", result)
             return compare_pairs(pairs or first, folders, ignore=ignore, match=match, **options)
-        _refuse(_only(options, _OF_MANY), "is for --pairs or two folders, not for one map")
+        of_many = (name for name in _OF_MANY if name != "output" or not is_points(first))
+        _refuse(_only(options, of_many), "is for --pairs or two folders, not for one map")
         if isinstance(result, list | tuple) and any(map(is_path, result)):
             raise OptionError(f"{first} is no folder; several results need folders or --pairs")
         inputs = [first, *others, result, options.get("mask")]
@@ -173,12 +174,12 @@ def compare(
         layout = RawLayout(**_only(options, ("size", "bits", "byte_order")))
         read = Reader(layout, options.get("channel_axis", "auto"), has_raw=has_raw).labels
         if is_points(first):
-            from sigt_core.scoring.point_score import compare_points
+            from sigt_core.experiments.points import compare_points
 
             _refuse(_only(options, _OF_WHOLE_MAPS) | of_one, "needs a whole map as the reference")
             options["mask"] = read(options.get("mask"))
-            keywords = _only(options, PointOptions.__optional_keys__)
-            keywords |= {"stratified": stratified, "assume_random": assume_random}
+            keywords = _only(options, [*PointOptions.__optional_keys__, "output"])
+            keywords |= {"stratified": stratified, "assume_random": assume_random, "force": force}
             return compare_points(first, read(result), ignore, match, **keywords)
         *references, result, options["mask"] = map(read, inputs)
         reference = references if others else references[0]
