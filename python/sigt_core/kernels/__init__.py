@@ -19,6 +19,7 @@ from sigt_core.kernels.clustering import (
     squared_error,
     subset_errors,
 )
+from sigt_core.kernels.filter_bank import FilterBank
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
 from sigt_core.kernels.objects import ObjectMap, objects
@@ -45,6 +46,7 @@ from sigt_core.kernels.swarm import (
 __all__ = [
     "ClassFormula",
     "Covariance",
+    "FilterBank",
     "FlicmSteps",
     "KMeansSteps",
     "Mixture",
