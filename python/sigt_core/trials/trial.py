@@ -1,7 +1,7 @@
 """Runs trials, in this process or in a worker."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +21,7 @@ from sigt_core.plugins.guard import guarded, is_reproducible, runs_in_process, s
 from sigt_core.scoring.ground_truth import GroundTruth
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
-from sigt_core.store.records import KeptMap, Outcome, Trial
+from sigt_core.store.records import KeptMap, Matchings, Outcome, Trial
 from sigt_core.support.errors import (
     OptionError,
     SigtError,
@@ -50,6 +50,13 @@ class Work:
     best_by: MetricRecord
     base_seed: int
     hashes_maps: bool
+    matchings: Matchings | None = None
+    """Those of the trials' sets, if pixels must be scored under them."""
+
+    def matching_of(self, trial: Trial) -> Mapping[int, int] | None:
+        # A stored trial keeps its K only if the experiment has several.
+        known, rest = self.matchings or {}, (trial.clusterer, trial.trial)
+        return known.get((trial.image, trial.k, *rest), known.get((trial.image, None, *rest)))
 
     @cached_property
     def runs_in_process(self) -> bool:
@@ -62,7 +69,7 @@ class Work:
     @cached_property
     def scores_maps_alone(self) -> bool:
         """Whether the same map is sure to get the same scores."""
-        return all(
+        return self.matchings is None and all(
             is_reproducible(named.metric) and named.metric.needs_reference for named in self.metrics
         )
 
@@ -97,7 +104,7 @@ def run_trial(
 ) -> Outcome:
     """Fits the method and scores its map, which is kept if it beats `best_merit`."""
     trial = blank(entry.name, work.method.text, work.base_seed, number)
-    started = perf_counter()
+    trial.k, started = k, perf_counter()
     try:
         method, seed = work.method, trial.seed or 0
         features = entry.features(method.steps, method.step_keys, seed)
@@ -176,7 +183,7 @@ def _score(
     elif truth:
         score = truth.compare(LabelMap(labels), unassigned=unassigned)
     with nullcontext() if work.suits_threads else seeded(trial.seed or 0):
-        measure(trial, work.metrics, score, segmentation)
+        measure(trial, work.metrics, score, segmentation, work.matching_of(trial))
     if entry.sample and truth:
         from sigt_core.scoring.point_score import held_out
 
