@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, jaccard_score
 
 import sigt_core as sigt
 from sigt_core.reports.outline import printout
@@ -38,7 +38,7 @@ def titles(text):
 
 def test_only_what_was_asked_for_is_printed(maps):
     printed = str(compared(MODELS[2::-1], metric="dice"))
-    assert titles(printed)[:-1] == ["Dice on 12 images", "Dice by class"]
+    assert titles(printed)[:-1] == ["Dice on 12 images", "Mean Dice by class"]
     assert not re.search("ccuracy|IoU|case0", printed)
     assert re.findall(r"^model-\d(?=  )", printed, re.MULTILINE) == MODELS[:3]
     pairs = zip(maps["truth"] == 7, maps["model-1"] == 7, strict=True)
@@ -64,10 +64,10 @@ def test_the_exports_start_as_the_printout_does(maps):
         text = Path("run", name).read_text("utf-8")
         order = (
             "Scores on 12 images",
-            "Recall by class",
+            "recall by class",
             "Differences in",
             "confusion matrix",
-            "by image",
+            "Recall by image",
         )
         assert sorted(order, key=text.index) == list(order)
     first, _ = csv.DictReader(Path("run/by-method.csv").read_text().splitlines())
@@ -76,6 +76,54 @@ def test_the_exports_start_as_the_printout_does(maps):
     rows = list(csv.DictReader(Path("run/by-class.csv").read_text().splitlines()))
     dice = f1_score(maps["truth"].ravel(), maps["model-1"].ravel(), average=None)
     assert [float(row["pooled dice"]) for row in rows[1::2]] == pytest.approx(dice)
+
+
+@pytest.fixture
+def sizes():
+    """`small` is right on the seven small images, and `large` on the one that outweighs them."""
+    truth = [np.eye(40 if number == 0 else 4, dtype=np.uint8) for number in range(8)]
+    made = {"truth": truth, "small": [np.roll(truth[0], 1), *truth[1:]]}
+    made["large"] = [truth[0], *(np.triu(np.ones_like(case)) for case in truth[1:])]
+    for folder, cases in made.items():
+        Path(folder).mkdir()
+        for number, case in enumerate(cases):
+            np.save(f"{folder}/{number}.npy", case)
+    return {name: np.concatenate([case.ravel() for case in made[name]]) for name in made}
+
+
+def test_a_headline_has_the_other_way_beside_it_and_says_if_that_ranks_differently(sizes):
+    by_class = jaccard_score(sizes["truth"], sizes["large"], average=None)
+    means, pooled = (
+        sigt.compare("truth", ["small", "large"], match="none", metric=metric)
+        for metric in ("iou", "miou")
+    )
+    mean, miou = f"{means.overall[1].mean:.4f}", f"{by_class.mean():.4f}"
+    assert re.search(rf"Mean ± SD .* Pooled.*\nlarge +{mean} [^\n]* {miou} ", str(means), re.DOTALL)
+    assert "Pooled, IoU ranks the methods differently: large, small." in str(means)
+    for words in (
+        f"large ranks first, with a pooled mIoU of {miou} (mean over images: {mean}).",
+        "As a mean over images, mIoU ranks the methods differently: small, large.",
+        "Intervals: the jackknife's. Tests: paired permutation.",
+        f"\n1      *{by_class[1]:.4f}",
+    ):
+        assert words in str(pooled)
+    assert "differently" not in str(sigt.compare("truth", ["truth", "large"], metric="miou"))
+
+
+@pytest.mark.parametrize(
+    ("match", "words"),
+    [("none", "as numbered"), ("joint", "once, for all"), ("optimal", "in each image for means")],
+)
+def test_the_matching_is_named(sizes, match, words):
+    assert words in str(sigt.compare("truth", "large", match=match, metric="miou"))
+
+
+def test_a_gate_calls_no_pooled_score_a_mean(sizes):
+    rules = {"match": "none", "metric": "miou"}
+    before = sigt.compare("truth", {"model": "large"}, **rules)
+    printed = str(sigt.compare("truth", {"model": "small"}, against=before, **rules))
+    assert "model: mIoU became worse" in printed
+    assert "model: pooled IoU of class 1 became worse" in printed
 
 
 def test_one_map_shows_what_was_asked_for(cli, maps):

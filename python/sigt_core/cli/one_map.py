@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 from sigt_core.cli import output
 from sigt_core.reports.table import Table, confusion_table
-from sigt_core.reports.text import class_text, heading, number, score_text, short_heading
+from sigt_core.reports.text import (
+    bare_title,
+    class_text,
+    class_title,
+    heading,
+    number,
+    score_text,
+    short_heading,
+)
 from sigt_core.scoring.legend import colour_text
 from sigt_core.scoring.score import Score
 from sigt_core.support.defaults import ACCURACY, DICE, MOSTLY
@@ -83,7 +91,7 @@ def _by_class(score: Score, asked: list["NamedMetric"], titles: dict[int, str]) 
     for named in asked:
         record, values = named.record(), score.class_metrics.get(named.text)
         if values is not None and record.label is None:
-            columns[short_heading(named.text, record)] = [
+            columns[short_heading(named.text, record, class_title(record))] = [
                 score_text(values.get(label), record) for label in labels
             ]
     if not columns:
@@ -118,7 +126,8 @@ def _scores(score: Score, metrics: list["NamedMetric"]) -> Table:
     rows = []
     for named in {named.key: named for named in metrics}.values():
         value = score.metrics[named.text] if named.text in score.metrics else named.measure(score)
-        rows.append([heading(named.record()), score_text(value, named.record())])
+        record = named.record()
+        rows.append([heading(record, bare_title(record)), score_text(value, record)])
         if named.key == ACCURACY:
             if score.accuracy_as_numbered is not None:
                 rows.append(["Accuracy as numbered (%)", number(score.accuracy_as_numbered)])

@@ -2,7 +2,8 @@
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import TARGETS
-from sigt_core.reports.headline import row_unit_text
+from sigt_core.reports.headline import interval_kind, is_pooled, row_unit_text
+from sigt_core.reports.text import bare_title
 from sigt_core.support.names import safe_file_names
 
 
@@ -26,13 +27,16 @@ def caption(analysis: Analysis, figure: str) -> str:
     sweep, is_single = analysis.plan.sweep, len(analysis.by_image) == 1
     is_known = all(search.optimum is not None for search in analysis.searches.values())
     row_units = row_unit_text(analysis)
+    how = interval_kind(of_score, is_pooled(of_score) and kind != "scores")
     has_intervals = any(row.ci for row in of_score.rows)
     return _CAPTIONS["grid" if kind == "sweep" and sweep and sweep.second else kind].format(
-        score=of_score.score.title,
+        score=bare_title(of_score.score),
+        way="Pooled" if is_pooled(of_score) else "Mean",
         margin=sweep.margin if sweep else 0,
         unit=row_units if is_single else "images",
+        how=how,
         rows=row_units,
-        intervals=f", with 95% intervals over {row_units}" if has_intervals else "",
+        intervals=f", with 95% intervals ({how}) over {row_units}" if has_intervals else "",
         method=shown_method(analysis),
         count=len(TARGETS),
         optimum="the true optimum"
@@ -42,14 +46,14 @@ def caption(analysis: Analysis, figure: str) -> str:
 
 
 _CAPTIONS = {
-    "scores": "Mean {score}{intervals}.",
-    "sweep": "Mean {score}{intervals}. A clusterer "
+    "scores": "Each image's {score}{intervals}.",
+    "sweep": "{way} {score}{intervals}. A clusterer "
     "breaks where its accuracy first falls over {margin:g} points below the ceiling, or below a "
     "method that passes it.",
-    "grid": "Mean {score} over {rows}, at each pair of values.",
+    "grid": "{way} {score} over {rows}, at each pair of values.",
     "where": "Mean {score} against each trait, over groups of about equally many images.",
-    "time": "Mean {score} against time; intervals are over {unit}. A spectral clusterer's time "
-    "leaves out the reduction to distinct values, which its trials share.",
+    "time": "{way} {score} against time; 95% intervals ({how}) are over {unit}. A spectral "
+    "clusterer's time leaves out the reduction to distinct values, which its trials share.",
     "critical-difference": "Critical-difference diagram of {score}. A bar joins methods that "
     "the Holm-corrected Wilcoxon tests do not tell apart.",
     "convergence": "The best value so far: the median of the trials, between their quartiles.",

@@ -1,20 +1,20 @@
 """The tables of an experiment's classes."""
 
-from statistics import median
+from statistics import fmean, median
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import ClassRow
-from sigt_core.reports.headline import standings
+from sigt_core.reports.headline import is_pooled, standings
 from sigt_core.reports.table import Table, confusion_table, table_of
 from sigt_core.reports.text import (
     best_places,
     class_code,
     class_text,
+    class_title,
     heading,
     interval_text,
     mean_text,
     score_text,
-    short_heading,
 )
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.names import distinct_names
@@ -42,20 +42,32 @@ def by_class_tables(analysis: Analysis) -> list[Table]:
     return [_by_class(analysis, dict(scores[n : n + size])) for n in range(0, len(scores), size)]
 
 
+def class_figures(analysis: Analysis, method: str, text: str) -> dict[int, float | None]:
+    """By label: the pooled score, or else its mean over the images."""
+    if (view := analysis.by_metric.get(text)) and is_pooled(view):
+        sets = [trial.by_class(view.metric) for trial in view.pooled[method].sets]
+        labels = {label for values in sets for label in values}
+        return {n: fmean(values[n] for values in sets if n in values) for n in labels}
+    rows = analysis.by_class[method].rows
+    return {row.label: row.metrics[text].mean for row in rows if text in row.metrics}
+
+
 def _by_class(analysis: Analysis, scores: dict[str, MetricRecord]) -> Table:
-    methods, first = _methods(analysis), next(iter(scores.values()))
+    methods = _methods(analysis)
+    has_images = len(analysis.by_image) > 1
+    ways = {s: "pooled" if s.is_pooled and has_images else "mean" for s in scores.values()}
+    titles = [heading(s, f"{ways[s]} {class_title(s)}") for s in scores.values()]
     means = {
-        (row.label, method, text): figures.mean
+        (label, method, text): value
         for method in methods
-        for row in analysis.by_class[method].rows
-        for text, figures in row.metrics.items()
-        if text in scores
+        for text in scores
+        for label, value in class_figures(analysis, method, text).items()
     }
     headers = distinct_names(["Class", *methods])
-    table = Table(f"{heading(first)} by class", headers, [], frozenset(headers[:1]), fixed=1)
+    table = Table(f"{titles[0]} by class", headers, [], frozenset(headers[:1]), fixed=1)
     table.name = "by-class-" + "-".join(score.key for score in scores.values())
     if len(scores) > 1:
-        titles = [short_heading(text, score) for text, score in scores.items() for _ in methods]
+        titles = [title for title in titles for _ in methods]
         table.title, table.headers = "Scores by class", ["Class", *titles]
         if len(methods) > 1:
             table.groups, table.headers[1:] = ["", *titles], headers[1:] * len(scores)
@@ -66,15 +78,17 @@ def _by_class(analysis: Analysis, scores: dict[str, MetricRecord]) -> Table:
             table.bold |= {(len(table.rows), len(cells) + at) for at in best_places(values, score)}
             cells += [score_text(value, score) for value in values]
         table.rows.append(cells)
-    unit = "images" if len(analysis.by_image) > 1 else "trials"
-    table.notes = [f"Means over the {unit} in which either map has the class."]
+    if "mean" in ways.values():
+        unit = "images" if has_images else "trials"
+        table.notes = [f"Means are over the {unit} in which either map has the class."]
     return table
 
 
 def detailed_tables(analysis: Analysis) -> list[Table]:
     rows = [row for method in _methods(analysis) for row in analysis.by_class[method].rows]
     rows.sort(key=lambda row: row.label)
-    return [_of_score(analysis, rows, text, score) for text, score in _scores(analysis).items()]
+    scores = _scores(analysis).items()
+    return [_of_score(analysis, rows, text, score) for text, score in scores if not score.is_pooled]
 
 
 def confusion_tables(analysis: Analysis) -> list[Table]:
@@ -88,6 +102,8 @@ def confusion_tables(analysis: Analysis) -> list[Table]:
             confusion.matrix.tolist(),
             in_percent=True,
         )
+        if tables and not analysis.by_class[method].has_one_matching:
+            tables[-1].notes.append("Each image had its own matching.")
     return tables
 
 
@@ -112,4 +128,9 @@ def _of_score(analysis: Analysis, rows: list[ClassRow], text: str, score: Metric
         f"Over the {unit} in which either map has the class. One "
         f"that is missed or invented altogether takes {worst}."
     ]
-    return table_of(f"{heading(score)} by class, in full", cells, notes, f"classes-{score.key}")
+    return table_of(
+        f"{heading(score, class_title(score))} by class, in full",
+        cells,
+        notes,
+        f"classes-{score.key}",
+    )

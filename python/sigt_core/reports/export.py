@@ -4,7 +4,7 @@ import csv
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from sigt_core.images.thematic import to_thematic
 from sigt_core.images.write import array_output
 from sigt_core.reports import html, latex, outline, text
 from sigt_core.reports.captions import caption
+from sigt_core.reports.class_tables import class_figures
 from sigt_core.reports.export_folder import replace_exports
 from sigt_core.reports.gallery import shown_maps
 from sigt_core.reports.headline import standings, summaries
@@ -70,15 +71,23 @@ def _methods(analysis: Analysis) -> Iterator[dict[str, Any]]:
     """The first table, unrounded."""
     figures = {name: summaries(view) for name, view in analysis.by_metric.items()}
     for method in () if analysis.plan.sweep else standings(analysis):
-        yield {"method": method} | _spreads({name: of[method] for name, of in figures.items()})
+        others = {
+            f"{name} {'mean' if headline.over == 'set' else 'pooled'}": headline.other.get(method)
+            for name, headline in analysis.headlines.items()
+            if headline.other
+        }
+        yield {"method": method} | _spreads({n: of[method] for n, of in figures.items()}) | others
 
 
 def _classes(analysis: Analysis) -> Iterator[dict[str, Any]]:
     rows = (row for classes in analysis.by_class.values() for row in classes.rows)
+    figures = cache(partial(class_figures, analysis))
+    scores = analysis._class_scores
     for row in sorted(rows, key=lambda row: row.label):
         yield (
             {"label": row.label, "name": row.name, "method": row.clusterer}
-            | _spreads({name: row.metrics.get(name) for name in analysis._class_scores})
+            | {name: figures(row.clusterer, name).get(row.label) for name in scores}
+            | _spreads({n: row.metrics.get(n) for n, s in scores.items() if not s.is_pooled})
             | {"cases": row.cases, "missed": row.missed, "invented": row.invented}
             | {f"pooled {name}": value for name, value in row.pooled.items()}
         )

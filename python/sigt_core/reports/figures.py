@@ -16,7 +16,7 @@ from sigt_core.reports.captions import further_scores
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.search_figures import search_figures
 from sigt_core.reports.style import MARKERS, colour
-from sigt_core.reports.text import duration, heading, shorten
+from sigt_core.reports.text import bare_title, duration, heading, shorten
 from sigt_core.reports.varied_figures import heat_maps, where_each_wins
 from sigt_core.store.experiment import GALLERY_SIZE
 from sigt_core.store.records import Sweep
@@ -52,7 +52,9 @@ def _score_figures(analysis: Analysis) -> dict[str, Figure]:
     elif len(analysis.by_image) <= (1 if analysis.metric == OBJECTIVE else GALLERY_SIZE):
         figures["scores"] = _scores(analysis)
     # With a control, most pairs are not tested, and a bar between them would say that they were.
-    if ranking and not analysis.control and any(pair.p is not None for pair in ranking.pairs):
+    # A pooled score has no ranks on the images.
+    is_drawn = not (analysis.control or analysis.score.is_pooled)
+    if ranking and is_drawn and any(pair.p is not None for pair in ranking.pairs):
         figures["critical-difference"] = _critical_difference(ranking)
     return figures
 
@@ -68,8 +70,8 @@ def _plot_means(
     return axes.plot(x, means, color=colour(index), **style)[0]  # type: ignore[arg-type]
 
 
-def _add_labels(axes: Axes, analysis: Analysis, handles: dict[str, Any], columns: int) -> None:
-    axes.set_ylabel(shorten(heading(analysis.score), 48))
+def _add_labels(axes: Axes, title: str, handles: dict[str, Any], columns: int) -> None:
+    axes.set_ylabel(shorten(title, 48))
     axes.grid(axis="y")
     labels = [shorten(label, 90 // columns) for label in handles]
     columns = columns if max(map(len, labels)) < 22 else min(columns, 3)
@@ -91,7 +93,7 @@ def _scores(analysis: Analysis) -> Figure:
     axes.set_xticks(range(len(images)), [shorten(name, 22) for name in images], **tilt)
     axes.tick_params(axis="x", labelsize=8)
     axes.set_xlim(-0.55, len(images) - 0.45)
-    _add_labels(axes, analysis, handles, 5)
+    _add_labels(axes, heading(analysis.score, bare_title(analysis.score)), handles, 5)
     return figure
 
 
@@ -108,7 +110,7 @@ def _time(analysis: Analysis) -> Figure:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("Median time of a trial")
-    _add_labels(axes, analysis, handles, 2)
+    _add_labels(axes, heading(analysis.score), handles, 2)
     return figure
 
 
@@ -165,5 +167,10 @@ def _sweep(analysis: Analysis, sweep: Sweep) -> Figure:
     for name, (values, dashes) in lines.items():
         if analysis.metric == ACCURACY and any(values):
             (handles[name],) = axes.plot(x, np.array(values, float), dashes, zorder=3, **_LINE)
-    _add_labels(axes, analysis, dict(sorted(handles.items(), key=lambda h: h[0] not in breaks)), 4)
+    _add_labels(
+        axes,
+        heading(analysis.score),
+        dict(sorted(handles.items(), key=lambda h: h[0] not in breaks)),
+        4,
+    )
     return figure

@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sigt_core.reports.text import class_text, more_in_json, name_list, p_statement, score_text
+from sigt_core.reports.text import (
+    class_text,
+    class_title,
+    more_in_json,
+    name_list,
+    p_statement,
+    score_text,
+)
 from sigt_core.scoring.gate import Change, Gap, Gate
 from sigt_core.scoring.record import MetricRecord
 
@@ -38,8 +45,12 @@ def _gap_sentence(gap: Gap) -> str:
 
 def _change_sentence(change: Change, score: MetricRecord, names: Mapping[int, str]) -> str:
     before, after = (score_text(value, score) for value in (change.before, change.after))
-    subject = f"{change.clusterer}: {'mean ' if change.images else ''}{score.title}"
-    subject += "" if change.label is None else f" of class {class_text(change.label, names)}"
+    subject = score.title
+    if change.label is not None:
+        subject = f"{'pooled ' * score.is_pooled}{class_title(score)}"
+        subject += f" of class {class_text(change.label, names)}"
+    is_mean = change.images and not score.is_pooled
+    subject = f"{change.clusterer}: {'mean ' if is_mean else ''}{subject}"
     images = name_list(change.images, _MOST_IMAGES)
     if change.is_limit:
         past = f"{'under' if score.higher_is_better else 'over'} the limit of {change.before:g}"

@@ -4,7 +4,14 @@ from collections.abc import Callable
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row
-from sigt_core.reports.headline import finished_text, method_header, spread_notes, standings
+from sigt_core.reports.headline import (
+    failure_notes,
+    finished_text,
+    image_title,
+    method_header,
+    standings,
+    trials_note,
+)
 from sigt_core.reports.table import Table, table_of
 from sigt_core.reports.text import (
     best_places,
@@ -35,7 +42,7 @@ def by_image_table(analysis: Analysis) -> Table:
 
     is_whole = _is_whole(analysis)
     name = f"{'results' if is_whole else 'images'}-{analysis.metric}"
-    table = _across(analysis, heading(analysis.score), name, cell)
+    table = _across(analysis, heading(analysis.score, image_title(analysis)), name, cell)
     methods = standings(analysis)
     for index, rows in enumerate(analysis.by_image.values()):
         means = {row.clusterer: row.mean for row in rows}
@@ -45,7 +52,7 @@ def by_image_table(analysis: Analysis) -> Table:
     if set(ceilings) - {"-", "100.00"}:
         table.headers.append("Ceiling")
         table.rows = [[*row, ceiling] for row, ceiling in zip(table.rows, ceilings, strict=True)]
-    table.notes = [] if is_whole else spread_notes(analysis, "", table)[:1]
+    table.notes = [] if is_whole else [trials_note(analysis, has_intervals=False)]
     return table
 
 
@@ -79,7 +86,7 @@ def results_table(analysis: Analysis) -> Table:
                 {
                     "Image": "" if index else label,
                     method_header(analysis): row.clusterer,
-                    "Mean ± SD": mean_text(row),
+                    "Pooled" if row.pooled else "Mean ± SD": mean_text(row),
                     "95% interval": interval_text(row),
                     "If finished": finished_text(row),
                     "Best": score_text(row.best, score),
@@ -87,8 +94,9 @@ def results_table(analysis: Analysis) -> Table:
                     "Trials": f"{row.trials}{failed}" if row.trials else "skipped",
                 }
             )
-    table = table_of(heading(score), rows, [], f"results-{score.key}")
-    table.notes = [*spread_notes(analysis, "", table), "Best is picked with the score."]
+    table = table_of(heading(score, image_title(analysis)), rows, [], f"results-{score.key}")
+    spread = trials_note(analysis, "95% interval" in table.headers)
+    table.notes = [f"{spread} Best is picked with the score.", *failure_notes(analysis, table)]
     return table
 
 

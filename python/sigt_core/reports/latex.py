@@ -58,7 +58,7 @@ _SYMBOLS_BY_WIDTH = {
     1.12: "bdhknpquvxy",
     2.1: "MWm%",
 }
-_BOLD = 1.17
+_BOLD, _LONGEST_WORD = 1.17, 16
 _WIDEST_TABLE = 110  # In letters, at the smallest size.
 _NARROWEST, _LINES_PER_PAGE, _LETTERS_PER_LINE, _FLOATS_IN_A_ROW = 9, 40, 75, 8
 
@@ -112,7 +112,7 @@ def paper(captions: Mapping[str, str]) -> str:
     figures = (
         "\\begin{figure}[p]\n\\centering\n"
         f"\\includegraphics[width=\\linewidth,height=0.86\\textheight,keepaspectratio]{{figures/{name}.pdf}}\n"
-        f"\\caption{{{_breakable(words)}}}\\label{{fig:{name}}}\n\\end{{figure}}"
+        f"\\caption{{{_caption(words)}}}\\label{{fig:{name}}}\n\\end{{figure}}"
         for name, words in captions.items()
     )
     frame = (Path(__file__).parent / "templates" / "paper.tex").read_text()
@@ -187,7 +187,7 @@ def _floats(table: Table, name: str) -> Iterator[str]:
             [
                 r"\begin{table}",
                 rf"\centering{size}\setlength{{\tabcolsep}}{{{_PADDING // 2}pt}}",
-                rf"\caption{{{_breakable(title)}}}\label{{{label}}}\medskip",
+                rf"\caption{{{_caption(title)}}}\label{{{label}}}\medskip",
                 rf"\begin{{tabular}}{{{column_specs}}}",
                 *(r"\toprule", line(-1), r"\midrule", *map(line, rows), r"\bottomrule"),
                 *(r"\end{tabular}", r"\end{table}"),
@@ -208,6 +208,11 @@ def _pages(table: Table, widths: list[float], header_lines: float) -> Iterator[r
             yield range(start, end := max(group_starts, default=index))
             start, header_lines = end, 1
     yield range(start, len(table.rows))
+
+
+def _caption(text: str) -> str:
+    words = text.split(" ")
+    return " ".join(_breakable(w) if len(w) > _LONGEST_WORD else escaped(w) for w in words)
 
 
 def _breakable(text: str) -> str:

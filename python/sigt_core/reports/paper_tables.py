@@ -7,7 +7,7 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import SUCCESS
 from sigt_core.analysis.summary import Row
 from sigt_core.reports.table import Table
-from sigt_core.reports.text import best_places, heading, number, score_text
+from sigt_core.reports.text import bare_title, best_places, heading, number, score_text
 from sigt_core.support.defaults import OBJECTIVE
 from sigt_core.support.names import distinct_names
 
@@ -97,12 +97,17 @@ def score_grid(analysis: Analysis) -> Table:
             f"Against {analysis.control}, + is better, {_WORSE} is worse and = is not told apart, "
             "by Wilcoxon's test on the trials with Holm's correction within each row."
         )
-    if analysis.ranking:
+    if analysis.ranking and not score.is_pooled:
         body.append(
             ["Mean rank", "", "", *(number(analysis.ranking.mean_ranks.get(m)) for m in methods)]
         )
     return _table(
-        analysis, f"{heading(score)} by image and K", f"grid-{score.key}", body, bold, notes
+        analysis,
+        f"{heading(score, bare_title(score))} by image and K",
+        f"grid-{score.key}",
+        body,
+        bold,
+        notes,
     )
 
 

@@ -1,5 +1,6 @@
 """What a reader must know before believing the scores."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -8,12 +9,28 @@ from sigt_core.analysis.summary import Row
 from sigt_core.reports.text import class_text, counted, more_in_json, name_list, shorten
 
 _MOST_NOTES = 12
-MATCHING = {
-    "none": "Labels count as numbered.",
-    "optimal": "Labels are matched with classes image by image.",
-    "majority": "Each label takes its commonest class, image by image.",
-    "joint": "Labels are matched with classes once, for all the images.",
+_MATCHES = {
+    "optimal": "Labels are matched with classes",
+    "joint": "Labels are matched with classes",
+    "majority": "Each label takes its commonest class",
 }
+
+
+def _matching(analysis: Analysis) -> list[str]:
+    match, ways = analysis.plan.match, set()
+    if match == "none":
+        return ["Labels count as numbered."]
+    for text, headline in analysis.headlines.items():
+        if analysis.scores[text].needs_matching:
+            ways |= {"images", "set"} if headline.other else {headline.over}
+    if len(analysis.by_image) == 1 or not ways:
+        return [f"{_MATCHES[match]}."] if match == "majority" else []
+    if match == "joint" or ways == {"set"}:
+        return [f"{_MATCHES[match]} once, for all the images."]
+    if "set" in ways:
+        return [f"{_MATCHES[match]} in each image for means, and once for all for pooled scores."]
+    is_usual = match == "optimal" and not analysis.plan.of_maps
+    return [] if is_usual else [f"{_MATCHES[match]} in each image."]
 
 
 def remarks(analysis: Analysis) -> list[str]:
@@ -21,7 +38,7 @@ def remarks(analysis: Analysis) -> list[str]:
     notes = []
     if analysis.missing:
         notes.append(f"The run is unfinished: {counted(analysis.missing, 'trial')} to go.")
-    scoring = [MATCHING[plan.match]] if plan.of_maps or plan.match != "optimal" else []
+    scoring = _matching(analysis)
     facts = {row.image: row.facts for row in firsts}.values()
     if (left_out := sum(image.left_out or 0 for image in facts)) and not plan.sweep:
         compared = sum(image.compared or 0 for image in facts)
@@ -40,7 +57,9 @@ def remarks(analysis: Analysis) -> list[str]:
     images_by_note: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in (row for view in analysis.by_metric.values() for row in view.rows):
         for note in row.notes:
-            images_by_note[row.clusterer, note].append(row.label)
+            # Each image has its own accuracy, and would get a line of its own.
+            shared = re.sub("as numbered, .*", "--match none keeps them", note)
+            images_by_note[row.clusterer, shared if firsts[1:] else note].append(row.label)
     for (clusterer, note), images in list(images_by_note.items())[:_MOST_NOTES]:
         where = "" if len(set(images)) == len(firsts) else f" on {name_list(images)}"
         notes.append(f"{clusterer}{where}: {note}.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.significance import Pair, Ranking, lack_of_power
-from sigt_core.reports.headline import row_unit
+from sigt_core.reports.headline import kind_of_test, row_unit
 from sigt_core.reports.table import Table, table_of
 from sigt_core.reports.text import number, p_statement, p_value, score_text
 from sigt_core.scoring.record import MetricRecord
@@ -19,7 +19,7 @@ def _pair_columns(pair: Pair, score: MetricRecord) -> dict[str, str]:
     return {
         "Leader": pair.first,
         "Other": pair.second,
-        "Mean difference": score_text(pair.difference, score),
+        "Difference": score_text(pair.difference, score),
         "Effect": number(pair.effect),
         "p (Holm)": p_value(pair.p_holm),
         "Verdict": pair.verdict,
@@ -30,11 +30,11 @@ def _tests_table(
     analysis: Analysis, rows: list[dict[str, str]], unit: str, notes: list[str]
 ) -> Table:
     against = f", each against {analysis.control}" if analysis.control else ""
-    method = (
-        f"Two-sided Wilcoxon signed-rank tests at the 5% level{against}; the leader and the effect "
-        "size (rank-biserial, from 0 to 1) follow the ranks."
-    )
     score = analysis.score
+    of_pooled = score.is_pooled and (unit == "image" or bool(analysis.plan.sweep))
+    method = f"Two-sided {kind_of_test(analysis, of_pooled)} tests at the 5% level{against}."
+    if not of_pooled:
+        method += " The leader and the effect size (rank-biserial, from 0 to 1) follow the ranks."
     title = f"Differences in {score.title}, paired by {unit}"
     if unit == "point":
         notes = [_HELD_OUT_NOTE, *notes]

@@ -61,16 +61,27 @@ def more_in_json(count: int) -> list[str]:
     return [f"The JSON results hold {count:,} more like these."] if count > 0 else []
 
 
-def heading(score: "MetricRecord") -> str:
-    """The capitalised title and its unit. A name such as `hd95` keeps its spelling."""
-    is_name = score.title == score.key and not score.title.isalpha()
-    title = score.title if is_name else score.title[:1].upper() + score.title[1:]
+def heading(score: "MetricRecord", title: str = "") -> str:
+    """The capitalised title and its unit. A name such as `hd95` or `mIoU` keeps its spelling."""
+    title = title or score.title
+    is_name = (title == score.key and not title.isalpha()) or title[1:2].isupper()
+    title = title if is_name else title[:1].upper() + title[1:]
     return f"{title} ({score.unit})" if score.unit else title
 
 
-def short_heading(text: str, score: "MetricRecord") -> str:
+def bare_title(score: "MetricRecord") -> str:
+    """For where something else says whether it is pooled."""
+    return score.title.removeprefix("pooled ").removeprefix("per-image ")
+
+
+def class_title(score: "MetricRecord") -> str:
+    """Of its value for one class. mIoU is the mean of those."""
+    return bare_title(score).replace("mIoU", "IoU")
+
+
+def short_heading(text: str, score: "MetricRecord", title: str) -> str:
     """For a column. A long title gives way to the `text` by which the score was asked for."""
-    return min(heading(score), text, key=lambda name: max(len(name), 16))
+    return min(heading(score, title), text.removesuffix(":over=set"), key=lambda n: max(len(n), 16))
 
 
 def best_places(values: Sequence[float | None], score: "MetricRecord") -> list[int]:

@@ -3,6 +3,7 @@
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row, group
 from sigt_core.analysis.traits import TRAITS
+from sigt_core.reports.headline import trials_note
 from sigt_core.reports.table import Table
 from sigt_core.reports.text import best_places, heading, score_text
 from sigt_core.store.records import Sweep
@@ -53,7 +54,7 @@ def _sweep_tables(analysis: Analysis, sweep: Sweep) -> list[Table]:
     firsts = [f"{sweep.parameter} = {value}" for value in dict.fromkeys(sweep.values.values())]
     headers = distinct_names([sweep.second or "", "Clusterer", *firsts])
     title = f"{heading(score)} by {sweep.parameter} and {sweep.second}"
-    notes = ["Means, with the best of each setting marked."]
+    notes = [f"{trials_note(analysis, has_intervals=False)} The best of each setting is marked."]
     table = Table(title, headers, [], frozenset(headers[:2]), notes, f"grid-{score.key}", fixed=2)
     for index, second in enumerate(dict.fromkeys(sweep.second_values.values())):
         means = {

@@ -7,9 +7,9 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
 from sigt_core.analysis.summary import Summary
-from sigt_core.reports.headline import loss, standings, summaries
+from sigt_core.reports.headline import is_pooled, loss, standings, summaries
 from sigt_core.reports.significance import power_remark
-from sigt_core.reports.text import class_text, name_list, p_statement, score_text
+from sigt_core.reports.text import bare_title, class_text, name_list, p_statement, score_text
 
 _FEW_PAIRS = 3
 
@@ -24,7 +24,23 @@ def cautions(analysis: Analysis) -> list[str]:
     missing = [name for name in standings(analysis) if name in checks and checks[name].misses]
     missed = [_missed(analysis, name, checks[name].misses) for name in missing]
     dice = {name: round(c.dice, 4) for name, c in checks.items() if c.dice is not None}
-    return _no_better_than_one_label(analysis) + missed + _by_dice(analysis, dice)
+    others = _the_other_way(analysis) + _by_dice(analysis, dice)
+    return others + _no_better_than_one_label(analysis) + missed
+
+
+def _the_other_way(analysis: Analysis) -> list[str]:
+    sentences, told = [], []
+    for text, headline in analysis.headlines.items():
+        score, other = analysis.scores[text], headline.other or {}
+        if headline.ranks_differently and headline.values not in told:
+            told.append(other)
+            merits = {
+                name: score.sign * value for name, value in other.items() if value is not None
+            }
+            way = "As a mean over images" if score.is_pooled else "Pooled"
+            order = ", ".join(sorted(merits, key=merits.__getitem__, reverse=True))
+            sentences.append(f"{way}, {bare_title(score)} ranks the methods differently: {order}.")
+    return sentences
 
 
 def _no_better_than_one_label(analysis: Analysis) -> list[str]:
@@ -68,10 +84,10 @@ def ranking_verdict(analysis: Analysis) -> list[str]:
     if len(analysis.overall) == 1:
         return []
     if len(scored) == 1:
-        return [f"{scored[0].clusterer} has {_mean_words(scored[0])}."]
+        return [f"{scored[0].clusterer} has {_mean_words(analysis, scored[0])}."]
     if not ranking.mean_ranks:
         return ["No image has a result from every clusterer, so there is no ranking."]
-    first = _first_place(scored, ranking.mean_ranks)
+    first = _first_place(analysis, scored, ranking.mean_ranks)
     if len(analysis.by_image) == 1:
         (pairs,) = analysis.comparisons.values()
         return first + _tested(analysis, pairs, "on this image", power_remark(analysis, pairs))
@@ -89,17 +105,25 @@ def _figure(figures: Summary) -> str:
     return score_text(figures.mean, figures.score) + (unit if unit in ("", "%") else f" {unit}")
 
 
-def _mean_words(figures: Summary) -> str:
+def _mean_words(analysis: Analysis, figures: Summary) -> str:
+    """With the figure the other way beside it."""
+    score, others = figures.score, next(iter(analysis.headlines.values())).other or {}
+    title = bare_title(score)
+    way, other_way = ("pooled", "mean over images") if is_pooled(analysis) else ("mean", "pooled")
     if figures.mean is None:
-        return f"no mean {figures.score.title}, as some of its trials have none"
-    return f"a mean {figures.score.title} of {_figure(figures)}"
+        return f"no {way} {title}, as some of its trials have none"
+    words = f"a {way} {title} of {_figure(figures)}"
+    if (other := others.get(figures.clusterer)) is None:
+        return words
+    over = "" if is_pooled(analysis) else " over the images"
+    return f"{words}{over} ({other_way}: {score_text(other, score)})"
 
 
-def _first_place(scored: list[Summary], ranks: dict[str, float]) -> list[str]:
+def _first_place(analysis: Analysis, scored: list[Summary], ranks: dict[str, float]) -> list[str]:
     leader = min(scored, key=lambda method: (ranks.get(method.clusterer, math.inf), loss(method)))
     best = min(scored, key=loss)
     tied = [name for name, rank in ranks.items() if rank == ranks[leader.clusterer]]
-    first = f"{leader.clusterer} ranks first, with {_mean_words(leader)}."
+    first = f"{leader.clusterer} ranks first, with {_mean_words(analysis, leader)}."
     if len(tied) > 1:
         first = f"{_listed(tied)} share first place."
     if best.clusterer in tied or score_text(best.mean, best.score) == score_text(
