@@ -47,6 +47,7 @@ from .plugins.scoring import ClassMetric as ClassMetric
 from .plugins.scoring import Metric as Metric
 from .plugins.steps import Step as Step
 from .plugins.tile import Tile as Tile
+from .scoring.objects import Objects as Objects
 from .scoring.point_score import PointScore as PointScore
 from .scoring.score import Score as Score
 from .segmenting.many import Segmented as Segmented

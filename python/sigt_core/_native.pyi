@@ -280,3 +280,13 @@ def slic(
     out: _Array,
 ) -> None: ...
 def region_sums(values: _Array, labels: _Array, count: int) -> _Floats: ...
+def region_borders(
+    labels: _Array, field: _Array, grids: Sequence[Sequence[int]], areas: Sequence[float]
+) -> tuple[_Array, _Floats]: ...
+def merge_regions(
+    sizes: _Floats,
+    pairs: _Array,
+    lengths: _Floats,
+    terms: Sequence[Sequence[tuple[_Array, float]]],
+    settings: tuple[float, float, float],
+) -> _Array: ...

@@ -20,6 +20,7 @@ from sigt_core.analysis.classes import (
     number_regions,
 )
 from sigt_core.analysis.evidence import measurements
+from sigt_core.analysis.objects import object_counts
 from sigt_core.analysis.pooled import Headline, NotPooledError, Pooled
 from sigt_core.analysis.searches import Search, searches_of
 from sigt_core.analysis.sets import sets_of
@@ -365,6 +366,11 @@ class Analysis:
             for trial in row.records
         ]
 
+    @cached_property
+    def object_counts(self) -> dict[str, dict[str, Any]]:
+        """With `objects`: by method, the images' `Score.object_counts`, summed."""
+        return object_counts(self.rows) if self.plan.objects else {}
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. It holds no times, so the same command prints the same text."""
         plan = self.plan
@@ -387,6 +393,7 @@ class Analysis:
             ],
             "headlines": {text: asdict(headline) for text, headline in self.headlines.items()},
             "missing": self.missing,
+            **({"objects": self.object_counts} if plan.objects else {}),
         }
         if len(self.overall) > 1:
             others = {text: part._statistics() for text, part in list(self.by_metric.items())[1:]}

@@ -12,7 +12,7 @@ GROUPS = {
     "Input": """--pairs --reference --images --mask --stack --resample --use-bands --channel-axis
         --threshold --stratified --assume-random -n --strata""",
     "Before and after clustering": "--space --standardize --pca --min-size",
-    "Scores": "--metric --match --ignore --unassigned --background --classes --spacing",
+    "Scores": "--metric --match --ignore --unassigned --background --objects --classes --spacing",
     "Statistics": "--control --interval",
     "Output": """--output --format --painted --memberships --centers --sizes --figure --diff
         --maps --report --json --force""",

@@ -13,6 +13,7 @@ from sigt_core.reports.text import (
     score_text,
     short_heading,
 )
+from sigt_core.scoring.instances import MAY_BE_OBJECTS
 from sigt_core.scoring.legend import colour_text
 from sigt_core.scoring.score import Score
 from sigt_core.support.defaults import ACCURACY, DICE, MOSTLY
@@ -31,7 +32,8 @@ def show_score(score: Score, *, as_json: bool, has_ignore: bool) -> int:
     titles = score.names | score.legend.titles
     if has_ignore and not score.left_out:
         output.note(output.NOTHING_IGNORED)
-    for note in score.notes:
+    # That one has been given as a warning.
+    for note in (note for note in score.notes if not note.endswith(MAY_BE_OBJECTS)):
         output.note(f"note: {note}")
     if score.accuracy_as_numbered is not None:
         moves = [f"{old} to {new}" for old, new in score.matching.items() if old != new]
@@ -76,6 +78,12 @@ def _tables(score: Score, titles: dict[int, str]) -> list[Table]:
     asked, labels = list(map(as_metric, score.metrics)), score.classes.tolist()
     overview = _OVERVIEW if score.regions is None else [DICE]
     tables = [_scores(score, asked or list(map(as_metric, overview)))]
+    if counts := score.object_counts:
+        from sigt_core.reports.object_tables import object_tables
+
+        tables += object_tables({"": counts}, score._pairing.rules.shown_objects, titles)
+        if len(counts["by_class"]) < 2:
+            return tables
     if len(labels) <= _MOST_CLASSES and not score.each:
         tables.append(_by_class(score, asked, titles))
     tables += legend_tables(score._legend_rows(), titles)

@@ -105,6 +105,11 @@ ignore_option = labels_option("--ignore", "Leave this label of the reference out
 scoring_options = group(
     labels_option("--background", "Leave this class out of the means over classes."),
     click.option(
+        "--objects",
+        type=_choice("labels", "components"),
+        help="Score objects: each label, or each connected region of a class.",
+    ),
+    click.option(
         "--spacing",
         metavar="SIDES",
         callback=_parsed("parse_spacing"),

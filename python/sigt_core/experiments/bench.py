@@ -48,6 +48,7 @@ class ImageOptions(RunOptions, FileOptions, total=False):
     raw: Mapping[str, Any] | None
     background: LabelSet
     spacing: SpacingLike
+    objects: str | None
     assume_random: bool
 
 
@@ -79,6 +80,7 @@ def rules_of(options: ImageOptions) -> Rules:
         ),
         read_legend(options.get("classes")),
         options.pop("assume_random", False),
+        options.pop("objects", None),
     )
 
 
@@ -190,6 +192,8 @@ def bench(
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     background : int, str or a sequence of them, optional
         Classes that means over classes leave out. Their pixels still count.
+    objects : {"labels", "components"}, optional
+        Scores objects: each label of the reference above 0, or each connected region of a class.
     classes : path or dict, optional
         The legend, which names, remaps, merges and ignores classes, and defines regions.
     spacing : sequence of float, optional

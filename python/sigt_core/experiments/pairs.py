@@ -102,7 +102,7 @@ def compare_pairs(
     gate = ExperimentGate(options)
     metric = options.get("metric")
     chosen = gate.scores_for(metric)
-    scores = choose_scores(chosen, [True], [], options.get("limit"), rules.legend)
+    scores = choose_scores(chosen, [True], [], options.get("limit"), rules.legend, rules.objects)
     output, scheduler = options.get("output"), options.get("scheduler")
     listed = (
         pairs_in_list(Path(pairs)) if results is None else pairs_in_folders(Path(pairs), results)

@@ -84,6 +84,7 @@ def new_plan(
     plan.control = find_control(plan, options.get("control"))
     plan.class_names, plan.has_regions = legend.names, bool(legend.regions)
     plan.ignore = legend.ignore
+    plan.objects = scores.objects
     return plan
 
 
@@ -119,7 +120,9 @@ def run_experiment(
     metric = options.get("metric")
     gate = ExperimentGate(options)
     chosen = gate.scores_for(metric)
-    scores = choose_scores(chosen, has_reference, methods, options.get("limit"), rules.legend)
+    scores = choose_scores(
+        chosen, has_reference, methods, options.get("limit"), rules.legend, rules.objects
+    )
     parts = _parts(series, methods, scores, is_stored=output is not None)
     plan = new_plan(title, parts, size, scores, rules.legend, options)
     plan.seed, plan.match, plan.sweep, plan.rules = seed, rules.match, sweep, str(rules)

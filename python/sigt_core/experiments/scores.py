@@ -8,7 +8,8 @@ from sigt_core.plugins.scoring import ClassMetric
 from sigt_core.scoring.legend import NO_LEGEND, Legend
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, always_kept, as_metric, as_metrics
 from sigt_core.scoring.record import MetricRecord
-from sigt_core.support.defaults import ACCURACY, DICE, OBJECTIVE, UNREFERENCED
+from sigt_core.scoring.rules import ObjectRecord, object_record
+from sigt_core.support.defaults import ACCURACY, DICE, OBJECT_SCORES, OBJECTIVE, UNREFERENCED
 from sigt_core.support.errors import OptionError
 from sigt_core.trials.method import Method
 
@@ -19,6 +20,7 @@ class Scores(NamedTuple):
     asked: dict[str, str]
     shown: list[str]
     """The texts of those that were named as scores, and not only by a limit."""
+    objects: ObjectRecord | None
 
 
 def choose_scores(
@@ -27,6 +29,7 @@ def choose_scores(
     methods: Sequence[Method],
     limited: Iterable[str] | None = None,
     legend: Legend = NO_LEGEND,
+    objects: str | None = None,
 ) -> Scores:
     """Without `methods` they are for stored maps, whose own names are not yet in the legend."""
     goals = {method.clusterer.goal() for method in methods}
@@ -35,10 +38,11 @@ def choose_scores(
     is_shared = len(goals) == 1 and (is_named or len(methods) == 1)
     if chosen is None:
         unreferenced = OBJECTIVE if is_shared and is_named else UNREFERENCED
-        referenced = DICE if legend.regions else ACCURACY
+        referenced = OBJECT_SCORES if objects else DICE if legend.regions else ACCURACY
         chosen = referenced if all(has_reference) else unreferenced
     shown = as_metrics(chosen)
     asked = [*shown, *map(as_metric, limited or ())]
+    rule = object_record(objects, asked)
     for named in asked:
         if named.metric.needs_reference and not any(has_reference):
             raise OptionError(f"{named.text} needs a reference, and these images have none")
@@ -65,4 +69,4 @@ def choose_scores(
         )
     keys = {named.text: named.key for named in asked}
     texts = [named.text for named in shown]
-    return Scores(list(metrics.values()), list(records.values()), keys, texts)
+    return Scores(list(metrics.values()), list(records.values()), keys, texts, rule)

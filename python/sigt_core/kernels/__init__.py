@@ -20,9 +20,10 @@ from sigt_core.kernels.clustering import (
     subset_errors,
 )
 from sigt_core.kernels.filter_bank import FilterBank
+from sigt_core.kernels.merging import merge_regions, region_borders
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
-from sigt_core.kernels.objects import ObjectMap, objects
+from sigt_core.kernels.object_maps import ObjectMap, objects
 from sigt_core.kernels.outlines import boundary, match_boundaries, nearest_distances, surfaces
 from sigt_core.kernels.points import Points
 from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field, voronoi_field
@@ -70,6 +71,7 @@ __all__ = [
     "match_boundaries",
     "means",
     "memberships",
+    "merge_regions",
     "move_swarm",
     "nearest",
     "nearest_distances",
@@ -78,6 +80,7 @@ __all__ = [
     "optimal_centers",
     "random_centers",
     "random_swarm",
+    "region_borders",
     "region_means",
     "resize",
     "sketch",

@@ -26,6 +26,7 @@ from sigt_core.plugins.guard import is_reproducible
 from sigt_core.plugins.steps import Step
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.ground_truth import GroundTruth
+from sigt_core.scoring.instances import numbers_of
 from sigt_core.scoring.maps import Maps
 from sigt_core.scoring.record import defined
 from sigt_core.scoring.score import Score
@@ -219,7 +220,10 @@ class LibraryImage:
             digest.update(self._common.distinct.points.rows.data)
         if truth and (legend := truth.legend).names:
             digest.update(repr((legend.names, legend.result, legend.regions)).encode())
-        maps = (truth.valid, truth.map.palette, *truth.arrays) if truth else ()
+        if truth and truth.rules.objects:
+            digest.update(repr((truth.rules.objects, truth.rules.no_object)).encode())
+        arrays = (*truth.arrays, *numbers_of(truth.map)) if truth else ()
+        maps = (truth.valid, truth.map.palette, *arrays) if truth else ()
         for array in (image.pixels, image.valid, *maps):
             digest.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
@@ -257,13 +261,15 @@ def note_reference(facts: Facts, score: Score) -> None:
     if len(labels) <= MAX_LISTED_CLASSES:
         sizes = zip(score.classes.tolist(), score.overlap.belong.tolist(), strict=True)
         facts.sizes = [(label, int(size)) for label, size in sizes if size]
-    rules = maps.ignore, [f"{side:.5g}" for side in geometry.spacing]
+    objects = filter(None, [score._pairing.rules.objects])
+    rules = maps.ignore, [f"{side:.5g}" for side in geometry.spacing], *objects
     if not isinstance(maps, Maps):
         # A map that is read by windows is known by the sizes of its classes.
         facts.digest = checksum((labels, score.overlap.belong[: len(labels)]), repr(rules))
         return
     # A file that is saved again may hold the same labels in another type.
     references = [part.maps.reference for part in score.each or (score,)]
+    references += numbers_of(score._pairing.reference)
     narrow = [r if r.dtype == np.uint8 else r.astype(_least_type(r)) for r in references]
     facts.digest = checksum((*narrow, maps.valid), repr(rules))
 

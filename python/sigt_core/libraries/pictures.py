@@ -8,6 +8,7 @@ from sigt_core.images.preview import PREVIEW_SIDE, preview
 from sigt_core.kernels.arrays import Array
 from sigt_core.kernels.tables import Table
 from sigt_core.libraries.image import LibraryImage
+from sigt_core.scoring.instances import numbers_of
 from sigt_core.store.experiment import Pictures
 
 _BINS, _MOST_PIXELS = 256, 2**18
@@ -23,6 +24,7 @@ def pictures_of(entry: LibraryImage) -> Pictures:
         valid=truth.valid if truth else None,
         clustered=image.valid,
         point_of_pixel=entry.point_of_pixel if entry.keeps_points else None,
+        numbers=next(iter(numbers_of(truth.map)), None) if truth else None,
     )
 
 

@@ -47,6 +47,8 @@ class Metric(Plugin, kw_only=True):
     """
     needs_whole_maps: ClassVar[bool] = False
     """If so, it is refused where the reference is only some points."""
+    needs_objects: ClassVar[bool] = False
+    """Whether it reads `found.objects()`, and so is refused without `--objects`."""
     is_distance: ClassVar[bool] = False
     """Whether it is a length in the image, so that a failed trial takes the image's diagonal."""
     rewards_splitting: ClassVar[bool] = False

@@ -5,6 +5,7 @@ from sigt_core.reports import class_tables
 from sigt_core.reports.headline import scores_table
 from sigt_core.reports.image_tables import breaking_table, by_image_table, k_tables, results_table
 from sigt_core.reports.legend_table import legend_tables
+from sigt_core.reports.object_tables import object_tables
 from sigt_core.reports.paper_tables import has_searches, is_for_a_paper, optimum_grid, score_grid
 from sigt_core.reports.remarks import remarks
 from sigt_core.reports.significance import significance_table
@@ -32,7 +33,12 @@ def leading_tables(analysis: Analysis) -> list[Table]:
         ]
         tables.append(breaking_table(analysis))
     else:
-        tables = [scores_table(analysis), *class_tables.by_class_tables(analysis)]
+        tables = [scores_table(analysis)]
+        tables += object_tables(
+            analysis.object_counts, analysis.plan.objects, analysis._class_titles
+        )
+        kinds = {row["label"] for n in analysis.object_counts.values() for row in n["by_class"]}
+        tables += [] if len(kinds) == 1 else class_tables.by_class_tables(analysis)
         tables += legend_tables(analysis.plan.legend, analysis._class_titles)
         if not analysis.plan.of_maps:
             tables += _grids(analysis) or _of_few_images(analysis)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sigt_core.scoring.gate import Gate
     from sigt_core.scoring.legend_record import LegendRow
     from sigt_core.scoring.metrics import MetricLike
+    from sigt_core.scoring.objects import Objects
 
 
 _MOST_CELLS = 2**27
@@ -226,6 +227,10 @@ class Score:
                 "pixels that the result leaves without a class count as wrong; --mask leaves "
                 "pixels out, and a background must be saved as a label"
             )
+        if pairing.rules.objects:
+            from sigt_core.scoring.objects import object_notes
+
+            notes += object_notes(self)
         return notes
 
     @cached_property
@@ -305,6 +310,40 @@ class Score:
         outside = np.array(none, np.min_scalar_type(none) if 0 <= none < 2**16 else np.int64)
         return np.where(inside, reference, outside), np.where(inside, result, outside)
 
+    def objects(self, connectivity: int = 3) -> "Objects":
+        """Finds the objects of both maps, as the keyword `objects` defined them.
+
+        Parameters
+        ----------
+        connectivity : int, optional
+            Of components: 1 joins pixels by their faces, 2 also by edges, and 3 also by corners.
+
+        Returns
+        -------
+        Objects
+            With their sizes, classes, overlaps and matches.
+        """
+        if connectivity not in self._objects:
+            from sigt_core.scoring.objects import objects_of
+
+            self._objects[connectivity] = objects_of(self, connectivity)
+        return self._objects[connectivity]
+
+    @cached_property
+    def _objects(self) -> dict[int, "Objects"]:
+        return {}
+
+    @cached_property
+    def object_counts(self) -> dict[str, Any] | None:
+        """With `objects`: how many are `true`, `found`, `missed`, `invented`, `split` and `merged`,
+        and the same `by_class` and `by_size`.
+        """
+        if (rule := self._pairing.rules.shown_objects) is None:
+            return None
+        from sigt_core.scoring.object_outcomes import outcome_counts, summed
+
+        return summed(outcome_counts(self, rule))
+
     def _cells(self) -> tuple[Array, Array, Array]:
         """The true class's place in `classes`, the given one's or -1, and the pixels."""
         rows, columns, counts = self.table.cells().T
@@ -348,6 +387,7 @@ class Score:
         return {
             **{name: getattr(self, name) for name in AVERAGED},
             "metrics": self.metrics,
+            **({"objects": self.object_counts} if self.object_counts else {}),
             "mean_dice": float(np.mean([score.dice.mean() for score in scores])),
             "mean_iou": float(np.mean([score.iou.mean() for score in scores])),
             "compared": self.compared,

@@ -32,6 +32,8 @@ class Pictures:
     valid: Mask | None = None
     clustered: Mask | None = None
     point_of_pixel: Array | None = None
+    numbers: Array | None = None
+    """The reference as it was stored, if each label is an object."""
 
     def label_map(self, stored: KeptMap) -> Array:
         labels = stored.labels

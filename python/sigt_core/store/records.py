@@ -10,12 +10,13 @@ from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.scoring.legend import colour_titles
 from sigt_core.scoring.legend_record import LegendRow
 from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.rules import ObjectRecord
 from sigt_core.support.defaults import ACCURACY, DICE
 
 _CLASS_COLUMNS = {
     "confusion": (0, 1),
     "matching": (1,),
-    **dict.fromkeys(["classes", "counts", "training", "tallies"], (0,)),
+    **dict.fromkeys(["classes", "counts", "training", "tallies", "objects"], (0,)),
 }
 _OF_SETS = ("counts", "training", "matching", "tallies ")
 
@@ -306,6 +307,7 @@ class Plan(Struct):
     legend: list[LegendRow] = []
     has_regions: bool = False
     """Whether classes share values, so that there are only scores by class."""
+    objects: ObjectRecord | None = None
     colour_labels: list[int] = []
     """The labels that are colours."""
     ignore: tuple[int, ...] = ()
@@ -333,4 +335,5 @@ class Plan(Struct):
     def best_by(self) -> MetricRecord:
         """The score that picks the trial whose map is shown as the best."""
         by_key = {metric.key: metric for metric in self.metrics}
-        return by_key.get(ACCURACY) or by_key[next(iter(self.asked.values()))]
+        leading = by_key[next(iter(self.asked.values()))]
+        return leading if self.objects else by_key.get(ACCURACY, leading)

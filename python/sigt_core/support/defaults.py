@@ -8,6 +8,8 @@ ACCURACY = "accuracy"
 """The score that ranks unless another is named, and that ceilings and gates are in."""
 DICE = "dice"
 """The score that every table by class shows, and that verdicts are checked against."""
+OBJECT_SCORES = ("object-f1", "object-ap", "pq", "lesion-dice")
+"""Those of `--objects`, unless others are named."""
 MOSTLY = 0.5
 """A class is mostly missed if less than this share of it is found."""
 OBJECTIVE, UNREFERENCED = "objective", "psnr"

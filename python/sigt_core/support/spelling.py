@@ -6,7 +6,7 @@ _SHORT = {"-k": "k", "-o": "output", "-c": "clusterer"}
 _FLAGS = {"assume_random", "force", "joint", "resample", "stack", "standardize", "stratified"}
 # What follows an option in a sentence is its value only if it is one of these words, a number,
 # NAME=VALUE, or a placeholder in capitals.
-_WORDS = "none|optimal|joint|majority|grey|all|accuracy|otsu|psnr"
+_WORDS = "none|optimal|joint|majority|grey|all|accuracy|otsu|psnr|labels|components"
 _VALUE = rf"-?\d+(?:[.,]\d+)*|[\w:-]+=[\w.=:-]*\w|[A-Z]{{4}}\w*|{_WORDS}"
 _OPTION = rf"(?<![^\s(])(--[a-z][a-z-]*|-[koc])(?: ({_VALUE}))?(?=[;,.)]?(?:\s|$))"
 _USERS_TEXT = r"""(?<!\w)['"`]|[{/\\]|\.[A-Za-z]"""

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sigt_core.scoring.metrics import NamedMetric
+from sigt_core.scoring.object_outcomes import outcome_counts
 from sigt_core.scoring.record import defined
+from sigt_core.scoring.rules import object_record
 from sigt_core.scoring.score import Score
 from sigt_core.scoring.sets import case_of, confusion_of
 from sigt_core.store.records import Trial
@@ -40,6 +42,8 @@ def measure(
             tallies[named.key] = rows if is_same else named.measure_case(in_set)[2]
     if score is None or in_set is None:
         return
+    if (kind := score._pairing.rules.objects) and (rule := object_record(kind, metrics)):
+        trial.keep("objects", outcome_counts(score, rule))
     if is_listed:
         trial.keep("confusion", confusion_of(score))
     case = case_of(in_set, tallies)

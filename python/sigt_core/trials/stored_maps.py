@@ -21,7 +21,8 @@ from sigt_core.libraries.pair_lists import StoredPair
 from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.legend import Coding, Contents, Legend
 from sigt_core.scoring.metrics import NamedMetric
-from sigt_core.scoring.rules import MapRules
+from sigt_core.scoring.object_outcomes import outcome_layers
+from sigt_core.scoring.rules import MapRules, object_record
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts, KeptMap, Matchings, Trial
 from sigt_core.support.errors import DataError, LegendError, SigtError, about, printable
@@ -144,6 +145,9 @@ class StoredMaps:
             return None
         if self.rules.match == "joint" and (matching := self.matching_of(trial)) is not None:
             score = score.under(matching)
+        if rule := object_record(self.rules.objects, self.metrics):
+            axis = score.geometry.slice_axis if len(score.maps.shape) == 3 else -1
+            return KeptMap(outcome_layers(score, rule, _PICTURE_SIDE), False, np.array([axis, -1]))
         if score.regions is not None:
             # Regions overlap, so only one can be painted.
             if label not in score.regions:

@@ -52,7 +52,7 @@ mod _native {
     #[pymodule_export]
     use super::points::{Index, Lloyd, Points, keep_bests, look_up, move_swarm};
     #[pymodule_export]
-    use super::regions::{region_sums, slic};
+    use super::regions::{merge_regions, region_borders, region_sums, slic};
     #[pymodule_export]
     use super::scoring::{Table, difference, similarity};
     #[pymodule_export]
