@@ -14,8 +14,9 @@ from sigt_core.images.labels import LabelsLike
 from sigt_core.images.opening import Reader, is_folder
 from sigt_core.images.windows import Progress
 from sigt_core.scoring.compare import compare_maps
-from sigt_core.scoring.rules import LabelSet, PointOptions, map_rules
+from sigt_core.scoring.rules import LabelSet, PointOptions, map_rules, object_record
 from sigt_core.scoring.score import Score
+from sigt_core.support.defaults import OBJECT_SCORES
 from sigt_core.support.errors import OptionError, about, check_keywords
 from sigt_core.support.files import (
     PathLike,
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 # In a difference image: grey, between right and wrong, even where a format declares nothing.
 _NOT_SCORED = 128
 _OF_MANY = ("output", "control", "interval", "against", "tolerance", "jobs", "scheduler")
-_OF_WHOLE_MAPS = ("metric", "background", "spacing")
+_OF_WHOLE_MAPS = ("metric", "background", "spacing", "objects")
 
 
 def compare(
@@ -71,7 +72,8 @@ def compare(
         How clusters meet classes: one to one (the default, unless `classes` remaps); as they are
         numbered; or many to one, learnt on half of the pixels and scored on the other half.
     diff : path, optional
-        Where to write the difference image, which is white where the result is wrong.
+        Where to write the difference image, which is white where the result is wrong. With
+        `objects`, it has a colour for those that are found, missed, invented, split and merged.
     force : bool, optional
         Replaces another file of that name.
     stratified : bool, optional
@@ -99,6 +101,9 @@ def compare(
         Further scores to put in `Score.metrics`.
     background : int, str or a sequence of them, optional
         Classes that means over classes leave out. Their pixels still count.
+    objects : {"labels", "components"}, optional
+        Scores objects, such as nuclei or lesions: each label above 0, or each connected region of
+        a class. The default `match` is then "none", and the default `background` 0.
     spacing : sequence of float, optional
         A pixel's side along each axis, in place of the files' own.
     fail_under : float, optional
@@ -190,10 +195,12 @@ def compare(
             check_free(Path(diff), result_mark("difference"))
     rules = map_rules(ignore, match, options)
     gate = None
-    if options.get("metric") or options.get("limit") or options.get("fail_under") is not None:
+    metric = options.get("metric") or (OBJECT_SCORES if rules.objects else None)
+    if metric or options.get("limit") or options.get("fail_under") is not None:
         from sigt_core.scoring.map_gate import MapGate
 
-        gate = MapGate(options, rules, options.get("metric"))
+        gate = MapGate(options, rules, metric)
+        rules.shown_objects = object_record(rules.objects, gate.metrics)
     score = compare_maps(reference, result, rules, options.get("progress"))
     if rules.match == "none" and score.legend.problem:
         raise score.legend.refusal(score.legend.problem)
@@ -245,6 +252,13 @@ def _write_difference(score: Score, path: Path, progress: Progress | None, *, fo
 
     frame = score._pairing.reference.frame or score._pairing.result.frame
     nodata = _NOT_SCORED if score.left_out else None
-    picture = score.maps.difference_picture(score.matching, _NOT_SCORED, progress)
-    written = array_output(path, picture, result_mark("difference"), frame=frame, nodata=nodata)
+    if rule := score._pairing.rules.shown_objects:
+        from sigt_core.scoring.object_outcomes import outcome_codes, palette
+
+        picture, colours = outcome_codes(score, rule, _NOT_SCORED), palette()
+    else:
+        picture = score.maps.difference_picture(score.matching, _NOT_SCORED, progress)
+        colours = None
+    mark = result_mark("difference")
+    written = array_output(path, picture, mark, frame=frame, nodata=nodata, palette=colours)
     write_files({path: written}, force=force)

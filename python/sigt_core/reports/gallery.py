@@ -14,10 +14,13 @@ from sigt_core.analysis.summary import Row
 from sigt_core.images.labels import LabelMap
 from sigt_core.images.preview import PREVIEW_SIDE, thumbnail
 from sigt_core.kernels.arrays import Array, Mask
+from sigt_core.reports.object_pictures import object_pictures
 from sigt_core.reports.style import colour, map_uri, picture_uri
 from sigt_core.reports.text import class_text
 from sigt_core.scoring.ground_truth import GroundTruth
+from sigt_core.scoring.instances import Instances, result_instances
 from sigt_core.scoring.legend import Legend
+from sigt_core.scoring.object_outcomes import outcome_layers
 from sigt_core.scoring.rules import MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.store.experiment import GALLERY_SIZE, Experiment, Pictures
@@ -46,6 +49,8 @@ class Panel:
     scatter: list[tuple[float, float]]
     sample: str | None = None
     difference: str | None = None
+    objects: dict[str, str] = field(default_factory=dict)
+    """By caption: what became of the objects in the best trial."""
     confusion: list[tuple[str, list[tuple[int, float]]]] = field(default_factory=list)
     """For each class: its colour and, for each cluster, a count of pixels and their share."""
     cuts: dict[str, float] = field(default_factory=dict)
@@ -65,11 +70,18 @@ class Card:
     """The colour and the name of each class, if the classes have names."""
 
 
-def _ground_truth(experiment: Experiment, pictures: Pictures) -> GroundTruth | None:
+def _ground_truth(experiment: Experiment, row: Row, pictures: Pictures) -> GroundTruth | None:
     if pictures.reference is None:
         return None
     rules = MapRules(Legend(ignore=tuple(pictures.ignore.tolist())), experiment.plan.match)
-    return GroundTruth(LabelMap(pictures.reference), pictures.valid, rules)
+    reference = LabelMap(pictures.reference)
+    # The pictures hold only the parts that regions are made of.
+    if (objects := experiment.plan.objects) and not experiment.plan.has_regions:
+        rules.objects, rules.shown_objects = objects.kind, objects
+        rules.background = row.facts.background
+    if pictures.numbers is not None:
+        reference = Instances(pictures.reference, numbers=(pictures.numbers,))
+    return GroundTruth(reference, pictures.valid, rules)
 
 
 def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str, ShownMap]:
@@ -78,14 +90,17 @@ def shown_maps(experiment: Experiment, row: Row, pictures: Pictures) -> dict[str
     finished = finished[:1] if experiment.plan.sweep else finished
     merit = experiment.plan.best_by().merit
     best = max(finished, key=lambda trial: merit(trial.scores), default=None)
-    truth, maps = _ground_truth(experiment, pictures), dict[str, ShownMap]()
+    truth, maps = _ground_truth(experiment, row, pictures), dict[str, ShownMap]()
     for role, trial in (("sample", next(iter(finished), None)), ("best", best)):
         if "sample" in maps and maps["sample"].trial is trial:
             maps[role] = maps["sample"]
         elif trial and (stored := experiment.kept_map(trial)):
             labels = pictures.label_map(stored)
             unassigned = (0,) if stored.is_per_point else ()
-            score = truth.compare(LabelMap(labels), unassigned) if truth else None
+            result = LabelMap(labels)
+            if truth and not stored.is_per_point:
+                result = result_instances(result, truth.rules, truth.valid, row.facts.k)
+            score = truth.compare(result, unassigned) if truth else None
             maps[role] = ShownMap(trial, labels, score)
     return maps
 
@@ -125,7 +140,7 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         return thumbnail(array, array.shape, PREVIEW_SIDE)
 
     card.picture, colour_of = picture_uri(pictures.preview), {0: 0}
-    if truth := _ground_truth(experiment, pictures):
+    if truth := _ground_truth(experiment, card.rows[0], pictures):
         scored = truth.counted(truth.map.labels)
         shrink_scored = (
             partial(_as_dots, scored) if card.rows[0].is_on_points and scored.ndim == 2 else shrink
@@ -150,7 +165,11 @@ def _illustrate(card: Card, experiment: Experiment, pictures: Pictures) -> None:
         low, high = card.levels
         for cut in maps["best"].trial.thresholds if "best" in maps else ():
             panel.cuts[f"{cut:.6g}"] = (cut - low) / (high - low)
-        if (best := maps.get("best")) and (score := best.score):
+        score = maps["best"].score if "best" in maps else None
+        if score and (rule := score._pairing.rules.shown_objects):
+            shown, card.legend = object_pictures(outcome_layers(score, rule, PREVIEW_SIDE))
+            panel.objects, panel.sample = shown, None
+        elif score:
             panel.difference = picture_uri(shrink_scored(score.difference) > 0)
             if max(len(score.classes), len(score.clusters)) <= _LARGEST_MATRIX:
                 by_class = zip(score.classes.tolist(), score.confusion.tolist(), strict=True)

@@ -24,6 +24,22 @@ class WorstPicture:
 
 
 def worst_pictures(analysis: Analysis) -> Iterator[WorstPicture]:
+    return _of_objects(analysis) if analysis.plan.objects else _of_classes(analysis)
+
+
+def _of_objects(analysis: Analysis) -> Iterator[WorstPicture]:
+    from sigt_core.reports.object_pictures import object_pictures
+
+    score = analysis.score
+    for method, classes in analysis.by_class.items() if analysis.plan.of_maps else ():
+        for row, trial, _ in classes.worst:
+            if (kept := analysis.experiment.kept_map(trial)) and kept.place is not None:
+                words = f"{score.title} {score_text(row.by_number[trial.trial], score)}"
+                words += f"; seen along axis {kept.place[0]}" if kept.place[0] >= 0 else ""
+                yield WorstPicture(f"{method} on {row.label}", words, *object_pictures(kept.labels))
+
+
+def _of_classes(analysis: Analysis) -> Iterator[WorstPicture]:
     """A class has one colour throughout."""
     methods, names, score = analysis.by_class, analysis.plan.class_titles, analysis.score
     cases = [
