@@ -56,14 +56,21 @@ class Lab(_Standard):
                 f"CIELAB needs values from 0 to {white}, but some run from {low:g} to {high:g}; "
                 "scale them, or give 8- or 16-bit integers"
             )
-        rgb = values / white
-        linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+        levels = values.astype(np.intp)
+        if white < values.size and np.array_equal(levels, values):
+            linear = _linear(np.arange(white + 1) / white).take(levels)
+        else:
+            linear = _linear(values / white)
         xyz = linear @ _TO_XYZ.T
         curved = np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz / (3 * (6 / 29) ** 2) + 4 / 29)
         return np.asarray(curved @ _TO_LAB.T - (16, 0, 0))
 
     def describe(self, parameters: Parameters) -> str:
         return "in CIELAB"
+
+
+def _linear(rgb: Floats) -> Floats:
+    return np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
 
 
 class Angle(_Standard):

@@ -36,6 +36,9 @@ class Place(NamedTuple):
     whole: tuple[int, ...] = ()
 
 
+OWN_PLACE = Place()
+
+
 @dataclass(eq=False)
 class Features:
     """Whatever is costly is made on first use, and shared by all fits.
@@ -47,7 +50,7 @@ class Features:
     image: Image
     weights: Floats | None = None
     sample_seed: int | None = None
-    place: Place = field(default_factory=Place)
+    place: Place = OWN_PLACE
     steps: tuple[FittedStep, ...] = ()
     values: Array | None = None
     """The grid x features that the last step on a tile left, unless those are the image's own."""

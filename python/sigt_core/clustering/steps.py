@@ -130,7 +130,10 @@ def transformed(
             values = _transformed_block(values, fitted, image)
         if block.start == 0:
             rows = np.empty((len(points), values.shape[1]), dtype)
-        with running(steps[-1].step), np.errstate(over="ignore"):
+        if values.shape[1] != rows.shape[1]:
+            with running(steps[-1].step):
+                raise ClustererError("it must return as many features for each pixel")
+        with np.errstate(over="ignore"):
             rows[block] = values
     changed = points.with_values(rows)
     try:

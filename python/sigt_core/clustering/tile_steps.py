@@ -9,7 +9,6 @@ from sigt_core import kernels
 from sigt_core.clustering.steps import FittedStep, running
 from sigt_core.images.image import Image
 from sigt_core.kernels.arrays import Array, Mask, native
-from sigt_core.kernels.points import finite_bounds
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.tile import Tile
 from sigt_core.support.errors import ClustererError
@@ -36,16 +35,22 @@ def features_of_tile(fitted: FittedStep, tile: Tile) -> Array:
         check_size(grid, values.shape[-1])
         with np.errstate(over="ignore"):
             values = native(values, np.float32)
+        # Before it is resized, while that is quick. What is masked may be anything.
+        is_finite = _is_finite(values)
         if values.shape[:-1] != grid:
             values = kernels.resize(values, grid)
         if valid is not None:
             values = values if values.flags.writeable else values.copy()
             values[~valid] = 0
-        if finite_bounds(values.reshape(-1, values.shape[-1])) is None:
+        if not (is_finite or _is_finite(values)):
             raise ClustererError("it returned NaN or infinity at pixels that have data")
     values = values.view()
     values.flags.writeable = False
     return values
+
+
+def _is_finite(values: Array) -> bool:
+    return math.isfinite(values.min()) and math.isfinite(values.max())
 
 
 def _with_features_last(answer: object, grid: tuple[int, ...]) -> Array:

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from sigt_core.clustering.features import Features, Place
+from sigt_core.clustering.features import OWN_PLACE, Features, Place
 from sigt_core.clustering.source import Source
 from sigt_core.clustering.steps import FittedStep, reach_of
 from sigt_core.images.image import Image, lacks_data
@@ -53,7 +53,7 @@ class Tiles:
         source = self.source
         if source.is_held or self.is_pixelwise:
             image = source.read(window)
-            place = Place() if source.is_held else self._place(window)
+            place = OWN_PLACE if source.is_held else self._place(window)
             features = None if lacks_data(image) else Features(image, place=place)
             yield window, image, features and features.after(self._steps)
             return
