@@ -28,8 +28,10 @@ class Filters(StandardStep):
     """Describes each pixel by the colour, shape and texture around it, at scales up to 16 pixels.
 
     These are the features of `kernels.FilterBank`, whose shape and texture are the first band's.
-    Each counts the more, the steadier it is within regions. There are six for each band, so put
-    `mnf` first if there are many.
+    There are six for each band, so put `mnf` first if there are many.
+
+    A feature that is steady within regions counts for more: its SD is made proportional to the root
+    of its scale, times the square of its SD over its mean change across twice that scale.
 
     Examples
     --------
@@ -62,8 +64,8 @@ class Filters(StandardStep):
         varies &= (bank.kinds == "colour") | (first_band.sd > 0)
         sd = np.where(varies, moments.sd, 1)
         # One more pair, as far apart as any two pixels, settles a feature that has few or none.
-        roots, counts = np.sum(changes, axis=0)
-        steadiness = ((counts + weight) / (roots / np.sqrt(sd) + weight)) ** 2
+        sums, counts = np.sum(changes, axis=0)
+        steadiness = (counts + weight) / (sums / sd + weight)
         weights = varies * steadiness**2 * np.sqrt(np.maximum(bank.scales, 0.7))
         gains = weights / (np.linalg.norm(weights) or 1) / sd
         return {"sd": first_band.sd, "centers": moments.mean, "gains": gains}
@@ -107,10 +109,10 @@ class _Moments:
 
 
 def _changes(tile: sigt.Tile, rows: Floats32, pixels: Indices, scales: Floats) -> Floats:
-    """For each feature, the summed roots of its change between pairs of pixels; and their number.
+    """For each feature, its summed change between pairs of pixels, and then their number.
 
-    Roots keep the few pairs that straddle a border from deciding. A pair is one to three times the
-    feature's scale apart, at random, as a fixed distance could be the period of a pattern.
+    A pair is one to three times the feature's scale apart, at random, as a fixed distance could be
+    the period of a pattern.
     """
     rng, changes = np.random.default_rng(0), np.zeros((2, len(scales)))
     directions = rng.normal(size=(len(pixels), len(tile.grid)))
@@ -119,8 +121,8 @@ def _changes(tile: sigt.Tile, rows: Floats32, pixels: Indices, scales: Floats) -
     for scale in np.unique(scales):
         here, there = pairs(tile, pixels, np.rint(max(scale, 2) * offsets).astype(np.intp))
         columns = scales == scale
-        roots = np.sqrt(np.abs(rows[here][:, columns] - rows[there][:, columns]))
-        changes[0, columns], changes[1, columns] = roots.sum(axis=0, dtype=np.float64), len(here)
+        sizes = np.abs(rows[here][:, columns] - rows[there][:, columns])
+        changes[0, columns], changes[1, columns] = sizes.sum(axis=0, dtype=np.float64), len(here)
     return changes
 
 
