@@ -74,6 +74,8 @@ def test_the_pooled_score_ranks_and_the_mean_stands_beside_it(tmp_path, specks):
     assert mean["other"] == pytest.approx(expected)
     assert pooled["ranks_differently"]
     assert results.by_class["speck"].pooled["iou"] == pytest.approx(expected["speck"])
+    by_class = [row.metrics["miou"].mean for row in results.by_class["speck"].rows]
+    assert np.mean(by_class) == pytest.approx(expected["speck"])
     assert figures(pickle.loads(pickle.dumps(results)).on("miou")) == figures(results)
 
 
@@ -181,6 +183,8 @@ def test_a_stored_run_gives_a_pooled_score_that_it_was_not_asked(tmp_path, fickl
     ari = metrics.adjusted_rand_score(flat(truth), flat(meant))
     assert figures(results.by_metric["ari:over=set"])["m"] == pytest.approx(ari)
     assert not results.gate.passed
+    with pytest.raises(OptionError, match="did not keep what it is made of"):
+        sigt.load_run(tmp_path / "run", "covering:over=set")
 
 
 class Found(sigt.Metric):

@@ -319,7 +319,9 @@ class Analysis:
         if plan.sweep or not (self._class_scores and is_wanted and self._has_classes):
             return {}
         names = self._class_titles | plan.class_names
-        return by_class(self.experiment, self._in_common_labels[0], self._class_scores, names)
+        scores = self._class_scores
+        figures = {text: self.by_metric[text].pooled for text in scores if scores[text].is_pooled}
+        return by_class(self.experiment, self._in_common_labels[0], scores, names, figures)
 
     def _of_classes(self) -> dict[str, Any]:
         methods = self.by_class.items()

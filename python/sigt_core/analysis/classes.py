@@ -22,7 +22,7 @@ from sigt_core.scoring.legend_rules import with_references
 from sigt_core.scoring.pooling import at_worst, class_means, rows_of
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.experiment import Experiment
-from sigt_core.store.records import Facts, Trial
+from sigt_core.store.records import Facts, Figure, Trial
 from sigt_core.support.defaults import MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
@@ -70,7 +70,10 @@ class ClassRow:
     metrics: dict[str, Summary]
 
     def scalars(self) -> dict[str, Any]:
-        spreads = {t: f.spread() | {"median": median(f.values)} for t, f in self.metrics.items()}
+        spreads = {
+            text: summary.spread() | {"median": None if summary.pooled else median(summary.values)}
+            for text, summary in self.metrics.items()
+        }
         return vars(self) | {"metrics": spreads}
 
 
@@ -82,7 +85,9 @@ class WorstCase(NamedTuple):
 
 
 class ByClass:
-    """One method. `scores` are those that have a value for each class, the leading one first."""
+    """One method. `scores` are those that have a value for each class, the leading one first, and
+    `figures` are of those among them that are scores of a set.
+    """
 
     def __init__(
         self,
@@ -90,7 +95,9 @@ class ByClass:
         sets: Sequence[TrialSet],
         scores: dict[str, MetricRecord],
         names: dict[int, str],
+        figures: dict[str, Figure],
     ) -> None:
+        self._pooled_figures = figures
         self._rows, self._sets, self._scores, self._names = rows, sets, scores, names
         self._images = {row.label: row.image for row in rows}
         self._cells = [cells_of(row.facts, trial) for row in rows for trial in row.records]
@@ -134,11 +141,15 @@ class ByClass:
                 for text, values in samples.items()
                 if label in values
             }
+            for text, figure in self._pooled_figures.items():
+                metrics.pop(text, None)
+                if (of_class := figure.of_class(label)).value is not None:
+                    metrics[text] = self._figures(text, samples[text].get(label, {}), of_class)
             who = self._rows[0].clusterer, label, self._names.get(label)
             rows.append(ClassRow(*who, *counts, pooled, metrics))
         return rows
 
-    def _figures(self, text: str, samples: Samples) -> Summary:
+    def _figures(self, text: str, samples: Samples, pooled: Figure | None = None) -> Summary:
         """Over images or, if there is only one, over its trials."""
         first, by_image = self._rows[0], defaultdict[str, list[float]](list)
         for label, by_trial in samples.items():
@@ -146,8 +157,9 @@ class ByClass:
         values, unit = list(map(fmean, by_image.values())), "images"
         if len(self._rows) == 1:
             values, unit = by_image[first.image], first.unit
-        how = self._scores[text], first.interval, None, None, fmean(values)
-        return Summary(first.clusterer, values, unit, len(values), 0, *how)
+        mean = pooled.value if pooled else fmean(values)
+        how = self._scores[text], first.interval, None, None, mean
+        return Summary(first.clusterer, values, unit, len(values), 0, *how, pooled=pooled)
 
     @property
     def pooled(self) -> dict[str, float | None]:
@@ -176,12 +188,13 @@ def by_class(
     rows: Sequence[Row],
     scores: dict[str, MetricRecord],
     names: dict[int, str],
+    figures: dict[str, dict[str, Figure]],
 ) -> dict[str, ByClass]:
-    """For each method that has classes, and not too many to list."""
-    methods = group(rows, "clusterer").items()
-    tables = {
-        text: ByClass(some, sets_of(experiment, some), scores, names) for text, some in methods
-    }
+    """For each method that has classes, and not too many to list. `figures` are by score."""
+    tables = {}
+    for method, its_rows in group(rows, "clusterer").items():
+        pooled = {text: by_method[method] for text, by_method in figures.items()}
+        tables[method] = ByClass(its_rows, sets_of(experiment, its_rows), scores, names, pooled)
     return {t: c for t, c in tables.items() if 0 < len(c.confusion.labels) <= MAX_LISTED_CLASSES}
 
 

@@ -158,12 +158,15 @@ class Pooled:
             )
         rows = [self._in_common_labels[row.label, row.clusterer] for row in rows]
         sets, score = sets_of(self._experiment, rows), self._formula.score
-        needed = f"tallies {name}" if score.pooling == "tallies" else "counts"
-        is_optional = score.pooling == "tallies" and score.is_pooled
-        if not (is_optional or all(trial_set.has(needed) for trial_set in sets)):
+        if score.pooling == "tallies":
+            is_known = all(trial_set.has(f"tallies {name}", name) for trial_set in sets)
+            cause = "did not keep what it is made of"
+        else:
+            is_known = all(trial_set.has("counts") for trial_set in sets)
+            cause = "kept no counts from which the set's one matching could be made"
+        if not is_known:
             raise NotPooledError(
-                f"{name} needs one matching for the set, and these trials kept no counts from "
-                f"before their own, or none at all; run the experiment again with --metric {name}"
+                f"{name}: the stored trials {cause}; run the experiment again with that --metric"
             )
         return self._known_sets.setdefault(key, _Sets(self._formula, sets))
 

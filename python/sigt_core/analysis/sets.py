@@ -60,10 +60,16 @@ class TrialSet:
             case["counts"] = trial.confusion
         return case
 
-    def has(self, name: str) -> bool:
-        """Whether each finished trial kept these rows, as those of SIGT 0.2 may not have."""
-        pairs = zip(self.members, self.cases, strict=True)
-        return all(name in case for member, case in pairs if member.trial.is_finished)
+    def has(self, name: str, key: str | None = None) -> bool:
+        """Whether each finished trial kept these rows, as those of SIGT 0.2 may not have.
+
+        A trial without a value for the score `key` may have had nothing to count.
+        """
+        return all(
+            name in case or (key is not None and trial.scores.get(key) is None)
+            for (_, trial, _, _), case in zip(self.members, self.cases, strict=True)
+            if trial.is_finished
+        )
 
     @cached_property
     def matching(self) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """What is stored, as it is stored: a change here is a change of format."""
 
 from collections.abc import Collection, Iterable, Mapping
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,6 +156,12 @@ class Figure(Struct):
     has_failed: bool = False
     sets: list[Trial] = []
     """Each as if it were a trial on one image."""
+
+    def of_class(self, label: int) -> "Figure":
+        values = (trial.by_class(next(iter(trial.scores))).get(label) for trial in self.sets)
+        known = [value for value in values if value is not None]
+        value = fmean(known) if known else None
+        return Figure(value, value, None, self.has_failed)
 
     @property
     def tallies(self) -> dict[int | None, list[float]]:
