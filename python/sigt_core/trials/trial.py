@@ -19,6 +19,7 @@ from sigt_core.kernels.arrays import Array, label_type, look_up
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.plugins.guard import guarded, is_reproducible, runs_in_process, seeded, suits_threads
 from sigt_core.scoring.ground_truth import GroundTruth
+from sigt_core.scoring.instances import result_instances
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.records import KeptMap, Matchings, Outcome, Trial
@@ -181,7 +182,10 @@ def _score(
     if truth and is_by_value:
         score = entry.score_points(truth, labels)
     elif truth:
-        score = truth.compare(LabelMap(labels), unassigned=unassigned)
+        result = LabelMap(labels)
+        if not unassigned:
+            result = result_instances(result, truth.rules, truth.valid, trial.k)
+        score = truth.compare(result, unassigned=unassigned)
     with nullcontext() if work.suits_threads else seeded(trial.seed or 0):
         measure(trial, work.metrics, score, segmentation, work.matching_of(trial))
     if entry.sample and truth:
