@@ -270,13 +270,3 @@ def _error_matrix(points: SamplePoints, given: Array) -> ErrorMatrix:
         for weights in (None, 100 * points.weights / points.weights.sum())
     )
     return ErrorMatrix(labels.tolist(), counts.tolist(), shares.astype(float).tolist())
-
-
-def compare_points(*arguments: Any, **keywords: Any) -> PointScore:
-    """Has moved to `experiments.points`."""
-    from importlib import import_module
-
-    score: PointScore = import_module("sigt_core.experiments.points").compare_points(
-        *arguments, **keywords
-    )
-    return score
