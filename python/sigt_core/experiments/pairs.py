@@ -60,11 +60,11 @@ def compare_pairs(
     Parameters
     ----------
     pairs : path
-        A folder of references, or a CSV list with the columns `reference` and `result`, and
-        optionally `method` and `trial`.
+        A folder of references, a pattern such as `"truth/*/{case}_gt.png"`, or a CSV list with the
+        columns `reference` and `result`, and optionally `method` and `trial`.
     results : path, list or dict, optional
-        Folders whose files pair up with the references by name. Each is a method, and a dict names
-        them.
+        Folders or patterns, whose files pair up with the references by name. Each is a method, and
+        a dict names them.
     ignore : int, str or a sequence of them, optional
         Labels, `#rrggbb` colours or class names of the reference that are left out of the score.
     match : {"optimal", "joint", "none", "majority"}, optional
