@@ -2,7 +2,7 @@
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.searches import TARGETS
-from sigt_core.reports.headline import interval_kind, is_pooled, row_unit_text
+from sigt_core.reports.terms import interval_kind, is_pooled, row_unit_text
 from sigt_core.reports.text import bare_title
 from sigt_core.support.names import safe_file_names
 

@@ -4,8 +4,8 @@ from statistics import fmean, median
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import ClassRow
-from sigt_core.reports.headline import is_pooled, standings
 from sigt_core.reports.table import Table, confusion_table, table_of
+from sigt_core.reports.terms import is_pooled, standings
 from sigt_core.reports.text import (
     best_places,
     class_code,

@@ -20,9 +20,9 @@ from sigt_core.reports.captions import caption
 from sigt_core.reports.class_tables import class_figures
 from sigt_core.reports.export_folder import replace_exports
 from sigt_core.reports.gallery import shown_maps
-from sigt_core.reports.headline import standings, summaries
 from sigt_core.reports.paper_tables import has_searches
 from sigt_core.reports.pending import Drawer, draw_here
+from sigt_core.reports.terms import standings, summaries
 from sigt_core.support.errors import SigtWarning
 from sigt_core.support.files import Output, bytes_output, result_mark, text_output
 from sigt_core.support.names import safe_file_names
@@ -71,35 +71,30 @@ def _methods(analysis: Analysis) -> Iterator[dict[str, Any]]:
     """The first table, unrounded."""
     figures = {name: summaries(view) for name, view in analysis.by_metric.items()}
     for method in () if analysis.plan.sweep else standings(analysis):
-        others = {
-            f"{name} {'mean' if headline.over == 'set' else 'pooled'}": headline.other.get(method)
-            for name, headline in analysis.headlines.items()
-            if headline.other
-        }
-        yield {"method": method} | _spreads({n: of[method] for n, of in figures.items()}) | others
+        cells: dict[str, Any] = {name: of[method].mean for name, of in figures.items()}
+        for name, headline in analysis.headlines.items():
+            cells |= _spread(name, figures[name][method])
+            if headline.other:
+                way = "mean" if headline.over == "set" else "pooled"
+                cells[f"{name} {way}"] = headline.other.get(method)
+        yield {"method": method, **cells}
 
 
 def _classes(analysis: Analysis) -> Iterator[dict[str, Any]]:
     rows = (row for classes in analysis.by_class.values() for row in classes.rows)
-    figures = cache(partial(class_figures, analysis))
-    scores = analysis._class_scores
+    figures, scores = cache(partial(class_figures, analysis)), analysis._class_scores
     for row in sorted(rows, key=lambda row: row.label):
-        yield (
-            {"label": row.label, "name": row.name, "method": row.clusterer}
-            | {name: figures(row.clusterer, name).get(row.label) for name in scores}
-            | _spreads({n: row.metrics.get(n) for n, s in scores.items() if not s.is_pooled})
-            | {"cases": row.cases, "missed": row.missed, "invented": row.invented}
-            | {f"pooled {name}": value for name, value in row.pooled.items()}
-        )
+        cells: dict[str, Any] = {"label": row.label, "name": row.name, "method": row.clusterer}
+        cells |= {name: figures(row.clusterer, name).get(row.label) for name in scores}
+        for name in (name for name, score in scores.items() if not score.is_pooled):
+            cells |= _spread(name, row.metrics.get(name))
+        cells |= {"cases": row.cases, "missed": row.missed, "invented": row.invented}
+        yield cells | {f"pooled {name}": value for name, value in row.pooled.items()}
 
 
-def _spreads(by_score: Mapping[str, Summary | None]) -> dict[str, float | None]:
-    """Each score, and after them each one's SD and interval."""
-    columns = {name: figures and figures.mean for name, figures in by_score.items()}
-    for name, figures in by_score.items():
-        low, high = (figures and figures.ci) or (None, None)
-        columns |= {f"{name} sd": figures and figures.sd, f"{name} low": low, f"{name} high": high}
-    return columns
+def _spread(name: str, figures: Summary | None) -> dict[str, float | None]:
+    low, high = (figures and figures.ci) or (None, None)
+    return {f"{name} sd": figures.sd if figures else None, f"{name} low": low, f"{name} high": high}
 
 
 def _curves(analysis: Analysis) -> Iterator[dict[str, Any]]:

@@ -1,15 +1,26 @@
 """The table that every report starts with: methods by the scores that were asked for."""
 
-import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Summary
 from sigt_core.reports.table import Table
+from sigt_core.reports.terms import (
+    extent,
+    failure_notes,
+    finished_text,
+    interval_kind,
+    is_pooled,
+    kind_of_test,
+    method_header,
+    standings,
+    summaries,
+    trials_note,
+)
 from sigt_core.reports.text import (
     bare_title,
     best_places,
-    counted,
     duration,
     heading,
     interval_text,
@@ -20,52 +31,7 @@ from sigt_core.reports.text import (
 )
 from sigt_core.support.defaults import ACCURACY
 
-_UNITS = {
-    "seeds": "seeds",
-    "realisations": "fresh realisations of the image",
-    "images": "images",
-    "points": "points and seeds",
-}
 _INTERVAL, _WIDTH = "95% interval", 80
-
-
-def row_unit(analysis: Analysis) -> str:
-    if not analysis.rows:
-        return "seeds"
-    return "points" if analysis.rows[0].is_on_points else analysis.rows[0].unit
-
-
-def row_unit_text(analysis: Analysis) -> str:
-    """What one method's mean on one image is over."""
-    return "the maps of one image" if analysis.plan.of_maps else _UNITS[row_unit(analysis)]
-
-
-def extent(analysis: Analysis) -> str:
-    if analysis.plan.sweep:
-        return counted(len(analysis.by_image), "value")
-    images = len({row.image for row in analysis.rows})
-    at_ks = f" at {len({row.k for row in analysis.rows})} values of K"
-    return counted(images, "image") + (at_ks if images < len(analysis.by_image) else "")
-
-
-def loss(figures: Summary) -> float:
-    return math.inf if figures.mean is None else -figures.score.sign * figures.mean
-
-
-def summaries(analysis: Analysis) -> dict[str, Summary]:
-    """Each method's figures: over the images or, on a single one, over its trials."""
-    figures = analysis.rows if len(analysis.by_image) == 1 else analysis.overall
-    return {method.clusterer: method for method in figures}
-
-
-def standings(analysis: Analysis) -> list[str]:
-    """The methods, best first. A sweep has no best."""
-    figures = summaries(analysis)
-    return list(figures) if analysis.plan.sweep else sorted(figures, key=lambda m: loss(figures[m]))
-
-
-def method_header(analysis: Analysis) -> str:
-    return "Method" if analysis.plan.of_maps else "Clusterer"
 
 
 def scores_table(analysis: Analysis, texts: Sequence[str] = ()) -> Table:
@@ -74,25 +40,15 @@ def scores_table(analysis: Analysis, texts: Sequence[str] = ()) -> Table:
     first, is_alone = next(iter(views.values())), len(views) == 1
     methods, headlines = standings(first), [analysis.headlines[text] for text in views]
     columns, bold = [("", method_header(analysis), methods)], set[tuple[int, int]]()
-    for place, (text, view) in enumerate(views.items()):
+    for (text, view), headline in zip(views.items(), headlines, strict=True):
         figures, score = list(map(summaries(view).__getitem__, methods)), view.score
-        way, other_way = ("pooled", "mean") if is_pooled(view) else ("mean", "pooled")
         bold |= {(row, len(columns)) for row in best_places([f.mean for f in figures], score)}
-        cells = {way: [score_text(f.mean, score) for f in figures]}
-        if is_alone and any(f.sd is not None for f in figures):
-            cells = {"mean ± SD": list(map(mean_text, figures))}
-        cells[_INTERVAL] = list(map(interval_text, figures))
-        # If the score was asked for both ways, each has its own columns.
-        other = headlines[place].other
-        if other and not any(
-            other == h.values for h in headlines if h.over != headlines[place].over
-        ):
-            cells[other_way] = [score_text(other.get(method), score) for method in methods]
-        if is_alone:
-            cells["if finished"] = list(map(finished_text, figures))
+        # A score that was asked for both ways needs neither repeated.
+        is_repeat = any(h.values == headline.other for h in headlines if h.over != headline.over)
+        cells = _score_cells(view, figures, {} if is_repeat else headline.other or {}, is_alone)
         group = "" if is_alone else short_heading(text, score, bare_title(score))
         columns += [(group, header, column) for header, column in cells.items()]
-    columns += [("", *column) for column in _about_methods(first, methods, is_alone).items()]
+    columns += [("", *pair) for pair in _filled(_about_methods(first, methods, is_alone)).items()]
     where = analysis.rows[0].label if len(analysis.by_image) == 1 else extent(analysis)
     table = Table(
         f"{heading(first.score, bare_title(first.score)) if is_alone else 'Scores'} on {where}",
@@ -105,32 +61,40 @@ def scores_table(analysis: Analysis, texts: Sequence[str] = ()) -> Table:
         groups=[] if is_alone else [group for group, _, _ in columns],
     )
     if methods:
-        table = _narrowed(table.without_blank_columns())
+        table = _narrowed(table)
         table.notes = _notes(list(views.values()), table)
     return table
 
 
+def _score_cells(
+    view: Analysis, figures: list[Summary], other: Mapping[str, float | None], is_alone: bool
+) -> dict[str, list[str]]:
+    """By header. `other` has the figures the other way."""
+    score = view.score
+    way, other_way = ("pooled", "mean") if is_pooled(view) else ("mean", "pooled")
+    cells = {way: [score_text(f.mean, score) for f in figures]}
+    if is_alone and any(f.sd is not None for f in figures):
+        cells = {"mean ± SD": list(map(mean_text, figures))}
+    others = (None if f.mean is None else other.get(f.clusterer) for f in figures)
+    optional = {
+        _INTERVAL: list(map(interval_text, figures)),
+        other_way: [score_text(value, score) for value in others],
+        "if finished": [finished_text(f) for f in figures if is_alone],
+    }
+    return cells | _filled(optional)
+
+
+def _filled(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {header: cells for header, cells in columns.items() if set(cells) - {"", "-"}}
+
+
 def _narrowed(table: Table) -> Table:
     """Several scores give up their intervals, the last first, to stay one table in a terminal."""
-    while table.groups and _INTERVAL in table.headers and len(table.in_parts(_WIDTH)) > 1:
+    width = _WIDTH - len(table.spans())  # A pipe's marks take room too.
+    while table.groups and _INTERVAL in table.headers and len(table.in_parts(width)) > 1:
         last = max(at for at, header in enumerate(table.headers) if header == _INTERVAL)
         table = table.with_columns([at for at in range(len(table.headers)) if at != last])
     return table
-
-
-def is_pooled(analysis: Analysis) -> bool:
-    """On a single image there is nothing to pool, and the figures are means of the trials."""
-    return analysis.score.is_pooled and (len(analysis.by_image) > 1 or bool(analysis.plan.sweep))
-
-
-def image_title(analysis: Analysis) -> str:
-    """The score on one image, or at one value of a sweep."""
-    return analysis.score.title if analysis.plan.sweep else bare_title(analysis.score)
-
-
-def finished_text(figures: Summary) -> str:
-    has_gaps = figures.failed or (figures.mean is None and figures.mean_finished is not None)
-    return score_text(figures.mean_finished, figures.score) if has_gaps else ""
 
 
 def _about_methods(analysis: Analysis, methods: list[str], is_alone: bool) -> dict[str, list[str]]:
@@ -139,8 +103,11 @@ def _about_methods(analysis: Analysis, methods: list[str], is_alone: bool) -> di
     has_ranks = len(methods) > 1 and len(analysis.by_image) > 1 and not is_pooled(analysis)
     if is_alone and has_ranks and analysis.ranking:
         columns["Mean rank"] = [number(analysis.ranking.mean_ranks.get(name)) for name in methods]
-    if len({len(f.values) for f in figures}) > 1 and not is_pooled(analysis):
-        columns["Images"] = [str(len(f.values)) for f in figures]
+    # An image without a value of its own still counts in a pooled score.
+    scored = (row for row in analysis.rows if (row.records if is_pooled(analysis) else row.values))
+    images = Counter(method for method, _ in {(row.clusterer, row.image) for row in scored})
+    if len({images[name] for name in methods}) > 1:
+        columns["Images"] = [str(images[name]) for name in methods]
     columns["Failed"] = [f"{f.failed} of {f.trials}" if f.failed else "" for f in figures]
     return columns | {"Time": [duration(f.seconds if is_alone else None) for f in figures]}
 
@@ -166,34 +133,5 @@ def _notes(views: list[Analysis], table: Table) -> list[str]:
     if "time" in headers:
         notes[-1] += " Time: the median trial."
     if "images" in headers:
-        notes.append("These means are over different images; the ranks are over the same ones.")
+        notes.append("These figures are of different images; the ranks are over the same ones.")
     return notes + failure_notes(analysis, table)
-
-
-def interval_kind(analysis: Analysis, of_pooled: bool) -> str:
-    of_means = "Student's" if analysis.interval == "t" else "mean ± 1.96 SD / sqrt(n)"
-    return "the jackknife's" if of_pooled else of_means
-
-
-def kind_of_test(analysis: Analysis, of_pooled: bool) -> str:
-    if not of_pooled:
-        return "Wilcoxon signed-rank"
-    return "paired jackknife" if analysis.score.pooling == "table" else "paired permutation"
-
-
-def trials_note(analysis: Analysis, has_intervals: bool) -> str:
-    """What the figure of one method on one image is made of."""
-    if row_unit(analysis) == "points":
-        return "Means over seeds; accuracy's interval also covers the sampling of the points."
-    trials = counted(max((row.trials for row in analysis.rows), default=0), "trial")
-    of_pooled = analysis.score.is_pooled and bool(analysis.plan.sweep)
-    note = f"{'Pooled' if of_pooled else 'Means'} over {row_unit_text(analysis)} ({trials})."
-    return f"{note} Intervals: {interval_kind(analysis, of_pooled)}." if has_intervals else note
-
-
-def failure_notes(analysis: Analysis, table: Table) -> list[str]:
-    is_bounded = analysis.score.is_distance or math.isfinite(analysis.score.worst)
-    cost = "takes the worst score" if is_bounded else "leaves no mean, as this score has no worst"
-    cost = "counts as wholly wrong" if is_pooled(analysis) else cost
-    rest = '; "If finished" leaves it out' if "If finished" in table.headers else ""
-    return [f"A failed trial {cost}{rest}."] if analysis.failed else []

@@ -12,11 +12,11 @@ from sigt_core.reports import outline, text
 from sigt_core.reports.captions import caption, further_scores
 from sigt_core.reports.gallery import cards
 from sigt_core.reports.gate_text import gate_sentences
-from sigt_core.reports.headline import extent, row_unit
 from sigt_core.reports.remarks import failures
 from sigt_core.reports.significance import pairs_table
 from sigt_core.reports.style import data_uri
 from sigt_core.reports.table import Table
+from sigt_core.reports.terms import extent, row_unit
 from sigt_core.reports.verdict import verdict
 from sigt_core.reports.worst_cases import worst_pictures
 from sigt_core.support.files import RESULT_MARK

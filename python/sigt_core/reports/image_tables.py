@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row
-from sigt_core.reports.headline import (
+from sigt_core.reports.table import Table, table_of
+from sigt_core.reports.terms import (
     failure_notes,
     finished_text,
     image_title,
@@ -12,7 +13,6 @@ from sigt_core.reports.headline import (
     standings,
     trials_note,
 )
-from sigt_core.reports.table import Table, table_of
 from sigt_core.reports.text import (
     best_places,
     heading,

@@ -38,14 +38,15 @@ def remarks(analysis: Analysis) -> list[str]:
     notes = []
     if analysis.missing:
         notes.append(f"The run is unfinished: {counted(analysis.missing, 'trial')} to go.")
-    scoring = _matching(analysis)
+    scoring = [] if plan.objects and plan.objects.kind == "labels" else _matching(analysis)
     facts = {row.image: row.facts for row in firsts}.values()
     if (left_out := sum(image.left_out or 0 for image in facts)) and not plan.sweep:
         compared = sum(image.compared or 0 for image in facts)
         scoring.append(f"{compared:,} pixels compared, {left_out:,} left out.")
     notes += [" ".join(scoring)] if scoring else []
     background = sorted({label for image in facts for label in image.background})
-    if background and any(score.is_per_class for score in analysis.scores.values()):
+    is_of_classes = any(score.is_per_class for score in analysis.scores.values())
+    if background and is_of_classes and not plan.objects:
         listed = ", ".join(class_text(label, analysis._class_titles) for label in background)
         notes.append(f"Means over classes leave out the background: {listed}.")
     if any(score.is_distance for score in analysis.scores.values()):

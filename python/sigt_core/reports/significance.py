@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.significance import Pair, Ranking, lack_of_power
-from sigt_core.reports.headline import kind_of_test, row_unit
 from sigt_core.reports.table import Table, table_of
+from sigt_core.reports.terms import kind_of_test, row_unit
 from sigt_core.reports.text import number, p_statement, p_value, score_text
 from sigt_core.scoring.record import MetricRecord
 

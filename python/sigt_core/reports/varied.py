@@ -3,8 +3,8 @@
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row, group
 from sigt_core.analysis.traits import TRAITS
-from sigt_core.reports.headline import trials_note
 from sigt_core.reports.table import Table
+from sigt_core.reports.terms import trials_note
 from sigt_core.reports.text import best_places, heading, score_text
 from sigt_core.store.records import Sweep
 from sigt_core.support.names import distinct_names

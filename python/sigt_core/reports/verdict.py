@@ -7,8 +7,8 @@ from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
 from sigt_core.analysis.summary import Summary
-from sigt_core.reports.headline import is_pooled, loss, standings, summaries
 from sigt_core.reports.significance import power_remark
+from sigt_core.reports.terms import is_pooled, loss, standings, summaries
 from sigt_core.reports.text import bare_title, class_text, name_list, p_statement, score_text
 
 _FEW_PAIRS = 3
