@@ -52,6 +52,7 @@ class AdjustedRand(_TableScore):
 
     name = "ari"
     title = "adjusted Rand index"
+    needs_matching = False
     bounds = (-1, 1)
 
 
@@ -67,6 +68,7 @@ class MutualInformation(_TableScore):
 
     name = "nmi"
     title = "normalised mutual information"
+    needs_matching = False
 
 
 class Kappa(_TableScore):
@@ -101,6 +103,7 @@ class ClusteringAccuracy(_TableScore):
 
     name = "nca"
     title = "normalised clustering accuracy"
+    needs_matching = False
     bounds = (-1, 1)
 
 
@@ -116,6 +119,7 @@ class Rand(_TableScore):
 
     name = "rand"
     title = "Rand index"
+    needs_matching = False
 
 
 class VariationOfInformation(_TableScore):
@@ -130,6 +134,7 @@ class VariationOfInformation(_TableScore):
 
     name = "vi"
     title = "variation of information"
+    needs_matching = False
     higher_is_better = False
     bounds = (0, math.inf)
 

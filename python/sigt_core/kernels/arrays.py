@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import sigt_core.kernels.threads  # noqa: F401  (sets the kernels' threads)
 from sigt_core import _native
+from sigt_core.kernels.tensors import BFLOAT16, from_tensor, without_bfloat
 from sigt_core.support.errors import DataError
 
 Array = NDArray[Any]
@@ -19,12 +20,14 @@ Mask = NDArray[np.bool_]
 _SAMPLE_TYPES = frozenset(map(np.dtype, ["u1", "u2", "i2", "f4", "f8"]))
 
 
-def to_array(data: Any) -> Array:
+def to_array(data: Any, *, keep_bfloat: bool = False) -> Array:
     try:
-        array = np.asarray(data)
+        array = from_tensor(data)
     except (TypeError, ValueError) as error:
         raise DataError(f"this is not an array of numbers: {error}") from error
     if array.dtype.kind not in "buif":
+        if array.dtype == BFLOAT16:
+            return array if keep_bfloat else without_bfloat(array)
         raise DataError(f"the values must be real numbers, not {array.dtype}")
     return array
 

@@ -1,9 +1,9 @@
 """Contingency tables of label maps."""
 
-from sigt_core._native import Table, difference
+from sigt_core._native import RunningTable, Table, difference
 from sigt_core.kernels.arrays import Array, Mask
 
-__all__ = ["Table", "difference", "labels_in"]
+__all__ = ["RunningTable", "Table", "difference", "labels_in"]
 
 
 def labels_in(labels: Array, mask: Mask | None = None) -> Array:

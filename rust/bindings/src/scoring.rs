@@ -1,7 +1,7 @@
 //! Contingency tables, their scores and the difference image.
 
 use crate::arrays::{Array, In, Out, optional, shaped, slice, slice_mut, typed};
-use crate::errors::run;
+use crate::errors::{data_error, run};
 use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use sigt_kernels::score::{self, Labels};
@@ -49,6 +49,10 @@ impl Table {
         Ok((this.get_type().getattr("from_counts")?, (this.get().0.counts().collect(),)))
     }
 
+    fn __add__(&self, py: Python, other: &Self) -> PyResult<Self> {
+        run(py, || Ok(Self(self.0.plus(&other.0))))
+    }
+
     fn rows<'py>(&self, py: Python<'py>) -> Integers<'py> {
         PyArray1::from_slice(py, &self.0.rows)
     }
@@ -94,6 +98,60 @@ impl Table {
         let scores = [a.ari, a.nmi, a.kappa, a.nca, a.rand, a.vi, a.covering];
         Ok((PyArray1::from_iter(py, rows), [a.pixels, a.correct, a.largest_class], scores))
     }
+}
+
+#[pyclass(module = "sigt_core._native")]
+pub struct RunningTable(score::RunningTable);
+
+#[pymethods]
+impl RunningTable {
+    #[new]
+    fn new(table: &Table) -> Self {
+        Self(score::RunningTable::new(table.0.clone()))
+    }
+
+    /// `None` if the batch was added; its table if it has a new label, and was not.
+    fn add(
+        &mut self,
+        reference: &Bound<PyAny>,
+        result: &Bound<PyAny>,
+        mask: Option<In<bool>>,
+    ) -> PyResult<Option<Table>> {
+        let (py, mask) = (reference.py(), optional(&mask)?);
+        with_labels(reference, &mut |reference| {
+            with_labels(result, &mut |result| {
+                run(py, || Ok(self.0.add(reference, result, mask)?.map(Table)))
+            })
+        })
+    }
+
+    fn table(&self, py: Python) -> PyResult<Table> {
+        run(py, || Ok(Table(self.0.table())))
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, (Table,))> {
+        Ok((this.get_type().into_any(), (this.try_borrow()?.table(this.py())?,)))
+    }
+}
+
+/// `bits` are those of floats, in the shape (any, channels, plane).
+#[pyfunction]
+pub fn argmax(
+    bits: &Bound<PyAny>,
+    channels: usize,
+    plane: usize,
+    infinity: i64,
+    out: &Bound<PyAny>,
+) -> PyResult<u16> {
+    typed!(bits, [i16, i32, i64], |values| {
+        let infinity = narrowed(infinity)?;
+        let source = score::Channels { values, channels, plane, infinity };
+        typed!(out, [u8, u16], |mut out| run(bits.py(), || score::argmax(&source, out)))
+    })
+}
+
+fn narrowed<T: TryFrom<i64>>(value: i64) -> PyResult<T> {
+    value.try_into().map_err(|_| data_error("a kernel got a number that is too large"))
 }
 
 pub fn cell_array<'py>(py: Python<'py>, cells: &[score::Cell]) -> Array<'py, i64> {

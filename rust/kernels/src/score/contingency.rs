@@ -1,5 +1,6 @@
 //! Counts the pixels of each pair of labels, in the quickest way that the labels allow.
 
+use super::bytes::{self, Square};
 use super::few_labels;
 use super::labels::{BLOCK, Labels, Pair, with_labels};
 use super::runs::{self, RunEnds};
@@ -10,39 +11,54 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use hashbrown::HashMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// From this many pixels on, a table for all bytes costs less than finding the labels' range.
+/// From this many pixels on, it pays to look how long the runs are.
 const LARGE: usize = 1 << 20;
-/// A table for all pairs of bytes. Rows are padded, as a stride of 256 causes cache conflicts.
-const BYTE_LAYOUT: DenseLayout =
-    DenseLayout { first_row: 0, first_column: 0, columns: 272, cells: 256 * 272 };
+
+pub(super) enum Counted {
+    Bytes(Square<u32>),
+    Table(Table),
+}
 
 /// The table of `reference` (rows) against `result` (columns), over the pixels inside `mask`.
 pub fn contingency(reference: Labels, result: Labels, mask: Option<&[bool]>) -> Result<Table> {
+    Ok(match count(reference, result, mask, 0)? {
+        Counted::Bytes(square) => square.table(),
+        Counted::Table(table) => table,
+    })
+}
+
+/// `labels` is how many the result is expected to have, or 0 if that is not known.
+pub(super) fn count(
+    reference: Labels,
+    result: Labels,
+    mask: Option<&[bool]>,
+    labels: usize,
+) -> Result<Counted> {
     let len = reference.len();
     let valid = result.len() == len && mask.is_none_or(|mask| mask.len() == len);
     Error::unless(valid && len < u32::MAX as usize, "the maps and the mask must be equally large")?;
     let pair = Pair { reference, result, mask, len };
-    let runs = if len >= LARGE { vectorized!(typical_runs(&pair)) } else { None };
-    if runs.is_none_or(|runs| runs > runs::MAX_RUNS / 4)
+    let may_be_few = labels <= few_labels::MAX_LABELS;
+    let runs = if may_be_few && len >= LARGE { vectorized!(typical_runs(&pair)) } else { None };
+    if may_be_few
+        && runs.is_none_or(|runs| runs > runs::MAX_RUNS / 4)
         && let Some(table) = few_labels::table(&pair)?
     {
-        return Ok(table);
+        return Ok(Counted::Table(table));
     }
-    if runs.is_some()
-        && let Some(table) = dense(&pair, &BYTE_LAYOUT)?
-    {
-        return Ok(table);
+    // Runs are counted so quickly that finding their labels' range would show.
+    let has_runs = runs.is_some_and(|runs| runs <= runs::MAX_RUNS);
+    if let Some(square) = bytes::square(&pair, if has_runs { bytes::MAX_SIDE } else { labels })? {
+        return Ok(Counted::Bytes(square));
     }
     let ((first_row, rows), (first_column, columns)) = (reference.span()?, result.span()?);
     // A dense table is faster, but only while it is not much larger than the maps.
     if rows.saturating_mul(columns) > (2 * len).clamp(1 << 12, 1 << 25) as u128 {
-        return sparse(&pair);
+        return sparse(&pair).map(Counted::Table);
     }
     let (columns, cells) = (columns as usize, (rows * columns) as usize);
-    let table = dense(&pair, &DenseLayout { first_row, first_column, columns, cells })?;
-    Ok(table.expect("the grid spans the labels"))
+    dense(&pair, &DenseLayout { first_row, first_column, columns, cells }).map(Counted::Table)
 }
 
 /// The mean number of runs in a few blocks, or `None` if their labels are not bytes.
@@ -52,14 +68,13 @@ fn typical_runs<S: Simd>(simd: S, pair: &Pair) -> Option<usize> {
     for first in (1..=8).map(|sample| pair.len / 9 * sample) {
         let mut ends = RunEnds::new();
         for map in [pair.reference, pair.result] {
-            ends.cut(simd, map.as_bytes(first..first + BLOCK, &mut buffer)?);
+            ends.cut(simd, map.as_bytes(simd, first..first + BLOCK, &mut buffer)?);
         }
         total += ends.count();
     }
     Some(total / 8)
 }
 
-#[derive(PartialEq)]
 struct DenseLayout {
     first_row: i64,
     first_column: i64,
@@ -67,36 +82,26 @@ struct DenseLayout {
     cells: usize,
 }
 
-/// Counts into a dense table; `None` if the layout is `BYTE_LAYOUT` and a label is not a byte.
-fn dense(pair: &Pair, layout: &DenseLayout) -> Result<Option<Table>> {
+fn dense(pair: &Pair, layout: &DenseLayout) -> Result<Table> {
     let jobs = parallel::ranges(0..pair.len, PIXELS_PER_JOB);
     let workers = parallel::workers_for(pair.len).min(pair.len / layout.cells);
-    let gave_up = AtomicBool::new(false);
-    let start = || vec![0; layout.cells];
+    let start = || vec![0u32; layout.cells];
     let parts = parallel::fold(jobs, workers, start, |counts, range| {
-        if !gave_up.load(Relaxed) && vectorized!(count(pair, layout, range, counts)).is_none() {
-            gave_up.store(true, Relaxed);
-        }
+        vectorized!(count_dense(pair, layout, range, counts));
     })?;
-    let table = || {
-        Table::from_full(
-            &parallel::sum_parts(parts),
-            layout.columns,
-            layout.first_row,
-            layout.first_column,
-        )
-    };
-    Ok((!gave_up.into_inner()).then(table))
+    let row = |offset| layout.first_row + offset as i64;
+    let column = |offset| layout.first_column + offset as i64;
+    Ok(Table::from_full(&parallel::sum_parts(parts), layout.columns, row, column))
 }
 
 #[simd]
-fn count<S: Simd>(
+fn count_dense<S: Simd>(
     simd: S,
     pair: &Pair,
     layout: &DenseLayout,
     range: Range<usize>,
     counts: &mut [u32],
-) -> Option<()> {
+) {
     #[inline(always)]
     fn append<T: Copy + Into<i64>>(keys: &mut [u32], labels: &[T], first: i64, base: usize) {
         for (key, &label) in keys.iter_mut().zip(labels) {
@@ -104,39 +109,22 @@ fn count<S: Simd>(
             *key = key.wrapping_mul(base as u32).wrapping_add(digit);
         }
     }
-    let (mut keys, mut buffer, mut run_ends) =
-        ([0; BLOCK + 1], [[0; BLOCK]; 2], runs::EMPTY_BUFFER);
+    let (mut keys, mut run_ends) = ([0; BLOCK + 1], runs::EMPTY_BUFFER);
     let maps = [pair.reference.raw_bytes(), pair.result.raw_bytes()];
     // After a block of short runs, the next few are counted pixel by pixel without trying runs.
     let mut next_try = 0;
     for range in parallel::ranges(range, BLOCK) {
         let (first, len) = (range.start, range.len());
-        let mut try_runs = first >= next_try && len == BLOCK;
+        let try_runs = first >= next_try && len == BLOCK;
         next_try = if try_runs { first + 8 * BLOCK } else { next_try };
-        let mut ends = RunEnds::new();
-        if *layout == BYTE_LAYOUT {
-            let [for_rows, for_columns] = &mut buffer;
-            let rows = pair.reference.as_bytes(range.clone(), for_rows)?;
-            let columns = pair.result.as_bytes(range.clone(), for_columns)?;
-            let key =
-                |at: usize| usize::from(rows[at]) * BYTE_LAYOUT.columns + usize::from(columns[at]);
-            let counts = &mut counts[..BYTE_LAYOUT.cells];
-            if try_runs && pair.mask.is_none() {
-                ends.cut(simd, rows);
-                ends.cut(simd, columns);
-                if ends.count() <= runs::MAX_RUNS {
-                    ends.for_each_run(&mut run_ends, |at, pixels| counts[key(at)] += pixels);
-                    next_try = 0;
-                    continue;
-                }
-                try_runs = false;
-            }
-            (0..BLOCK).for_each(|at| keys[at] = key(at) as u32);
-        } else {
-            let (keys, width) = (&mut keys[..len], layout.columns);
-            with_labels!(pair.reference, |l| append(keys, &l[first..], layout.first_row, 0));
-            with_labels!(pair.result, |l| append(keys, &l[first..], layout.first_column, width));
-        }
+        with_labels!(pair.reference, |l| append(
+            &mut keys[..len],
+            &l[first..],
+            layout.first_row,
+            0
+        ));
+        let (first_column, width) = (layout.first_column, layout.columns);
+        with_labels!(pair.result, |l| append(&mut keys[..len], &l[first..], first_column, width));
         for (key, &inside) in keys.iter_mut().zip(pair.mask.map_or(&[][..], |mask| &mask[range])) {
             *key = if inside { *key } else { layout.cells as u32 };
         }
@@ -146,6 +134,7 @@ fn count<S: Simd>(
             }
         };
         if try_runs {
+            let mut ends = RunEnds::new();
             ends.cut_keys(simd, &keys);
             if ends.count() <= runs::MAX_RUNS {
                 ends.for_each_run(&mut run_ends, |at, pixels| tally(keys[at], pixels));
@@ -163,7 +152,6 @@ fn count<S: Simd>(
         }
         rest.iter().for_each(|&key| tally(key, 1));
     }
-    Some(())
 }
 
 /// Counts into hash tables, for labels that are spread too widely for a dense table.

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// With more labels than this, counting pixel by pixel is as quick.
-const MAX_LABELS: usize = 14;
+pub const MAX_LABELS: usize = 14;
 const VECTORS: usize = BLOCK / 512;
 
 /// A bit for each pixel of a block.
@@ -95,17 +95,13 @@ fn count<S: Simd>(simd: S, pair: &Pair, range: Range<usize>) -> Option<Vec<((i64
     let (mut buffer, mut counts) = ([0; BLOCK], [[u64x8::splat(simd, 0); MAX_LABELS]; MAX_LABELS]);
     for range in parallel::ranges(range, BLOCK) {
         let mut outside = EMPTY;
-        if pair.mask.is_some() || range.len() < BLOCK {
-            let flags =
-                pair.mask.map_or(&[true; BLOCK][..range.len()], |mask| &mask[range.clone()]);
-            buffer[..flags.len()].copy_from_slice(bytemuck::cast_slice(flags));
-            buffer[flags.len()..].fill(0);
-            outside.set_where_equal(simd, &buffer, 0);
+        if let Some(inside) = pair.inside(range.clone(), &mut buffer) {
+            outside.set_where_equal(simd, inside, 0);
         }
         for (sets, map) in label_sets.iter_mut().zip([pair.reference, pair.result]) {
             sets.split_by_label(
                 simd,
-                Labels::as_bytes(map, range.clone(), &mut buffer)?,
+                Labels::as_bytes(map, simd, range.clone(), &mut buffer)?,
                 &outside,
             )?;
         }

@@ -2,7 +2,7 @@
 
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Result, vectorized};
-use fearless_simd::Simd;
+use fearless_simd::{i16x32, i32x16, prelude::*, u16x32};
 use fearless_simd_macros::simd;
 use std::ops::Range;
 
@@ -43,12 +43,35 @@ pub(super) struct Pair<'a> {
     pub len: usize,
 }
 
+impl Pair<'_> {
+    /// For each place of a block, 1 if a pixel that counts is there; `None` if that holds for all.
+    #[inline(always)]
+    pub fn inside<'a>(
+        &self,
+        range: Range<usize>,
+        buffer: &'a mut [u8; BLOCK],
+    ) -> Option<&'a [u8; BLOCK]> {
+        let (flags, rest) = buffer.split_at_mut(range.len());
+        match self.mask {
+            None if rest.is_empty() => return None,
+            None => flags.fill(1),
+            Some(mask) => {
+                let bytes: &[u8] = bytemuck::cast_slice(&mask[range]);
+                flags.iter_mut().zip(bytes).for_each(|(flag, &byte)| *flag = byte.min(1));
+            }
+        }
+        rest.fill(0);
+        Some(buffer)
+    }
+}
+
 impl<'a> Labels<'a> {
     /// A block of labels as bytes, or `None` if one does not fit. `buffer` holds any converted
     /// copy.
     #[inline(always)]
-    pub(super) fn as_bytes(
+    pub(super) fn as_bytes<S: Simd>(
         self,
+        simd: S,
         range: Range<usize>,
         buffer: &'a mut [u8; BLOCK],
     ) -> Option<&'a [u8; BLOCK]> {
@@ -65,6 +88,9 @@ impl<'a> Labels<'a> {
         }
         match self {
             Labels::U8(bytes) if range.len() == BLOCK => bytes[range].try_into().ok(),
+            Labels::I64(labels) if range.len() == BLOCK => {
+                narrow_i64(simd, &labels[range], buffer).then_some(buffer)
+            }
             _ => with_labels!(self, |labels| narrow(&labels[range], buffer)).then_some(buffer),
         }
     }
@@ -98,6 +124,27 @@ impl<'a> Labels<'a> {
         }
         with_labels!(self, |data| widen(&data[first..], out));
     }
+}
+
+/// Whether all were bytes. Processors pack 32 bits at most, so each label is packed as two halves;
+/// one that is no byte stays none.
+#[inline(always)]
+fn narrow_i64<S: Simd>(simd: S, labels: &[i64], out: &mut [u8; BLOCK]) -> bool {
+    #[inline(always)]
+    fn pack<S: Simd>(simd: S, halves: &[i32]) -> i32x16<S> {
+        let low = i32x16::from_slice(simd, &halves[..16]);
+        low.saturating_narrow(i32x16::from_slice(simd, &halves[16..32])).bitcast()
+    }
+    let mut all_bits = i16x32::splat(simd, 0);
+    let halves = bytemuck::cast_slice::<_, i32>(labels).as_chunks::<128>().0;
+    for (halves, out) in halves.iter().zip(out.as_chunks_mut::<64>().0) {
+        let low = pack(simd, halves).saturating_narrow(pack(simd, &halves[32..]));
+        let high = pack(simd, &halves[64..]).saturating_narrow(pack(simd, &halves[96..]));
+        all_bits |= low | high;
+        let (low, high): (u16x32<S>, u16x32<S>) = (low.bitcast(), high.bitcast());
+        (low & 255).relaxed_narrow(high & 255).store_slice(out);
+    }
+    (all_bits >> 8u32).simd_eq(0).all_true()
 }
 
 #[simd]

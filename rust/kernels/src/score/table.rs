@@ -1,4 +1,5 @@
 use crate::{Error, Result};
+use std::ops::{AddAssign, BitOrAssign};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cell {
@@ -7,7 +8,13 @@ pub struct Cell {
     pub count: u64,
 }
 
+/// What a matrix counts in.
+pub trait Count: Copy + Default + PartialEq + AddAssign + BitOrAssign + Into<u64> {}
+impl Count for u32 {}
+impl Count for u64 {}
+
 /// A contingency table that holds only its occupied cells, row by row.
+#[derive(Clone)]
 pub struct Table {
     /// The label of each row, rising.
     pub rows: Vec<i64>,
@@ -38,27 +45,37 @@ impl Table {
         Self { rows, columns, cells }
     }
 
-    /// From a matrix whose rows and columns are consecutive labels, used or not.
-    pub fn from_full(counts: &[u32], width: usize, first_row: i64, first_column: i64) -> Self {
-        let mut used = vec![0; width];
-        for row in counts.chunks_exact(width) {
-            used.iter_mut().zip(row).for_each(|(used, count)| *used |= count);
+    /// From a matrix, and the rising labels of its rows and columns, used or not.
+    pub fn from_full<T: Count>(
+        counts: &[T],
+        width: usize,
+        row_label: impl Fn(usize) -> i64,
+        column_label: impl Fn(usize) -> i64,
+    ) -> Self {
+        let (zero, mut occupied) = (T::default(), 0);
+        let (mut used, mut used_rows) = (vec![zero; width], Vec::new());
+        for (offset, row) in counts.chunks_exact(width).enumerate() {
+            let mut in_row = 0u32;
+            for (used, &count) in used.iter_mut().zip(row) {
+                *used |= count;
+                in_row += u32::from(count != zero);
+            }
+            used_rows.extend((in_row > 0).then_some((offset, row)));
+            occupied += in_row as usize;
         }
-        let (mut rows, mut columns, mut column_indices) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut columns, mut column_indices) = (Vec::new(), Vec::new());
         for (offset, used) in used.into_iter().enumerate() {
             column_indices.push(columns.len() as u32);
-            columns.extend((used > 0).then_some(first_column + offset as i64));
+            columns.extend((used != zero).then(|| column_label(offset)));
         }
-        let occupied = counts.iter().filter(|&&count| count > 0).count();
+        let rows = used_rows.iter().map(|&(offset, _)| row_label(offset)).collect();
         let (mut cells, mut filled) = (vec![Cell { row: 0, column: 0, count: 0 }; occupied + 1], 0);
-        for (offset, counts) in counts.chunks_exact(width).enumerate() {
-            let (row, start) = (rows.len() as u32, filled);
+        for (row, (_, counts)) in (0..).zip(used_rows) {
             // Write every cell and advance only past occupied ones: a branch would be mispredicted.
             for (&count, &column) in counts.iter().zip(&column_indices) {
                 cells[filled] = Cell { row, column, count: count.into() };
-                filled += usize::from(count > 0);
+                filled += usize::from(count != zero);
             }
-            rows.extend((filled > start).then_some(first_row + offset as i64));
         }
         cells.pop();
         Self { rows, columns, cells }
@@ -69,6 +86,16 @@ impl Table {
         let labels =
             |cell: &Cell| (self.rows[cell.row as usize], self.columns[cell.column as usize]);
         self.cells.iter().map(move |cell| (labels(cell), cell.count))
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        if self.cells.is_empty() || other.cells.is_empty() {
+            return if self.cells.is_empty() { other.clone() } else { self.clone() };
+        }
+        let mut counts: Vec<_> = self.counts().chain(other.counts()).collect();
+        // This sort merges two sorted halves in one pass.
+        counts.sort_by_key(|&(labels, _)| labels);
+        Self::new(counts)
     }
 
     pub fn without_rows(&self, labels: &[i64]) -> Self {
