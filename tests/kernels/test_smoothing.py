@@ -82,7 +82,10 @@ def test_a_window_has_the_bits_of_the_whole(sigma):
 
 
 def test_a_window_has_the_features_of_the_whole():
-    check_window(kernels.FilterBank(2).features, kernels.FilterBank.reach, (250, 240), (7, 5))
+    def run(values, **keywords):
+        return kernels.FilterBank(2).apply(values, **keywords).features()
+
+    check_window(run, kernels.FilterBank.reach, (250, 240), (7, 5))
 
 
 def test_threads_change_no_bit():
@@ -90,7 +93,7 @@ def test_threads_change_no_bit():
     try:
         for threads in (1, 3):
             sigt.set_threads(threads)
-            results.append(kernels.FilterBank(1).features(values))
+            results.append(kernels.FilterBank(1).apply(values).features())
     finally:
         sigt.set_threads()
     assert np.array_equal(*results)
@@ -149,25 +152,28 @@ def test_the_bank_agrees_with_its_definition(shape, spacing):
     values = noise(shape, "u1")
     bank = kernels.FilterBank(shape[-1], len(spacing), sd=30)
     errors = np.abs(
-        bank.features(values, spacing=spacing) - naive_features(values, np.array(spacing), 30)
+        bank.apply(values, spacing=spacing).features()
+        - naive_features(values, np.array(spacing), 30)
     )
     assert errors[..., bank.kinds == "colour"].max() < 0.02
     assert errors[..., bank.kinds == "shape"].max() < 0.005
     assert errors[..., bank.kinds == "texture"].max() < 0.02
 
 
-def test_centres_and_gains_apply_to_each_feature():
-    values, bank = noise((9, 30, 1)), kernels.FilterBank(1)
-    centers, gains = noise((2, len(bank.scales)), seed=1)
-    expected = (bank.features(values) - centers) * gains
-    assert np.array_equal(bank.features(values, centers=centers, gains=gains), expected)
+def test_some_pixels_can_be_taken_and_scaled():
+    responses = kernels.FilterBank(1).apply(noise((9, 30, 1)))
+    (centers, gains), pixels = noise((2, 27), seed=1), noise((5, 7), int)
+    expected = (responses.features().reshape(-1, 27)[pixels] - centers) * gains
+    assert np.array_equal(responses.features(pixels, centers=centers, gains=gains), expected)
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (20, 1, 1)])
 def test_the_edge_of_a_mask_is_no_edge_of_the_image(spacing):
     mask = noise((8, 20, 20)) < 50
     bank = kernels.FilterBank(1, 3)
-    features = bank.features(np.where(mask, 1, np.inf)[..., None], spacing=spacing, mask=mask)
+    features = bank.apply(
+        np.where(mask, 1, np.inf)[..., None], spacing=spacing, mask=mask
+    ).features()
     flat = np.select([bank.kinds == "colour", bank.kinds == "texture"], [1, np.log(0.01)])
     assert np.allclose(features[mask], flat, atol=0.01)
 
@@ -182,7 +188,7 @@ def test_the_edge_of_a_mask_is_no_edge_of_the_image(spacing):
         (lambda image: kernels.smooth(image, 1, spacing=(1, 0)), "spacing"),
         (lambda image: kernels.resize(image, (3, 0)), "cannot be resized"),
         (lambda image: kernels.resize(image, (10**6, 10**6)), "limit"),
-        (lambda image: kernels.FilterBank(3).features(image), "3 band"),
+        (lambda image: kernels.FilterBank(3).apply(image), "3 band"),
     ],
 )
 def test_bad_arguments_are_named(call, message):

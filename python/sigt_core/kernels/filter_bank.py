@@ -23,6 +23,50 @@ _FLOOR = 0.01
 _LEAST_SIGMA = 0.2
 
 
+class Responses:
+    """What a `FilterBank` made of an image, from which the features of any pixels can be taken.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sigt_core import kernels
+    >>> responses = kernels.FilterBank(1).apply(np.arange(12).reshape(3, 4, 1))
+    >>> responses.features([5, 7], gains=2)[:, 0].tolist()
+    [10.0, 14.0]
+    """
+
+    def __init__(self, plain: list[Floats32], energies: list[Floats32]) -> None:
+        self._blocks = plain + energies
+        self._floors = [None] * len(plain) + [_FLOOR] * len(energies)
+
+    def features(
+        self, pixels: ArrayLike | None = None, *, centers: ArrayLike = 0, gains: ArrayLike = 1
+    ) -> Floats32:
+        """Joins the responses into a row for each pixel.
+
+        Parameters
+        ----------
+        pixels : array_like of int, optional
+            Flat indices into the grid, in any shape; all pixels by default.
+        centers, gains : float or array_like, optional
+            Each feature becomes (feature - centre) x gain, at no cost.
+
+        Returns
+        -------
+        ndarray of float32
+            The grid, or the shape of `pixels`, x the features.
+        """
+        blocks = self._blocks
+        if pixels is not None:
+            blocks = [block.reshape(-1, block.shape[-1]).take(pixels, axis=0) for block in blocks]
+        count = sum(block.shape[-1] for block in blocks)
+        out = np.empty((*blocks[0].shape[:-1], count), np.float32)
+        if out.size:
+            centers, gains = (np.full(count, row, np.float32) for row in (centers, gains))
+            _native.stack(list(zip(blocks, self._floors, strict=True)), centers, gains, out)
+        return out
+
+
 class FilterBank:
     """Features of colour, shape and texture at several scales, for pictures and volumes.
 
@@ -58,7 +102,7 @@ class FilterBank:
     >>> from sigt_core import kernels
     >>> photo = np.random.default_rng(0).integers(0, 256, (40, 60, 3))
     >>> bank = kernels.FilterBank(3, sd=photo[..., 0].std())
-    >>> bank.features(photo).shape, bank.scales[bank.kinds == "texture"].tolist()
+    >>> bank.apply(photo).features().shape, bank.scales[bank.kinds == "texture"].tolist()
     ((40, 60, 39), [4.0, 4.0, 4.0, 8.0, 8.0, 8.0, 16.0, 16.0, 16.0])
     """
 
@@ -76,17 +120,15 @@ class FilterBank:
         self.kinds = np.array([kind for kind, _ in columns])
         self.scales: Floats = np.array([scale for _, scale in columns], np.float64)
 
-    def features(
+    def apply(
         self,
         values: ArrayLike,
         *,
         spacing: Spacing = None,
         mask: Mask | None = None,
         origin: Sequence[int] | None = None,
-        centers: ArrayLike = 0,
-        gains: ArrayLike = 1,
-    ) -> Floats32:
-        """Computes the features of an image, or of a window with a margin of `reach`.
+    ) -> Responses:
+        """Filters an image, or a window with a margin of `reach`.
 
         Parameters
         ----------
@@ -98,46 +140,33 @@ class FilterBank:
             Where there is data. Other pixels affect no feature, and their features mean nothing.
         origin : sequence of int, optional
             Where a window starts in a larger grid, so that it gets the same bits as the whole.
-        centers, gains : float or array_like, optional
-            Each feature becomes (feature - centre) x gain, at no cost.
 
         Returns
         -------
-        ndarray of float32
-            The grid x the features.
+        Responses
+            Its `features` are for all pixels, or for some.
         """
         samples = grid_of_bands(values)
-        grid, count = samples.shape[:-1], len(self.scales)
+        grid = samples.shape[:-1]
         if (len(grid), samples.shape[-1]) != (self._axes, self._bands):
             raise DataError(
                 f"these filters are for {self._axes} axes and then {self._bands} band(s), "
                 f"not for {shape_text(samples.shape)}"
             )
-        check_size(grid, count)
+        check_size(grid, len(self.scales))
         sides = _sides(grid, spacing)
         colours, shapes, textures = [native(samples, np.float32)], [], []
+        padded = np.empty([side + 2 for side in grid], np.float32)
+        energies, unwanted = np.empty((*grid, self._axes + 1), np.float32), np.empty(0, np.float32)
         for sigma in _COLOUR_SIGMAS[1:]:
-            sigmas = np.maximum(sigma / sides, _LEAST_SIGMA)
-            colours.append(smooth_axes(samples, sigmas, mask, origin))
+            sigmas, has_texture = sigma / sides, sigma in _TEXTURE_SIGMAS
+            colours.append(smooth_axes(samples, sigmas.clip(_LEAST_SIGMA), mask, origin))
             if sigma in _SHAPE_SIGMAS:
-                shapes.append(np.empty((*grid, self._axes + 1), np.float32))
-                energies = np.empty(shapes[-1].shape if sigma in _TEXTURE_SIGMAS else 0, np.float32)
-                band = _padded(colours[-1][..., 0], self._sd)
-                _native.derivatives(band, grid, (sigma / sides).tolist(), shapes[-1], energies)
-                if energies.size:
-                    textures.append(smooth_axes(energies, _POOLING * sigma / sides, mask, origin))
-        blocks: list[tuple[Floats32, float | None]] = [(block, None) for block in colours + shapes]
-        blocks += [(block, _FLOOR) for block in textures]
-        out = np.empty((*grid, count), np.float32)
-        _native.stack(blocks, *(np.full(count, row, np.float32) for row in (centers, gains)), out)
-        return out
-
-
-def _padded(band: Floats32, unit: float) -> Floats32:
-    """The band in this unit, with its edges repeated once."""
-    padded = np.empty([side + 2 for side in band.shape], np.float32)
-    np.divide(band, unit, out=padded[(slice(1, -1),) * band.ndim])
-    for axis in range(band.ndim):
-        lines = padded.swapaxes(0, axis)
-        lines[0], lines[-1] = lines[1], lines[-2]
-    return padded
+                shapes.append(np.empty_like(energies))
+                plan = (grid, sigmas.tolist(), 1 / self._sd)
+                _native.derivatives(
+                    colours[-1], plan, padded, shapes[-1], energies if has_texture else unwanted
+                )
+            if has_texture:
+                textures.append(smooth_axes(energies, _POOLING * sigmas, mask, origin))
+        return Responses(colours + shapes, textures)

@@ -24,14 +24,16 @@ pub fn filter_rows(
 #[pyfunction]
 pub fn derivatives(
     py: Python,
-    padded: In<f32>,
-    grid: Vec<usize>,
-    units: Vec<f32>,
+    values: In<f32>,
+    plan: (Vec<usize>, Vec<f32>, f32),
+    mut padded: Out<f32>,
     mut shapes: Out<f32>,
     mut energies: Out<f32>,
 ) -> PyResult<()> {
-    let (padded, shapes) = (slice(&padded)?, slice_mut(&mut shapes)?);
-    let energies = slice_mut(&mut energies)?;
+    let (grid, units, gain) = plan;
+    let (padded, shapes) = (slice_mut(&mut padded)?, slice_mut(&mut shapes)?);
+    let (values, energies) = (slice(&values)?, slice_mut(&mut energies)?);
+    run(py, || filter::pad_first_band(values, &grid, gain, padded))?;
     match (&grid[..], &units[..]) {
         (&[rows, columns], &[y, x]) => {
             run(py, || filter::derivatives(padded, [rows, columns], [y, x], shapes, energies))
@@ -46,7 +48,7 @@ pub fn derivatives(
 #[pyfunction]
 pub fn stack(
     py: Python,
-    blocks: Vec<(In<f32>, Option<f64>)>,
+    blocks: Vec<(In<f32>, Option<f32>)>,
     centres: In<f32>,
     gains: In<f32>,
     mut out: Out<f32>,

@@ -1,9 +1,33 @@
 //! The gradient and the Hessian of one band, by central differences.
 
+use super::store_clipped;
 use crate::cluster::tile_array::{MAX_LANES, load_padded};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+
+/// Writes the first band of `values`, times `gain`, to `padded`, and repeats its edges once.
+pub fn pad_first_band(values: &[f32], grid: &[usize], gain: f32, padded: &mut [f32]) -> Result<()> {
+    let pixels: usize = grid.iter().product();
+    let valid = grid.len() > 1 && !values.is_empty() && values.len().is_multiple_of(pixels);
+    let valid = valid && padded.len() == grid.iter().map(|side| side + 2).product();
+    Error::unless(valid, "the values and the padded band must match the grid")?;
+    let (bands, rows, columns) =
+        (values.len() / pixels, grid[grid.len() - 2], grid[grid.len() - 1]);
+    let size = parallel::PIXELS_PER_JOB.next_multiple_of(columns + 2);
+    parallel::fill(padded, size, pixels, |range, out| {
+        for (out, line) in out.chunks_mut(columns + 2).zip(range.start / (columns + 2)..) {
+            let slice = (line / (rows + 2)).clamp(1, pixels / rows / columns) - 1;
+            let row = (line % (rows + 2)).clamp(1, rows) - 1;
+            let values = &values[(slice * rows + row) * columns * bands..][..columns * bands];
+            for column in 0..columns {
+                out[column + 1] = values[column * bands] * gain;
+            }
+            (out[0], out[columns + 1]) = (out[1], out[columns]);
+        }
+    })?;
+    Ok(())
+}
 
 /// Describes the shape of a picture or volume around each pixel, in two rows of `AXES + 1` values.
 ///
@@ -52,7 +76,8 @@ fn describe_line<S: Simd, const AXES: usize>(
 ) {
     let (lanes, zero) = (S::f32s::LEN, S::f32s::splat(simd, 0.0));
     let mut energies = energies.chunks_mut(lanes * (AXES + 1));
-    for (shapes, at) in shapes.chunks_mut(lanes * (AXES + 1)).zip((start..).step_by(lanes)) {
+    for (index, shapes) in shapes.chunks_mut(lanes * (AXES + 1)).enumerate() {
+        let at = start + index * lanes;
         let (centre, mut hessian) = (load(simd, padded, at), [[zero; 3]; 3]);
         let (mut sizes, mut squares, mut laplacian) = ([zero; 4], zero, zero);
         for axis in 0..AXES {
@@ -71,10 +96,10 @@ fn describe_line<S: Simd, const AXES: usize>(
         }
         let [high, middle, low] =
             if AXES == 2 { eigenvalues_2d::<S>(hessian) } else { eigenvalues_3d(simd, hessian) };
-        interleave::<S, AXES>([squares.sqrt(), high, middle, low], shapes);
+        interleave::<S, AXES>(simd, [squares.sqrt(), high, middle, low], shapes);
         if let Some(energies) = energies.next() {
             sizes[AXES] = (laplacian * 0.5).abs();
-            interleave::<S, AXES>(sizes, energies);
+            interleave::<S, AXES>(simd, sizes, energies);
         }
     }
 }
@@ -85,17 +110,15 @@ fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> S::f32s {
 }
 
 #[inline(always)]
-fn interleave<S: Simd, const AXES: usize>(columns: [S::f32s; 4], out: &mut [f32]) {
+fn interleave<S: Simd, const AXES: usize>(simd: S, columns: [S::f32s; 4], out: &mut [f32]) {
     let mut rows = [0.0; 4 * MAX_LANES];
     for lane in 0..S::f32s::LEN {
         for column in 0..AXES + 1 {
             rows[lane * (AXES + 1) + column] = columns[column][lane];
         }
     }
-    let full = S::f32s::LEN * (AXES + 1);
-    match out.len() {
-        len if len == full => out.copy_from_slice(&rows[..full]),
-        len => out.copy_from_slice(&rows[..len]),
+    for index in 0..AXES + 1 {
+        store_clipped::<S>(load(simd, &rows, index * S::f32s::LEN), out, index * S::f32s::LEN);
     }
 }
 

@@ -10,7 +10,7 @@ mod derivatives;
 mod rows;
 mod stack;
 
-pub use derivatives::derivatives;
+pub use derivatives::{derivatives, pad_first_band};
 pub use rows::{RowFilter, filter_rows};
 pub use stack::{Block, stack};
 
