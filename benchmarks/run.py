@@ -28,6 +28,7 @@ MODULES = (
     "files",
     "processes",
     "surfaces",
+    "filtering",
     "scenes",
 )
 THREAD_CAPS = (

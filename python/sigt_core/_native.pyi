@@ -191,7 +191,11 @@ def filter_rows(
     out: _Array,
 ) -> None: ...
 def derivatives(
-    padded: _Array, grid: Sequence[int], units: Sequence[float], shapes: _Array, energies: _Array
+    values: _Array,
+    plan: tuple[Sequence[int], Sequence[float], float],
+    padded: _Array,
+    shapes: _Array,
+    energies: _Array,
 ) -> None: ...
 def stack(
     blocks: Sequence[tuple[_Array, float | None]], centres: _Array, gains: _Array, out: _Array

@@ -19,7 +19,7 @@ from sigt_core.kernels.clustering import (
     squared_error,
     subset_errors,
 )
-from sigt_core.kernels.filter_bank import FilterBank
+from sigt_core.kernels.filter_bank import FilterBank, Responses
 from sigt_core.kernels.merging import merge_regions, region_borders
 from sigt_core.kernels.merging import merge_regions, region_borders
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
@@ -58,6 +58,7 @@ __all__ = [
     "ObjectMap",
     "Points",
     "PottsSteps",
+    "Responses",
     "Spreads",
     "Step",
     "between",
