@@ -37,9 +37,9 @@ def sample(tile: sigt.Tile, most: int) -> tuple[Indices, float]:
 
 
 def pairs(tile: sigt.Tile, pixels: Indices, offsets: Indices) -> tuple[Indices, Indices]:
-    """Those `pixels` that have data at their offset, and the flat indices of that data."""
+    """Which of the `pixels` have data at their offset, and the flat indices of that data."""
     places = np.column_stack(np.unravel_index(pixels, tile.grid)) + offsets
-    is_inside = ((places >= 0) & (places < tile.grid)).all(axis=1)
-    pixels, partners = pixels[is_inside], np.ravel_multi_index(places[is_inside].T, tile.grid)
+    inside = np.flatnonzero(((places >= 0) & (places < tile.grid)).all(axis=1))
+    partners = np.asarray(np.ravel_multi_index(places[inside].T, tile.grid))
     has_data = slice(None) if tile.valid is None else tile.valid.reshape(-1)[partners]
-    return pixels[has_data], np.asarray(partners)[has_data]
+    return inside[has_data], partners[has_data]

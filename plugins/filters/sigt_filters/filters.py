@@ -19,7 +19,7 @@ from sigt_filters.common import (
     stored_values,
 )
 
-_SAMPLE_SIZE = 2**13
+_SAMPLE_SIZE = 2**12
 # A feature that varies by less than this share of its size holds only rounding.
 _ROUNDING = 2e-6
 
@@ -53,13 +53,13 @@ class Filters(StandardStep):
             first_band.add(values[..., 0].ravel() if tile.valid is None else values[tile.valid, 0])
             # There is only one pass, so the SD so far stands for that of all the tiles.
             bank = _bank(tile, float(first_band.sd))
-            features = _features(bank, tile)
-            rows = features.reshape(-1, len(bank.scales))
+            responses = _responses(bank, tile)
             pixels, weight = sample(tile, _SAMPLE_SIZE)
-            moments.add(rows[pixels], weight)
-            changes.append(weight * _changes(tile, rows, pixels, bank.scales))
+            rows = responses.features(pixels)
+            moments.add(rows, weight)
+            changes.append(weight * _changes(tile, responses, pixels, rows, bank.scales))
         if len(changes) == 1:
-            tile.scratch[self.name] = features
+            tile.scratch[self.name] = responses
         varies = moments.sd > _ROUNDING * np.abs(moments.mean)
         varies &= (bank.kinds == "colour") | (first_band.sd > 0)
         sd = np.where(varies, moments.sd, 1)
@@ -72,16 +72,12 @@ class Filters(StandardStep):
 
     def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Floats32:
         bank = _bank(tile, float(parameters["sd"]))
-        centers, gains = (parameters[key].astype(np.float32) for key in ("centers", "gains"))
-        if len(gains) != len(bank.scales):
+        if len(parameters["gains"]) != len(bank.scales):
             raise sigt.DataError(
                 "the filters were fitted to another number of axes; fit them again"
             )
-        if (features := tile.scratch.pop(self.name, None)) is None:
-            return _features(bank, tile, centers, gains)
-        features -= centers
-        features *= gains
-        return np.asarray(features)
+        responses: kernels.Responses = tile.scratch.pop(self.name, None) or _responses(bank, tile)
+        return responses.features(centers=parameters["centers"], gains=parameters["gains"])
 
     def reach(self, spacing: tuple[float, ...]) -> int:
         return kernels.FilterBank.reach
@@ -108,7 +104,9 @@ class _Moments:
         return np.asarray(np.sqrt(self._squares / self._count))
 
 
-def _changes(tile: sigt.Tile, rows: Floats32, pixels: Indices, scales: Floats) -> Floats:
+def _changes(
+    tile: sigt.Tile, responses: kernels.Responses, pixels: Indices, rows: Floats32, scales: Floats
+) -> Floats:
     """For each feature, its summed change between pairs of pixels, and then their number.
 
     A pair is one to three times the feature's scale apart, at random, as a fixed distance could be
@@ -121,7 +119,7 @@ def _changes(tile: sigt.Tile, rows: Floats32, pixels: Indices, scales: Floats) -
     for scale in np.unique(scales):
         here, there = pairs(tile, pixels, np.rint(max(scale, 2) * offsets).astype(np.intp))
         columns = scales == scale
-        sizes = np.abs(rows[here][:, columns] - rows[there][:, columns])
+        sizes = np.abs(rows[here] - responses.features(there))[:, columns]
         changes[0, columns], changes[1, columns] = sizes.sum(axis=0, dtype=np.float64), len(here)
     return changes
 
@@ -130,14 +128,6 @@ def _bank(tile: sigt.Tile, sd: float) -> kernels.FilterBank:
     return kernels.FilterBank(stored_values(tile).shape[-1], len(tile.grid), sd)
 
 
-def _features(
-    bank: kernels.FilterBank, tile: sigt.Tile, centers: ArrayLike = 0, gains: ArrayLike = 1
-) -> Floats32:
-    return bank.features(
-        stored_values(tile),
-        spacing=tile.spacing,
-        mask=tile.valid,
-        origin=tile.origin,
-        centers=centers,
-        gains=gains,
-    )
+def _responses(bank: kernels.FilterBank, tile: sigt.Tile) -> kernels.Responses:
+    values = stored_values(tile)
+    return bank.apply(values, spacing=tile.spacing, mask=tile.valid, origin=tile.origin)

@@ -18,7 +18,7 @@ from sigt_filters.common import (
     stored_values,
 )
 
-SAMPLE_SIZE = 2**17
+SAMPLE_SIZE = 2**16
 """The most pixels of one tile that the covariances are taken from."""
 # Less than this share of the largest variance is rounding, as between copies of a band.
 _NO_VARIANCE = 1e-11
@@ -99,7 +99,7 @@ def _covariances(tiles: Iterable[sigt.Tile]) -> tuple[Floats, Floats, Floats]:
             products += weight * (offsets.T @ offsets)
             for step in _nearest_steps(tile):
                 here, there = pairs(tile, block, step)
-                differences = np.subtract(rows[here], rows[there], dtype=np.float64)
+                differences = np.subtract(rows[block[here]], rows[there], dtype=np.float64)
                 pair_count += weight * len(here)
                 noise += weight * (differences.T @ differences)
     if not pair_count:
