@@ -1,14 +1,18 @@
 """From what a map stores (colours, channels, fractions) to one whole number for each class."""
 
+import math
+
 import numpy as np
 
-from sigt_core.images.raster import all_bands
-from sigt_core.kernels.arrays import Array, Mask, label_type, native
+from sigt_core.kernels.argmax import argmax
+from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.tensors import without_bfloat
 from sigt_core.support.errors import DataError
 
 LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 _FIRST_SPARE = 10**12
 _FEW_VALUES, _MOST_CHANNELS = 256, 16
+_SAMPLED_PIXELS = 600
 
 
 def is_painted(values: Array) -> bool:
@@ -22,6 +26,31 @@ def is_grey(values: Array) -> bool:
     return all(np.array_equal(first, band) for band in others)
 
 
+def _sample(values: Array) -> Array:
+    """The channels of a few pixels from all over, as rows."""
+    pixels = math.prod(grid := values.shape[:-1])
+    places = np.arange(0, pixels, pixels // _SAMPLED_PIXELS | 1)
+    return without_bfloat(values[np.unravel_index(places, grid)])
+
+
+def _are_logits(rows: Array) -> bool:
+    """A negative value in all of a pixel's channels may only mark it as missing."""
+    return bool(((rows < 0) & (rows != rows[:, :1]).any(axis=1, keepdims=True)).any())
+
+
+def are_scores(values: Array) -> bool:
+    """Whether a few pixels show that the channels are logits or probabilities, and no picture."""
+    rows = _sample(values)
+    if _are_logits(rows):
+        return True
+    if rows.dtype.kind != "f" or np.array_equal(rows, rows.round(), equal_nan=True):
+        return False
+    if rows.shape[1] not in (3, 4):
+        return True
+    are_shares = np.allclose(rows.sum(axis=1), 1, atol=0.01)
+    return not is_grey(rows[:, :3]) and (are_shares or len(np.unique(rows[:, 0])) > _FEW_VALUES)
+
+
 def as_picture(values: Array) -> Array:
     """Without an alpha that is opaque throughout, and in bytes if floats are painted colours: a
     few rows, which are no shares of one, and which their largest channel would not tell apart.
@@ -32,11 +61,11 @@ def as_picture(values: Array) -> Array:
     if not is_float or values.shape[-1] != 3 or not values.min() >= 0:
         return values
     rows = values.reshape(-1, 3)
-    rows = np.unique(rows[:: 1 + len(rows) // 2**16], axis=0)
-    is_merged = (
-        len(np.unique(rows.argmax(axis=1))) < len(rows) <= min(_FEW_VALUES, values.size // 24)
-    )
-    if not is_merged or np.allclose(rows.sum(axis=1), 1, atol=0.01):
+    rows = rows[:: 1 + len(rows) // 2**16]
+    if np.allclose(rows.sum(axis=1), 1, atol=0.01):
+        return values
+    rows = np.unique(rows, axis=0)
+    if not len(np.unique(rows.argmax(axis=1))) < len(rows) <= min(_FEW_VALUES, values.size // 24):
         return values
     return np.rint(values * (255 / max(values.max(), 1))).astype(np.uint8)
 
@@ -74,21 +103,29 @@ def one_hot_axis(values: Array) -> int | None:
 def largest_channel(values: Array) -> tuple[Array, Mask | None]:
     """The labels, from 0, and where they are defined. No channel at all is one class more."""
     count, valid = values.shape[-1], None
-    labels, top = values.argmax(axis=-1).astype(label_type(count)), values.max(axis=-1)
-    if values.dtype.kind == "f":
-        valid = ~np.isnan(top)
-    if values.dtype.kind != "f" or np.array_equal(values, values.round()):
-        claims = np.count_nonzero(values, axis=-1)
-        totals = values.sum(axis=-1, dtype=np.float64)
-        # Whole numbers are one-hot, or shares of a fixed total such as 255.
-        are_shares = totals.min() > 8 and np.ptp(totals) <= count
-        if claims.max() > 1 and not are_shares:
-            raise DataError(
-                f"its {count} bands are not colours, one-hot or probabilities; give one label "
-                "for each pixel or, if it is a volume, add --channel-axis none"
-            )
-    labels[all_bands(values == 0)] = count
+    labels, top = argmax(values)
+    if top > count:
+        valid = labels <= count
+        labels[~valid] = 0
+    if top >= count and _are_logits(_sample(values)):
+        # Among logits, zero is a score like any other.
+        labels[labels == count] = 0
     return labels, valid
+
+
+def check_channels(values: Array, labels: Array) -> None:
+    """Whole numbers must be one-hot, or shares of a fixed total such as 255."""
+    count = values.shape[-1]
+    if np.count_nonzero(values) == np.count_nonzero(labels < count):
+        return
+    if values.dtype.kind == "f" and not np.array_equal(values, values.round()):
+        return
+    totals = values.sum(axis=-1, dtype=np.float64)
+    if not (totals.min() > 8 and np.ptp(totals) <= count):
+        raise DataError(
+            f"its {count} bands are not colours, one-hot or probabilities; give one label "
+            "for each pixel or, if it is a volume, add --channel-axis none"
+        )
 
 
 def whole_numbers(values: Array) -> tuple[Array, Array | None]:

@@ -281,18 +281,19 @@ def _from_raster(raster: Raster, threshold: float | None) -> LabelMap:
     label_map = LabelMap(values, frame=raster.frame, source=raster.source, notes=raster.notes)
     label_map.names, label_map.outside = raster.names if threshold is None else {}, raster.outside
     label_map.is_one_bit = raster.bits == 1
-    values = label_values.as_picture(values) if has_bands else values
-    if has_bands and values.shape[-1] == 3 and label_values.is_grey(values):
+    may_be_picture = has_bands and not label_values.are_scores(values)
+    values = label_values.as_picture(values) if may_be_picture else values
+    if may_be_picture and values.shape[-1] == 3 and label_values.is_grey(values):
         values = values[..., 0]
     elif has_bands and threshold is not None:
         raise DataError("it has several channels, of which the largest wins; give no threshold")
-    elif has_bands and label_values.are_colours(values):
+    elif may_be_picture and label_values.are_colours(values):
         values, label_map.is_colours = label_values.pack_colours(values), True
     elif has_bands:
-        label_map.channels, (values, defined) = (
-            values.shape[-1],
-            label_values.largest_channel(values),
-        )
+        labels, defined = label_values.largest_channel(values)
+        if may_be_picture:
+            label_values.check_channels(values, labels)
+        label_map.channels, values = values.shape[-1], labels
         valid = intersect_masks(valid, defined)
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         values, valid = np.where(finite, values, 0), intersect_masks(valid, finite)
