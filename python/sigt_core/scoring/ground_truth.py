@@ -31,6 +31,10 @@ from sigt_core.support.errors import DataError
 NO_MAP = LabelMap(np.empty(0, np.uint8))
 
 
+class NoPixelsError(DataError):
+    """All of a reference is left out."""
+
+
 def without_blends(drawing: LabelMap, legend: Legend) -> LabelMap:
     coding = legend.reference
     values = {*coding.by_value, *(coding.by_colour if drawing.is_colours else ()), *legend.ignore}
@@ -101,7 +105,9 @@ class GroundTruth:
         ignore = self.rules.legend.ignore
         table = table.without_rows(ignore) if ignore else table
         if not len(table.rows()):
-            raise DataError("no pixel is left to compare; check the mask and the ignored labels")
+            raise NoPixelsError(
+                "no pixel is left to compare; check the mask and the ignored labels"
+            )
         return table
 
     @cached_property

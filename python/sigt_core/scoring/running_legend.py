@@ -1,0 +1,115 @@
+"""One legend for maps that come batch by batch, and cannot be read again."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sigt_core.images.roles import NO_LABEL
+from sigt_core.scoring.legend import Coding, Contents, Legend, colour_text
+from sigt_core.scoring.legend_rules import with_references, with_results
+from sigt_core.scoring.rules import MapRules
+from sigt_core.support.cached import cached_property
+from sigt_core.support.errors import LegendError
+
+_VOIDS = (255, 65535)
+_MOST_SHOWN = 10
+
+
+@dataclass(eq=False)
+class RunningLegend:
+    rules: MapRules
+    references: tuple[Contents, ...] = ()
+    results: tuple[Contents, ...] = ()
+    """Only those that brought a new value, so that they do not grow with the cases."""
+
+    @cached_property
+    def legend(self) -> Legend:
+        """As far as the maps so far tell."""
+        legend = self.rules.legend
+        if self.references:
+            legend = with_results(with_references(legend, self.references), self.results)
+        return legend
+
+    @property
+    def in_use(self) -> Legend:
+        """While the maps leave it unclear, the results' values stand for themselves."""
+        legend = self.legend
+        return replace(legend, result=Coding()) if legend.problem and not legend.remaps else legend
+
+    def joined(
+        self, references: Iterable[Contents], results: Iterable[Contents]
+    ) -> "RunningLegend":
+        """With these maps too. Refuses labels that the legend has no place for."""
+        maps = _with_new(self.references, references), _with_new(self.results, results)
+        if maps == (self.references, self.results):
+            return self
+        joined = RunningLegend(self.rules, *maps)
+        if self.rules.legend.names:
+            joined._check_listed()
+        elif self.rules.match == "none":
+            joined._check_channels()
+        return joined
+
+    def check_clear(self) -> None:
+        """For the whole set, as its first batches may lack the classes that decide."""
+        if self.rules.match == "none" and self.legend.problem:
+            raise self.legend.refusal(self.legend.problem)
+
+    def check_reads_as(self, earlier: "RunningLegend") -> None:
+        """For scores that have been taken by the earlier legend."""
+        old, new = earlier.in_use, self.in_use
+        sides = [(old.reference, new.reference, earlier.references)]
+        if self.rules.match == "none":
+            sides.append((old.result, new.result, earlier.results))
+        for first, second, maps in sides if earlier is not self else ():
+            if any(first.labels(contents) != second.labels(contents) for contents in maps):
+                raise self.legend.refusal(
+                    "these cases show that the earlier ones' labels meant other classes"
+                )
+
+    def _check_listed(self) -> None:
+        legend = self.legend
+        parts = (part for region in legend.regions.values() for part in region)
+        known = {*legend.names, *legend.ignore, *parts, NO_LABEL}
+        known |= {*legend.labels_of(*self.rules.background_values)}
+
+        def check(role: str, coding: Coding, maps: tuple[Contents, ...], option: str) -> None:
+            unlisted = {
+                colour_text(value) if contents.is_colours else str(value): None
+                for contents in maps
+                for value, label in coding.labels(contents).items()
+                if value and label not in known
+            }
+            if unlisted:
+                raise LegendError(
+                    f"the {role} hold {' '.join([*unlisted][:_MOST_SHOWN])}, which the legend does "
+                    f"not list; add each to --classes or to {option}"
+                )
+
+        check("references", legend.reference, self.references, "--ignore")
+        if self.rules.match == "none":
+            check(
+                "results", legend.result, self.results, "--unassigned; clusters need --match joint"
+            )
+
+    def _check_channels(self) -> None:
+        """Without names, the channels say how many classes there are."""
+        legend = self.legend
+        if legend.is_colours or not (channels := max(c.channels for c in self.results)):
+            return
+        classes = sorted(legend.stored_as(legend.reference, self.references).keys() - legend.ignore)
+        has_unclaimed = any(channels in c.values for c in self.results)
+        odd = [label for label in classes if label < 0 or (label in _VOIDS and label > channels)]
+        are_numbered = any(0 < label < channels for label in classes)
+        if len(classes) > channels + has_unclaimed or (odd and are_numbered):
+            raise LegendError(
+                f"the results have {channels} channels, and none for the references' label "
+                f"{(odd or classes)[-1]}; leave it out with --ignore, or list it in --classes"
+            )
+
+
+def _with_new(known: tuple[Contents, ...], maps: Iterable[Contents]) -> tuple[Contents, ...]:
+    for contents in maps:
+        alike = [c for c in known if c._replace(values=()) == contents._replace(values=())]
+        if not alike or not {*contents.values} <= {value for c in alike for value in c.values}:
+            known += (contents,)
+    return known
