@@ -50,6 +50,7 @@ from .plugins.tile import Tile as Tile
 from .scoring.objects import Objects as Objects
 from .scoring.point_score import PointScore as PointScore
 from .scoring.score import Score as Score
+from .scoring.scorer import Scorer as Scorer
 from .segmenting.many import Segmented as Segmented
 from .segmenting.segment import fit as fit
 from .segmenting.segment import segment as segment
