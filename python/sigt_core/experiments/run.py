@@ -180,7 +180,8 @@ def set_matchings(experiment: Experiment) -> Matchings:
 
 def _under_one_matching(plan: Plan, tasks: Sequence[Task], runner: Runner) -> list[Task]:
     """Runs each trial once for its counts, as no map is kept until its set's matching is known."""
-    store = Store(plan)
+    # Progress counts trials that are stored, which these are not.
+    store, runner = Store(plan), replace(runner, progress=None)
     with runner.start() as pool:
         Execution(plan, store, runner, pool).run(tasks)
     by_method = defaultdict[str, dict[Any, Mapping[int, int]]](dict)
