@@ -28,7 +28,7 @@ from sigt_core.analysis.significance import Pair, Ranking, compare_across, compa
 from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
 from sigt_core.analysis.traits import TraitBin, bin_by_traits
 from sigt_core.scoring.gate import Gate, Measurement
-from sigt_core.scoring.record import MetricRecord
+from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Figure, Plan, Trial
 from sigt_core.support.defaults import ACCURACY
@@ -339,7 +339,7 @@ class Analysis:
             },
             "worst": {
                 name: [
-                    {"image": row.label, "mean": row.mean_or_worst, "label": label}
+                    {"image": row.label, "mean": defined(row.mean_or_worst), "label": label}
                     for row, _, label in method.worst
                 ]
                 for name, method in methods

@@ -166,7 +166,7 @@ class Pooled:
             cause = "kept no counts from which the set's one matching could be made"
         if not is_known:
             raise NotPooledError(
-                f"{name}: the stored trials {cause}; run the experiment again with that --metric"
+                f"{name}: the stored trials {cause}; run the experiment again with that score"
             )
         return self._known_sets.setdefault(key, _Sets(self._formula, sets))
 
