@@ -20,7 +20,7 @@ def object_counts(rows: Iterable[Row]) -> dict[str, dict[str, Any]]:
         for trial in finished:
             counts = trial._array("objects").reshape(-1, 2 + len(COUNTS)).copy()
             counts[:, 2:] /= len(finished)
-            parts[image_label(row.clusterer, row.k)].append(counts)
+            parts[image_label(row.clusterer, trial.k)].append(counts)
     by_method = {method: np.concatenate(counts) for method, counts in parts.items()}
     powers = np.concatenate([[], *(counts[:, 1] for counts in by_method.values())])
     return {method: summed(counts, powers) for method, counts in by_method.items()}
