@@ -230,6 +230,7 @@ def _refuse(options: Mapping[str, Any], reason: str) -> None:
 
 def _add_metrics(score: Score, metrics: list["NamedMetric"], *, worker: bool) -> None:
     from sigt_core.plugins.guard import runs_in_process
+    from sigt_core.plugins.scoring import ClassMetric
 
     for named in {named.text: named for named in metrics}.values():
         named.check_of_maps()
@@ -243,7 +244,7 @@ def _add_metrics(score: Score, metrics: list["NamedMetric"], *, worker: bool) ->
         else:
             value, by_class = named.measure_classes(score)
         score.metrics[named.text] = value
-        if named.record().is_per_class:
+        if isinstance(named.metric, ClassMetric):
             score.class_metrics[named.text] = by_class
 
 

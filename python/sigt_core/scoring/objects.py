@@ -1,12 +1,14 @@
 """The objects of a reference and of a result, and what became of each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sigt_core import kernels
+from sigt_core.images.labels import LabelMap
+from sigt_core.images.raster import intersect_masks
 from sigt_core.kernels.arrays import Array, Floats, Mask
 from sigt_core.kernels.object_maps import ObjectMap, most_pairs
 from sigt_core.scoring.instances import numbers_of
@@ -90,32 +92,29 @@ def objects_of(score: "Score", connectivity: int) -> Objects:
     if score.regions is not None:
         raise OptionError("regions overlap, so each has its own objects: see score.regions")
     inside = maps.counted() if maps.valid is not None or maps.ignore else None
-    result, background = score._renumbered(), score.background
-    result_inside = inside
+    result = score._renumbered()
+    true = _one_side(score, pairing.reference, maps.reference, inside, connectivity)
     if score._with_invented[1].min() < 0:
         # What has no class has no objects.
-        result_inside = np.isin(result, score.classes) & (True if inside is None else inside)
-    references = pairing.reference.labels, *pairing.reference.others
-    numbers = (n for n, r in zip(numbers_of(pairing.reference), references) if r is maps.reference)  # noqa: B905
-    true = _one_side(maps.reference, numbers, background, inside, connectivity)
-    given = _one_side(result, numbers_of(pairing.result), background, result_inside, connectivity)
+        inside = intersect_masks(inside, np.isin(result, score.classes))
+    given = _one_side(score, pairing.result, result, inside, connectivity)
     classes = maps.reference.take(true.first_pixels), result.take(given.first_pixels)
     return Objects(pairing.rules.objects, true, given, *classes)
 
 
 def _one_side(
-    classes: Array,
-    numbers: Iterable[Array],
-    background: tuple[int, ...],
-    inside: Mask | None,
-    connectivity: int,
+    score: "Score", stored: LabelMap, classes: Array, inside: Mask | None, connectivity: int
 ) -> ObjectMap:
-    """By its stored `numbers` if it has any, and else by the components of its classes."""
-    if (stored := next(iter(numbers), None)) is None:
-        return kernels.objects(classes, connectivity, background, inside)
-    for label in background:
-        inside = classes != label if inside is None else inside & (classes != label)
-    return kernels.objects(stored, None, (), inside)
+    """By its numbers if the `stored` map has any, and else by the components of its `classes`."""
+    if not (numbers := numbers_of(stored)):
+        return kernels.objects(classes, connectivity, score.background, inside)
+    if classes is stored.labels and not score._pairing.rules.legend.remaps:
+        # It is a mask already, and a copy would take as long as finding the objects.
+        foreground = classes.view(bool)
+    else:
+        foreground = ~np.isin(classes, score.background)
+    place = next((n for n, other in enumerate(stored.others, 1) if other is classes), 0)
+    return kernels.objects(numbers[place], None, (), intersect_masks(inside, foreground))
 
 
 def object_notes(score: "Score") -> Iterator[str]:
