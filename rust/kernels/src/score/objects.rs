@@ -1,15 +1,17 @@
 //! The objects of a label map, held as runs: after one pass, nothing visits a pixel again.
 
-use super::labels::{Labels, with_labels};
+use super::labels::{BLOCK, Labels, with_labels};
 use super::matching::max_weight_matching_of_rows;
 use super::table::Cell;
-use crate::bits::ones;
+use crate::bits::{BATCH, list_ones};
 use crate::parallel::{self, PIXELS_PER_JOB};
 use crate::{Error, Result, vectorized};
 use fearless_simd::{prelude::*, u8x64};
 use fearless_simd_macros::simd;
 use hashbrown::HashMap;
 use std::ops::Range;
+
+const NONE: u32 = u32::MAX;
 
 /// Pixels of one object along one line: the first, the one past the last, and the object.
 pub type Run = [u32; 3];
@@ -67,24 +69,35 @@ fn find_runs<S: Simd, T: Copy + Eq + Into<i64>>(
     background: &[i64],
     mask: Option<&[bool]>,
 ) -> Vec<Run> {
-    let (mut runs, mut start, mut line_end) = (Vec::new(), range.start, range.start);
-    for first in range.clone().step_by(64) {
-        let mut ends = changes(simd, &labels[first..range.end]);
-        if let Some(mask) = mask {
-            ends |= changes(simd, &mask[first..range.end]);
-        }
-        for end in ones(ends).map(|at| first + at + 1) {
-            if !background.contains(&labels[start].into()) && mask.is_none_or(|mask| mask[start]) {
-                while start < end {
-                    while line_end <= start {
-                        line_end += width;
-                    }
-                    runs.push([start as u32, end.min(line_end) as u32, 0]);
-                    start = line_end;
-                }
+    let is_object = |at: usize| {
+        let label = labels[at].into();
+        background.iter().fold(mask.is_none_or(|mask| mask[at]), |is, &other| is & (label != other))
+    };
+    let (mut runs, mut start) = (Vec::new(), range.start);
+    let (mut ends, mut kept) = ([0; BLOCK + BATCH], [[0; 3]; BLOCK]);
+    for block in parallel::ranges(range.clone(), BLOCK) {
+        let mut words = [0; BLOCK / 64];
+        for (word, first) in words.iter_mut().zip(block.clone().step_by(64)) {
+            *word = changes(simd, &labels[first..range.end]);
+            if let Some(mask) = mask {
+                *word |= changes(simd, &mask[first..range.end]);
             }
-            start = end;
         }
+        if words == [0; BLOCK / 64] && !is_object(start) {
+            continue;
+        }
+        for last in (width - 1 - block.start % width..block.len()).step_by(width) {
+            words[last / 64] |= 1 << (last % 64);
+        }
+        // Write every run and advance only past an object's: a branch would be mispredicted.
+        let (count, mut filled) = (list_ones(&words, &mut ends), 0);
+        for &last in &ends[..count] {
+            let last = block.start + usize::from(last);
+            kept[filled % BLOCK] = [start as u32, last as u32 + 1, 0];
+            filled += usize::from(is_object(last));
+            start = last + 1;
+        }
+        runs.extend_from_slice(&kept[..filled]);
     }
     runs
 }
@@ -105,10 +118,16 @@ fn changes<S: Simd, T: Copy + Eq>(simd: S, values: &[T]) -> u64 {
 }
 
 fn number_labels<T: Copy + Into<i64>>(labels: &[T], runs: &mut [Run]) {
-    let mut numbers = HashMap::<i64, u32>::new();
+    // Most labels are small enough to index a table, which is quicker than hashing them.
+    let (mut table, mut others, mut count) = (vec![NONE; runs.len()], HashMap::new(), 0);
     for [start, _, object] in runs {
-        let next = numbers.len() as u32;
-        *object = *numbers.entry(labels[*start as usize].into()).or_insert(next);
+        let label: i64 = labels[*start as usize].into();
+        let slot = usize::try_from(label).ok().and_then(|index| table.get_mut(index));
+        let number = slot.unwrap_or_else(|| others.entry(label).or_insert(NONE));
+        if *number == NONE {
+            (*number, count) = (count, count + 1);
+        }
+        *object = *number;
     }
 }
 
@@ -179,21 +198,30 @@ fn root(runs: &mut [Run], mut index: usize) -> usize {
 
 /// The pixels that each object of `rows` shares with each of `columns`, row by row.
 pub fn overlaps(rows: &[Run], columns: &[Run]) -> Vec<Cell> {
-    let (mut shared, mut candidate) = (HashMap::<u64, u64>::new(), 0);
-    for &[start, end, row] in rows {
-        while columns.get(candidate).is_some_and(|run| run[1] <= start) {
-            candidate += 1;
+    // An object mostly meets the same one as on its last line, so each adds up in one open cell.
+    let count = rows.iter().map(|run| run[2] as usize + 1).max().unwrap_or(0);
+    let mut open = vec![Cell { row: 0, column: NONE, count: 0 }; count];
+    let (mut cells, mut at_row, mut at_column) = (Vec::new(), 0, 0);
+    while let (Some(&[start, end, row]), Some(&[from, to, column])) =
+        (rows.get(at_row), columns.get(at_column))
+    {
+        let (pixels, cell) = (end.min(to).saturating_sub(start.max(from)), &mut open[row as usize]);
+        if (pixels > 0) & (cell.column != column) {
+            cells.push(std::mem::replace(cell, Cell { row, column, count: 0 }));
         }
-        for &[from, to, column] in columns[candidate..].iter().take_while(|run| run[0] < end) {
-            let pixels = end.min(to).saturating_sub(start.max(from));
-            *shared.entry(u64::from(row) << 32 | u64::from(column)).or_default() +=
-                u64::from(pixels);
-        }
+        cell.count += u64::from(pixels);
+        at_row += usize::from(end <= to);
+        at_column += usize::from(to <= end);
     }
-    let mut shared: Vec<_> = shared.into_iter().collect();
-    shared.sort_unstable_by_key(|&(pair, _)| pair);
-    let cell = |(pair, count)| Cell { row: (pair >> 32) as u32, column: pair as u32, count };
-    shared.into_iter().map(cell).collect()
+    cells.extend(open);
+    cells.retain(|cell| cell.count > 0);
+    cells.sort_unstable_by_key(|cell| u64::from(cell.row) << 32 | u64::from(cell.column));
+    cells.dedup_by(|next, cell| {
+        let is_same = (next.row, next.column) == (cell.row, cell.column);
+        cell.count += if is_same { next.count } else { 0 };
+        is_same
+    });
+    cells
 }
 
 /// Which of the cells, listed row by row, make up the one-to-one matching of the greatest count.
