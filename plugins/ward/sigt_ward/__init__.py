@@ -13,8 +13,8 @@ MAX_POINTS = 10_000
 class Ward(sigt.SpectralClusterer):
     """Keeps joining the two clusters that add least to the squared error, wherever they lie.
 
-    It has no random start, and takes up to 10,000 points, so it is mostly for use after `slic`.
-    A saved model labels by the nearest centre.
+    It is exact, and needs no seed, for up to 10,000 points, such as the superpixels of `slic`. Of
+    more, it joins a sketch of about 2,500, and labels by the nearest centre, as a saved model does.
 
     References
     ----------
@@ -32,14 +32,17 @@ class Ward(sigt.SpectralClusterer):
     minimises = "squared error"
 
     def fit(self, points: kernels.Points, k: int, rng: np.random.Generator) -> sigt.Fit:
-        if len(points) > MAX_POINTS:
+        # A sketch is made only of more than four times its size.
+        joined = kernels.sketch(points, MAX_POINTS // 4, k, rng)
+        if len(joined) > MAX_POINTS:
             raise sigt.DataError(
-                f"ward takes up to {MAX_POINTS:,} points, but there are {len(points):,}; "
-                'make superpixels first, as in "slic | ward"'
+                f"a sketch of these {len(points):,} points holds fewer than {k:,} values; "
+                'lower K, or make superpixels first, as in "slic | ward"'
             )
-        labels = _cut(*joins(points), k)
-        centers = kernels.means(points, labels, k)
-        return sigt.Fit(centers, labels, kernels.squared_error(points, labels, centers))
+        labels = _cut(*joins(joined), k)
+        centers = kernels.means(joined, labels, k)
+        final = labels if joined is points else kernels.nearest(points, centers)
+        return sigt.Fit(centers, final, kernels.squared_error(points, final, centers))
 
 
 def joins(points: kernels.Points) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -26,8 +26,9 @@ def test_ties_still_give_k_runs_of_levels(k):
     assert np.unique(labels).size == 1 + np.count_nonzero(np.diff(labels)) == k
 
 
-def test_too_many_points_are_refused_with_a_remedy():
-    image = np.random.default_rng(0).random((2, MAX_POINTS))
+def test_too_many_points_are_sketched_unless_k_is_too_high():
+    truth = np.repeat([[1], [2], [3]], MAX_POINTS, axis=1)
+    image = truth + np.random.default_rng(0).normal(0, 0.05, truth.shape)
+    assert np.array_equal(sigt.segment(image, 3, "ward").labels, truth)
     with pytest.raises(sigt.DataError, match=r"slic \| ward"):
-        sigt.segment(image, 3, "ward")
-    assert sigt.segment(image, 3, "slic | ward").labels.max() == 3
+        sigt.segment(image, 5000, "ward")
