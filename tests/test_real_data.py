@@ -84,15 +84,20 @@ def test_thresholds_of_a_photograph(data, objective, expected):
     assert found.thresholds.tolist() == expected
 
 
-def test_published_boundary_f(data):
+@pytest.mark.parametrize(
+    ("score", "published", "tolerance"),
+    [
+        ("covering", [0.620023, 0.654023, 0.603416, 0.610002, 0.531197], 1e-6),
+        ("boundary-f", [0.704614, 0.599718, 0.548880, 0.548941, 0.429996], 5e-4),
+    ],
+)
+def test_published_pooled_scores(data, tmp_path, score, published, tolerance):
     from scipy.io import loadmat
 
-    from sigt_surfaces.boundaries import BoundaryF
-
-    counts = np.zeros((5, 4))
+    folders = [tmp_path / f"scale-{scale}" for scale in range(5)]
     for path in (data / "bsds500_bench/segs").iterdir():
-        truth = sigt.read_labels(data / "bsds500_bench/groundTruth" / path.name)
-        counts += [BoundaryF().counts(sigt.compare(truth, s)) for s in loadmat(path)["segs"][0]]
-    recalled, true, right, drawn = counts.T
-    published = [0.704614, 0.599718, 0.548880, 0.548941, 0.429996]
-    assert 2 / (true / recalled + drawn / right) == pytest.approx(published, abs=5e-4)
+        for folder, labels in zip(folders, loadmat(path)["segs"][0], strict=True):
+            folder.mkdir(exist_ok=True)
+            np.save(folder / f"{path.stem}.npy", labels)
+    results = sigt.compare(data / "bsds500_bench/groundTruth", folders, metric=f"{score}:over=set")
+    assert [summary.mean for summary in results.overall] == pytest.approx(published, abs=tolerance)

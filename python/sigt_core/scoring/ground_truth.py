@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from sigt_core.scoring.legend import (
 from sigt_core.scoring.maps import LazyMaps, Maps
 from sigt_core.scoring.pairing import Pairing, completed
 from sigt_core.scoring.rules import MapRules
-from sigt_core.scoring.score import AVERAGED, Score
+from sigt_core.scoring.score import Score
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
@@ -150,10 +149,7 @@ class GroundTruth:
             self.score_counts(counts, Maps(reference, labels, valid, ignore), result, unassigned)
             for counts, reference in zip(all_counts, self.arrays, strict=True)
         ]
-        if len(scores) == 1:
-            return scores[0]
-        means = {name: fmean(getattr(score, name) for score in scores) for name in AVERAGED}
-        return replace(scores[0], each=tuple(scores), **means)  # type: ignore[arg-type]
+        return scores[0] if len(scores) == 1 else Score._mean_of(scores)
 
     def score_counts(
         self, counts: Counts, maps: Maps | LazyMaps, result: LabelMap, unassigned: tuple[int, ...]
