@@ -19,6 +19,7 @@ nav:
       - Choose a clusterer, and K: clusterers.md
       - Judge from labelled points: points.md
       - Score many maps: scoring.md
+      - Score nuclei and lesions: objects.md
       - Say what labels mean: legends.md
       - Guard quality in CI: gates.md
       - Describe an image: specs.md

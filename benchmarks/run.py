@@ -29,6 +29,7 @@ MODULES = (
     "processes",
     "surfaces",
     "filtering",
+    "objects",
     "scenes",
 )
 THREAD_CAPS = (

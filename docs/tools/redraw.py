@@ -80,6 +80,7 @@ PICTURES: dict[str, dict[str, Drawer]] = {
         "choosing-result.png": copy("best.png"),
     },
     "maps": {"maps-worst.png": screenshot("baseline/report.html", ".cases > *", width=1120)},
+    "objects": {"objects.png": copy("objects.png")},
     "optimisers": {"convergence.svg": copy("paper/figures/convergence.svg")},
     "scenes": {"scene.png": copy("classes.png")},
     "specs": {"gallery.png": gallery},

@@ -48,7 +48,9 @@ class Metric(Plugin, kw_only=True):
     needs_whole_maps: ClassVar[bool] = False
     """If so, it is refused where the reference is only some points."""
     needs_objects: ClassVar[bool] = False
-    """Whether it reads `found.objects()`, and so is refused without `--objects`."""
+    """Whether it reads `found.objects()`, and so is refused without `--objects`. NaN then means
+    that there is no object to score, and means leave that case out.
+    """
     is_distance: ClassVar[bool] = False
     """Whether it is a length in the image, so that a failed trial takes the image's diagonal."""
     rewards_splitting: ClassVar[bool] = False

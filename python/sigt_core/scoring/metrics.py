@@ -146,7 +146,9 @@ class NamedMetric:
         label = self.label_in(legend) if legend else None
         kind = is_per_class, self.label if label is None else label, bool(self.trait("is_distance"))
         pooling = self.pooling, self.is_pooled, self.metric.needs_matching
-        return MetricRecord(*shown, *kind, self.metric.needs_reference, *pooling)
+        return MetricRecord(
+            *shown, *kind, self.metric.needs_reference, *pooling, self.metric.needs_objects
+        )
 
     def measure(self, subject: Any) -> float:
         """Of a `Score` or a fit. With several references, the mean. NaN if it is undefined."""

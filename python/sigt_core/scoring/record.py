@@ -30,6 +30,7 @@ class MetricRecord(Struct, frozen=True):
     is_pooled: bool = False
     """Whether that value is the one that counts, rather than the mean of the images' own."""
     needs_matching: bool = True
+    needs_objects: bool = False
 
     @property
     def sign(self) -> int:
@@ -37,8 +38,8 @@ class MetricRecord(Struct, frozen=True):
 
     @property
     def may_be_absent(self) -> bool:
-        """Whether a right result can lack it, as its classes are in neither map."""
-        return self.is_per_class or self.label is not None
+        """Whether a right result can lack it, as its classes or objects are in neither map."""
+        return self.is_per_class or self.needs_objects or self.label is not None
 
     def merit(self, scores: Mapping[str, float | None]) -> float:
         """More is better, and a trial without the score comes last."""
@@ -72,6 +73,9 @@ class MetricRecord(Struct, frozen=True):
         """
         if not self.may_be_absent:
             return value is not None
+        if self.needs_objects:
+            # Even a class that is there may have no object of the sizes that count.
+            return True
         if covered is None:
             return value is not None or self.label is not None
         lacking = covered - set(by_class) if self.is_per_class else set()

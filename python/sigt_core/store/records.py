@@ -89,7 +89,8 @@ class Trial(Struct, omit_defaults=True):
             labels = (int(label) for label in cells[:, :2].ravel().tolist() if label == label)
             covered = score.covers(labels, background)
         by_class = self.by_class(score.key) if covered else {}
-        return self.is_finished and score.is_complete(value, by_class, covered)
+        is_given = self.is_finished and not (score.needs_objects and score.key in self.withheld)
+        return is_given and score.is_complete(value, by_class, covered)
 
     def by_class(self, key: str) -> dict[int, float]:
         """A score's value for each label, if it is a score of classes."""
