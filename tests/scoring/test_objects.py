@@ -85,11 +85,13 @@ def test_a_mask_among_labels_is_pointed_out():
 
 
 def test_many_unnamed_classes_get_a_warning():
-    labels = squares(6)
+    labels, scorer = squares(6), sigt.Scorer(match="none")
+    scorer.update([labels], [labels])
     for call in (
         lambda: sigt.compare(labels, labels),
         lambda: sigt.compare(labels > 0, labels, match="none"),
         lambda: sigt.verify(labels, labels, trials=1, k=2),
+        scorer.compute,
     ):
         with pytest.warns(sigt.SigtWarning, match="objects=.labels"):
             call()
@@ -130,3 +132,25 @@ def test_folders_in_the_shell(tmp_path, cli):
     assert (tmp_path / "run/report.html").read_text().count('alt="True objects"') == 2
     assert "Accuracy" not in (text := cli(*command).out)
     assert "Invented" in text
+
+
+def test_a_case_without_such_objects_is_left_out_and_no_evidence(tmp_path):
+    for folder in ("truth", "model"):
+        (tmp_path / folder).mkdir()
+        for case, labels in (("small", REFERENCE == 2), ("large", REFERENCE == 3)):
+            np.save(tmp_path / folder / f"{case}.npy", labels)
+    folders = tmp_path / "truth", tmp_path / "model"
+    results = sigt.compare(*folders, objects="components", limit={"pq:min_size=9": 0.9})
+    assert results.on("pq:min_size=9").overall[0].mean == 1
+    assert results.gate.passed
+    with pytest.raises(sigt.OptionError, match="no value"):
+        sigt.compare(*folders, objects="components", limit={"pq:min_size=99": 0.9})
+
+
+@pytest.mark.parametrize("objects", ["labels", "components"])
+def test_a_scorer_gives_what_compare_does(objects):
+    scorer = sigt.Scorer(["pq", "object-f1:over=set", "count-error"], objects=objects)
+    maps = (REFERENCE, RESULT) if objects == "labels" else (REFERENCE > 0, RESULT > 0)
+    scorer.update(*(np.stack([labels, labels[:, ::-1]]) for labels in maps))
+    score = sigt.compare(*maps, objects=objects)
+    assert scorer.compute() == pytest.approx({name: score[name] for name in scorer.compute()})

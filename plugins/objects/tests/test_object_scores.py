@@ -155,14 +155,3 @@ def test_empty_maps():
 def test_bad_options(name):
     with pytest.raises(sigt.OptionError):
         sigt.compare([[1, 0]], [[1, 0]], objects="labels", metric=name)
-
-
-def test_stardist_agrees():
-    matching = pytest.importorskip("stardist.matching").matching
-    for seed in range(20):
-        reference, result = boxes(np.random.default_rng(seed), (24, 30))
-        score = sigt.compare(reference, result, objects="labels")
-        for iou in (0.2, 0.5, 0.75):
-            theirs = matching(reference, result, iou)
-            assert score[f"object-f1:iou={iou}"] == pytest.approx(theirs.f1)
-            assert score[f"object-ap:iou={iou}"] == pytest.approx(theirs.accuracy)

@@ -121,8 +121,8 @@ def object_notes(score: "Score") -> Iterator[str]:
     """Where a map seems to be of another kind than it was taken for."""
     pairing = score._pairing
     if pairing.rules.objects == "components":
-        is_bare = pairing.match == "none" and not {*score.background} & {*pairing.meant}
-        if is_bare and len(pairing.clusters) > 1:
+        is_literal = pairing.match == "none" and not pairing.rules.legend.remaps
+        if is_literal and len(pairing.clusters) > 1 and not {*score.background} & {*pairing.meant}:
             yield "the result has no background; if its labels are clusters, add --match optimal"
         return
     objects = score.objects()
