@@ -1,11 +1,11 @@
 """The tables of an experiment's classes."""
 
-from statistics import fmean, median
+from statistics import median
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import ClassRow
 from sigt_core.reports.table import Table, confusion_table, table_of
-from sigt_core.reports.terms import is_pooled, standings
+from sigt_core.reports.terms import standings
 from sigt_core.reports.text import (
     best_places,
     class_code,
@@ -44,10 +44,6 @@ def by_class_tables(analysis: Analysis) -> list[Table]:
 
 def class_figures(analysis: Analysis, method: str, text: str) -> dict[int, float | None]:
     """By label: the pooled score, or else its mean over the images."""
-    if (view := analysis.by_metric.get(text)) and is_pooled(view):
-        sets = [trial.by_class(view.metric) for trial in view.pooled[method].sets]
-        labels = {label for values in sets for label in values}
-        return {n: fmean(values[n] for values in sets if n in values) for n in labels}
     rows = analysis.by_class[method].rows
     return {row.label: row.metrics[text].mean for row in rows if text in row.metrics}
 
