@@ -1,6 +1,5 @@
 """`Scorer`: the scores of `compare`, for the batches of a validation loop."""
 
-import warnings
 from copy import copy
 from dataclasses import asdict, fields
 from typing import Any, TypedDict, Unpack, cast
@@ -13,7 +12,6 @@ from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, checksum
 from sigt_core.scoring.batches import read_batches
 from sigt_core.scoring.geometry import SpacingLike
-from sigt_core.scoring.instances import MAY_BE_OBJECTS, MOST_UNNAMED_CLASSES
 from sigt_core.scoring.legend import ClassesLike, colour_text
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_list, as_metric, as_metrics
 from sigt_core.scoring.rules import LabelSet, MapOptions, map_rules, object_record
@@ -21,7 +19,7 @@ from sigt_core.scoring.running_legend import RunningLegend
 from sigt_core.scoring.running_sums import CaseSums, TableSums, needs_only_a_table
 from sigt_core.scoring.sets import SetCounts
 from sigt_core.support.defaults import OBJECT_SCORES
-from sigt_core.support.errors import DataError, OptionError, SigtWarning, check_keywords
+from sigt_core.support.errors import DataError, OptionError, check_keywords
 
 _SETTINGS = {"legend": "classes or ignore", "is_match_assumed": "match"}
 
@@ -200,10 +198,6 @@ class Scorer:
         if self._rules.is_match_assumed:
             _check_as_numbered(total)
         self._sums.legend.check_clear()
-        legend = self._sums.legend.legend
-        are_classes = legend.names or any(contents.channels for contents in legend.results)
-        if not are_classes and len(total.confusion.table.rows()) > MOST_UNNAMED_CLASSES:
-            warnings.warn(MAY_BE_OBJECTS, SigtWarning, stacklevel=3)
         return total
 
     def __add__(self, other: "Scorer") -> "Scorer":
