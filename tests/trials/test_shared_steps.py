@@ -142,3 +142,30 @@ def test_stored_trials_go_by_their_steps(pair):
     runs = ["pca:1 | kmeans", "pca:2 | kmeans", "kmeans", "pca:components=1|kmeans"]
     reused = [sigt.bench([pair], m, trials=1, output="run", report=False).reused for m in runs]
     assert reused == [0, 0, 0, 1]
+
+
+def test_dask_gives_the_same_trials_and_maps(pair):
+    distributed = pytest.importorskip("distributed")
+    methods = [
+        "lab | smooth | fcm",
+        "slic:count=40 | kmeans",
+        [lambda image: image[::2, ::2], "gmm"],
+    ]
+    images, method = [pair[0], pair[0][::-1]], "mnf | smooth | position | kmeans"
+    with distributed.Client(processes=False, dashboard_address=None, n_workers=1) as client:
+        remote = sigt.bench([pair], methods, trials=3, scheduler=client)
+        model = sigt.fit(images, 4, method, scheduler=client)
+    assert remote.to_dict() == sigt.bench([pair], methods, trials=3).to_dict()
+    assert model.to_json() == sigt.fit(images, 4, method).to_json()
+
+
+def test_steps_get_the_sides_of_voxels(pair):
+    class Sides(sigt.Step):
+        def transform_tile(self, tile, parameters):
+            CALLS[tile.spacing] += 1
+            return tile.values
+
+    volume, truth = pair[0][..., 0].reshape(6, 10, 80), pair[1].reshape(6, 10, 80)
+    options = {"channel_axis": None, "spacing": (3, 0.5, 1)}
+    assert sigt.verify(volume, truth, [Sides, "kmeans"], trials=1, **options).mean > 99
+    assert CALLS == {(6, 1, 2): 1}

@@ -49,6 +49,12 @@ def alone(*arguments, **options):
     return sigt.bench(*arguments, **options)
 
 
+def test_no_helper_repeats_slow_steps(spec, helped, monkeypatch):
+    monkeypatch.setattr(in_process, "_SECONDS_OF_SLOW_STEPS", 0)
+    sigt.bench([spec(name="a"), spec(name="b")], ["fcm", "standardize | fcm"], 60, k="2..3")
+    assert {method for method, _ in helped} == {"fcm"}
+
+
 def test_helpers_give_the_same_trials_and_maps(spec, helped):
     def contents(results):
         results.export(folder := Path(f"export-{len(os.listdir())}"), maps=True)

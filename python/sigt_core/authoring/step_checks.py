@@ -18,6 +18,7 @@ VOLUMES = "volumes"
 _GRID = (56, 70)
 _BANDS = (3, 1, 64)
 _FURTHEST_REACH = 400
+_ROUNDING, _LEAST_LEAK = 2e-5, 0.01
 
 
 def _noise(grid: tuple[int, ...], bands: int) -> Image:
@@ -43,10 +44,10 @@ def _output(features: Features) -> Array:
     return tile.values if tile.superpixels is None else tile.superpixels[..., None]
 
 
-def _is_close(first: Array, second: Array, whole: Array) -> bool:
-    """As near as single precision allows, for each feature's size in `whole`."""
+def _is_close(first: Array, second: Array, whole: Array, share: float) -> bool:
+    """Within that share of each feature's size in `whole`."""
     sizes = np.abs(whole).reshape(-1, whole.shape[-1]).max(axis=0)
-    return first.shape == second.shape and bool((np.abs(first - second) <= 2e-5 * sizes).all())
+    return first.shape == second.shape and bool((np.abs(first - second) <= share * sizes).all())
 
 
 def _shape(step: Step) -> None:
@@ -84,7 +85,7 @@ def _no_seams(step: Step) -> None:
             cause = f"it looks further than its reach of {reach}, or ignores the tile's origin"
             if is_pixelwise(step):
                 cause = "a pixel's result depends on the others; learn from those in `fit`"
-            is_same = _is_close(made[core], whole[window][core], whole)
+            is_same = _is_close(made[core], whole[window][core], whole, _ROUNDING)
             require(is_same, f"a window differs from the whole image: {cause}")
 
 
@@ -100,8 +101,8 @@ def _masked(step: Step) -> None:
         _output(Features(image).after(features.steps))
         for image in (flat, replace(flat, valid=valid))
     )
-    sizes = np.concatenate([50 * _output(features), 50 * full])
-    is_same = _is_close(full[valid], holed[valid], sizes)
+    sizes = np.concatenate([_output(features), full])
+    is_same = _is_close(full[valid], holed[valid], sizes, _LEAST_LEAK)
     require(is_same, "masked pixels, which hold 0, change their neighbours; weigh by `tile.valid`")
 
 

@@ -67,6 +67,8 @@ class Features:
 
     @property
     def plain(self) -> "Features":
+        if self._plain is None and self.steps:
+            self._plain = Features(self.image, self.weights, self.sample_seed, self.place)
         return self._plain or self
 
     @cached_property
@@ -77,8 +79,8 @@ class Features:
     @cached_property
     def reduction(self) -> Reduction:
         """The image's own values, each once where they repeat enough."""
-        if self._plain:
-            return self._plain.reduction
+        if self.steps:
+            return self.plain.reduction
         if self.weights is None:
             return self.image.reduce()
         rows = as_samples(self.image.pixels).reshape(len(self.weights), -1)
@@ -86,8 +88,8 @@ class Features:
 
     @cached_property
     def _unreduced(self) -> Reduction:
-        if self._plain:
-            return self._plain._unreduced
+        if self.steps:
+            return self.plain._unreduced
         return self.image.reduce(distinct=False) if self.weights is None else self.reduction
 
     @property

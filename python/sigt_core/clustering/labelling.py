@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sigt_core.clustering.clusters import Clusters
+from sigt_core.clustering.features import Features
 from sigt_core.clustering.predictor import Predictor
 from sigt_core.clustering.source import Source
 from sigt_core.clustering.tiles import Tiles
@@ -148,18 +149,12 @@ class Labelling:
         if predictor is None:
             yield WHOLE, work(WHOLE, self.source.image, self.clusters)
             return
+
+        def on_tile(window: Window, image: Image, features: Features | None) -> R:
+            return work(window, image, predictor.apply(features) if features else None)
+
         tiles = Tiles(self.source, predictor.steps)
-
-        def on_tiles(window: Window) -> list[tuple[Window, R]]:
-            with about(self.source.name):
-                return [
-                    (part, work(part, image, predictor.apply(features) if features else None))
-                    for part, image, features in tiles(window)
-                ]
-
-        threads = tiles.is_pixelwise and suits_threads(*predictor.plugins)
-        for _, results in tiles.source.map(on_tiles, threads=threads):
-            yield from results
+        yield from tiles.map(on_tile, threads=suits_threads(*predictor.plugins))
 
     @property
     def _tally(self) -> _Tally:

@@ -57,6 +57,7 @@ class Segmentation:
     def __init__(self, labelling: Labelling, model: Model | None = None) -> None:
         self._labelling = labelling
         self._clusters = clusters = labelling.clusters
+        self._features = clusters.features
         self._model = model
         self.image = labelling.source.image
         self.goal = clusters.goal
@@ -286,7 +287,7 @@ class _Remeasured(Segmentation):
 
 
 def measured_on(segmentation: Segmentation, features: Features) -> Segmentation:
-    is_same = features is segmentation._clusters.features and type(segmentation) is Segmentation
+    is_same = features is segmentation._features
     return segmentation if is_same else _Remeasured(segmentation, features)
 
 

@@ -21,6 +21,8 @@ class SharedSteps:
         self.plain = plain
         self._kept: dict[tuple[Hashable, ...], Features] = {}
         self._lock = threading.Lock()
+        self.most_seconds = 0.0
+        """What the slowest took to make."""
 
     def after(self, steps: Sequence[Step], keys: tuple[Hashable, ...], seed: int) -> Features:
         """`keys` tell the steps apart. From the first that takes the seed, nothing is shared."""
@@ -34,7 +36,7 @@ class SharedSteps:
         return features.fit_steps(steps, seed)
 
     def _keep(self, key: tuple[Hashable, ...], features: Features) -> None:
-        kept = self._kept
+        kept, self.most_seconds = self._kept, max(self.most_seconds, features.seconds)
         while kept and sum(map(_bytes_of, (features, *kept.values()))) > _MOST_BYTES:
             del kept[min(kept, key=lambda other: kept[other].seconds)]
         kept[key] = features

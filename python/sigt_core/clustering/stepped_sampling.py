@@ -17,7 +17,7 @@ from sigt_core.clustering.features import Features
 from sigt_core.clustering.source import Source
 from sigt_core.clustering.steps import FittedStep, fitted_step, with_seed
 from sigt_core.clustering.tiles import Tiles
-from sigt_core.images.image import all_masked
+from sigt_core.images.image import Image, all_masked
 from sigt_core.images.windows import Window
 from sigt_core.kernels import Points
 from sigt_core.kernels.arrays import Array, Mask
@@ -96,15 +96,12 @@ def _drawn_from(features: Features, rate: float, key: sampling.Key) -> list[Arra
 
 
 def _drawn_by_tiles(tiles: Tiles, rate: float, key: sampling.Key) -> list[Array]:
-    def draw(window: Window) -> list[sampling.Squares]:
-        return [
-            sampling.by_square(part, rate, key, partial(_rows_at, features))
-            for part, _, features in tiles(window)
-            if features
-        ]
+    def draw(window: Window, _: Image, features: Features | None) -> sampling.Squares:
+        return (
+            sampling.by_square(window, rate, key, partial(_rows_at, features)) if features else {}
+        )
 
-    drawn = tiles.source.map(draw, threads=False)
-    return sampling.in_order(squares for _, of_window in drawn for squares in of_window)
+    return sampling.in_order(squares for _, squares in tiles.map(draw, threads=False))
 
 
 def _rows_at(features: Features, places: Array) -> tuple[Array, Mask]:

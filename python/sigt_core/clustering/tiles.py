@@ -1,9 +1,10 @@
 """A source's features, a tile at a time. Each is made with a margin, so there are no seams."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, starmap
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from sigt_core.images.image import Image, lacks_data
 from sigt_core.images.raster import Raster
 from sigt_core.images.windows import TILE, Window, Windows, shape_of
 from sigt_core.plugins.steps import is_pixelwise
-from sigt_core.support.errors import OptionError
+from sigt_core.support.errors import OptionError, about
 
+R = TypeVar("R")
 _ROWS, _COLUMNS = 2 * TILE, 4 * TILE
 _TILES_TO_LEARN_FROM = 16
 
@@ -35,23 +37,36 @@ class _Taller(Windows):
 
 
 class Tiles:
-    """Go through the windows of its own `source`, and call it with each."""
-
     def __init__(self, source: Source, steps: Sequence[FittedStep]) -> None:
-        self.source, self._steps, self._reach = source, steps, 0
-        self.is_pixelwise = all(is_pixelwise(step) for step, _ in steps)
-        """If not, a tile's features may be large, so only one should be made at a time."""
-        if source.windows and not self.is_pixelwise:
+        self._source, self._steps, self._reach = source, steps, 0
+        self._is_pixelwise = all(is_pixelwise(step) for step, _ in steps)
+        if source.windows and not self._is_pixelwise:
             reach = reach_of([step for step, _ in steps], source.spacing)
             if reach is None:
                 raise OptionError("its steps need the whole image; try --sample all")
             self._reach = reach
-            self.source = replace(source, windows=_Taller(source.windows, max(_ROWS, 2 * reach)))
+            self._source = replace(source, windows=_Taller(source.windows, max(_ROWS, 2 * reach)))
 
-    def __call__(self, window: Window) -> Iterator[tuple[Window, Image, Features | None]]:
-        """Parts of the window, from left to right, with their features if they have any data."""
-        source = self.source
-        if source.is_held or self.is_pixelwise:
+    def map(
+        self, work: Callable[[Window, Image, Features | None], R], *, threads: bool
+    ) -> Iterator[tuple[Window, R]]:
+        """One pass, row by row. `work` gets each tile, with its features if it has any data."""
+
+        def on_tile(window: Window, image: Image, features: Features | None) -> tuple[Window, R]:
+            return window, work(window, image, features)
+
+        def on_window(window: Window) -> list[tuple[Window, R]]:
+            with about(self._source.name):
+                # Unlike a loop, this lets go of one tile before it makes the next.
+                return list(starmap(on_tile, self._tiles_in(window)))
+
+        # Features on a grid may be large, so they are made one at a time.
+        for _, results in self._source.map(on_window, threads=threads and self._is_pixelwise):
+            yield from results
+
+    def _tiles_in(self, window: Window) -> Iterator[tuple[Window, Image, Features | None]]:
+        source = self._source
+        if source.is_held or self._is_pixelwise:
             image = source.read(window)
             place = OWN_PLACE if source.is_held else self._place(window)
             features = None if lacks_data(image) else Features(image, place=place)
@@ -63,10 +78,7 @@ class Tiles:
         for left in range(columns.start, columns.stop, width):
             core = rows, slice(left, min(left + width, columns.stop))
             part = _cropped(image, _within(core, outer))
-            if lacks_data(part):
-                yield core, part, None
-            else:
-                yield core, part, self._features(image, outer, core, part)
+            yield core, part, None if lacks_data(part) else self._features(image, outer, core, part)
 
     def _features(self, image: Image, outer: Window, core: Window, part: Image) -> Features:
         tile = self._with_margin(core)
@@ -78,10 +90,10 @@ class Tiles:
 
     def some(self) -> Generator[Features, None, None]:
         """Enough tiles with data to learn from, from all over the image."""
-        windows, mask = self.source.windows, self.source.mask
+        windows, mask = self._source.windows, self._source.mask
         plan = windows.plan() if windows else [()]
         order = np.random.default_rng(0).permutation(len(plan))
-        tiles = (features for at in order for *_, features in self(plan[at]) if features)
+        tiles = (features for at in order for *_, features in self._tiles_in(plan[at]) if features)
         with ExitStack() as files:
             for opened in filter(None, (windows, mask)):
                 files.enter_context(opened.opened())
@@ -90,11 +102,11 @@ class Tiles:
     def _with_margin(self, window: Window) -> Window:
         return tuple(
             slice(max(cut.start - self._reach, 0), min(cut.stop + self._reach, side))
-            for cut, side in zip(window, self.source.grid, strict=True)
+            for cut, side in zip(window, self._source.grid, strict=True)
         )
 
     def _place(self, window: Window) -> Place:
-        return Place(self.source.spacing, tuple(cut.start for cut in window), self.source.grid)
+        return Place(self._source.spacing, tuple(cut.start for cut in window), self._source.grid)
 
 
 def _within(inner: Window, outer: Window) -> Window:

@@ -26,6 +26,7 @@ _SECONDS_A_HELPER = 0.1
 # Trials are timed for so long before any helper starts.
 _LEAST_EVIDENCE = 0.01
 _BATCH_SECONDS = 0.03
+_SECONDS_OF_SLOW_STEPS = 0.1
 # What it costs us to hand over a batch, and each value of its image.
 _SECONDS_A_BATCH, _SECONDS_A_VALUE = 5e-4, 2e-9
 # Each helper holds a copy of its image.
@@ -50,6 +51,8 @@ class InProcess(Pool):
         self._most_helpers = (spare_jobs() or 1) - 1
         self._trial_seconds: dict[Hashable, float | None] = {}
         """For each kind of trial, or `None` if it uses several cores."""
+        self._with_slow_steps: set[Routine] = set()
+        """Their trials stay here, as a helper would have to repeat the steps that they share."""
         self._timed_trials = 0
         self._shareable_seconds = 0.0
         """The time spent here on trials that a helper could have had."""
@@ -63,7 +66,7 @@ class InProcess(Pool):
         if not (self._most_helpers and routine.is_trusted and image):
             return None
         pixels = image.image.pixels
-        if pixels.size > _MOST_VALUES:
+        if pixels.size > _MOST_VALUES or routine in self._with_slow_steps:
             return None
         return routine, k, pixels.shape, len(image.reduction.points).bit_length()
 
@@ -102,7 +105,9 @@ class InProcess(Pool):
         results = list(routine.function(image, item))
         cpu_seconds, seconds = process_time() - cpu_started, perf_counter() - started
         self._timed_trials += len(results)
-        if image and kind is not None:
+        if image and image.shared and image.shared.most_seconds > _SECONDS_OF_SLOW_STEPS:
+            self._with_slow_steps.add(routine)
+        elif image and kind is not None:
             is_small = cpu_seconds < _ONE_CORE * seconds
             self._trial_seconds[kind] = seconds / len(results) if is_small else None
             if is_small and _is_worth_sending(image, seconds):
