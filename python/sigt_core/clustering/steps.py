@@ -17,12 +17,17 @@ from sigt_core.plugins.pipeline import split_stages
 from sigt_core.plugins.resolve import StepLike, as_step, label_of
 from sigt_core.plugins.steps import Step, defines, is_pixelwise, makes_superpixels
 from sigt_core.plugins.tile import Tile
+from sigt_core.plugins.user_files import without_user_files
 from sigt_core.support.defaults import PCA, STANDARDIZE
 from sigt_core.support.errors import ClustererError, DataError, UnsuitedError, about, as_written
 from sigt_core.support.limits import MAX_BANDS, shape_text, whole_number
 
 PLAIN_SPACE = "rgb"
 """What `--space` calls the values as they are."""
+
+
+class ListedSpace(str):
+    """A `space` from a list of images. That is data, so it runs no file and starts no download."""
 
 
 class StepOptions(NamedTuple):
@@ -36,7 +41,12 @@ class StepOptions(NamedTuple):
     pca: int | None = None
 
     def steps(self) -> list[Step]:
-        steps = [] if self.space == PLAIN_SPACE else list(map(as_step, split_stages(self.space)))
+        stages = [] if self.space == PLAIN_SPACE else split_stages(self.space)
+        if isinstance(self.space, ListedSpace):
+            with without_user_files():
+                steps = [as_step(stage).offline() for stage in stages]
+        else:
+            steps = list(map(as_step, stages))
         if self.standardize:
             steps.append(as_step(STANDARDIZE))
         if self.pca:
@@ -51,7 +61,7 @@ def step_options(
     space: StepLike | None = None, standardize: object = None, pca: object = None
 ) -> StepOptions:
     if isinstance(space, str) and space.strip().isalnum():
-        space = space.strip().lower()
+        space = type(space)(space.strip().lower())
     components = None if pca is None else whole_number("pca", pca, 1, MAX_BANDS)
     return StepOptions(PLAIN_SPACE if space is None else space, bool(standardize), components)
 
@@ -81,7 +91,7 @@ def with_seed(step: Step, seed: int) -> Step:
     if isinstance(step, FunctionStep):
         is_left = "seed" in step.arguments()[1:] and step.options.get("seed") is None
         return FunctionStep(step.function, step.options | {"seed": seed}) if is_left else step
-    is_left = "seed" in step.__struct_fields__ and _seed_of(step) is None
+    is_left = "seed" in step.__struct_fields__ and structs.asdict(step)["seed"] is None
     return structs.replace(step, seed=seed) if is_left else step
 
 

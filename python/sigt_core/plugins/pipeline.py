@@ -1,6 +1,6 @@
 """A method with steps, from text such as `lab | smooth:sigma=2 | kmeans` or from a list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sigt_core.plugins.api import Clusterer, Goal
@@ -10,14 +10,13 @@ from sigt_core.plugins.resolve import (
     ClustererLike,
     Runnable,
     as_step,
-    kind_of,
     label_of,
     resolve,
     split_label,
 )
 from sigt_core.plugins.steps import Step
 from sigt_core.support.defaults import CLUSTERER, EXECUTABLE
-from sigt_core.support.errors import OptionError
+from sigt_core.support.errors import OptionError, SigtError
 
 
 class Pipeline(Clusterer):
@@ -70,7 +69,7 @@ def resolve_method(
     try:
         return with_steps([as_step(step) for step in steps], resolve(clusterer, options))
     except OptionError:
-        if _is_step(clusterer):
+        if _is_only_a_step(clusterer):
             name = label_of([*steps, clusterer])
             remedy = f"end it with a clusterer, as in '{name} | {CLUSTERER}'"
             raise OptionError(f"{name}: {label_of(clusterer)} is a step; {remedy}") from None
@@ -86,13 +85,23 @@ def parts_of(method: Runnable | Pipeline) -> tuple[tuple[Step, ...], Runnable]:
 
 
 def is_one_method(listed: Sequence[Any]) -> bool:
-    """Whether a list cannot be of several methods, as all but its last item are steps."""
-    return len(listed) > 1 and all(map(_is_step, listed[:-1]))
+    """Whether a list cannot be of several methods, as its last item follows a step."""
+    return len(listed) > 1 and _is_only_a_step(listed[-2])
 
 
-def _is_step(plugin: Any) -> bool:
+def _is_only_a_step(plugin: Any) -> bool:
     """Imports no plugin that it need not, and leaves a wrong name to whatever uses it."""
+    if len(split_stages(plugin)) > 1:
+        return False
     if isinstance(plugin, str) and ".py" not in plugin.lower():
         name = plugin.partition(":")[0]
         return not registry().has("clusterer", name) and registry().has("step", name)
-    return len(split_stages(plugin)) == 1 and kind_of(plugin) == "step"
+    return not _is_accepted(resolve, plugin) and _is_accepted(as_step, plugin)
+
+
+def _is_accepted(configure: Callable[[Any], object], plugin: Any) -> bool:
+    try:
+        configure(plugin)
+    except SigtError:
+        return False
+    return True

@@ -111,9 +111,11 @@ def kind_of(plugin: Any) -> str:
         return next((kind for kind, bases in KINDS.items() if issubclass(cls, bases)), "clusterer")
     parameters = inspect.signature(target).parameters
     required = [p for p in parameters.values() if p.default is p.empty]
-    names = [p.name for p in required if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    names = [p.name for p in required]
     is_step = len(names) == 1 or (names[:1] == ["image"] and {*names[1:]} <= {"mask", "seed"})
-    if is_step and list(parameters)[1:2] != ["k"]:
+    # A clusterer's K and seed may have defaults.
+    is_gathering = any(p.kind == p.VAR_POSITIONAL for p in required)
+    if is_step and not is_gathering and "k" not in parameters and "seed" not in [*parameters][2:3]:
         return "step"
     if len(required) != 2 or "seed" in list(parameters)[2:]:
         return "clusterer"
