@@ -17,6 +17,7 @@ nav:
       - Segment an image: segmenting.md
       - Map a satellite scene: scenes.md
       - Choose a clusterer, and K: clusterers.md
+      - Add steps before the clusterer: steps.md
       - Judge from labelled points: points.md
       - Score many maps: scoring.md
       - Score nuclei and lesions: objects.md

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sigt_core.clustering.steps import step_options
+from sigt_core.clustering.steps import ListedSpace, step_options
 from sigt_core.generation.spec import Spec
 from sigt_core.images.formats import is_series, read_raster, stem_of
 from sigt_core.images.formats.raw import RawLayout
@@ -82,7 +82,7 @@ def _rules(row: lists.Row, rules: Rules) -> Rules:
     for name in cells.keys() & {"stack", "resample", "standardize"}:
         overrides[name] = parse_flag(cells[name], name)
     space = step_options(
-        cells.get("space", rules.space.space),
+        ListedSpace(cells["space"]) if "space" in cells else rules.space.space,
         overrides.pop("standardize", rules.space.standardize),
         row.number("pca") if "pca" in cells else rules.space.pca,
     )
