@@ -11,11 +11,11 @@ from sigt_core.images.axes import ChannelAxis, Shape, possible_band_axes, squeez
 from sigt_core.images.labels import LabelMap, as_labels
 from sigt_core.images.raster import Raster
 from sigt_core.images.roles import with_gaps_marked
-from sigt_core.kernels.arrays import Array, to_array, unmasked
+from sigt_core.kernels.arrays import Array, native, to_array, unmasked
 from sigt_core.kernels.tensors import BFLOAT16, without_bfloat
 from sigt_core.scoring.rules import MapRules
 from sigt_core.support.errors import DataError, about
-from sigt_core.support.limits import shape_text
+from sigt_core.support.limits import MAX_PIXELS, shape_text
 
 Batch = tuple[LabelMap, LabelMap]
 """References and results of one shape."""
@@ -60,8 +60,23 @@ def _as_array(data: Any) -> Array:
     return data if isinstance(data, np.ma.MaskedArray) else to_array(data, keep_bfloat=True)
 
 
+def _are_plain(references: Any, results: Any) -> bool:
+    """Whether these are pictures of labels, as the kernels take them."""
+    return (
+        type(references) is type(results) is np.ndarray
+        and references.ndim == 3
+        and references.shape == results.shape
+        and references.dtype in label_values.LABEL_TYPES
+        and results.dtype in label_values.LABEL_TYPES
+        and 0 < references.size <= MAX_PIXELS
+    )
+
+
 def _read(references: Any, results: Any, rules: MapRules) -> Batch:
     references, results = _as_array(references), _as_array(results)
+    if rules.threshold is None and _are_plain(references, results):
+        # The checks would be a good part of a small batch's time.
+        return LabelMap(native(references)), LabelMap(native(results))
     axes = _channel_axes(references.shape, results.shape, rules.channel_axis)
     if axes == (None, None) and rules.channel_axis == "auto" and references.ndim > 3:
         _check_not_channels(references)

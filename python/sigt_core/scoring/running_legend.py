@@ -19,7 +19,7 @@ class RunningLegend:
     rules: MapRules
     references: tuple[Contents, ...] = ()
     results: tuple[Contents, ...] = ()
-    """Only those that brought a new value, so that they do not grow with the cases."""
+    """Maps of one kind are taken together, so that these do not grow with the cases."""
 
     @cached_property
     def legend(self) -> Legend:
@@ -42,11 +42,15 @@ class RunningLegend:
         maps = _with_new(self.references, references), _with_new(self.results, results)
         if maps == (self.references, self.results):
             return self
-        joined = RunningLegend(self.rules, *maps)
-        if self.rules.legend.names:
+        joined, stated = RunningLegend(self.rules, *maps), self.rules.legend
+        listed = {*stated.names, *stated.ignore}
+        if not stated.remaps and all(listed.issuperset(c.values) for c in (*maps[0], *maps[1])):
+            return joined
+        legend = with_references(stated, joined.references)
+        if stated.names:
             joined._check_listed()
         elif self.rules.match == "none":
-            joined._check_channels()
+            joined._check_channels(legend)
         return joined
 
     def check_clear(self) -> None:
@@ -91,9 +95,8 @@ class RunningLegend:
                 "results", legend.result, self.results, "--unassigned; clusters need --match joint"
             )
 
-    def _check_channels(self) -> None:
+    def _check_channels(self, legend: Legend) -> None:
         """Without names, the channels say how many classes there are."""
-        legend = self.legend
         if legend.is_colours or not (channels := max(c.channels for c in self.results)):
             return
         classes = sorted(legend.stored_as(legend.reference, self.references).keys() - legend.ignore)
@@ -109,7 +112,15 @@ class RunningLegend:
 
 def _with_new(known: tuple[Contents, ...], maps: Iterable[Contents]) -> tuple[Contents, ...]:
     for contents in maps:
-        alike = [c for c in known if c._replace(values=()) == contents._replace(values=())]
-        if not alike or not {*contents.values} <= {value for c in alike for value in c.values}:
-            known += (contents,)
+        kind = contents._replace(values=())
+        alike = [other for other in known if other._replace(values=()) == kind]
+        values = set[int]().union(*(other.values for other in alike))
+        if alike and values.issuperset(contents.values):
+            continue
+        values.update(contents.values)
+        # The legend must see if some masks are of 0 and 1, and others of 0 and 255.
+        if not values <= {0, 1, 255}:
+            known = tuple(other for other in known if other not in alike)
+            contents = kind._replace(values=tuple(sorted(values)))
+        known += (contents,)
     return known

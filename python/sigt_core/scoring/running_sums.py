@@ -65,9 +65,10 @@ class TableSums:
             reference, result = _stand_ins(kind, table)
             references = [Contents.of(reference, reference.labels)]
             legend = legend.joined(references, [Contents.of(result, result.labels, unassigned)])
-        if legend is not self.legend and not legend.legend.remaps:
+        if legend.references != self.legend.references and not legend.rules.legend.remaps:
+            # The table's labels clear most references at once.
             first = batches[0][0]._moved(lambda array: array[0])
-            check_edges(first, legend.legend)
+            check_edges(first, legend.rules.legend, next(iter(tables.values())).rows())
         self.legend, self.tables = legend, self._tables_with(tables)
 
     def _counted(self, reference: LabelMap) -> Mask | None:
