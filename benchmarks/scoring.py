@@ -1,8 +1,12 @@
 """Comparing label maps."""
 
+import math
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +126,71 @@ def stored_pairs(layout: str, count: int) -> Race:
     )
 
 
+def by_counts(table: Array) -> float:
+    """The mIoU of a confusion matrix."""
+    right = np.diag(table)
+    either = table.sum(axis=0) + table.sum(axis=1) - right
+    return float(np.mean(right[either > 0] / either[either > 0]))
+
+
+def validation_loop(shape: tuple[int, int], k: int, make: Callable[..., Any], steps: int) -> Race:
+    """Batches of `shape[0]` square cases, with a few rows that are ignored."""
+    count, side = shape
+    across = math.isqrt(count * steps - 1) + 1
+    references, results = (
+        labels.reshape(across, side, across, side).swapaxes(1, 2).reshape(-1, side, side)
+        for labels in make(across * side, k, np.uint8)
+    )
+    references[:, : side // 16] = 255
+    cuts = [slice(step * count, (step + 1) * count) for step in range(steps)]
+    batches = [(references[cut], results[cut].astype(np.int64)) for cut in cuts]
+
+    def ours() -> float:
+        scorer = sigt.Scorer("miou", match="none", ignore=255)
+        for batch in batches:
+            scorer.update(*batch)
+        with warnings.catch_warnings(action="ignore", category=sigt.SigtWarning):
+            return scorer.compute()["miou"]
+
+    def with_bincount() -> float:
+        # Dropping the ignored row afterwards is quicker than picking the other pixels.
+        keys = (reference.astype(np.intp) * k + result for reference, result in batches)
+        counts = sum(np.bincount(batch.ravel(), minlength=256 * k) for batch in keys)
+        return by_counts(np.reshape(counts, (256, k))[:k])
+
+    def with_torchmetrics() -> float:
+        torch, metrics = import_module("torch"), import_module("torchmetrics.classification")
+        metric = metrics.MulticlassJaccardIndex(k, ignore_index=255, validate_args=False)
+        for reference, result in batches:
+            metric.update(torch.from_numpy(result), torch.from_numpy(reference))
+        return float(metric.compute())
+
+    peers = {"bincount": with_bincount}
+    if find_spec("torchmetrics"):
+        peers["torchmetrics"] = with_torchmetrics
+    return Race(ours, peers, is_close)
+
+
+def logits(axis: int, *, with_scorer: bool) -> Race:
+    reference = np.ascontiguousarray(inputs.region_maps(1536, 19, np.uint8)[0][:768])
+    values = np.random.default_rng(0).standard_normal((*reference.shape, 19), np.float32)
+    values += 4 * np.eye(19, dtype=np.float32)[reference]
+    values = np.ascontiguousarray(np.moveaxis(values, -1, axis))
+
+    def ours() -> float:
+        if not with_scorer:
+            return float(sigt.compare(reference, values, match="none", channel_axis=axis)["iou"])
+        scorer = sigt.Scorer("miou", match="none", channel_axis=axis or 1)
+        scorer.update(reference[None], values[None])
+        return scorer.compute()["miou"]
+
+    def with_numpy() -> float:
+        keys = reference.astype(np.intp) * 19 + values.argmax(axis)
+        return by_counts(np.bincount(keys.ravel(), minlength=19 * 19).reshape(19, 19))
+
+    return Race(ours, {"argmax and bincount": with_numpy}, is_close)
+
+
 workload("Compare 16 MP, uint8", 4, partial(maps, 4000, 5, np.uint8))
 workload("Compare 16 MP, int64", 3, partial(maps, 4000, 5, np.int64))
 workload("Compare 16 MP, 24 labels", 2, partial(maps, 4000, 24, np.uint8))
@@ -143,3 +212,18 @@ workload("Compare 64 x 64", 3, partial(maps, 64, 5, np.uint8))
 workload("Difference image, 16 MP", 3, difference_image)
 workload("5,000 stored PNG pairs, regions", 3, partial(stored_pairs, "voronoi", 5000))
 workload("1,000 stored PNG pairs, shuffled", 3, partial(stored_pairs, "random", 1000))
+for size, shape, steps in [("4 x 1024 x 1024", (4, 1024), 6), ("16 x 64 x 64", (16, 64), 256)]:
+    for labels in (2, 19, 150):
+        for kind, make in [("in regions", inputs.region_maps), ("shuffled", inputs.noisy_maps)]:
+            workload(
+                f"Scorer, batches of {size}, {labels} classes {kind}",
+                5,
+                partial(validation_loop, shape, labels, make, steps),
+            )
+for place, axis in [("first", 0), ("last", -1)]:
+    for way in ("Scorer", "Compare"):
+        workload(
+            f"{way}, logits of 768 x 1536, 19 channels {place}",
+            5,
+            partial(logits, axis, with_scorer=way == "Scorer"),
+        )

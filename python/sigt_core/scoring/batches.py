@@ -80,6 +80,10 @@ def _read(references: Any, results: Any, rules: MapRules) -> Batch:
     axes = _channel_axes(references.shape, results.shape, rules.channel_axis)
     if axes == (None, None) and rules.channel_axis == "auto" and references.ndim > 3:
         _check_not_channels(references)
+    if axes[0] and not axes[1] and label_values.are_scores(np.moveaxis(references, axes[0], -1)):
+        raise DataError(
+            "the references are scores and the results labels; give the references first"
+        )
     reference = _labels(references, axes[0], None, "the references")
     result = _labels(results, axes[1], rules.threshold, "the results")
     if result.valid is not None:

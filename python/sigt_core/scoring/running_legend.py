@@ -10,7 +10,6 @@ from sigt_core.scoring.rules import MapRules
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import LegendError
 
-_VOIDS = (255, 65535)
 _MOST_SHOWN = 10
 
 
@@ -50,13 +49,15 @@ class RunningLegend:
         if stated.names:
             joined._check_listed()
         elif self.rules.match == "none":
-            joined._check_channels(legend)
+            joined._check_channels(legend, is_final=False)
         return joined
 
     def check_clear(self) -> None:
         """For the whole set, as its first batches may lack the classes that decide."""
         if self.rules.match == "none" and self.legend.problem:
             raise self.legend.refusal(self.legend.problem)
+        if self.rules.match == "none" and self.results and not self.rules.legend.remaps:
+            self._check_channels(self.legend, is_final=True)
 
     def check_reads_as(self, earlier: "RunningLegend") -> None:
         """For scores that have been taken by the earlier legend."""
@@ -81,7 +82,7 @@ class RunningLegend:
                 colour_text(value) if contents.is_colours else str(value): None
                 for contents in maps
                 for value, label in coding.labels(contents).items()
-                if value and label not in known
+                if value and label not in known and (role, value) != ("results", contents.channels)
             }
             if unlisted:
                 raise LegendError(
@@ -95,18 +96,25 @@ class RunningLegend:
                 "results", legend.result, self.results, "--unassigned; clusters need --match joint"
             )
 
-    def _check_channels(self, legend: Legend) -> None:
-        """Without names, the channels say how many classes there are."""
-        if legend.is_colours or not (channels := max(c.channels for c in self.results)):
+    def _check_channels(self, legend: Legend, *, is_final: bool) -> None:
+        """Refuses a class that no channel stands for, as when `ignore` was forgotten."""
+        channels = max(contents.channels for contents in self.results)
+        if legend.is_colours or not channels:
             return
-        classes = sorted(legend.stored_as(legend.reference, self.references).keys() - legend.ignore)
-        has_unclaimed = any(channels in c.values for c in self.results)
-        odd = [label for label in classes if label < 0 or (label in _VOIDS and label > channels)]
-        are_numbered = any(0 < label < channels for label in classes)
-        if len(classes) > channels + has_unclaimed or (odd and are_numbered):
+        classes = legend.stored_as(legend.reference, self.references).keys() - legend.ignore
+        # Pixels that no channel claims are one class more, and classes may be counted from 1.
+        last = channels - all(channels not in contents.values for contents in self.results)
+        beyond = sorted(label for label in classes if not 0 <= label <= last)
+        if is_final:
+            is_refused = legend.result.is_identity
+        elif any(0 < label < channels for label in classes):
+            is_refused = 0 in classes or beyond != [channels]
+        else:
+            is_refused = len(classes) > last + 1
+        if beyond and is_refused:
             raise LegendError(
                 f"the results have {channels} channels, and none for the references' label "
-                f"{(odd or classes)[-1]}; leave it out with --ignore, or list it in --classes"
+                f"{beyond[-1]}; leave it out with --ignore, or pair them up in --classes"
             )
 
 
