@@ -345,6 +345,9 @@ def _of_channels(legend: Legend, labels: set[int], count: int, values: set[int])
     """
     if count in values and labels >= set(range(count + 1)):
         return {value: (value + 1) % (count + 1) for value in values}
+    if labels - {*legend.ignore} <= set(range(count)) and labels != set(range(1, count + 1)):
+        # An ignored label must not stand in for a class that these references lack.
+        return {}
     classes = sorted(labels if len(labels) == count else labels - {*legend.ignore})
     if len(classes) == count and not values <= {*classes}:
         return dict(enumerate([*classes, max(labels) + 1]))

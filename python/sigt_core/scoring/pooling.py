@@ -36,6 +36,9 @@ def rows_of(cases: Iterable[Case], name: str, width: int = 3) -> Floats:
 def distinct(labels: Floats) -> tuple[Array, Array]:
     """The distinct rows of one or two labels, as whole numbers, and each row's place among them."""
     whole = np.nan_to_num(labels, nan=NO_LABEL).astype(np.int64)
+    if whole.shape[1] == 1:
+        values = np.unique(whole)
+        return values[:, None], np.searchsorted(values, whole[:, 0])
     codes = np.zeros(len(whole), np.int64)
     for column in whole.T:
         values, places = np.unique(column, return_inverse=True)
@@ -50,10 +53,10 @@ class SetRules(NamedTuple):
 
     def matching(self, cases: Sequence[Case]) -> dict[int, int]:
         """The class of each cluster, by the rules of a single map on the summed counts."""
-        counts = Counts.of_trials([rows_of(cases, "counts")])
-        clusters = set(counts.table.columns().tolist()) - {NO_LABEL, *self.ignore}
-        as_numbered = {cluster: cluster for cluster in sorted(clusters)}
-        if self.match == "none" or len(counts.table.rows()) < 2:
+        cells = rows_of(cases, "counts")
+        given = np.unique(cells[~np.isnan(cells[:, 1]) & (cells[:, 2] > 0), 1]).astype(np.int64)
+        as_numbered = {cluster: cluster for cluster in given.tolist() if cluster not in self.ignore}
+        if self.match == "none" or len((counts := Counts.of_trials([cells])).table.rows()) < 2:
             return as_numbered
         if self.match == "majority":
             matching = Counts.of_trials([rows_of(cases, "training")]).majority_matching()

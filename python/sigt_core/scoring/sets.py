@@ -142,6 +142,10 @@ class SetCounts:
             self._total()
 
     def _total(self) -> Case:
+        if len(self._waiting) == 1 and not self._sum:
+            self._sum, self._waiting, self._waiting_rows = self._waiting[0], [], 0
+        if not self._waiting:
+            return self._sum
         cases, total = [self._sum, *self._waiting], {}
         for name in dict.fromkeys(name for case in cases for name in case):
             rows, width = rows_of(cases, name), 1 if name.startswith("tallies ") else 2
