@@ -20,6 +20,7 @@ nav:
       - Add steps before the clusterer: steps.md
       - Judge from labelled points: points.md
       - Score many maps: scoring.md
+      - Score a validation loop: validation.md
       - Score nuclei and lesions: objects.md
       - Say what labels mean: legends.md
       - Guard quality in CI: gates.md
