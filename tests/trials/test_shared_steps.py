@@ -78,6 +78,7 @@ def test_a_list_is_one_method_only_if_it_cannot_be_several(pair):
 
     assert labels([blur, "pca", "kmeans"]) == ["blur | pca | kmeans"]
     assert labels(["kmeans", "lab | fcm"]) == ["kmeans", "lab | fcm"]
+    assert labels([lambda image, n=2, state=0: image[..., 0] > 99, "fcm"]) == ["<lambda>", "fcm"]
     with pytest.raises(sigt.OptionError, match="lab is a step"):
         labels(["lab", "kmeans", "fcm"])
 
@@ -169,3 +170,14 @@ def test_steps_get_the_sides_of_voxels(pair):
     options = {"channel_axis": None, "spacing": (3, 0.5, 1)}
     assert sigt.verify(volume, truth, [Sides, "kmeans"], trials=1, **options).mean > 99
     assert CALLS == {(6, 1, 2): 1}
+
+
+def test_a_list_of_images_names_steps_but_no_code(cli, pair):
+    Path("mine.py").write_text("open('ran', 'w').close()")
+    sigt.write_image("a.png", pair[0])
+    sigt.write_image("truth.png", pair[1])
+    Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|pca:1\n")
+    assert "1 principal" in cli("bench", "list.csv", "-c", "kmeans", "--trials", 1).err
+    Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|mine.py:f\n")
+    cli("bench", "list.csv", "-c", "kmeans").refuses("a data file may not run")
+    assert not Path("ran").exists()
