@@ -160,13 +160,8 @@ def _note_renumbering(scored: list[Scored], legends: Mapping[str, Legend]) -> No
 
 
 def _names_classes(legend: Legend) -> bool:
-    """Whether a method's labels seem to be the references' classes, rather than clusters."""
-    classes = legend.stored_as(legend.reference, legend.references).keys()
     meant = legend.stored_as(legend.result, legend.results).keys()
-    if not legend.may_pair_with(classes):
-        return False
-    # Clusters that are counted from another start than the classes also have a label too many.
-    return meant <= classes or (min(meant) == min(classes) and len(meant & classes) > 1)
+    return legend.names_classes(meant, legend.stored_as(legend.reference, legend.references).keys())
 
 
 def _parts(rows: Rows) -> list[Part]:

@@ -21,7 +21,6 @@ from sigt_core.kernels.clustering import (
 )
 from sigt_core.kernels.filter_bank import FilterBank, Responses
 from sigt_core.kernels.merging import merge_regions, region_borders
-from sigt_core.kernels.merging import merge_regions, region_borders
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
 from sigt_core.kernels.neighbours import Neighbours, window_radii
 from sigt_core.kernels.object_maps import ObjectMap, objects

@@ -5,7 +5,7 @@ A class goes by its label, which is one of the values by which the references st
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -177,10 +177,15 @@ class Legend:
             return True
         return bool(reference.names and coding.by_name)
 
-    def may_pair_with(self, classes: Collection[int]) -> bool:
-        """Whether the results' values can be these classes at all, rather than clusters."""
+    def names_classes(self, meant: Set[int], classes: Set[int]) -> bool:
+        """Whether results with these labels seem to give those classes, rather than clusters."""
         # 1..K beside grey levels is what any clusterer gives.
-        return not (self.problem or (self.pairs_levels and 0 not in classes))
+        if self.problem or (self.pairs_levels and 0 not in classes):
+            return False
+        if meant <= classes | self.names.keys() or classes - set(self.ignore) <= meant:
+            return True
+        # Clusters that are counted from another start than the classes also have a label too many.
+        return min(meant) == min(classes) and len(meant & classes) > 1
 
     def label_named(self, name: str) -> int | None:
         folded = " ".join(name.split()).casefold()

@@ -101,13 +101,3 @@ class Pairing:
         rows = np.full(len(self.is_assigned), -1, np.int64)
         rows[self.is_assigned] = [row_of.get(label, -1) for label in classes]
         return rows
-
-    @property
-    def names_classes(self) -> bool:
-        """Whether the result's labels seem to be the reference's classes, rather than clusters."""
-        classes, meant = set(self.counts.table.rows().tolist()), set(self.as_numbered)
-        if not self.legend.may_pair_with(classes):
-            return False
-        return (
-            meant <= classes | self.legend.names.keys() or set(self.table.rows().tolist()) <= meant
-        )

@@ -203,7 +203,10 @@ class Score:
                 score.accuracy if score.accuracy_as_numbered is None else score.accuracy_as_numbered
                 for score in self.each
             )
-        is_known = self._pairing.match == "optimal" and self._pairing.names_classes
+        pairing = self._pairing
+        is_known = pairing.match == "optimal" and pairing.legend.names_classes(
+            set(pairing.as_numbered), set(pairing.counts.table.rows().tolist())
+        )
         return self._accuracy_without_matching() if is_known else None
 
     def _accuracy_without_matching(self) -> float | None:
