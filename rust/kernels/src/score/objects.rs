@@ -201,17 +201,18 @@ pub fn overlaps(rows: &[Run], columns: &[Run]) -> Vec<Cell> {
     // An object mostly meets the same one as on its last line, so each adds up in one open cell.
     let count = rows.iter().map(|run| run[2] as usize + 1).max().unwrap_or(0);
     let mut open = vec![Cell { row: 0, column: NONE, count: 0 }; count];
-    let (mut cells, mut at_row, mut at_column) = (Vec::new(), 0, 0);
-    while let (Some(&[start, end, row]), Some(&[from, to, column])) =
-        (rows.get(at_row), columns.get(at_column))
-    {
-        let (pixels, cell) = (end.min(to).saturating_sub(start.max(from)), &mut open[row as usize]);
-        if (pixels > 0) & (cell.column != column) {
-            cells.push(std::mem::replace(cell, Cell { row, column, count: 0 }));
+    let (mut cells, mut candidate) = (Vec::new(), 0);
+    for &[start, end, row] in rows {
+        while columns.get(candidate).is_some_and(|run| run[1] <= start) {
+            candidate += 1;
         }
-        cell.count += u64::from(pixels);
-        at_row += usize::from(end <= to);
-        at_column += usize::from(to <= end);
+        for &[from, to, column] in columns[candidate..].iter().take_while(|run| run[0] < end) {
+            let cell = &mut open[row as usize];
+            if cell.column != column {
+                cells.push(std::mem::replace(cell, Cell { row, column, count: 0 }));
+            }
+            cell.count += u64::from(end.min(to).saturating_sub(start.max(from)));
+        }
     }
     cells.extend(open);
     cells.retain(|cell| cell.count > 0);
