@@ -37,7 +37,8 @@ class _ObjectScore(sigt.ClassMetric, kw_only=True):
     min_size: Size = 0
     max_size: Size | None = None
 
-    __post_init__ = _check_sizes
+    def __post_init__(self) -> None:
+        _check_sizes(self)
 
     def _match_counts(self, score: sigt.Score, thresholds: tuple[float, ...]) -> Array:
         """Classes x thresholds x: the matches, the objects without one, and the matches' IoU."""
@@ -288,7 +289,8 @@ class CountError(sigt.Metric, kw_only=True):
     max_size: Size | None = None
     label: int | None = None
 
-    __post_init__ = _check_sizes
+    def __post_init__(self) -> None:
+        _check_sizes(self)
 
     def tally(self, found: sigt.Score) -> ArrayLike:
         objects = found.objects(self.connectivity)
@@ -300,7 +302,7 @@ class CountError(sigt.Metric, kw_only=True):
         ]
 
     def from_tallies(self, tallies: Array) -> ArrayLike:
-        return np.abs(tallies[..., 1] - tallies[..., 0])
+        return abs(tallies[..., 1] - tallies[..., 0])
 
 
 @sigt.hookimpl
