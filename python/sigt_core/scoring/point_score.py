@@ -170,7 +170,9 @@ def score_points(
     stratified: bool,
     assume_random: bool,
 ) -> PointScore:
-    rules = map_rules(ignore, match, {"background": None, "spacing": None, **options})
+    rules = map_rules(
+        ignore, match, {"background": None, "spacing": None, "objects": None, **options}
+    )
     gate = MapGate(options, rules)
     reader, legend = Reader(channel_axis=rules.channel_axis), rules.legend
     mask = rules.mask
