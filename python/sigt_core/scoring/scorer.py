@@ -92,6 +92,7 @@ class Scorer:
         match: str | None = None,
         **options: Unpack[ScorerOptions],
     ) -> None:
+        """Checks the settings, so that a mistake shows before the first batch."""
         check_keywords(options, ScorerOptions)
         self._rules = rules = map_rules(ignore, match, cast("MapOptions", options))
         if metric is None:
