@@ -210,14 +210,3 @@ def test_a_model_holds_no_code_and_asks_for_it(cli, fields):
     assert not Path("ran").exists()
     cli("segment", "a.tif", "--apply", "m.json", "-c", "mine.py:shifted | gmm", "-o", "2.png")
     assert np.array_equal(sigt.read_labels("1.png"), sigt.read_labels("2.png"))
-
-
-def test_a_saved_step_is_taken_offline(monkeypatch):
-    sigt.fit([[0, 5, 9]], 2, "standardize | kmeans").save("m.json")
-
-    def refuse(step):
-        raise sigt.DataError("not here")
-
-    monkeypatch.setattr("sigt_steps.Standardize.offline", refuse)
-    with pytest.raises(sigt.DataError, match="not here"):
-        sigt.Model.load("m.json").predict([[1, 8]])

@@ -172,12 +172,15 @@ def test_steps_get_the_sides_of_voxels(pair):
     assert CALLS == {(6, 1, 2): 1}
 
 
-def test_a_list_of_images_names_steps_but_no_code(cli, pair):
+def test_a_list_of_images_names_steps_but_no_code(cli, pair, monkeypatch):
     Path("mine.py").write_text("open('ran', 'w').close()")
     sigt.write_image("a.png", pair[0])
     sigt.write_image("truth.png", pair[1])
     Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|pca:1\n")
     assert "1 principal" in cli("bench", "list.csv", "-c", "kmeans", "--trials", 1).err
+    with monkeypatch.context() as patch:
+        patch.setattr("sigt_core.clustering.steps.CORE_PACKAGE", "another")
+        cli("bench", "list.csv", "-c", "kmeans").refuses("only steps that come with SIGT")
     Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|mine.py:f\n")
     cli("bench", "list.csv", "-c", "kmeans").refuses("a data file may not run")
     assert not Path("ran").exists()

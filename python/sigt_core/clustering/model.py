@@ -243,7 +243,7 @@ def _given_step(saved: SavedStep, steps: Sequence[Step]) -> Step | None:
     with about(f"the model's step, {saved.name}"), without_user_files():
         if isinstance(step, FunctionStep):
             return FunctionStep(step.function, saved.options)
-        return build(type(step), saved.options).offline()
+        return build(type(step), saved.options)
 
 
 def _step_name(step: Step) -> str:
@@ -367,7 +367,7 @@ def _installed_step(saved: SavedStep) -> Step:
             remedy = "name the method that it was fitted with by -c (clusterer= of Model.load)"
             raise PluginError(f"it is your own code, which a model never holds; {remedy}")
         cls: type[Step] = _installed("step", saved.name, "install it")
-        return build(cls, saved.options).offline()
+        return build(cls, saved.options)
 
 
 def _clusterer_of(model: Model) -> Runnable | None:

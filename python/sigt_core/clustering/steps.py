@@ -14,12 +14,20 @@ from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.plugins.functions import FunctionStep
 from sigt_core.plugins.guard import guarded, seeded
 from sigt_core.plugins.pipeline import split_stages
+from sigt_core.plugins.registry import CORE_PACKAGE, registry
 from sigt_core.plugins.resolve import StepLike, as_step, label_of
 from sigt_core.plugins.steps import Step, defines, is_pixelwise, makes_superpixels
 from sigt_core.plugins.tile import Tile
 from sigt_core.plugins.user_files import without_user_files
 from sigt_core.support.defaults import PCA, STANDARDIZE
-from sigt_core.support.errors import ClustererError, DataError, UnsuitedError, about, as_written
+from sigt_core.support.errors import (
+    ClustererError,
+    DataError,
+    OptionError,
+    UnsuitedError,
+    about,
+    as_written,
+)
 from sigt_core.support.limits import MAX_BANDS, shape_text, whole_number
 
 PLAIN_SPACE = "rgb"
@@ -27,7 +35,7 @@ PLAIN_SPACE = "rgb"
 
 
 class ListedSpace(str):
-    """A `space` from a list of images. That is data, so it runs no file and starts no download."""
+    """A `space` from a list of images. As data, it may run no file and start no download."""
 
 
 class StepOptions(NamedTuple):
@@ -42,11 +50,7 @@ class StepOptions(NamedTuple):
 
     def steps(self) -> list[Step]:
         stages = [] if self.space == PLAIN_SPACE else split_stages(self.space)
-        if isinstance(self.space, ListedSpace):
-            with without_user_files():
-                steps = [as_step(stage).offline() for stage in stages]
-        else:
-            steps = list(map(as_step, stages))
+        steps = list(map(_listed_step if isinstance(self.space, ListedSpace) else as_step, stages))
         if self.standardize:
             steps.append(as_step(STANDARDIZE))
         if self.pca:
@@ -55,6 +59,15 @@ class StepOptions(NamedTuple):
 
 
 NO_STEPS = StepOptions()
+
+
+def _listed_step(text: str) -> Step:
+    with without_user_files():
+        step = as_step(text)
+    origin = registry().origin(type(step))
+    if origin is None or origin.package != CORE_PACKAGE:
+        raise OptionError(f"a list may name only steps that come with SIGT; give {text} with -c")
+    return step
 
 
 def step_options(
@@ -133,7 +146,7 @@ def transformed(
     points: Points, steps: Sequence[FittedStep], image: Image, dtype: type[np.floating[Any]]
 ) -> Points:
     """A block goes through all the steps at once, so that none but the last needs an array."""
-    rows = np.empty(0)
+    rows: Array = np.empty(0)
     for block in points.blocks():
         values = points.take(block)
         for fitted in steps:

@@ -1,7 +1,7 @@
 """The base of a step, which changes the pixels' values before they are clustered."""
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -21,7 +21,8 @@ class Step(Plugin):
     `DataError` to say why it cannot do an image, which an experiment then skips.
 
     Annotated fields are the options. One called `seed` that is `None` gets the trial's. A model
-    saves the step's name, its options and what it learnt.
+    saves the step's name, its options and what it learnt. A file must start no download, so
+    download only while learning, which a saved step never does.
 
     Examples
     --------
@@ -146,16 +147,6 @@ class Step(Plugin):
             default, asks for the whole image.
         """
         return None
-
-    def offline(self) -> Self:
-        """Gives the step as a saved model may use it, since a file must start no download.
-
-        Returns
-        -------
-        Step
-            Itself or, if it could fetch something, a copy that uses only what is on this machine.
-        """
-        return self
 
     def describe(self, parameters: Mapping[str, Array]) -> str:
         """Says in a few words what it did, to follow "Clustered".
