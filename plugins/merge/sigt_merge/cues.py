@@ -117,9 +117,9 @@ def _lab(rgb: Array) -> Array:
 
 def normalised(rows: Array) -> Array:
     """Shifted and scaled so that single precision can hold their differences."""
-    rows = rows - rows[0]
-    rows /= np.abs(rows).max() or 1
-    return rows
+    shifted: Array = rows - rows[0]
+    shifted /= np.abs(shifted).max() or 1
+    return shifted
 
 
 def _main_components(values: Array) -> Array:
@@ -174,4 +174,4 @@ def _histograms(values: Array, bins: int, owners: Array, places: Array) -> Array
     shares = counts / counts.sum(axis=1, keepdims=True)
     squares = np.square(palette[:, None] - palette).sum(axis=2)
     likeness = np.exp(-squares / (_SPREAD**2 * np.median(squares) or 1))
-    return shares @ (likeness / likeness.sum(axis=1, keepdims=True))
+    return np.asarray(shares @ (likeness / likeness.sum(axis=1, keepdims=True)))

@@ -41,7 +41,7 @@ class Slic(sigt.Step):
     first_option = "count"
     is_thread_safe = is_reproducible = runs_in_process = True
 
-    count: Annotated[int, Meta(ge=1, le=2**30)] = 600
+    count: Annotated[int, Meta(ge=1, le=100_000_000)] = 600
     compactness: Annotated[float, Meta(ge=0.01, le=10_000)] = 10
     iterations: Annotated[int, Meta(ge=0, le=1000)] = 5
 

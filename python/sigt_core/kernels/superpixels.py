@@ -78,7 +78,7 @@ def slic(
     else:
         cells = _cells_over(mask.reshape(grid), sides, count)
     steps = np.divide(grid, cells)
-    axes = max(1, np.count_nonzero(steps >= 2))
+    axes = max(1, int((steps >= 2).sum()))
     # A thin mask fills little of its cells, which must then be sampled more densely.
     filled = min(1, pixels / count / steps.prod())
     strides = np.maximum(steps * filled / _SAMPLES_PER_SIDE[axes], 1).astype(int)

@@ -84,7 +84,8 @@ impl<T: Copy + Into<usize> + Sync> Lines for Srgb<'_, T> {
         let linear = &self.linear[..1 << (8 * size_of::<T>())];
         let colours = &self.colours[first..];
         for at in 0..len {
-            [red[at], green[at], blue[at]] = colours[at * stride].map(|level| linear[level.into()]);
+            let [r, g, b] = colours[at * stride];
+            (red[at], green[at], blue[at]) = (linear[r.into()], linear[g.into()], linear[b.into()]);
         }
         vectorized!(linear_to_lab(red, green, blue));
     }
