@@ -23,6 +23,7 @@ MODULES = (
     "generation",
     "scoring",
     "clustering",
+    "regions",
     "baselines",
     "optimisers",
     "files",
