@@ -26,6 +26,11 @@ NEEDS_OBJECTS = (
     "must know what an object is: add --objects labels if each has a label of its own, or "
     "--objects components for the connected regions of each class"
 )
+MOST_UNNAMED_CLASSES = 32
+MAY_BE_OBJECTS = (
+    f"over {MOST_UNNAMED_CLASSES} labels are each scored as a class; if they number objects, such "
+    "as nuclei, add --objects labels, and if they are classes, name them with --classes"
+)
 LabelSet = int | str | Iterable[int | str] | None
 
 
