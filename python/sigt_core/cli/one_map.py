@@ -13,8 +13,8 @@ from sigt_core.reports.text import (
     score_text,
     short_heading,
 )
-from sigt_core.scoring.instances import MAY_BE_OBJECTS
 from sigt_core.scoring.legend import colour_text
+from sigt_core.scoring.rules import MAY_BE_OBJECTS
 from sigt_core.scoring.score import Score
 from sigt_core.support.defaults import ACCURACY, DICE, MOSTLY
 from sigt_core.support.limits import MAX_LISTED_CLASSES

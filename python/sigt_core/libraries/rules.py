@@ -25,13 +25,12 @@ from sigt_core.kernels.tables import labels_in
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.scoring.ground_truth import GroundTruth, check_edges
 from sigt_core.scoring.instances import (
-    MOST_UNNAMED_CLASSES,
     reference_instances,
     with_background,
     with_warning,
 )
 from sigt_core.scoring.legend import NO_LEGEND, Legend
-from sigt_core.scoring.rules import LabelSet, MapRules, class_rules, label_set
+from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, LabelSet, MapRules, class_rules, label_set
 from sigt_core.scoring.stated_legend import for_clusters
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points

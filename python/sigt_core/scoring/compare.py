@@ -30,17 +30,9 @@ from sigt_core.scoring.ground_truth import (
     check_edges,
     without_blends,
 )
-from sigt_core.scoring.instances import (
-    MOST_UNNAMED_CLASSES,
-    numbers_of,
-    reference_instances,
-    result_instances,
-    with_background,
-    with_warning,
-)
 from sigt_core.scoring.legend import NO_LEGEND
 from sigt_core.scoring.maps import LazyMaps, Maps
-from sigt_core.scoring.rules import MapRules
+from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, MapRules
 from sigt_core.scoring.score import Score
 from sigt_core.support.errors import DataError, about
 
@@ -61,6 +53,8 @@ def compare_maps(
         check_not_levels(score._pairing.result, score.table)
     classes = max(len(score.table.rows()), len(score._class_of_column) * (rules.match == "none"))
     if classes > MOST_UNNAMED_CLASSES:
+        from sigt_core.scoring.instances import with_warning
+
         score._pairing.reference = with_warning(score._pairing.reference, rules.legend)
     return score
 
@@ -198,12 +192,15 @@ def _without_padding(truth: GroundTruth, result: LabelMap, stored: LabelMap) -> 
 def _compare_whole(reference: Any, result: Any, rules: MapRules) -> Score:
     axis: ChannelAxis = None if rules.channel_axis is None else "auto"
     stored = as_references(reference, rules.legend.ignore, None, axis)
-    stored = with_background(stored) if rules.objects else stored
+    if rules.objects:
+        from sigt_core.scoring import instances
+
+        stored = instances.with_background(stored)
     reference, result, beyond = _on_one_grid(stored, result, rules)
     if rules.objects:
-        reference = reference_instances(reference, rules)
-        result = result_instances(with_background(result), rules, result.valid)
-        if numbers_of(result) and not rules.legend.remaps:
+        reference = instances.reference_instances(reference, rules)
+        result = instances.result_instances(instances.with_background(result), rules, result.valid)
+        if instances.numbers_of(result) and not rules.legend.remaps:
             rules = replace(rules, unassigned=())
     legend, frame = rules.legend, reference.frame or result.frame
     inside = None if rules.mask is None else as_mask(rules.mask, reference.shape, frame)

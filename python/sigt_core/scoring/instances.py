@@ -10,14 +10,8 @@ from sigt_core.images.raster import intersect_masks
 from sigt_core.kernels.arrays import Array, Mask
 from sigt_core.kernels.tables import labels_in
 from sigt_core.scoring.legend import Legend
-from sigt_core.scoring.rules import MapRules
+from sigt_core.scoring.rules import MAY_BE_OBJECTS, MapRules
 from sigt_core.support.errors import SigtWarning
-
-MOST_UNNAMED_CLASSES = 32
-MAY_BE_OBJECTS = (
-    f"over {MOST_UNNAMED_CLASSES} labels are each scored as a class; if they number objects, such "
-    "as nuclei, add --objects labels, and if they are classes, name them with --classes"
-)
 
 
 @dataclass(eq=False, slots=True)

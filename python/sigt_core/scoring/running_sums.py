@@ -18,11 +18,11 @@ from sigt_core.scoring.batches import Batch, cases_of
 from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.ground_truth import NO_MAP, GroundTruth, NoPixelsError, check_edges
-from sigt_core.scoring.instances import MOST_UNNAMED_CLASSES, with_warning
+from sigt_core.scoring.instances import with_warning
 from sigt_core.scoring.legend import Contents
 from sigt_core.scoring.maps import Maps
 from sigt_core.scoring.metrics import NamedMetric
-from sigt_core.scoring.rules import MapRules
+from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, MapRules
 from sigt_core.scoring.running_legend import RunningLegend
 from sigt_core.scoring.sets import Formula, SetCounts, case_of
 from sigt_core.support.errors import about
