@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from skimage import color, data, measure, segmentation
+from skimage import color, data, measure, metrics, segmentation
 
 import sigt_core as sigt
 from sigt_core import kernels
@@ -15,7 +15,9 @@ def superpixels(pixels, axes="bands", valid=None, features=None, spacing=(), **o
 
 
 def agreement(first, second):
-    return sigt.compare(first + 1, second + 1).accuracy
+    """The percentage of pixels whose superpixels correspond, seen from the worse side."""
+    table = metrics.contingency_table(first, second).toarray()
+    return 100 * min(table.max(0).sum(), table.max(1).sum()) / first.size
 
 
 def assert_whole_and_connected(labels, mask):

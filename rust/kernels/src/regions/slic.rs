@@ -260,8 +260,9 @@ impl<'a> Centers<'a> {
         for (center, &[plane, row, column, size]) in places.iter().enumerate() {
             if size > 0.0 {
                 self.places[center] = [plane, row, column].map(|sum| (sum / size) as f32);
-                for at in center * bands..(center + 1) * bands {
-                    self.values[at] = (values[at] / size) as f32;
+                let means = &mut self.values[center * bands..][..bands];
+                for (mean, sum) in means.iter_mut().zip(&values[center * bands..]) {
+                    *mean = (sum / size) as f32;
                 }
             }
             let [plane, row, _] = self.places[center].map(|place| place as usize);
