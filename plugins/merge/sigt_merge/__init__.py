@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
 import sigt_core as sigt
 from sigt_merge.tree import Tree, grow_by_edges, grow_by_ward
@@ -48,12 +47,12 @@ class Merge(sigt.SpatialClusterer):
     def unsuited(self, image: sigt.Image, k: int | None) -> str | None:
         return "a table of points has no regions" if len(image.grid) < 2 else None
 
-    def prepare(self, tile: sigt.Tile) -> Callable[[int, int], NDArray[Any]]:
+    def prepare(self, tile: sigt.Tile) -> Callable[[int, int], sigt.Fit]:
         tree_of = cache(partial(self._grow, tile))
         usual_count = Slic().count
         tree_of(usual_count)
 
-        def cut(k: int, seed: int) -> NDArray[Any]:
+        def cut(k: int, seed: int) -> sigt.Fit:
             count = usual_count
             while (tree := tree_of(count)).leaves < k:
                 if tile.superpixels is not None or count > tree.superpixels.size:

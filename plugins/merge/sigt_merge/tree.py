@@ -21,6 +21,8 @@ _SHARE_IN_PIECES, _MOST_PIECES = 0.99, 1000
 class Tree(NamedTuple):
     superpixels: Array
     """From 0, and -1 where masked."""
+    means: Array
+    sizes: Array
     merges: Array
     """As `kernels.merge_regions` gives them, down to one region."""
 
@@ -28,10 +30,11 @@ class Tree(NamedTuple):
     def leaves(self) -> int:
         return len(self.merges) + 1
 
-    def cut(self, k: int) -> Array:
-        """Labels 1..K, and 0 where masked."""
+    def cut(self, k: int) -> sigt.Fit:
+        """K regions, with their means, which spares a pass over the pixels."""
         regions = _regions(self.merges[: self.leaves - k], self.leaves)
-        return np.append(regions + 1, 0).astype(np.min_scalar_type(k)).take(self.superpixels)
+        labels = np.append(regions + 1, 0).astype(np.min_scalar_type(k)).take(self.superpixels)
+        return sigt.Fit(_pooled(self.means, self.sizes, regions)[0], labels)
 
 
 def grow_by_edges(tile: sigt.Tile, superpixels: Array, feature_weight: float) -> Tree:
@@ -44,27 +47,34 @@ def grow_by_edges(tile: sigt.Tile, superpixels: Array, feature_weight: float) ->
         sizes,
         pairs,
         lengths,
-        means=[] if tile.features is None else [(means, _FEATURES * feature_weight)],
+        means=[] if tile.features is None else [(normalised(means), _FEATURES * feature_weight)],
         histograms=[(cues.colours, _COLOUR), (cues.textures, _TEXTURE)],
         strengths=[(contrasts, _CONTRAST), (edges, _EDGE)],
         size_exponent=_SIZE,
         length_exponent=_LENGTH,
         floor=_FLOOR,
     )
-    return Tree(superpixels, _with_pieces_joined(merges, means, sizes))
+    return Tree(superpixels, means, sizes, _with_pieces_joined(merges, means, sizes))
 
 
 def grow_by_ward(tile: sigt.Tile, superpixels: Array) -> Tree:
     means, sizes = _means(tile, superpixels)
     pairs, lengths, _ = _borders(tile, superpixels, sizes, None)
-    merges = kernels.merge_regions(sizes, pairs, lengths, means=[(means, 1)])
-    return Tree(superpixels, _with_pieces_joined(merges, means, sizes))
+    merges = kernels.merge_regions(sizes, pairs, lengths, means=[(normalised(means), 1)])
+    return Tree(superpixels, means, sizes, _with_pieces_joined(merges, means, sizes))
 
 
 def _means(tile: sigt.Tile, superpixels: Array) -> tuple[Array, Array]:
     values = tile.image.pixels if tile.features is None else tile.features
-    means, sizes = kernels.region_means(values.reshape(*tile.grid, -1), superpixels)
-    return normalised(means), sizes
+    return kernels.region_means(values.reshape(*tile.grid, -1), superpixels)
+
+
+def _pooled(means: Array, sizes: Array, groups: Array) -> tuple[Array, Array]:
+    """The means and the sizes of groups of superpixels."""
+    totals = np.bincount(groups, sizes)
+    sums = np.zeros((len(totals), means.shape[1]))
+    np.add.at(sums, groups, means * sizes[:, None])
+    return sums / totals[:, None], totals
 
 
 def _borders(
@@ -120,10 +130,9 @@ def _with_pieces_joined(merges: Array, means: Array, sizes: Array) -> Array:
     if len(merges) + 1 == len(sizes):
         return merges
     roots, pieces = np.unique(_roots(merges, len(sizes)), return_inverse=True)
-    sums, piece_sizes = np.zeros((len(roots), means.shape[1])), np.bincount(pieces, sizes)
-    np.add.at(sums, pieces, means * sizes[:, None])
+    piece_means, piece_sizes = _pooled(normalised(means), sizes, pieces)
     pairs = np.column_stack(np.triu_indices(len(roots), 1))
-    terms = [(sums / piece_sizes[:, None], 1.0)]
+    terms = [(piece_means, 1.0)]
     joins = kernels.merge_regions(piece_sizes, pairs, np.ones(len(pairs)), means=terms)
     nodes = np.r_[roots, len(sizes) + len(merges) + np.arange(len(joins))]
     return np.concatenate([merges, nodes[joins]])

@@ -139,8 +139,8 @@ def test_stripes_in_two_directions_differ_in_texture_alone():
 def test_features_part_what_the_image_does_not():
     image, truth = np.random.default_rng(0).random((100, 100)), blocks((100, 100))[1]
     tile = sigt.Tile(sigt.Image(image, "grey"), np.eye(4, dtype=np.float32)[truth])
-    assert accuracy(truth, sigt_merge.Merge(feature_weight=3).prepare(tile)(4, 0)) > 90
-    assert accuracy(truth, sigt_merge.Merge(feature_weight=0).prepare(tile)(4, 0)) < 80
+    assert accuracy(truth, sigt_merge.Merge(feature_weight=3).prepare(tile)(4, 0).labels) > 90
+    assert accuracy(truth, sigt_merge.Merge(feature_weight=0).prepare(tile)(4, 0).labels) < 80
 
 
 def test_features_of_many_bands_stand_alone():
@@ -157,11 +157,11 @@ def test_cuts_are_connected_nested_and_exactly_k():
     cut = sigt_merge.Merge().prepare(sigt.Tile(sigt.Image(PHOTO, "bands")))
     coarser = np.zeros(PHOTO.shape[:2], int)
     for k in (1, 2, 7, 300):
-        labels = cut(k, 0)
+        labels = cut(k, 0).labels
         assert count_pieces(labels) == len(np.unique(labels)) == k
         assert len(np.unique(coarser * 1000 + labels)) == k
         coarser = labels.astype(int)
-    assert count_pieces(cut(3000, 0)) == 3000
+    assert count_pieces(cut(3000, 0).labels) == 3000
 
 
 @pytest.mark.parametrize("grid", [(1, 1), (1, 7), (3, 3), (2, 2, 2), (40, 40)])
@@ -169,9 +169,15 @@ def test_a_tiny_or_constant_image_has_any_k(grid):
     cut = sigt_merge.Merge().prepare(sigt.Tile(sigt.Image(np.ones(grid), "grey")))
     pixels = int(np.prod(grid))
     for k in (1, min(2, pixels), pixels):
-        assert count_pieces(cut(k, 0)) == k
+        assert count_pieces(cut(k, 0).labels) == k
     with pytest.raises(sigt.DataError, match="lower K"):
         cut(pixels + 1, 0)
+
+
+def test_the_centres_are_the_regions_means():
+    result = sigt.segment(PHOTO, 5, "merge")
+    means = [PHOTO[result.labels == label].mean(0) for label in range(1, 6)]
+    np.testing.assert_allclose(result.centers, means)
 
 
 def test_too_few_superpixels_are_an_error():
@@ -220,4 +226,4 @@ def test_a_border_between_thick_slices_is_the_smaller():
     image = sigt.Image(np.zeros(superpixels.shape), "grey")
     for spacing, axis in (((3, 1, 1), 2), ((1, 1, 3), 0)):
         tile = sigt.Tile(image, superpixels=superpixels, spacing=spacing)
-        assert not np.diff(sigt_merge.Merge().prepare(tile)(2, 0), axis=axis).any()
+        assert not np.diff(sigt_merge.Merge().prepare(tile)(2, 0).labels, axis=axis).any()
