@@ -49,11 +49,14 @@ class Filters(StandardStep):
     def fit_tiles(self, tiles: Iterable[sigt.Tile]) -> Mapping[str, ArrayLike]:
         first_band, moments, changes = _Moments(), _Moments(), []
         for tile in tiles:
-            values = stored_values(tile)
-            first_band.add(values[..., 0].ravel() if tile.valid is None else values[tile.valid, 0])
+            values, (pixels, weight) = stored_values(tile), sample(tile, 16 * _SAMPLE_SIZE)
+            colours = values[np.unravel_index(pixels, tile.grid)]
+            first_band.add(colours[:, 0], weight)
+            if not changes:
+                levels = np.median(colours[::16], axis=0)
             # There is only one pass, so the SD so far stands for that of all the tiles.
             bank = _bank(tile, float(first_band.sd))
-            responses = _responses(bank, tile)
+            responses = _responses(bank, tile, levels)
             pixels, weight = sample(tile, _SAMPLE_SIZE)
             rows = responses.features(pixels)
             moments.add(rows, weight)
@@ -68,7 +71,7 @@ class Filters(StandardStep):
         steadiness = (counts + weight) / (sums / sd + weight)
         weights = varies * steadiness**2 * np.sqrt(np.maximum(bank.scales, 0.7))
         gains = weights / (np.linalg.norm(weights) or 1) / sd
-        return {"sd": first_band.sd, "centers": moments.mean, "gains": gains}
+        return {"levels": levels, "sd": first_band.sd, "centers": moments.mean, "gains": gains}
 
     def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Floats32:
         bank = _bank(tile, float(parameters["sd"]))
@@ -76,7 +79,8 @@ class Filters(StandardStep):
             raise sigt.DataError(
                 "the filters were fitted to another number of axes; fit them again"
             )
-        responses: kernels.Responses = tile.scratch.pop(self.name, None) or _responses(bank, tile)
+        kept: kernels.Responses | None = tile.scratch.pop(self.name, None)
+        responses = kept or _responses(bank, tile, parameters["levels"])
         return responses.features(centers=parameters["centers"], gains=parameters["gains"])
 
     def reach(self, spacing: tuple[float, ...]) -> int:
@@ -128,6 +132,10 @@ def _bank(tile: sigt.Tile, sd: float) -> kernels.FilterBank:
     return kernels.FilterBank(stored_values(tile).shape[-1], len(tile.grid), sd)
 
 
-def _responses(bank: kernels.FilterBank, tile: sigt.Tile) -> kernels.Responses:
+def _responses(bank: kernels.FilterBank, tile: sigt.Tile, levels: Floats) -> kernels.Responses:
+    """Those of the values less their usual `levels`, whose rounding would swamp faint shapes."""
     values = stored_values(tile)
-    return bank.apply(values, spacing=tile.spacing, mask=tile.valid, origin=tile.origin)
+    # A line at a time, as NumPy is slow to broadcast over a few bands.
+    line = np.tile(levels, tile.grid[-1]).astype(np.promote_types(values.dtype, np.float32))
+    centred = (values.reshape(-1, len(line)) - line).reshape(values.shape)
+    return bank.apply(centred, spacing=tile.spacing, mask=tile.valid, origin=tile.origin)

@@ -146,11 +146,11 @@ def test_filters_tell_stripes_by_their_direction(period):
     assert accuracy(np.cos(2 * np.pi * phases / period), HALVES) > 93
 
 
-@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
-def test_filters_tell_grain_in_any_unit(unit):
+@pytest.mark.parametrize(("unit", "zero"), [(1e-20, 0), (1, 0), (1e20, 0), (1, 1e9)])
+def test_filters_tell_grain_in_any_unit(unit, zero):
     fine = np.random.default_rng(0).normal(size=HALVES.shape)
     coarse = ndimage.gaussian_filter(fine, 2)
-    assert accuracy(unit * np.where(HALVES == 1, fine, coarse / coarse.std()), HALVES) > 93
+    assert accuracy(zero + unit * np.where(HALVES == 1, fine, coarse / coarse.std()), HALVES) > 93
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])
