@@ -58,7 +58,8 @@ class Responses:
         """
         blocks = self._blocks
         if pixels is not None:
-            blocks = [block.reshape(-1, block.shape[-1]).take(pixels, axis=0) for block in blocks]
+            indices = np.asarray(pixels, np.intp)
+            blocks = [block.reshape(-1, block.shape[-1]).take(indices, axis=0) for block in blocks]
         count = sum(block.shape[-1] for block in blocks)
         out = np.empty((*blocks[0].shape[:-1], count), np.float32)
         if out.size:
