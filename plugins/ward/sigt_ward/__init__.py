@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 import sigt_core as sigt
 from sigt_core import kernels
 
-MAX_POINTS = 10_000
+MAX_POINTS = 5000
 """The time grows with the square of their number."""
 
 
 class Ward(sigt.SpectralClusterer):
     """Keeps joining the two clusters that add least to the squared error, wherever they lie.
 
-    It is exact, and needs no seed, for up to 10,000 points, such as the superpixels of `slic`. Of
-    more, it joins a sketch of about 2,500, and labels by the nearest centre, as a saved model does.
+    It is exact, and needs no seed, for up to 5,000 points, such as the superpixels of `slic`. Of
+    more, it joins a sketch of about 1,250, and labels by the nearest centre, as a saved model does.
 
     References
     ----------
@@ -51,15 +51,18 @@ def joins(points: kernels.Points) -> tuple[NDArray[np.intp], NDArray[np.float64]
     A chain of nearest neighbours ends in two clusters that are each other's nearest. No other join
     can bring a third one nearer to either, so they may be joined at once.
     """
+    # SciPy takes long to load, and listing the plugins should not wait for it.
+    from scipy.spatial.distance import cdist
+
     # The clusters that are left fill the start of these; each is known by its first point.
-    means, sizes = points.take(slice(None)).T.copy(), np.array(points.weights, np.float64)
+    means, sizes = points.take(slice(None)).copy(), np.array(points.weights, np.float64)
     firsts = np.arange(len(points))
     parents, heights = firsts.copy(), np.full(len(points), np.inf)
     formed_at, chain = np.zeros(len(points)), [0]
     while (count := len(firsts)) > 1:
         top = chain[-1]
-        offsets = means[:, :count] - means[:, top, None]
-        costs = np.einsum("ij,ij->j", offsets, offsets) / (1 / sizes[:count] + 1 / sizes[top])
+        squares = cdist(means[top, None], means[:count], "sqeuclidean")[0]
+        costs = squares / (1 / sizes[:count] + 1 / sizes[top])
         costs[top] = np.inf
         if len(chain) == 1 or costs.min() < costs[chain[-2]]:
             chain.append(int(costs.argmin()))
@@ -69,8 +72,8 @@ def joins(points: kernels.Points) -> tuple[NDArray[np.intp], NDArray[np.float64]
         formed_at[kept] = max(costs[chain[-2]], formed_at[kept], formed_at[gone])
         parents[firsts[gone]], heights[firsts[gone]] = firsts[kept], formed_at[kept]
         sizes[kept] += sizes[gone]
-        means[:, kept] += (means[:, gone] - means[:, kept]) * (sizes[gone] / sizes[kept])
-        for array in (means.T, sizes, formed_at, firsts):
+        means[kept] += (means[gone] - means[kept]) * (sizes[gone] / sizes[kept])
+        for array in (means, sizes, formed_at, firsts):
             array[gone] = array[count - 1]
         firsts = firsts[:-1]
         chain = [gone if place == count - 1 else place for place in chain[:-2]] or [0]

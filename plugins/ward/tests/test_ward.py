@@ -31,4 +31,4 @@ def test_too_many_points_are_sketched_unless_k_is_too_high():
     image = truth + np.random.default_rng(0).normal(0, 0.05, truth.shape)
     assert np.array_equal(sigt.segment(image, 3, "ward").labels, truth)
     with pytest.raises(sigt.DataError, match=r"slic \| ward"):
-        sigt.segment(image, 5000, "ward")
+        sigt.segment(image, 3000, "ward")
