@@ -16,7 +16,7 @@ const VECTORS: usize = 8;
 pub struct RowFilter<'a> {
     /// The input's planes, rows, columns and bands.
     pub shape: [usize; 4],
-    /// For each row of the output, the first of the consecutive rows that it sums.
+    /// For each row of the output, the first of the consecutive rows that it sums; in order.
     pub firsts: &'a [i64],
     /// Equally many for each row of the output.
     pub weights: &'a [f32],
@@ -24,22 +24,23 @@ pub struct RowFilter<'a> {
     pub across: &'a [f32],
 }
 
-/// A row of the input, and its weight in each of `ROWS` rows of the output.
+/// Where a row of the input starts, and its weight in each of `ROWS` rows of the output.
 type Tap = (usize, [f32; ROWS]);
 
 impl RowFilter<'_> {
     /// The taps of each group of `ROWS` rows of the output.
     fn groups(&self) -> Vec<Vec<Tap>> {
-        let count = self.weights.len() / self.firsts.len();
+        let (count, row_len) =
+            (self.weights.len() / self.firsts.len(), self.shape[2] * self.shape[3]);
         let group = |(firsts, weights): (&[i64], &[f32])| {
-            let mut rows: Vec<_> = firsts.iter().flat_map(|&at| at..at + count as i64).collect();
-            rows.sort_unstable();
-            rows.dedup();
+            let rows = firsts[0]..firsts[firsts.len() - 1] + count as i64;
             let mut taps: Vec<Tap> =
-                rows.iter().map(|&row| (reflected(row, self.shape[1]), [0.0; ROWS])).collect();
-            for (member, (first, weights)) in firsts.iter().zip(weights.chunks(count)).enumerate() {
-                let taps = &mut taps[rows.partition_point(|row| row < first)..];
-                taps.iter_mut().zip(weights).for_each(|(tap, &weight)| tap.1[member] = weight);
+                rows.map(|row| (reflected(row, self.shape[1]) * row_len, [0.0; ROWS])).collect();
+            for member in 0..firsts.len() {
+                let taps = &mut taps[(firsts[member] - firsts[0]) as usize..];
+                for tap in 0..count {
+                    taps[tap].1[member] = weights[member * count + tap];
+                }
             }
             taps
         };
@@ -48,7 +49,8 @@ impl RowFilter<'_> {
 }
 
 fn reflected(at: i64, len: usize) -> usize {
-    let at = at.rem_euclid(2 * len as i64) as usize;
+    let at =
+        if (0..len as i64).contains(&at) { at } else { at.rem_euclid(2 * len as i64) } as usize;
     at.min(2 * len - 1 - at)
 }
 
@@ -59,6 +61,7 @@ pub fn filter_rows<T: Sample>(values: &[T], filter: &RowFilter, out: &mut [f32])
     let valid = valid && out.len() == planes * new_rows * row_len;
     let valid =
         valid && !filter.weights.is_empty() && filter.weights.len().is_multiple_of(new_rows);
+    let valid = valid && filter.firsts.is_sorted();
     Error::unless(valid, "the values, the weights and the output must match the shape")?;
     let groups = filter.groups();
     let groups_per_job = (1usize << 15).div_ceil(ROWS * row_len);
@@ -115,19 +118,19 @@ fn sum_rows<S: Simd, T: Sample>(
     for at in (0..row_len).step_by(2 * lanes) {
         let mut sums = [[S::f32s::splat(simd, 0.0); 2]; ROWS];
         if at + 2 * lanes <= row_len {
-            for (row, weights) in taps {
+            for (start, weights) in taps {
                 // There are more rows than the processor follows by itself.
-                prefetch(plane, row * row_len + at + 256 / size_of::<T>(), 1);
-                let values = &plane[row * row_len + at..][..2 * lanes];
+                prefetch(plane, start + at + 256 / size_of::<T>(), 1);
+                let values = &plane[start + at..][..2 * lanes];
                 let low = converted::<S, f32, T>(simd, values);
                 add::<S>(&mut sums, [low, converted::<S, f32, T>(simd, &values[lanes..])], weights);
             }
         } else {
-            for (row, weights) in taps {
-                let low = load_padded::<S, f32, T>(simd, plane, row * row_len + at);
+            for (start, weights) in taps {
+                let low = load_padded::<S, f32, T>(simd, plane, start + at);
                 add::<S>(
                     &mut sums,
-                    [low, load_padded::<S, f32, T>(simd, plane, row * row_len + at + lanes)],
+                    [low, load_padded::<S, f32, T>(simd, plane, start + at + lanes)],
                     weights,
                 );
             }

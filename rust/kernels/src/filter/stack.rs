@@ -1,12 +1,12 @@
 //! Joins blocks of features into one row for each pixel.
 
-use crate::{Error, Result, parallel, vectorized};
+use crate::{Error, Result, parallel, prefetch, vectorized};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
 /// Pixels whose rows are filled together, while they are in the cache.
-const TILE: usize = 128;
+const TILE: usize = 64;
 /// Columns that are moved at once.
 const WIDE: usize = 4;
 
@@ -50,6 +50,8 @@ fn stack_rows<S: Simd>(
         for block in blocks {
             let columns = block.values.len() / pixels;
             let values = &block.values[(first + tile * TILE) * columns..][..rows * columns];
+            // There are more blocks than the processor follows by itself.
+            prefetch(values, values.len(), values.len().div_ceil(16));
             let copy = &mut room[..values.len()];
             match block.floor {
                 Some(floor) => {
