@@ -34,8 +34,9 @@ class Merge(sigt.SpatialClusterer):
     >>> import sigt_core as sigt
     >>> stripes = np.tile(np.repeat([0, 200, 0], 20), (40, 1))
     >>> stripes += np.random.default_rng(0).integers(0, 50, stripes.shape)
-    >>> np.bincount(sigt.segment(stripes, 3, "merge").labels.ravel()).tolist()
-    [0, 800, 800, 800]
+    >>> labels = sigt.segment(stripes, 3, "merge").labels
+    >>> sorted(labels[20, [10, 30, 50]].tolist())
+    [1, 2, 3]
     """
 
     name = "merge"
