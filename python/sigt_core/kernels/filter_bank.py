@@ -26,6 +26,13 @@ _LEAST_SIGMA = 0.2
 class Responses:
     """What a `FilterBank` made of an image, from which the features of any pixels can be taken.
 
+    Parameters
+    ----------
+    plain : list of ndarray
+        Blocks of the grid x features.
+    energies : list of ndarray
+        Further blocks, whose logarithms are the features.
+
     Examples
     --------
     >>> import numpy as np

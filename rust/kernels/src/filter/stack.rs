@@ -95,9 +95,7 @@ fn move_columns<const N: usize>(
         for at in 0..N {
             values[at] = (from[at] - centres[at]) * gains[at];
         }
-        for at in 0..N {
-            to[at] = values[at];
-        }
+        to.as_chunks_mut().0[0] = values;
     }
     N
 }
