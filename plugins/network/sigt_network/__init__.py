@@ -39,6 +39,12 @@ class Network(sigt.Step):
         Without it, a picture is brought to between 0.15 and 1 megapixel.
     device : str or None
         As PyTorch names it. The default is a GPU if there is one.
+
+    Examples
+    --------
+    >>> from sigt_network import Network
+    >>> Network().reach((1, 1)), Network(scale=1).reach((1, 1))
+    (None, 648)
     """
 
     name = "network"
