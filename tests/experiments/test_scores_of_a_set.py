@@ -212,3 +212,17 @@ def test_an_old_run_says_that_its_matching_is_not_known(tmp_path, fixture):
     assert all(headline.other is None for headline in sigt.load_run(run).headlines.values())
     with pytest.raises(OptionError, match="run the experiment again"):
         sigt.load_run(run, "accuracy:over=set")
+
+
+@pytest.mark.parametrize("match", ["optimal", "joint", "majority"])
+def test_regions_are_never_pooled_under_each_images_matching(tmp_path, fickle, match):
+    truth, clusters, _ = fickle
+    options = {"classes": {"whole": [1, 2], "core": [2]}, "match": match}
+    with pytest.raises(OptionError, match="matched in each image"):
+        compare(tmp_path, truth, {"m": clusters}, metric="miou", **options)
+    with pytest.raises(OptionError, match="matched in each image"):
+        sigt.Scorer("miou", **options)
+    if match != "joint":
+        results = compare(tmp_path, truth, {"m": clusters}, metric=["dice", "nsd"], **options)
+        assert [headline.other for headline in results.headlines.values()] == [None, None]
+        assert not results.by_class["m"].has_one_matching

@@ -47,6 +47,7 @@ class TrialSet:
     number: int
     members: list[Member]
     rules: SetRules
+    has_regions: bool
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -65,6 +66,9 @@ class TrialSet:
 
         A trial without a value for the score `key` may have had nothing to count.
         """
+        if self.has_regions and self.rules.match != "none":
+            # These were counted under each image's own matching.
+            return False
         return all(
             name in case or (key is not None and trial.scores.get(key) is None)
             for (_, trial, _, _), case in zip(self.members, self.cases, strict=True)
@@ -100,9 +104,9 @@ def sets_of(experiment: Experiment, rows: Iterable[Row]) -> list[TrialSet]:
                 name, image = row.label, str(place)
                 facts = experiment.facts.get((row.label, trial.trial), facts)
             images[name][image][number] = Member(image, trial, facts)
-    rules = SetRules("none" if plan.has_regions else plan.match, plan.ignore)
+    rules = SetRules(plan.match, plan.ignore), plan.has_regions
     return [
-        TrialSet(name, number, [_member(trials, number) for trials in by_image.values()], rules)
+        TrialSet(name, number, [_member(trials, number) for trials in by_image.values()], *rules)
         for name, by_image in images.items()
         for number in sorted({number for trials in by_image.values() for number in trials})
     ]

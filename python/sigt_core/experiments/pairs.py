@@ -30,7 +30,7 @@ from sigt_core.plugins.guard import runs_in_process
 from sigt_core.scoring.legend import Legend
 from sigt_core.scoring.legend_record import legend_rows
 from sigt_core.scoring.legend_rules import with_references, with_results
-from sigt_core.scoring.pooling import is_matched_anew, is_matched_so
+from sigt_core.scoring.pooling import is_matched_so
 from sigt_core.scoring.rules import LabelSet, map_rules
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
@@ -112,11 +112,10 @@ def compare_pairs(
         raise not_raw(layout.given[0])
     maps = StoredMaps(rules, scores.metrics, layout, Path() if scheduler is None else Path.cwd())
     rows = list(zip(listed, as_trials(listed), strict=True))
-    plan = new_plan(str(pairs), _parts(rows), len(rows), scores, rules.legend, options)
-    plan.of_maps, plan.match = True, rules.match
+    plan = new_plan(str(pairs), _parts(rows), len(rows), scores, rules.legend, rules.match, options)
+    plan.of_maps, plan.is_match_assumed = True, rules.is_match_assumed
     # Stored maps are scored afresh each time, so no key may match an earlier one.
     plan.rules = os.urandom(16).hex()
-    plan.is_match_assumed = rules.is_match_assumed
     if results is None:
         gate.require_baseline_methods(plan)
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
@@ -214,7 +213,7 @@ def _score_all(plan: Plan, rows: Rows, maps: StoredMaps, runner: Runner) -> Expe
     if maps.legends:
         _note_legends(plan, maps)
     experiment = Experiment(plan, facts, [row.trial for row in scored])
-    if not plan.has_regions and any(is_matched_anew(s, plan.match) for s in plan.metrics):
+    if plan.is_matched_anew:
         maps = replace(maps, matchings=set_matchings(experiment))
         _match_anew(experiment.trials, rows, maps, runner)
     experiment.kept_map = _pictures(rows, maps, plan)

@@ -27,7 +27,7 @@ from sigt_core.libraries.rules import Rules
 from sigt_core.libraries.shared_classes import with_shared_classes
 from sigt_core.scoring.legend import ClassesLike, Legend
 from sigt_core.scoring.legend_record import legend_rows
-from sigt_core.scoring.pooling import is_matched_anew
+from sigt_core.scoring.pooling import check_regions
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import Matchings, Part, Plan, Sweep
@@ -77,14 +77,16 @@ def new_plan(
     size: int,
     scores: Scores,
     legend: Legend,
+    match: str,
     options: ExperimentOptions,
 ) -> Plan:
+    if legend.regions:
+        check_regions(scores.records, match)
     plan = Plan(title, parts, scores.records, scores.asked, size=size, versions=_VERSIONS)
     plan.interval = one_of("interval", options.get("interval") or "t", INTERVALS)
     plan.control = find_control(plan, options.get("control"))
     plan.class_names, plan.has_regions = legend.names, bool(legend.regions)
-    plan.ignore = legend.ignore
-    plan.objects = scores.objects
+    plan.match, plan.ignore, plan.objects = match, legend.ignore, scores.objects
     return plan
 
 
@@ -124,8 +126,8 @@ def run_experiment(
         chosen, has_reference, methods, options.get("limit"), rules.legend, rules.objects
     )
     parts = _parts(series, methods, scores, is_stored=output is not None)
-    plan = new_plan(title, parts, size, scores, rules.legend, options)
-    plan.seed, plan.match, plan.sweep, plan.rules = seed, rules.match, sweep, str(rules)
+    plan = new_plan(title, parts, size, scores, rules.legend, rules.match, options)
+    plan.seed, plan.sweep, plan.rules = seed, sweep, str(rules)
     plan.legend = legend_rows({"result": rules.legend}, with_results=False)
     plan.gate = gate.prepare(plan, scores.shown, are_named=metric is not None)
     works = {m: Work(m, scores.metrics, plan.best_by(), seed, output is not None) for m in methods}
@@ -136,7 +138,7 @@ def run_experiment(
         Task(sources[item.source], item.k, [works[m] for m in item.methods]) for item in series
     ]
     runner = Runner.of(options)
-    if not plan.has_regions and any(is_matched_anew(s, plan.match) for s in plan.metrics):
+    if plan.is_matched_anew:
         tasks = _under_one_matching(plan, tasks, runner)
     has_report = output is not None and options.get("report", True)
     with (

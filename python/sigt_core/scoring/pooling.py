@@ -229,7 +229,11 @@ def defined_by_label(labels: Iterable[int], values: Floats) -> dict[int, float]:
     return {n: value for n, value in zip(labels, values.tolist(), strict=True) if value == value}
 
 
-def is_matched_anew(score: MetricRecord, match: str) -> bool:
-    """Whether each case's pixels must be scored under the set's matching."""
-    has_own = score.is_pooled and score.pooling == "tallies" and score.needs_matching
-    return match == "joint" or (has_own and match != "none")
+def check_regions(scores: Iterable[MetricRecord], match: str) -> None:
+    """A case's regions are counted under its own matching, which no sum can undo."""
+    if match == "joint" or (match != "none" and any(score.is_pooled for score in scores)):
+        raise OptionError(
+            "the legend's classes share values, so clusters can only be matched in each image; "
+            "take a mean over images with --match optimal, or give --match none if the results "
+            "hold the legend's values"
+        )

@@ -14,6 +14,7 @@ from sigt_core.scoring.batches import read_batches
 from sigt_core.scoring.geometry import SpacingLike
 from sigt_core.scoring.legend import ClassesLike, colour_text
 from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_list, as_metric, as_metrics
+from sigt_core.scoring.pooling import check_regions
 from sigt_core.scoring.rules import LabelSet, MapOptions, map_rules, object_record
 from sigt_core.scoring.running_legend import RunningLegend
 from sigt_core.scoring.running_sums import CaseSums, TableSums, needs_only_a_table
@@ -107,6 +108,8 @@ class Scorer:
         rules.is_match_assumed &= any(named.metric.needs_matching for named in self._metrics)
         if rules.is_match_assumed:
             rules.match = "none"
+        if rules.legend.regions:
+            check_regions((named.record() for named in self._metrics), rules.match)
         for named in self._metrics:
             named.check_of_maps()
             named.check_legend(rules.legend)

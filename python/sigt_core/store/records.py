@@ -325,6 +325,13 @@ class Plan(Struct):
     """Both are worked out from the trials. They are stored if that takes a user's code."""
 
     @property
+    def is_matched_anew(self) -> bool:
+        """Whether each case's pixels must be scored again, under its set's matching."""
+        tallied = (s for s in self.metrics if s.is_pooled and s.pooling == "tallies")
+        needs_matching = self.match != "none" and any(s.needs_matching for s in tallied)
+        return needs_matching or self.match == "joint"
+
+    @property
     def class_titles(self) -> dict[int, str]:
         """For `class_text`: the names, and any colours."""
         names = self.class_names
