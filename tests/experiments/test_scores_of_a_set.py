@@ -226,3 +226,16 @@ def test_regions_are_never_pooled_under_each_images_matching(tmp_path, fickle, m
         results = compare(tmp_path, truth, {"m": clusters}, metric=["dice", "nsd"], **options)
         assert [headline.other for headline in results.headlines.values()] == [None, None]
         assert not results.by_class["m"].has_one_matching
+
+
+def test_there_are_only_as_many_sets_as_an_image_has_trials(tmp_path):
+    truth = stripes(5)
+    first, second = noisy(truth, 0.1), noisy(truth, 0.5)
+    for name, maps in (("truth", truth), ("first", first), ("second", second)):
+        save(tmp_path / name, maps)
+    rows = [f"truth/{n:02}.png,first/{n:02}.png,m,{10 + n}" for n in range(5)]
+    rows.append("truth/00.png,second/00.png,m,99")
+    (tmp_path / "pairs.csv").write_text("\n".join(["reference,result,method,trial", *rows]))
+    figure = sigt.compare_pairs(tmp_path / "pairs.csv", metric="miou").pooled["m"]
+    expected = [miou(truth, first), miou(truth, [second[0], *first[1:]])]
+    assert [trial.scores["miou"] for trial in figure.sets] == pytest.approx(expected)

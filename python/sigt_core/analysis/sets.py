@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Member(NamedTuple):
     trial: Trial
     facts: Facts
     is_repeat: bool = False
-    """Whether it is in another set too, as its image lacks a trial with this one's number."""
+    """Whether it is in another set too, as its image has fewer trials than others."""
 
 
 def cells_of(facts: Facts, trial: Trial) -> Floats:
@@ -45,7 +46,7 @@ def failed_case(facts: Facts, *, takes_worst: bool = False) -> Case:
 class TrialSet:
     name: str
     number: int
-    members: list[Member]
+    members: Sequence[Member]
     rules: SetRules
     has_regions: bool
 
@@ -104,18 +105,21 @@ def sets_of(experiment: Experiment, rows: Iterable[Row]) -> list[TrialSet]:
                 name, image = row.label, str(place)
                 facts = experiment.facts.get((row.label, trial.trial), facts)
             images[name][image][number] = Member(image, trial, facts)
-    rules = SetRules(plan.match, plan.ignore), plan.has_regions
-    return [
-        TrialSet(name, number, [_member(trials, number) for trials in by_image.values()], *rules)
-        for name, by_image in images.items()
-        for number in sorted({number for trials in by_image.values() for number in trials})
-    ]
+    rules, sets = SetRules(plan.match, plan.ignore), []
+    for name, by_image in images.items():
+        numbers = sorted(max(by_image.values(), key=len))
+        columns = zip(*(_members(trials, numbers) for trials in by_image.values()), strict=True)
+        for number, members in zip(numbers, columns, strict=True):
+            sets.append(TrialSet(name, number, members, rules, plan.has_regions))
+    return sets
 
 
-def _member(trials: dict[int, Member], number: int) -> Member:
-    if number in trials:
-        return trials[number]
-    return list(trials.values())[number % len(trials)]._replace(is_repeat=True)
+def _members(trials: dict[int, Member], numbers: list[int]) -> list[Member]:
+    """One image's, by number. Where it lacks one, its other trials stand in: the unused first."""
+    unused = (trials[number] for number in sorted(trials.keys() - numbers))
+    repeats = cycle(member._replace(is_repeat=True) for member in trials.values())
+    others = chain(unused, repeats)
+    return [trials.get(number) or next(others) for number in numbers]
 
 
 def matchings_of(experiment: Experiment, rows: Sequence[Row]) -> Matchings:
