@@ -239,3 +239,19 @@ def test_there_are_only_as_many_sets_as_an_image_has_trials(tmp_path):
     figure = sigt.compare_pairs(tmp_path / "pairs.csv", metric="miou").pooled["m"]
     expected = [miou(truth, first), miou(truth, [second[0], *first[1:]])]
     assert [trial.scores["miou"] for trial in figure.sets] == pytest.approx(expected)
+
+
+def test_a_run_of_0_2_is_pooled_if_its_labels_counted_as_numbered():
+    truth = stripes(3)
+    result = noisy(truth, 0.2)
+    inside = flat(truth) > 0
+    expected = metrics.jaccard_score(
+        flat(truth)[inside], flat(result)[inside], labels=[1, 2], average="macro"
+    )
+    run = FIXTURES / "run-format-2-as-numbered"
+    assert figures(sigt.load_run(run, "miou", experiment=1))["m"] == pytest.approx(expected)
+    # Of several references, it counted only the first.
+    assert sigt.load_run(run, experiment=2).headlines["iou"].other is None
+    for score in ("miou", "iou:over=set"):
+        with pytest.raises(OptionError, match="run the experiment"):
+            sigt.load_run(run, score, experiment=2)

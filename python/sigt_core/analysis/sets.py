@@ -1,5 +1,6 @@
 """Which trials make up a set: one method's with one number, on all the images at one K."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from sigt_core.kernels.arrays import Floats
 from sigt_core.scoring.pooling import Case, SetRules, in_classes, rows_of
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Facts, Matchings, Trial, image_label
+from sigt_core.support.defaults import ACCURACY
 
 
 class Member(NamedTuple):
@@ -28,6 +30,17 @@ class Member(NamedTuple):
 def cells_of(facts: Facts, trial: Trial) -> Floats:
     """Under the trial's own matching. A failed trial gives no class to any pixel."""
     return trial.confusion if trial.failure is None else _all_missed(facts)
+
+
+def has_whole_confusion(facts: Facts, trial: Trial) -> bool:
+    """It is of the first reference alone. In a run of SIGT 0.2, only the accuracy tells of more."""
+    true, given, pixels = trial.confusion.T
+    if facts.references > 1 or not len(pixels):
+        return False
+    accuracy = trial.scores.get(ACCURACY)
+    return accuracy is None or math.isclose(
+        accuracy, 100 * (pixels @ (true == given)) / pixels.sum()
+    )
 
 
 def _all_missed(facts: Facts) -> Floats:
@@ -58,7 +71,11 @@ class TrialSet:
         if trial.failure:
             return failed_case(facts)
         case = trial.case
-        if self.rules.match == "none" and "counts" not in case and "confusion" in trial.arrays:
+        if (
+            self.rules.match == "none"
+            and "counts" not in case
+            and has_whole_confusion(facts, trial)
+        ):
             case["counts"] = trial.confusion
         return case
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from sigt_core.analysis.analysis import Analysis
+from sigt_core.analysis.sets import has_whole_confusion
 from sigt_core.plugins.registry import registry
 from sigt_core.scoring.metrics import NamedMetric, as_metric
 from sigt_core.scoring.record import MetricRecord, defined
@@ -65,9 +66,8 @@ def add_score(experiment: Experiment, text: str) -> str:
     if twin:
         plan.metrics = [*plan.metrics, msgspec.structs.replace(named.record(), label=twin.label)]
         _copy_scores(experiment, twin.key, named.key)
-    elif is_counted and any(score.needs_reference for score in plan.metrics):
+    elif is_counted and _score_confusions(experiment, named):
         plan.metrics = [*plan.metrics, named.record()]
-        _score_confusions(experiment, named)
     else:
         return text
     return named.key
@@ -83,14 +83,21 @@ def _copy_scores(experiment: Experiment, old: str, new: str) -> None:
                 trial.arrays[f"{kind} {new}"] = trial.arrays[f"{kind} {old}"]
 
 
-def _score_confusions(experiment: Experiment, named: NamedMetric) -> None:
-    backgrounds = {label: facts.background for (label, _), facts in experiment.facts.items()}
+def _score_confusions(experiment: Experiment, named: NamedMetric) -> bool:
+    """Says whether the trials kept enough."""
+    by_label = {label: facts for (label, _), facts in experiment.facts.items()}
+    trials = (trial for trial in experiment.trials if trial.is_finished)
+    cases = [(by_label[image_label(trial.image, trial.k)], trial) for trial in trials]
+    cases = [(facts, trial) for facts, trial in cases if facts.compared]
+    if not (cases and all(has_whole_confusion(*case) for case in cases)):
+        return False
     score, is_many_to_one = named.record(), experiment.plan.match == "majority"
-    for trial in (trial for trial in experiment.trials if trial.is_finished):
-        counts = SetCounts("none", backgrounds[image_label(trial.image, trial.k)])
+    for facts, trial in cases:
+        counts = SetCounts("none", facts.background)
         counts.add({"counts": trial.confusion})
         value, by_class = counts.measure(named, score)
         trial.scores[named.key] = defined(value)
         trial.keep_classes(named.key, by_class)
         if trial.withheld and is_many_to_one:
             trial.drop([named.key])
+    return True
