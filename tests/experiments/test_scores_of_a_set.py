@@ -255,3 +255,22 @@ def test_a_run_of_0_2_is_pooled_if_its_labels_counted_as_numbered():
     for score in ("miou", "iou:over=set"):
         with pytest.raises(OptionError, match="run the experiment"):
             sigt.load_run(run, score, experiment=2)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "objects"),
+    [(None, "covering", None), (["pq:iou=0.1", "pq"], ["pq", "pq:iou=0.1"], "components")],
+)
+def test_a_used_folder_gives_what_a_new_one_does(tmp_path, before, now, objects):
+    truth = stripes(2)
+    library = [
+        (a.astype("u1"), b.astype("u1")) for a, b in zip(noisy(truth, 0.6), truth, strict=True)
+    ]
+
+    def bench(metric, folder):
+        options = {"objects": objects, "output": tmp_path / folder, "report": False}
+        return sigt.bench(library, "kmeans", trials=1, metric=metric, **options)
+
+    bench(before, "used")
+    assert bench(now, "used").to_dict() == bench(now, "new").to_dict()
+    assert bench(now, "used").reused == 2

@@ -186,7 +186,7 @@ class Analysis:
 
     @cached_property
     def pooled(self) -> dict[str, Figure]:
-        """Each method's `value` and any `tallies` over the whole set, however the score ranks.
+        """Each method's `value` over the whole set, however the score ranks.
 
         It is empty if the score is not made of counts, or the trials did not keep them.
         """

@@ -101,7 +101,7 @@ class ByClass:
         self._rows, self._sets, self._scores, self._names = rows, sets, scores, names
         self._images = {row.label: row.image for row in rows}
         self._cells = [cells_of(row.facts, trial) for row in rows for trial in row.records]
-        self.has_one_matching = all(trial_set.has("counts") for trial_set in sets)
+        self.has_one_matching = all(trial_set.has_counts for trial_set in sets)
         """If not, as in a run of SIGT 0.2, what is pooled has each image's own."""
         cells = (trial_set.confusion(with_repeats=False) for trial_set in sets)
         self.confusion = Counts.of_trials(cells)

@@ -91,8 +91,6 @@ class _Sets:
             (value,), (by_class,) = sums.values(weights)
             trial = Trial(trial_set.name, "", trial_set.number, scores={key: defined(float(value))})
             trial.keep_classes(key, defined_by_label(sums.classes, by_class))
-            if self.formula.score.pooling == "tallies":
-                trial.keep(f"tallies {key}", sums.rows())
             trials.append(trial)
             values.append(value)
         value = finished = float(class_means(np.array(values)))
@@ -159,10 +157,10 @@ class Pooled:
         rows = [self._in_common_labels[row.label, row.clusterer] for row in rows]
         sets, score = sets_of(self._experiment, rows), self._formula.score
         if score.pooling == "tallies":
-            is_known = all(trial_set.has(f"tallies {name}", name) for trial_set in sets)
+            is_known = all(trial_set.has_tallies(name) for trial_set in sets)
             cause = "did not keep what it is made of"
         else:
-            is_known = all(trial_set.has("counts") for trial_set in sets)
+            is_known = all(trial_set.has_counts for trial_set in sets)
             cause = "kept no counts from which the set's one matching could be made"
         if not is_known:
             raise NotPooledError(

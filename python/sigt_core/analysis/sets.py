@@ -61,7 +61,8 @@ class TrialSet:
     number: int
     members: Sequence[Member]
     rules: SetRules
-    has_regions: bool
+    may_pool: bool
+    """Not if regions were counted under each image's own matching."""
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -79,19 +80,14 @@ class TrialSet:
             case["counts"] = trial.confusion
         return case
 
-    def has(self, name: str, key: str | None = None) -> bool:
-        """Whether each finished trial kept these rows, as those of SIGT 0.2 may not have.
+    @cached_property
+    def has_counts(self) -> bool:
+        """From before the matching, which SIGT 0.2 did not keep."""
+        pairs = zip(self.members, self.cases, strict=True)
+        return self.may_pool and all("counts" in case for m, case in pairs if m.trial.is_finished)
 
-        A trial without a value for the score `key` may have had nothing to count.
-        """
-        if self.has_regions and self.rules.match != "none":
-            # These were counted under each image's own matching.
-            return False
-        return all(
-            name in case or (key is not None and trial.scores.get(key) is None)
-            for (_, trial, _, _), case in zip(self.members, self.cases, strict=True)
-            if trial.is_finished
-        )
+    def has_tallies(self, key: str) -> bool:
+        return self.may_pool and all(member.trial.has_tallies(key) for member in self.members)
 
     @cached_property
     def matching(self) -> dict[int, int]:
@@ -102,7 +98,7 @@ class TrialSet:
         places = [
             n for n, member in enumerate(self.members) if with_repeats or not member.is_repeat
         ]
-        if not self.has("counts"):
+        if not self.has_counts:
             members = (self.members[n] for n in places)
             return rows_of(({"counts": cells_of(m.facts, m.trial)} for m in members), "counts")
         cells = rows_of((self.cases[n] for n in places), "counts")
@@ -123,11 +119,12 @@ def sets_of(experiment: Experiment, rows: Iterable[Row]) -> list[TrialSet]:
                 facts = experiment.facts.get((row.label, trial.trial), facts)
             images[name][image][number] = Member(image, trial, facts)
     rules, sets = SetRules(plan.match, plan.ignore), []
+    may_pool = plan.match == "none" or not plan.has_regions
     for name, by_image in images.items():
         numbers = sorted(max(by_image.values(), key=len))
         columns = zip(*(_members(trials, numbers) for trials in by_image.values()), strict=True)
         for number, members in zip(numbers, columns, strict=True):
-            sets.append(TrialSet(name, number, members, rules, plan.has_regions))
+            sets.append(TrialSet(name, number, members, rules, may_pool))
     return sets
 
 

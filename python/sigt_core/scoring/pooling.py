@@ -165,10 +165,6 @@ class Sums:
         rows = np.column_stack([self.amounts.reshape(len(self.failed), -1), self.failed])
         return np.asarray(np.not_equal(*np.split(rows, 2)).any(axis=1))
 
-    def rows(self) -> Floats:
-        """The sums of all the groups, as a case has them."""
-        return as_rows(self.labels, self.amounts.sum(axis=0))
-
     def groups_with(self, classes: Iterable[int]) -> Array:
         """How many groups have each class: in the reference, if that is known."""
         amounts = (
@@ -219,10 +215,6 @@ class Sums:
 def summed(places: Array, amounts: Floats, count: int) -> Floats:
     """The rows of `amounts`, added up in `count` places."""
     return np.column_stack([np.bincount(places, column, count) for column in amounts.T])
-
-
-def as_rows(labels: Array, amounts: Floats) -> Floats:
-    return np.column_stack([np.where(labels == NO_LABEL, np.nan, labels), amounts])
 
 
 def defined_by_label(labels: Iterable[int], values: Floats) -> dict[int, float]:

@@ -22,7 +22,6 @@ from sigt_core.scoring.pooling import (
     Case,
     SetRules,
     Sums,
-    as_rows,
     defined_by_label,
     distinct,
     in_classes,
@@ -151,7 +150,7 @@ class SetCounts:
             rows, width = rows_of(cases, name), 1 if name.startswith("tallies ") else 2
             labels, places = distinct(rows[:, :width])
             amounts = summed(places, rows[:, width:], len(labels))
-            total[name] = as_rows(labels, amounts)
+            total[name] = np.column_stack([np.where(labels == NO_LABEL, np.nan, labels), amounts])
         self._sum, self._waiting, self._waiting_rows = total, [], 0
         return total
 

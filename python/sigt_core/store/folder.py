@@ -156,6 +156,8 @@ class FolderStore(Store):
 
     def _trial_key(self, part: Part, method: MethodRecord) -> str:
         joined = f"{self._image_keys[part.label, part.first]} {method.key} {self._plan.seed}"
+        # A trial's counts of objects go by the first score of them.
+        joined += str(self._plan.objects or "")
         return sha256(joined.encode()).hexdigest()[:32]
 
     def _stored_trials(self, part: Part, method: MethodRecord) -> dict[int, tuple[int, Trial]]:
@@ -166,9 +168,12 @@ class FolderStore(Store):
         )
         values = self._trial_key(part, method), part.first, part.stop, is_trusted, self._resumed
         needed, stored = {metric.key for metric in self._plan.metrics}, {}
+        asked = self._plan.asked.values()
+        tallied = [s.key for s in self._plan.metrics if s.pooling == "tallies" and s.key in asked]
         for rowid, text in self._database.execute(f"{query} ORDER BY rowid", values):
             trial = decode_trial((method.text, text))
-            if trial.skipped or (trial.is_finished and needed <= trial.scores.keys()):
+            is_scored = needed <= trial.scores.keys() and all(map(trial.has_tallies, tallied))
+            if trial.skipped or (trial.is_finished and is_scored):
                 stored[trial.trial] = rowid, trial
         return stored
 

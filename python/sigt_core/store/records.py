@@ -96,13 +96,9 @@ class Trial(Struct, omit_defaults=True):
         """A score's value for each label, if it is a score of classes."""
         return {int(label): value for label, value in self._array(f"classes {key}").tolist()}
 
-    def tallies(self, key: str) -> dict[int | None, list[float]]:
-        """Of a score that has any: by label, or under `None` if it is not a score of classes."""
-        sums: dict[int | None, Floats] = {}
-        for row in self._array(f"tallies {key}"):
-            label = None if np.isnan(row[0]) else int(row[0])
-            sums[label] = sums.get(label, 0) + row[1:]
-        return {label: row.tolist() for label, row in sums.items()}
+    def has_tallies(self, key: str) -> bool:
+        """One without a value for that score may have had nothing to count."""
+        return f"tallies {key}" in self.arrays or self.scores.get(key) is None
 
     @property
     def case(self) -> dict[str, Floats]:
@@ -163,15 +159,6 @@ class Figure(Struct):
         known = [value for value in values if value is not None]
         value = fmean(known) if known else None
         return Figure(value, value, None, self.has_failed)
-
-    @property
-    def tallies(self) -> dict[int | None, list[float]]:
-        """As `Trial.tallies`, summed over the images."""
-        means: dict[int | None, Floats] = {}
-        for trial in self.sets:
-            for label, row in trial.tallies(next(iter(trial.scores))).items():
-                means[label] = means.get(label, 0) + np.divide(row, len(self.sets))
-        return {label: row.tolist() for label, row in means.items()}
 
 
 class SetTest(Struct):
