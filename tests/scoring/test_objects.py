@@ -134,6 +134,17 @@ def test_folders_in_the_shell(tmp_path, cli):
     assert "Invented" in text
 
 
+def test_a_failed_trial_misses_its_objects(tmp_path):
+    for name, labels in (("truth/a", REFERENCE), ("truth/b", REFERENCE), ("model/a", RESULT)):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / name, labels)
+    results = sigt.compare(tmp_path / "truth", tmp_path / "model", objects="labels")
+    assert totals(results.object_counts["model"]) == COUNTS | {"true": 10, "missed": 9}
+    methods = {"kmeans": "kmeans", "broken": lambda image, k, seed: 1 / 0}
+    counts = sigt.verify(RESULT, REFERENCE, methods, 2, objects="labels").object_counts["broken"]
+    assert totals(counts) == dict.fromkeys(COUNTS, 0) | {"true": 5, "missed": 5}
+
+
 def test_a_case_without_such_objects_is_left_out_and_no_evidence(tmp_path):
     for folder in ("truth", "model"):
         (tmp_path / folder).mkdir()

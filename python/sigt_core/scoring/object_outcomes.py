@@ -67,7 +67,13 @@ def outcome_counts(score: "Score", rule: ObjectRecord) -> Array:
     return np.concatenate(rows)
 
 
-def summed(counts: Array, powers: Array | None = None) -> dict[str, Any]:
+def all_missed(counts: Array) -> Array:
+    """Rows of `outcome_counts`, as an empty result would have them."""
+    counts = counts[counts[:, 2] > 0]
+    return np.hstack([counts[:, :2], counts[:, 2:3] * np.isin(COUNTS, ["true", "missed"])])
+
+
+def totals(counts: Array, powers: Array | None = None) -> dict[str, Any]:
     """Rows of `outcome_counts` in all, by class and by size, in a few ranges of these `powers`."""
 
     def total(rows: Mask | slice) -> dict[str, float]:

@@ -343,9 +343,9 @@ class Score:
         """
         if (rule := self._pairing.rules.shown_objects) is None:
             return None
-        from sigt_core.scoring.object_outcomes import outcome_counts, summed
+        from sigt_core.scoring.object_outcomes import outcome_counts, totals
 
-        return summed(outcome_counts(self, rule))
+        return totals(outcome_counts(self, rule))
 
     def _cells(self) -> tuple[Array, Array, Array]:
         """The true class's place in `classes`, the given one's or -1, and the pixels."""

@@ -21,7 +21,7 @@ from sigt_core.libraries.pair_lists import StoredPair
 from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.legend import Coding, Contents, Legend
 from sigt_core.scoring.metrics import NamedMetric
-from sigt_core.scoring.object_outcomes import outcome_layers
+from sigt_core.scoring.object_outcomes import all_missed, outcome_counts, outcome_layers
 from sigt_core.scoring.rules import MapRules, object_record
 from sigt_core.scoring.score import Score
 from sigt_core.store.records import Facts, KeptMap, Matchings, Trial
@@ -118,7 +118,7 @@ class StoredMaps:
         return scored
 
     def failed(self, pair: StoredPair, trial: Trial, cause: str) -> Scored:
-        """A failed trial needs its reference's classes and size too."""
+        """A failed trial needs its reference's classes, size and objects too."""
         trial = Trial(trial.image, trial.clusterer, trial.trial, failure=cause)
         rules = replace(self._rules(pair), unassigned=(), threshold=None, channel_axis="auto")
         rules.legend = replace(rules.legend, results=(), states_results=False, result=Coding())
@@ -129,6 +129,8 @@ class StoredMaps:
                 # Even if it seems all ignored, which the legend of all the files may deny.
                 contents = (Contents.of(reference, labels_in(reference.labels, reference.valid)),)
             score = compare_maps(reference, reference, rules)
+            if rule := object_record(rules.objects, self.metrics):
+                trial.keep("objects", all_missed(outcome_counts(score, rule)))
             return Scored(trial, _facts(score), score.legend.references)
         return Scored(trial, None, contents)
 
