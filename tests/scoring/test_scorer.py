@@ -99,7 +99,9 @@ def test_clusters_get_one_matching(cases):
     references, results = cases
     clusters = np.array([2, 3, 1, 0])[results]
     clusters[2] = results[2]
-    assert_as_folders(references, clusters, ["miou", "dice", "accuracy"], match="joint")
+    # One class and one cluster have an ARI only if they are matched.
+    references[5], clusters[5] = 1, 3
+    assert_as_folders(references, clusters, ["miou", "dice", "accuracy", "ari"], match="joint")
     table = confusion_matrix(references[references != 255], clusters[references != 255])
     classes, matched = linear_sum_assignment(table, maximize=True)
     scorer = scored(references, clusters, match="joint")

@@ -160,7 +160,7 @@ class CaseSums:
 
     def _waits(self, named: NamedMetric) -> bool:
         is_joint = self.legend.rules.match == "joint"
-        return is_joint and named.metric.needs_matching and not named.is_pooled
+        return is_joint and named.metric.needs_only_counts and not named.is_pooled
 
     def add(self, batches: list[Batch]) -> None:
         rules = replace(self.legend.rules, threshold=None, channel_axis=None)
@@ -219,11 +219,8 @@ class CaseSums:
             return total.measure(named, record)
         if not self._waits(named):
             return self.means.of(named.key)
-        formula, matching, means = (
-            Formula(named, record, total.background),
-            total.matching,
-            _Means(),
-        )
+        formula = Formula(named, record, total.background)
+        matching, means = total.matching, _Means()
         for cells in self.waiting:
             means.add(named.key, *formula.of_counts(Counts.of_trials([cells]), matching))
         return means.of(named.key)
