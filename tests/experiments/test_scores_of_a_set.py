@@ -274,3 +274,25 @@ def test_a_used_folder_gives_what_a_new_one_does(tmp_path, before, now, objects)
     bench(before, "used")
     assert bench(now, "used").to_dict() == bench(now, "new").to_dict()
     assert bench(now, "used").reused == 2
+
+
+class Precise(sigt.ClassMetric):
+    """Undefined for a class that is never claimed."""
+
+    bounds = (0, 1)
+
+    def tally(self, found):
+        return np.transpose([found.overlap.right, found.overlap.claimed])
+
+    def from_tallies(self, tallies):
+        return tallies[..., 0] / tallies[..., 1]
+
+
+@pytest.mark.parametrize("score", [Precise(over="set"), Precise(over="set", label=2)])
+def test_a_pooled_score_that_is_undefined_passes_no_gate(tmp_path, score):
+    truth, options = stripes(3), {"match": "none", "metric": score}
+    before = compare(tmp_path, truth, {"m": noisy(truth, 0.9)}, **options)
+    assert compare(tmp_path, truth, {"m": truth}, against=before, **options).gate.passed
+    without = {"m": [labels % 2 for labels in truth]}
+    gate = compare(tmp_path, truth, without, against=before, **options).gate
+    assert "undefined" in gate.gaps[0].cause

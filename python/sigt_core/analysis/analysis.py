@@ -27,7 +27,7 @@ from sigt_core.analysis.sets import sets_of
 from sigt_core.analysis.significance import Pair, Ranking, compare_across, compare_on_images
 from sigt_core.analysis.summary import INTERVALS, Row, Summary, group, overall, summarize
 from sigt_core.analysis.traits import TraitBin, bin_by_traits
-from sigt_core.scoring.gate import Gate, Measurement
+from sigt_core.scoring.gate import Gate, Measurement, undefined_cause
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.records import Figure, Plan, Trial
@@ -226,8 +226,11 @@ class Analysis:
             renumbered = {m.method for m in measured if m.as_numbered is not None}
             kept = {m for m in renumbered if self._keeps_labels(methods[m])}
             measured = [m._replace(as_numbered=None) if m.method in kept else m for m in measured]
-            for method, rows in methods.items():
-                measured.append(Measurement(method, "", self.score, self._pool.figure(rows).value))
+            for method, figure in self.pooled.items():
+                # A failure is a gap already.
+                is_whole = figure.is_complete or figure.has_failed
+                gap = None if is_whole else undefined_cause(self.score)
+                measured.append(Measurement(method, "", self.score, figure.value, gap))
         return measured
 
     def _keeps_labels(self, rows: Sequence[Row]) -> bool:

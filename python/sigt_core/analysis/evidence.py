@@ -35,7 +35,8 @@ def _gap(row: Row, most_trials: int) -> str | None:
     if row.score.is_pooled:
         # A case needs no value of its own to add its counts.
         is_withheld = any(row.score.key in trial.withheld for trial in row.records)
-        return undefined_cause(row.score) if is_withheld else None
+        is_lacking = is_withheld or (row.pooled and not row.pooled.is_complete)
+        return undefined_cause(row.score) if is_lacking else None
     if not all(trial.has_score(row.score, row.facts.background) for trial in row.records):
         return undefined_cause(row.score)
     return None

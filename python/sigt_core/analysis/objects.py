@@ -17,11 +17,11 @@ def object_counts(rows: Sequence[Row]) -> dict[str, dict[str, Any]]:
 
     A failed trial misses the objects that any trial of its image counted.
     """
-    counted = {row.image: t for row in rows for t in row.records if "objects" in t.arrays}
+    counted = {row.label: t for row in rows for t in row.records if "objects" in t.arrays}
     parts = defaultdict[str, list[Floats]](list)
     for row in rows:
         for trial in row.records:
-            counts = _counts(counted.get(row.image, trial) if trial.failure else trial)
+            counts = _counts(counted.get(row.label, trial) if trial.failure else trial)
             counts[:, 2:] /= len(row.records)
             method = image_label(row.clusterer, trial.k)
             parts[method].append(all_missed(counts) if trial.failure else counts)

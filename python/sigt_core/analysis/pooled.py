@@ -83,22 +83,25 @@ class _Sets:
     def figure(self, interval: str | None) -> Figure:
         if not self.sets:
             return Figure()
-        key, members = self.formula.score.key, [m for s in self.sets for m in s.members]
+        score, members = self.formula.score, [m for s in self.sets for m in s.members]
         all_sums = self.sums if interval else [self._sums(s, {}) for s in self.sets]
         weights = np.ones((1, len(all_sums[0].amounts)))
-        trials, values = [], []
+        figure, values = Figure(), []
         for trial_set, sums in zip(self.sets, all_sums, strict=True):
             (value,), (by_class,) = sums.values(weights)
-            trial = Trial(trial_set.name, "", trial_set.number, scores={key: defined(float(value))})
-            trial.keep_classes(key, defined_by_label(sums.classes, by_class))
-            trials.append(trial)
             values.append(value)
-        value = finished = float(class_means(np.array(values)))
-        has_failed = any(m.trial.failure or key in m.trial.withheld for m in members)
-        if has_failed:
+            known, by_label = defined(float(value)), defined_by_label(sums.classes, by_class)
+            trial = Trial(trial_set.name, "", trial_set.number, scores={score.key: known})
+            trial.keep_classes(score.key, by_label)
+            figure.sets.append(trial)
+            covered = set(sums.classes) if score.is_per_class else None
+            figure.is_complete &= score.is_complete(known, by_label, covered)
+        value = float(class_means(np.array(values)))
+        figure.value = figure.finished = defined(value)
+        figure.has_failed = any(m.trial.failure or score.key in m.trial.withheld for m in members)
+        if figure.has_failed:
             rest = [self._sums(trial_set, {}, skips=True) for trial_set in self.sets]
-            finished = float(resampling.mean_over(rest, np.ones((1, 1)))[0])
-        figure = Figure(defined(value), defined(finished), None, has_failed, trials)
+            figure.finished = defined(float(resampling.mean_over(rest, np.ones((1, 1)))[0]))
         if interval and figure.value is not None and weights.size > 1:
             figure.ci = resampling.interval_around(value, self.left_out, all_sums[0], interval)
         return figure
@@ -184,10 +187,10 @@ class Pooled:
         """Of two methods on the same images."""
         known = self._experiment.plan.set_tests
         if (key := " ".join(sorted([self._key(first), self._key(second)]))) not in known:
-            mine, theirs = (
-                (None, None) if self._formula is None else map(self._sets, (first, second))
-            )
-            if not (mine and theirs and mine.has_images_of(theirs)):
+            if self._formula is None:
+                return SetTest(0, 0)
+            mine, theirs = self._sets(first), self._sets(second)
+            if not mine.has_images_of(theirs):
                 return SetTest(0, 0)
             known[key] = mine.test(theirs, difference)
         return known[key]

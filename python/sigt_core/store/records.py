@@ -151,6 +151,8 @@ class Figure(Struct):
     """Without the failed trials."""
     ci: tuple[float, float] | None = None
     has_failed: bool = False
+    is_complete: bool = True
+    """Whether each set has the score wherever it should, as a gate demands."""
     sets: list[Trial] = []
     """Each as if it were a trial on one image."""
 
