@@ -40,6 +40,8 @@ def test_scores_agree_with_scikit_learn_and_scipy(pair):
     assume(len(set(truth)) > 2 or len(set(found)) <= 8 or found.dtype not in ("u1", "u2"))
     # In a result, -1 is noise, which is in no cluster.
     assume(-1 not in found.tolist())
+    # A result's -1 is no cluster.
+    assume(-1 not in found)
     score = sigt.compare(*maps, mask=mask)
     # A lone class that is empty, or was left by the mask, has a rule of its own.
     assume(score.match == "optimal")

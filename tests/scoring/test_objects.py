@@ -89,6 +89,8 @@ def test_many_unnamed_classes_get_a_warning():
     scorer.update([labels], [labels])
     for call in (
         lambda: sigt.compare(labels, labels),
+        lambda: sigt.compare(labels, labels, ignore=0),
+        lambda: sigt.compare(squares(17) + 1, squares(17)),
         lambda: sigt.compare(labels > 0, labels, match="none"),
         lambda: sigt.verify(labels, labels, trials=1, k=2),
         scorer.compute,
@@ -96,6 +98,13 @@ def test_many_unnamed_classes_get_a_warning():
         with pytest.warns(sigt.SigtWarning, match="objects=.labels"):
             call()
     assert not sigt.compare(labels, labels, classes={n: f"c{n}" for n in range(37)}).notes
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbered_regions_get_no_warning():
+    regions = np.arange(1, 101, dtype=np.uint8).reshape(10, 10).repeat(4, 0).repeat(4, 1)
+    assert not sigt.compare([regions, regions.T], regions).notes
+    assert not sigt.verify(regions, regions, trials=1, k=2).rows[0].notes
 
 
 def test_a_score_of_objects_never_guesses():

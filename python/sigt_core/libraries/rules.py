@@ -30,7 +30,7 @@ from sigt_core.scoring.instances import (
     with_warning,
 )
 from sigt_core.scoring.legend import NO_LEGEND, Legend
-from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, LabelSet, MapRules, class_rules, label_set
+from sigt_core.scoring.rules import LabelSet, MapRules, class_rules, label_set, may_be_objects
 from sigt_core.scoring.stated_legend import for_clusters
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike, is_path, is_points
@@ -114,7 +114,7 @@ def load_image(name: str, image: ImageLike, reference: Any, rules: Rules) -> Lib
         if rules.objects != "labels" and not (rules.legend.remaps or rules.legend.has_blends):
             labels = labels_in(reference_map.labels)
             check_edges(reference_map, rules.full_legend, labels)
-            if len(labels) > MOST_UNNAMED_CLASSES:
+            if may_be_objects(labels):
                 reference_map = with_warning(reference_map, rules.legend)
         truth = _ground_truth(ready, reference_map, rules)
         with about(reference_map.source or "the reference"):

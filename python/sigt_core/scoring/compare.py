@@ -32,7 +32,7 @@ from sigt_core.scoring.ground_truth import (
 )
 from sigt_core.scoring.legend import NO_LEGEND
 from sigt_core.scoring.maps import LazyMaps, Maps
-from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, MapRules
+from sigt_core.scoring.rules import MapRules, may_be_objects
 from sigt_core.scoring.score import Score
 from sigt_core.support.errors import DataError, about
 
@@ -51,8 +51,9 @@ def compare_maps(
     are_clusters = rules.match != "none" and not rules.is_match_assumed
     if not (are_clusters or rules.legend.states_results):
         check_not_levels(score._pairing.result, score.table)
-    classes = max(len(score.table.rows()), len(score._class_of_column) * (rules.match == "none"))
-    if classes > MOST_UNNAMED_CLASSES:
+    if may_be_objects(score.table.rows(), score.left_out > 0) or (
+        rules.match == "none" and may_be_objects(score.table.columns())
+    ):
         from sigt_core.scoring.instances import with_warning
 
         score._pairing.reference = with_warning(score._pairing.reference, rules.legend)

@@ -10,6 +10,7 @@ import numpy as np
 from sigt_core.images.axes import ChannelAxis, Shape
 from sigt_core.images.frame import Frame
 from sigt_core.images.labels import LabelsLike
+from sigt_core.kernels.arrays import Array
 from sigt_core.scoring.geometry import SpacingLike, as_spacing, geometry_of
 from sigt_core.scoring.legend import NO_LEGEND, ClassesLike, Legend
 from sigt_core.scoring.stated_legend import read_legend, with_ignored
@@ -26,9 +27,9 @@ NEEDS_OBJECTS = (
     "must know what an object is: add --objects labels if each has a label of its own, or "
     "--objects components for the connected regions of each class"
 )
-MOST_UNNAMED_CLASSES = 32
+_MOST_UNNAMED_CLASSES, _MOST_REGIONS = 32, 256
 MAY_BE_OBJECTS = (
-    f"over {MOST_UNNAMED_CLASSES} labels are each scored as a class; if they number objects, such "
+    f"over {_MOST_UNNAMED_CLASSES} labels are each scored as a class; if they number objects, such "
     "as nuclei, add --objects labels, and if they are classes, name them with --classes"
 )
 LabelSet = int | str | Iterable[int | str] | None
@@ -63,6 +64,15 @@ class ObjectRecord(NamedTuple):
     kind: str
     iou: float = 0.5
     connectivity: int = 3
+
+
+def may_be_objects(labels: Array, has_gaps: bool = False) -> bool:
+    """From a map's sorted labels. One that numbers every pixel from 1 has no background: it divides
+    an image into regions, as those of BSDS500 do.
+    """
+    if len(labels) <= _MOST_UNNAMED_CLASSES:
+        return False
+    return bool(labels[0] != 1 or has_gaps or len(labels) > _MOST_REGIONS)
 
 
 def object_record(kind: str | None, metrics: Iterable["NamedMetric"]) -> ObjectRecord | None:

@@ -22,7 +22,7 @@ from sigt_core.scoring.instances import with_warning
 from sigt_core.scoring.legend import Contents
 from sigt_core.scoring.maps import Maps
 from sigt_core.scoring.metrics import NamedMetric
-from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES, MapRules
+from sigt_core.scoring.rules import MapRules, may_be_objects
 from sigt_core.scoring.running_legend import RunningLegend
 from sigt_core.scoring.sets import Formula, SetCounts, case_of
 from sigt_core.support.errors import about
@@ -102,7 +102,10 @@ class TableSums:
                 counts = counts.relabelled(dict(changes), {})
             no_maps = Maps(NO_MAP.labels, NO_MAP.labels, None, truth.legend.ignore)
             score = truth.score_counts(counts, no_maps, result, ())
-            if len(score.classes) > MOST_UNNAMED_CLASSES and not result.channels:
+            if (
+                may_be_objects(np.sort(score.classes), bool(truth.legend.ignore))
+                and not result.channels
+            ):
                 with_warning(stored, truth.legend)
             total.add(case_of(score, {}))
         return total
