@@ -91,6 +91,17 @@ def test_a_sample_of_features_is_the_same_however_the_file_is_cut(scene):
     assert np.allclose(tiled.colors, whole.colors, rtol=0.02)
 
 
+def test_a_step_learns_from_small_tiles_of_a_file_in_strips(write_map, by_windows, monkeypatch):
+    monkeypatch.setattr("sigt_core.images.windows._WINDOW_PIXELS", 2**17)
+    pixels = np.random.default_rng(0).integers(1, 255, (8, 9000), np.uint8)
+    write_map("tiled.tif", pixels, **TILES)
+    write_map("striped.tif", pixels)
+    by_windows()
+    tiled, striped = (sigt.fit(f"{n}.tif", 2, [Centre, "kmeans"]) for n in ("tiled", "striped"))
+    assert tiled.steps == striped.steps
+    assert striped.steps[0].parameters["pixels"] < pixels.size / 2
+
+
 def test_a_step_without_a_reach_gets_the_whole_image(scene):
     segmentation = sigt.segment("tiled.tif", 4, [Squares, "kmeans"])
     assert "by windows" not in segmentation.describe()

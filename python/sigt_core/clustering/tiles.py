@@ -13,7 +13,7 @@ from sigt_core.clustering.source import Source
 from sigt_core.clustering.steps import FittedStep, reach_of
 from sigt_core.images.image import Image, lacks_data
 from sigt_core.images.raster import Raster
-from sigt_core.images.windows import TILE, Window, Windows, shape_of
+from sigt_core.images.windows import TILE, WHOLE, Window, Windows, shape_of
 from sigt_core.plugins.steps import is_pixelwise
 from sigt_core.support.errors import OptionError, about
 
@@ -22,12 +22,11 @@ _ROWS, _COLUMNS = 2 * TILE, 4 * TILE
 _TILES_TO_LEARN_FROM = 16
 
 
-class _Taller(Windows):
-    """The same raster in windows that are not mostly margin."""
+class _Recut(Windows):
+    """The same raster, planned as if its file had other blocks."""
 
-    def __init__(self, windows: Windows, rows: int) -> None:
-        self._windows, self.head, self.grid = windows, windows.head, windows.grid
-        self.block = max(windows.block[0], rows), windows.block[1]
+    def __init__(self, windows: Windows, block: tuple[int, int]) -> None:
+        self._windows, self.head, self.grid, self.block = windows, windows.head, windows.grid, block
 
     def read(self, window: Window) -> Raster:
         return self._windows.read(window)
@@ -44,8 +43,10 @@ class Tiles:
             reach = reach_of([step for step, _ in steps], source.spacing)
             if reach is None:
                 raise OptionError("its steps need the whole image; try --sample all")
-            self._reach = reach
-            self._source = replace(source, windows=_Taller(source.windows, max(_ROWS, 2 * reach)))
+            self._reach, (rows, columns) = reach, source.windows.block
+            # So that a window is not mostly margin.
+            block = max(rows, _ROWS, 2 * reach), columns
+            self._source = replace(source, windows=_Recut(source.windows, block))
 
     def map(
         self, work: Callable[[Window, Image, Features | None], R], *, threads: bool
@@ -89,9 +90,9 @@ class Tiles:
         return replace(features, image=part, place=self._place(core), values=values, _plain=None)
 
     def some(self) -> Generator[Features, None, None]:
-        """Enough tiles with data to learn from, from all over the image."""
+        """Enough tiles with data to learn from, from all over the image, however its file is cut."""
         windows, mask = self._source.windows, self._source.mask
-        plan = windows.plan() if windows else [()]
+        plan = _Recut(windows, (_ROWS, TILE)).plan() if windows else [WHOLE]
         order = np.random.default_rng(0).permutation(len(plan))
         tiles = (features for at in order for *_, features in self._tiles_in(plan[at]) if features)
         with ExitStack() as files:
