@@ -169,3 +169,11 @@ def test_parameters_that_are_no_numbers_are_refused(mean):
     model.steps[0].parameters["mean"] = mean
     with pytest.raises(sigt.DataError, match="not arrays of numbers"):
         model.predict([[0, 9]])
+
+
+def test_a_model_takes_another_scale_only_if_it_learnt_none(rng):
+    pixels = rng.integers(0, 256, (30, 30, 3), np.uint8)
+    model = sigt.fit(pixels, 3, "smooth | angle | standardize | kmeans")
+    assert (model.predict(pixels / 255) == model.predict(pixels)).mean() > 0.99
+    with pytest.raises(sigt.DataError, match="rescale"):
+        sigt.fit(pixels, 3, "standardize | angle | kmeans").predict(pixels / 255)

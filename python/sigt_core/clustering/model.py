@@ -422,10 +422,16 @@ def apply_model(model: Model, source: Source, min_size: int = 1, seed: int = 0) 
             features = sampling.features_of(source, size(), seed)
         else:
             features = sampled_after(predictor.steps, source, size, (seed, 0))[0]
-        if not any(step.ignores_scale for step, _ in predictor.steps):
+        if not _ignore_scale(predictor.steps):
             _check_scale(model, features)
         clusters = predictor.apply(features)
     return Labelling(source, clusters, None if source.is_held else predictor, min_size)
+
+
+def _ignore_scale(steps: Sequence[FittedStep]) -> bool:
+    """What a step learnt before the scale was dropped is on the scale of the fit."""
+    deciding = (step for step, parameters in steps if step.ignores_scale or parameters)
+    return next((step.ignores_scale for step in deciding), False)
 
 
 def _check_scale(model: Model, features: Features) -> None:

@@ -38,8 +38,8 @@ class Step(Plugin):
     """
 
     ignores_scale: ClassVar[bool] = False
-    """Whether it gives the same for values in 0..1 as in 0..255. If no step does, a model refuses
-    an image on another scale.
+    """Whether it gives the same for values in 0..1 as in 0..255. Unless one does before any other
+    learns, a model refuses an image on another scale.
     """
 
     def fit(self, points: Points) -> Mapping[str, ArrayLike]:
