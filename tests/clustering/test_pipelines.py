@@ -210,3 +210,10 @@ def test_a_model_holds_no_code_and_asks_for_it(cli, fields):
     assert not Path("ran").exists()
     cli("segment", "a.tif", "--apply", "m.json", "-c", "mine.py:shifted | gmm", "-o", "2.png")
     assert np.array_equal(sigt.read_labels("1.png"), sigt.read_labels("2.png"))
+
+
+def test_no_step_can_write_to_what_trials_share(rng):
+    mask = rng.random((10, 10)) < 0.8
+    tile = given(rng.random((10, 10)), blur, Squares, mask=mask)
+    arrays = tile.image.pixels, tile.valid, tile.features, tile.values, tile.superpixels
+    assert not any(array.flags.writeable for array in arrays)

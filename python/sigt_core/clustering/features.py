@@ -13,7 +13,7 @@ from sigt_core.clustering.steps import FittedStep, fitted_step, running, transfo
 from sigt_core.clustering.superpixels import Superpixels
 from sigt_core.clustering.tile_steps import cleared, features_of_tile, superpixels_of_tile
 from sigt_core.images.image import Image
-from sigt_core.kernels.arrays import Array, Floats, as_samples
+from sigt_core.kernels.arrays import Array, Floats, as_samples, read_only
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.plugins.steps import Step, is_pixelwise, makes_superpixels, takes_tiles
 from sigt_core.plugins.tile import Tile
@@ -153,9 +153,7 @@ class Features:
         """`values`, after the steps that are pending."""
         if not self.pending:
             return self.values
-        values = _spread(self.ungrouped, self.image, np.float32)
-        values.flags.writeable = False
-        return values
+        return read_only(_spread(self.ungrouped, self.image, np.float32))
 
     def tile(self) -> Tile:
         if len(self.image.grid) < 2:

@@ -8,7 +8,7 @@ import numpy as np
 from sigt_core import kernels
 from sigt_core.clustering.steps import FittedStep, running
 from sigt_core.images.image import Image
-from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.arrays import Array, Mask, native, read_only
 from sigt_core.kernels.tables import labels_in
 from sigt_core.plugins.tile import Tile
 from sigt_core.support.errors import ClustererError
@@ -20,11 +20,11 @@ _MOST_STRETCH = 1.25
 
 def cleared(image: Image) -> Image:
     """Read-only, and with 0 where it is masked, so that no step can see what was there."""
-    pixels = image.pixels.view() if image.valid is None else image.pixels.copy()
-    if image.valid is not None:
-        pixels[~image.valid] = 0
-    pixels.flags.writeable = False
-    return replace(image, pixels=pixels)
+    if image.valid is None:
+        return replace(image, pixels=read_only(image.pixels))
+    pixels = image.pixels.copy()
+    pixels[~image.valid] = 0
+    return replace(image, pixels=read_only(pixels), valid=read_only(image.valid))
 
 
 def features_of_tile(fitted: FittedStep, tile: Tile) -> Array:
@@ -44,9 +44,7 @@ def features_of_tile(fitted: FittedStep, tile: Tile) -> Array:
             values[~valid] = 0
         if not (is_finite or _is_finite(values)):
             raise ClustererError("it returned NaN or infinity at pixels that have data")
-    values = values.view()
-    values.flags.writeable = False
-    return values
+    return read_only(values)
 
 
 def _is_finite(values: Array) -> bool:
@@ -93,9 +91,7 @@ def superpixels_of_tile(fitted: FittedStep, tile: Tile) -> Array:
                 f"it returned {shape_text(groups.shape)} of {groups.dtype}; return a whole number "
                 f"for each of the {shape_text(tile.grid)} pixels"
             )
-    groups = _numbered_from_1(native(groups), tile.valid).view()
-    groups.flags.writeable = False
-    return groups
+    return read_only(_numbered_from_1(native(groups), tile.valid))
 
 
 def _numbered_from_1(groups: Array, valid: Mask | None) -> Array:

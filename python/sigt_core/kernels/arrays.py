@@ -87,3 +87,9 @@ def checksum(arrays: Iterable[Array | None], start: str) -> str:
     for array in (native(array) for array in arrays if array is not None):
         value = _native.checksum(array.view(np.uint8), crc32(repr(array.shape).encode(), value))
     return f"{value:08x}"
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Floats, as_samples, native, to_array
+from sigt_core.kernels.arrays import Array, Floats, as_samples, native, read_only, to_array
 from sigt_core.support.cached import cached_property
 from sigt_core.support.errors import DataError
 
@@ -84,17 +84,17 @@ class Points:
     @property
     def rows(self) -> Array:
         """N x bands as they are stored, read-only."""
-        return _read_only(self._rows)
+        return read_only(self._rows)
 
     @cached_property
     def values(self) -> Array:
         """N x bands, read-only. Integers come as float64, so that arithmetic cannot wrap."""
-        return _read_only(self._rows if self._rows.dtype.kind == "f" else self.take(slice(None)))
+        return read_only(self._rows if self._rows.dtype.kind == "f" else self.take(slice(None)))
 
     @cached_property
     def weights(self) -> Floats:
         """The pixels behind each point, read-only."""
-        return _read_only(np.ones(len(self)) if self._weights is None else self._weights)
+        return read_only(np.ones(len(self)) if self._weights is None else self._weights)
 
     @cached_property
     def total(self) -> float:
@@ -107,7 +107,7 @@ class Points:
         bounds = finite_bounds(self._rows)
         if bounds is None:
             raise DataError("points must be finite")
-        return _read_only(bounds[0]), _read_only(bounds[1])
+        return read_only(bounds[0]), read_only(bounds[1])
 
     @cached_property
     def zmax(self) -> float:
@@ -165,9 +165,3 @@ class Points:
         """
         size = max(2**18 // max(width, self.bands), 1)
         return [slice(start, min(start + size, len(self))) for start in range(0, len(self), size)]
-
-
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
