@@ -145,6 +145,24 @@ def test_stored_trials_go_by_their_steps(pair):
     assert reused == [0, 0, 0, 1]
 
 
+BAND = """
+import sigt_core as sigt
+class Band(sigt.Step):
+    is_thread_safe = is_reproducible = runs_in_process = True
+    def transform(self, values, parameters, image):
+        return values[:, {}]
+"""
+
+
+def test_stored_trials_go_by_the_code_of_their_space(pair):
+    def reused(band):
+        Path("band.py").write_text(BAND.format(band))
+        options = {"space": "band.py:Band", "output": "run", "report": False}
+        return sigt.bench([pair], "kmeans", trials=1, **options).reused
+
+    assert [reused(0), reused(0), reused(-1)] == [0, 1, 0]
+
+
 def test_dask_gives_the_same_trials_and_maps(pair):
     distributed = pytest.importorskip("distributed")
     methods = [
@@ -179,7 +197,7 @@ def test_a_list_of_images_names_steps_but_no_code(cli, pair, monkeypatch):
     Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|pca:1\n")
     assert "1 principal" in cli("bench", "list.csv", "-c", "kmeans", "--trials", 1).err
     with monkeypatch.context() as patch:
-        patch.setattr("sigt_core.clustering.steps.CORE_PACKAGE", "another")
+        patch.setattr("sigt_core.plugins.registry.CORE_PACKAGE", "another")
         cli("bench", "list.csv", "-c", "kmeans").refuses("only steps that come with SIGT")
     Path("list.csv").write_text("image,reference,space\na.png,truth.png,lab|mine.py:f\n")
     cli("bench", "list.csv", "-c", "kmeans").refuses("a data file may not run")

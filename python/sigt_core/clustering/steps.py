@@ -14,7 +14,7 @@ from sigt_core.kernels.arrays import Array, Floats
 from sigt_core.plugins.functions import FunctionStep
 from sigt_core.plugins.guard import guarded, seeded
 from sigt_core.plugins.pipeline import split_stages
-from sigt_core.plugins.registry import CORE_PACKAGE, registry
+from sigt_core.plugins.registry import comes_with_sigt
 from sigt_core.plugins.resolve import StepLike, as_step, label_of
 from sigt_core.plugins.steps import Step, defines, is_pixelwise, makes_superpixels
 from sigt_core.plugins.tile import Tile
@@ -64,8 +64,7 @@ NO_STEPS = StepOptions()
 def _listed_step(text: str) -> Step:
     with without_user_files():
         step = as_step(text)
-    origin = registry().origin(type(step))
-    if origin is None or origin.package != CORE_PACKAGE:
+    if not comes_with_sigt(step):
         raise OptionError(f"a list may name only steps that come with SIGT; give {text} with -c")
     return step
 

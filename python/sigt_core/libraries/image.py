@@ -22,7 +22,7 @@ from sigt_core.kernels.arrays import Array, Labels, checksum
 from sigt_core.kernels.reduction import Reduction
 from sigt_core.kernels.tables import Table
 from sigt_core.libraries.traits import traits_of
-from sigt_core.plugins.guard import is_reproducible
+from sigt_core.plugins.registry import comes_with_sigt
 from sigt_core.plugins.steps import Step
 from sigt_core.scoring.counts import Counts
 from sigt_core.scoring.ground_truth import GroundTruth
@@ -215,7 +215,7 @@ class LibraryImage:
         means = truth and (truth.rules.background, truth.rules.spacing, frame_spacing)
         digest = sha256(repr((self.name, image.bits, image.spacing, rules, means)).encode())
         digest.update(b"" if self.space == NO_STEPS else repr(tuple(self.space)).encode())
-        if not is_reproducible(*(step for step, _ in self._common.steps)):
+        if not all(comes_with_sigt(step) for step, _ in self._common.steps):
             # Its code may have changed, so only its output tells.
             digest.update(self._common.distinct.points.rows.data)
         if truth and (legend := truth.legend).names:

@@ -141,3 +141,8 @@ def _precedence(point: EntryPoint) -> tuple[bool, bool, str, str]:
 @cache
 def registry() -> Registry:
     return Registry()
+
+
+def comes_with_sigt(plugin: api.Plugin) -> bool:
+    origin = registry().origin(type(plugin))
+    return origin is not None and origin.package == CORE_PACKAGE

@@ -20,7 +20,7 @@ from sigt_core.plugins.pipeline import (
     resolve_method,
     split_stages,
 )
-from sigt_core.plugins.registry import CORE_PACKAGE, registry
+from sigt_core.plugins.registry import comes_with_sigt, registry
 from sigt_core.plugins.resolve import ClustererLike, Runnable, label_of
 from sigt_core.plugins.steps import Step
 from sigt_core.plugins.user_files import FromFile
@@ -59,7 +59,7 @@ class Method:
         clusterer = self.clusterer
         goal = clusterer.goal()
         # SIGT's version is in every key, and covers the scores that come with it.
-        other_scores = [score.metric for score in metrics if not _comes_with_sigt(score.metric)]
+        other_scores = [score.metric for score in metrics if not comes_with_sigt(score.metric)]
         options = {
             f"{label_of(step).partition(':')[0]}.{name}": value
             for step in self.steps
@@ -77,11 +77,6 @@ class Method:
             takes_mask=clusterer.takes_mask(),
             is_standard=is_reproducible(clusterer, *(score.metric for score in metrics)),
         )
-
-
-def _comes_with_sigt(metric: Plugin) -> bool:
-    origin = registry().origin(type(metric))
-    return origin is not None and origin.package == CORE_PACKAGE
 
 
 def _provenance(clusterer: Plugin) -> str:
