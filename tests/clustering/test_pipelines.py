@@ -217,3 +217,10 @@ def test_no_step_can_write_to_what_trials_share(rng):
     tile = given(rng.random((10, 10)), blur, Squares, mask=mask)
     arrays = tile.image.pixels, tile.valid, tile.features, tile.values, tile.superpixels
     assert not any(array.flags.writeable for array in arrays)
+
+
+def test_there_may_be_more_regions_than_values():
+    truth = np.tile(np.repeat([1, 2, 3], 20), (40, 1))
+    stripes = (truth == 2).astype(np.uint8) * 200
+    assert sigt.compare(truth, sigt.segment(stripes, 3, "merge").labels).accuracy == 100
+    assert sigt.verify(stripes, truth, "merge", trials=1).mean == 100

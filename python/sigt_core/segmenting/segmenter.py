@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from sigt_core.clustering.clusters import Clusters
 from sigt_core.clustering.features import Features
-from sigt_core.clustering.fitting import fit_clusterer
+from sigt_core.clustering.fitting import fit_clusterer, prepares
 from sigt_core.clustering.labelling import Labelling
 from sigt_core.clustering.model import Model, apply_model, model_of, predictor_of
 from sigt_core.clustering.sampling import describe_table, features_of, sample_size
@@ -67,7 +67,9 @@ class Fitter:
     def _fit_here(self, features: Features, k: int | None, seed: int) -> Clusters:
         with about(features.image.source or "the image"):
             features = features.fit_steps(self.steps, seed)
-            features.check_k(k or 1, is_spectral=not self.is_spatial)
+            # Regions may be alike, so there can be more of them than values.
+            if not prepares(self.clusterer):
+                features.check_k(k or 1, is_spectral=not self.is_spatial)
         with about(self.label):
             clusters = fit_clusterer(features, self.clusterer, k, seed, self.restarts)
             if not clusters.k:

@@ -7,6 +7,7 @@ from functools import partial
 from heapq import heappop, heappush
 from typing import Literal
 
+from sigt_core.clustering.fitting import prepares
 from sigt_core.libraries.image import LibraryImage
 from sigt_core.libraries.library import Source
 from sigt_core.libraries.pictures import pictures_of
@@ -157,7 +158,8 @@ class Execution:
                     if named.metric.needs_whole_maps:
                         raise OptionError(f"{named.text} needs a whole map as the reference")
                 # Among several images or K, the methods skip it instead.
-                if len(tasks) == 1 and not any(work.method.steps for work in task.works):
+                methods = (work.method for work in task.works)
+                if len(tasks) == 1 and not any(m.steps or prepares(m.last) for m in methods):
                     entry.features().check_k(k or 1, is_spectral=True)
                 key = entry.key(k) if store.is_persistent else ""
                 facts = entry.facts(k, hash_files=store.is_persistent)

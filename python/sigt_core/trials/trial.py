@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec.structs import replace
 
-from sigt_core.clustering.fitting import fit_clusterer
+from sigt_core.clustering.fitting import fit_clusterer, prepares
 from sigt_core.clustering.segmentation import Segmentation, as_segmentation, measured_on
 from sigt_core.images.labels import LabelMap
 from sigt_core.kernels.arrays import Array, label_type, look_up
@@ -109,7 +109,7 @@ def run_trial(
     try:
         method, seed = work.method, trial.seed or 0
         features = entry.features(method.steps, method.step_keys, seed)
-        if features.is_by_value and entry.lacks_values(k):
+        if features.is_by_value and entry.lacks_values(k) and not prepares(method.last):
             raise UnsuitedError("the image has fewer distinct values than K")
         if features.superpixels is not None and (k or 1) > len(features.distinct.points):
             raise UnsuitedError("its steps leave fewer superpixels than K")
