@@ -52,9 +52,9 @@ def table_after(
     count = len(steps) if any(map(makes_superpixels, steps)) else count
     fitted: list[FittedStep] = []
     for step in steps[:count]:
-        lessons = (features.tile() for features in tiles(tuple(fitted)))
-        with closing(lessons):
-            fitted.append(fitted_step(with_seed(step, seed), points, lessons))
+        some_tiles = (features.tile() for features in tiles(tuple(fitted)))
+        with closing(some_tiles):
+            fitted.append(fitted_step(with_seed(step, seed), points, some_tiles))
     return table(fitted)
 
 

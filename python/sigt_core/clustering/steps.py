@@ -124,13 +124,13 @@ def reach_of(steps: Iterable[Step], spacing: tuple[float, ...]) -> int | None:
 def fitted_step(step: Step, points: Callable[[], Points], tiles: Iterable[Tile]) -> FittedStep:
     """It gets the points or the tiles, whichever it learns from."""
     learn: Callable[[Any], Any] = step.fit_tiles
-    lesson: object = tiles
+    data: object = tiles
     if not defines(step, "fit_tiles"):
         if not defines(step, "fit"):
             return FittedStep(step, {})
-        learn, lesson = step.fit, points()
+        learn, data = step.fit, points()
     with running(step):
-        parameters = {name: np.array(v, np.float64) for name, v in learn(lesson).items()}
+        parameters = {name: np.array(v, np.float64) for name, v in learn(data).items()}
         if not all(np.isfinite(array).all() for array in parameters.values()):
             raise ClustererError("what it learnt holds NaN or infinity")
     return FittedStep(step, parameters)

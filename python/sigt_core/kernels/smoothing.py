@@ -138,17 +138,23 @@ def grid_of_bands(values: ArrayLike) -> Array:
     return as_samples(array)
 
 
+def mask_of(mask: Mask | None, grid: tuple[int, ...]) -> Mask | None:
+    if mask is not None and np.shape(mask) != grid:
+        raise DataError(f"the mask must match the grid, {shape_text(grid)}")
+    return None if mask is None else native(to_array(mask), np.bool_)
+
+
 def smooth_axes(
     samples: Array, sigmas: Floats, mask: Mask | None, origin: Sequence[int] | None
 ) -> Floats32:
     """`smooth`, with an SD in pixels for each axis."""
     grid = samples.shape[:-1]
     origin = [0] * len(grid) if origin is None else origin
-    if len(origin) != len(grid) or (mask is not None and np.shape(mask) != grid):
-        raise DataError(f"the mask and the origin must match the grid, {shape_text(grid)}")
-    if mask is None:
+    if len(origin) != len(grid):
+        raise DataError(f"the origin must match the grid, {shape_text(grid)}")
+    if (valid := mask_of(mask, grid)) is None:
         return _gaussian_filter(samples, sigmas, origin)
-    valid = native(to_array(mask), np.bool_)[..., None]
+    valid = valid[..., None]
     sums = _gaussian_filter(np.where(valid, samples, 0), sigmas, origin)
     # As a ratio, the share of data is exactly 1 away from the mask, as in a window that has none.
     inside, outside = (_gaussian_filter(m.view(np.uint8), sigmas, origin) for m in (valid, ~valid))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from sigt_core import _native
 from sigt_core.kernels.arrays import Array, Floats, Mask, as_samples, native, to_array
+from sigt_core.kernels.smoothing import grid_of_bands, mask_of
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
 
@@ -61,8 +62,9 @@ def slic(
     >>> kernels.slic(np.array([[0, 0, 0, 9, 9, 9, 9, 9]])[..., None], 2).tolist()
     [[0, 0, 0, 1, 1, 1, 1, 1]]
     """
-    values, mask = _checked(values, mask)
+    values = grid_of_bands(values)
     shape = values.shape[:-1]
+    mask = mask_of(mask, shape)
     grid, sides = as_volume(shape), as_sides(spacing, len(shape))
     if not 0 < compactness < math.inf:
         raise DataError(f"the compactness must be a positive number, not {compactness}")
@@ -150,15 +152,6 @@ def as_sides(spacing: Sequence[float] | None, axes: int) -> Floats:
             raise DataError(f"the spacing must be {axes} positive sides, not {spacing}")
         sides[-axes:] = spacing
     return sides
-
-
-def _checked(values: ArrayLike, mask: Mask | None) -> tuple[Array, Mask | None]:
-    values = to_array(values)
-    if not 2 <= values.ndim <= 4 or not values.size:
-        raise DataError("the values must be a grid of one to three axes, and then their bands")
-    if mask is not None and np.shape(mask) != values.shape[:-1]:
-        raise DataError("the mask must have the values' shape, without their bands")
-    return as_samples(values), None if mask is None else native(np.asarray(mask), bool)
 
 
 def _reading(
