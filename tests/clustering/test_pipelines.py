@@ -224,3 +224,16 @@ def test_there_may_be_more_regions_than_values():
     stripes = (truth == 2).astype(np.uint8) * 200
     assert sigt.compare(truth, sigt.segment(stripes, 3, "merge").labels).accuracy == 100
     assert sigt.verify(stripes, truth, "merge", trials=1).mean == 100
+
+
+@pytest.mark.parametrize(("unit", "zero"), [(1, 3e7), (1e100, 0), (1e-60, 0)])
+def test_values_that_single_precision_would_spoil_are_refused(rng, unit, zero):
+    class Same(sigt.Step):
+        def transform_tile(self, tile, parameters):
+            return tile.values
+
+    truth = np.tile(np.repeat([1, 2], 10), (20, 1))
+    image, mask = rng.normal(truth, 0.1) * unit + zero, rng.random(truth.shape) < 0.9
+    with pytest.raises(sigt.DataError, match="put standardize first"):
+        sigt.segment(image, 2, [Same, "kmeans"], mask=mask)
+    assert np.array_equal(sigt.segment(image, 2, ["standardize", Same, "kmeans"]).labels, truth)

@@ -58,8 +58,7 @@ class FunctionStep(Step):
         return list(inspect.signature(self.function).parameters)
 
     def transform_tile(self, tile: Tile, parameters: Mapping[str, Array]) -> ArrayLike:
-        values = (tile.image.pixels if tile.features is None else tile.features).copy()
-        values = values[..., 0] if values.shape[len(tile.grid) :] == (1,) else values
+        values = (tile.stored[..., 0] if tile.stored.shape[-1] == 1 else tile.stored).copy()
         if tile.valid is not None:
             # It may know nothing of masks, and black would draw an edge round each.
             values[~tile.valid] = values[tile.valid].mean(axis=0, dtype=np.float64)

@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 
 from sigt_core.images.image import Image
-from sigt_core.kernels.arrays import Array, Mask
+from sigt_core.kernels.arrays import Array, Mask, read_only
 from sigt_core.support.cached import cached_property
+from sigt_core.support.errors import DataError
+
+_LARGEST = 1e36
+# Values that differ by less than this share of their size have under 256 levels in float32.
+_LEAST_SHARE = 2**-16
 
 
 @dataclass(eq=False)
@@ -57,10 +62,24 @@ class Tile:
         """Where there is data; `None` for everywhere."""
         return self.image.valid
 
+    @property
+    def stored(self) -> Array:
+        """The `features` or, without any, the image's values in their own type: the grid x N."""
+        return self.image.pixels.reshape(*self.grid, -1) if self.features is None else self.features
+
     @cached_property
     def values(self) -> Array:
-        """The `features` or, without any, the image's values: the grid x N, float32, in C order."""
-        values = self.image.pixels if self.features is None else self.features
-        values = np.ascontiguousarray(values, np.float32).reshape(*self.grid, -1)
-        values.flags.writeable = False
-        return values
+        """`stored` in float32, in C order. An image that this would spoil raises `DataError`."""
+        # A window may be nearly flat though the whole image is not.
+        if self.grid == self.whole and not np.can_cast(self.stored.dtype, np.float32):
+            _check_precision(self.stored if self.valid is None else self.stored[self.valid])
+        return read_only(np.ascontiguousarray(self.stored, np.float32))
+
+
+def _check_precision(values: Array) -> None:
+    low, high = float(values.min()), float(values.max())
+    size = max(abs(low), abs(high))
+    if size > _LARGEST or 0 < high - low < max(size * _LEAST_SHARE, 1 / _LARGEST):
+        raise DataError(
+            f"single precision cannot hold values from {low!r} to {high!r}; put standardize first"
+        )
