@@ -7,8 +7,9 @@ import pytest
 from sklearn import metrics
 
 import sigt_core as sigt
+from sigt_core.scoring.cases import case_of
 from sigt_core.scoring.metrics import as_metric
-from sigt_core.scoring.sets import SetCounts, case_of
+from sigt_core.scoring.sets import SetCounts
 from sigt_core.support.errors import SigtError
 
 

@@ -35,7 +35,7 @@ from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.errors import OptionError, one_of, unknown
 
 if TYPE_CHECKING:
-    from sigt_core.scoring.sets import Formula
+    from sigt_core.scoring.formula import Formula
 
 
 class Analysis:

@@ -21,7 +21,7 @@ from sigt_core.store.records import Figure, SetTest, Trial
 from sigt_core.support.errors import OptionError
 
 if TYPE_CHECKING:
-    from sigt_core.scoring.sets import Formula
+    from sigt_core.scoring.formula import Formula
 
 
 class NotPooledError(OptionError):

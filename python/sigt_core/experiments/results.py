@@ -14,10 +14,10 @@ from sigt_core.experiments.stored_scores import add_score, formula_of
 from sigt_core.reports.gate_text import gate_sentences
 from sigt_core.reports.outline import printout
 from sigt_core.reports.text import plain
+from sigt_core.scoring.formula import Formula
 from sigt_core.scoring.legend import ClassesLike
 from sigt_core.scoring.metrics import MetricLike, as_metric
 from sigt_core.scoring.record import MetricRecord
-from sigt_core.scoring.sets import Formula
 from sigt_core.scoring.stated_legend import new_names
 from sigt_core.store.records import image_label
 from sigt_core.support.defaults import ACCURACY

@@ -8,9 +8,10 @@ import msgspec
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.sets import has_whole_confusion
 from sigt_core.plugins.registry import registry
+from sigt_core.scoring.formula import Formula
 from sigt_core.scoring.metrics import NamedMetric, as_metric
 from sigt_core.scoring.record import MetricRecord, defined
-from sigt_core.scoring.sets import Formula, SetCounts
+from sigt_core.scoring.sets import SetCounts
 from sigt_core.store.experiment import Experiment
 from sigt_core.store.memory import Store
 from sigt_core.store.records import image_label

@@ -13,7 +13,7 @@ from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.errors import OptionError, PluginError
 
 if TYPE_CHECKING:
-    from sigt_core.scoring.sets import Formula
+    from sigt_core.scoring.formula import Formula
 
 Case = Mapping[str, Floats]
 """What one case adds to a set: rows that start with labels, or NaN for none, and then add up.

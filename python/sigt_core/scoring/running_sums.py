@@ -15,8 +15,10 @@ from sigt_core.images.roles import as_mask
 from sigt_core.kernels.arrays import Floats, Mask, native
 from sigt_core.kernels.tables import RunningTable, Table
 from sigt_core.scoring.batches import Batch, cases_of
+from sigt_core.scoring.cases import case_of
 from sigt_core.scoring.compare import compare_maps
 from sigt_core.scoring.counts import Counts
+from sigt_core.scoring.formula import Formula
 from sigt_core.scoring.ground_truth import NO_MAP, GroundTruth, NoPixelsError, check_edges
 from sigt_core.scoring.instances import with_warning
 from sigt_core.scoring.legend import Contents
@@ -24,7 +26,7 @@ from sigt_core.scoring.maps import Maps
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.rules import MapRules, may_be_objects
 from sigt_core.scoring.running_legend import RunningLegend
-from sigt_core.scoring.sets import Formula, SetCounts, case_of
+from sigt_core.scoring.sets import SetCounts
 from sigt_core.support.errors import about
 
 Measured = tuple[float, dict[int, float]]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sigt_core.scoring.cases import case_of, confusion_of
 from sigt_core.scoring.metrics import NamedMetric
 from sigt_core.scoring.object_outcomes import outcome_counts
 from sigt_core.scoring.record import defined
 from sigt_core.scoring.rules import object_record
 from sigt_core.scoring.score import Score
-from sigt_core.scoring.sets import case_of, confusion_of
 from sigt_core.store.records import Trial
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
