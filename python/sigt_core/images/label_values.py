@@ -6,10 +6,10 @@ import numpy as np
 
 from sigt_core.kernels.argmax import argmax
 from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.tables import LABEL_TYPES
 from sigt_core.kernels.tensors import without_bfloat
 from sigt_core.support.errors import DataError
 
-LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 _FIRST_SPARE = 10**12
 _FEW_VALUES, _MOST_CHANNELS = 256, 16
 _SAMPLED_PIXELS = 600

@@ -23,6 +23,7 @@ from sigt_core.images.raster import Raster, intersect_masks
 from sigt_core.images.sources import as_raster
 from sigt_core.images.windows import Windows
 from sigt_core.kernels.arrays import Array, Mask, native
+from sigt_core.kernels.tables import LABEL_TYPES
 from sigt_core.support.errors import DataError, about
 from sigt_core.support.files import PathLike
 from sigt_core.support.limits import check_size
@@ -230,7 +231,7 @@ def as_labels(
         is_plain
         and type(source) is np.ndarray
         and (source.shape == grid or (source.ndim == 2 and grid is None))
-        and source.dtype in label_values.LABEL_TYPES
+        and source.dtype in LABEL_TYPES
     ):
         # The usual case needs no decoding, which would be most of the time on a small map.
         check_size(source.shape)

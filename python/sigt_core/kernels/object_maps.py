@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from sigt_core import _native
 from sigt_core.kernels.arrays import Array, Floats, Mask, native
+from sigt_core.kernels.tables import LABEL_TYPES
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
 
-_LABEL_TYPES = frozenset(map(np.dtype, ["u1", "u2", "u4", "i2", "i4", "i8"]))
 # The matcher takes whole weights, so a share is given to it in so many parts.
 _PARTS = 2**30
 
@@ -125,7 +125,7 @@ def objects(
     if connectivity is not None:
         whole_number("connectivity", connectivity, 1, 3)
     values = stored.view(np.uint8) if stored.dtype == bool else stored
-    values = native(values, None if values.dtype in _LABEL_TYPES else np.int64)
+    values = native(values, None if values.dtype in LABEL_TYPES else np.int64)
     mask = None if mask is None else native(np.asarray(mask, bool))
     runs, firsts, sizes = _native.find_objects(
         values, _grid(values), list(background), mask, connectivity

@@ -12,6 +12,7 @@ from sigt_core.images.labels import LabelMap, as_labels
 from sigt_core.images.raster import Raster
 from sigt_core.images.roles import with_gaps_marked
 from sigt_core.kernels.arrays import Array, native, to_array, unmasked
+from sigt_core.kernels.tables import LABEL_TYPES
 from sigt_core.kernels.tensors import BFLOAT16, without_bfloat
 from sigt_core.scoring.rules import MapRules
 from sigt_core.support.errors import DataError, about
@@ -66,8 +67,8 @@ def _are_plain(references: Any, results: Any) -> bool:
         type(references) is type(results) is np.ndarray
         and references.ndim == 3
         and references.shape == results.shape
-        and references.dtype in label_values.LABEL_TYPES
-        and results.dtype in label_values.LABEL_TYPES
+        and references.dtype in LABEL_TYPES
+        and results.dtype in LABEL_TYPES
         and 0 < references.size <= MAX_PIXELS
     )
 
@@ -111,7 +112,7 @@ def _read(references: Any, results: Any, rules: MapRules) -> Batch:
 def _labels(values: Array, axis: int | None, threshold: float | None, role: str) -> LabelMap:
     """By the rules for one map."""
     is_plain = axis is None and threshold is None and type(values) is np.ndarray
-    if is_plain and values.dtype in label_values.LABEL_TYPES:
+    if is_plain and values.dtype in LABEL_TYPES:
         return as_labels(values, values.shape)
     with about(role):
         raster = with_axis(Raster(np.asarray(values), valid=unmasked(values), source=role), axis)

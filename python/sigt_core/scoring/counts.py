@@ -101,7 +101,7 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         total = Counts.of_cells(*map(np.concatenate, zip(self.cells, other.cells, strict=True)))
         if self.training and other.training:
-            total.training = (Counts(self.training) + Counts(other.training)).table
+            total.training = self.training + other.training
         return total
 
     def relabelled(self, references: Mapping[int, int], results: Mapping[int, int]) -> "Counts":
