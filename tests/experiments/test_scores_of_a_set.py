@@ -296,3 +296,35 @@ def test_a_pooled_score_that_is_undefined_passes_no_gate(tmp_path, score):
     without = {"m": [labels % 2 for labels in truth]}
     gate = compare(tmp_path, truth, without, against=before, **options).gate
     assert "undefined" in gate.gaps[0].cause
+
+
+def test_a_run_of_format_3_keeps_its_counts_tallies_and_objects(tmp_path):
+    truth = stripes(3)
+    scores = ["object-f1:over=set", "covering:over=set", "miou"]
+    methods = {"m": noisy(truth, 0.2)}
+    fresh = compare(tmp_path, truth, methods, objects="components", metric=scores)
+    stored = sigt.load_run(FIXTURES / "run-format-3", [*scores, "Found:over=set"])
+    for score in scores:
+        assert figures(stored.on(score)) == pytest.approx(figures(fresh.on(score)))
+    right = np.mean(flat(truth) == flat(methods["m"]))
+    assert figures(stored.on("Found:over=set"))["m"] == pytest.approx(right)
+    assert stored.object_counts == fresh.object_counts
+
+
+def test_a_score_written_for_0_2_keeps_its_own_options(tmp_path):
+    class Sum(sigt.Metric):
+        first: int
+        second: int = 2
+
+        def measure(self, found):
+            return self.first + self.second
+
+    class Above(sigt.Metric):
+        over: float = 50
+
+        def measure(self, found):
+            return found.accuracy > self.over
+
+    truth = stripes(2)
+    results = compare(tmp_path, truth, {"m": truth}, metric=[Sum(3, 4), Above, Above(100)])
+    assert [headline.values["m"] for headline in results.headlines.values()] == [7, 1, 0]

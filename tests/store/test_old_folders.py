@@ -85,7 +85,7 @@ def test_a_folder_that_may_only_be_read(spec, version):
     assert "may not be written to" in done.stderr
 
 
-@pytest.mark.parametrize(("version", "statuses"), [(2, [0, 0, 0]), (3, [0, 3])])
+@pytest.mark.parametrize(("version", "statuses"), [(2, [0, 0, 0]), (3, [0, 3, 0])])
 def test_a_later_folder_opens_whole_with_its_verdicts(cli, version, statuses):
     shutil.copytree(FIXTURES / f"run-format-{version}", "run")
     for number, status in enumerate(statuses, 1):
