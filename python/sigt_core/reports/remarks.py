@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.summary import Row
-from sigt_core.reports.text import class_text, counted, more_in_json, name_list, shorten
+from sigt_core.reports.text import bare_title, class_text, counted, more_in_json, name_list, shorten
+from sigt_core.scoring.rules import MAY_BE_OBJECTS
 
 _MOST_NOTES = 12
+_IN_THE_VERDICT = re.compile(f"^its labels were renumbered|{re.escape(MAY_BE_OBJECTS)}")
 _MATCHES = {
     "optimal": "Labels are matched with classes",
     "joint": "Labels are matched with classes",
@@ -55,16 +57,39 @@ def remarks(analysis: Analysis) -> list[str]:
     if shuffled := [row.image for row in firsts if row.facts.shuffled]:
         which = "Pixels" if len(shuffled) == len(firsts) else f"In {name_list(shuffled)}, pixels"
         notes.append(f"{which} are shuffled, so neighbours tell a spatial method nothing.")
-    images_by_note: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for row in (row for view in analysis.by_metric.values() for row in view.rows):
-        for note in row.notes:
-            # Each image has its own accuracy, and would get a line of its own.
-            shared = re.sub("as numbered, .*", "--match none keeps them", note)
-            images_by_note[row.clusterer, shared if firsts[1:] else note].append(row.label)
-    for (clusterer, note), images in list(images_by_note.items())[:_MOST_NOTES]:
-        where = "" if len(set(images)) == len(firsts) else f" on {name_list(images)}"
-        notes.append(f"{clusterer}{where}: {note}.")
-    return notes + more_in_json(len(images_by_note) - _MOST_NOTES)
+    of_rows = _row_remarks(analysis)
+    return notes + of_rows[:_MOST_NOTES] + more_in_json(len(of_rows) - _MOST_NOTES)
+
+
+def _row_remarks(analysis: Analysis) -> list[str]:
+    """Each note once, with the methods and the images that have it."""
+    images: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for rows in zip(*(view.rows for view in analysis.by_metric.values()), strict=True):
+        for note in _notes(rows):
+            images[rows[0].clusterer, note][rows[0].label] = None
+    methods: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (method, note), labels in images.items():
+        where = "" if len(labels) == len(analysis.by_image) else f" on {name_list(labels)}"
+        methods[where, note].append(method)
+    return [f"{', '.join(names)}{where}: {note}." for (where, note), names in methods.items()]
+
+
+def _notes(rows: Sequence[Row]) -> list[str]:
+    """Of one method on one image, from its row on each score."""
+    empty = {row.score.title: bare_title(row.score) for row in rows if _has_nothing(row)}
+    said = {f"{title} is undefined" for title in empty}
+    notes = (note.removesuffix(" (1 of 1 trials)") for row in rows for note in row.notes)
+    kept = [note for note in notes if note not in said and not _IN_THE_VERDICT.search(note)]
+    if empty:
+        titles = name_list(empty.values(), 4)
+        kept.append(f"neither map has anything to score by {titles}; means leave it out")
+    return kept
+
+
+def _has_nothing(row: Row) -> bool:
+    if row.values or not (row.score.may_be_absent and row.records):
+        return False
+    return all(trial.has_score(row.score, row.facts.background) for trial in row.records)
 
 
 def failures(rows: Iterable[Row]) -> list[str]:

@@ -2,14 +2,18 @@
 
 import math
 from itertools import combinations
+from statistics import fmean
 
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
-from sigt_core.analysis.summary import Summary
+from sigt_core.analysis.summary import Row, Summary, group
 from sigt_core.reports.significance import power_remark
 from sigt_core.reports.terms import is_pooled, loss, standings, summaries
 from sigt_core.reports.text import bare_title, class_text, name_list, p_statement, score_text
+from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES
+from sigt_core.store.records import Trial
+from sigt_core.support.defaults import ACCURACY
 
 _FEW_PAIRS = 3
 
@@ -25,7 +29,60 @@ def cautions(analysis: Analysis) -> list[str]:
     missed = [_missed(analysis, name, checks[name].misses) for name in missing]
     dice = {name: round(c.dice, 4) for name, c in checks.items() if c.dice is not None}
     others = _the_other_way(analysis) + _by_dice(analysis, dice)
-    return others + _no_better_than_one_label(analysis) + missed
+    is_drawn_by_many = all(row.facts.references > 1 for row in analysis.rows)
+    is_of_regions = is_drawn_by_many and not analysis._has_classes
+    doubts = [] if is_of_regions else _renumbered(analysis) + _may_be_objects(analysis)
+    return others + _no_better_than_one_label(analysis) + missed + doubts
+
+
+def _renumbered(analysis: Analysis) -> list[str]:
+    """A matching that nobody asked for flatters a trained model that confuses two classes."""
+    if all(trial.as_numbered is None for trial in analysis.trials):
+        return []
+    by_method = group(analysis.rows, "clusterer")
+    views = (view for view in analysis.by_metric.values() if view.score.needs_matching)
+    helped = {m.method for view in views for m in view._measurements() if m.as_numbered is not None}
+    figures = [
+        f"{_accuracy_as_numbered(by_method[name]):.2f}% for {name}"
+        for name in standings(analysis)
+        if name in helped
+    ]
+    if not figures:
+        return []
+    return [
+        "These scores are of labels that were renumbered to fit the classes. As numbered, the mean "
+        f"accuracy is {name_list(figures)}.",
+        "Give --match none if they name the classes, as a trained model's do, or --match joint if "
+        "they are clusters.",
+    ]
+
+
+def _accuracy_as_numbered(rows: list[Row]) -> float:
+    return fmean(fmean(map(_as_numbered, row.records)) for row in rows if row.records)
+
+
+def _as_numbered(trial: Trial) -> float:
+    return trial.scores.get(ACCURACY) or 0 if trial.as_numbered is None else trial.as_numbered
+
+
+def _may_be_objects(analysis: Analysis) -> list[str]:
+    """Small tiles have few objects each, so only the set shows it."""
+    plan, images = analysis.plan, analysis.experiment.facts.values()
+    if (
+        plan.objects
+        or plan.class_names
+        or not any(s.needs_matching for s in analysis.scores.values())
+    ):
+        return []
+    labels = {label for facts in images for label, _ in facts.sizes}
+    most = max([len(labels), *(facts.classes or 0 for facts in images)])
+    is_numbered = plan.of_maps and analysis._numbers_regions
+    if most <= MOST_UNNAMED_CLASSES and not is_numbered:
+        return []
+    return [
+        f"Each of the references' {most:,} labels is scored as a class. If they number objects, "
+        "such as nuclei, add --objects labels; if they are classes, --classes names them."
+    ]
 
 
 def _the_other_way(analysis: Analysis) -> list[str]:
