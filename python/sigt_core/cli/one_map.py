@@ -109,6 +109,7 @@ def _by_class(score: Score, asked: list["NamedMetric"], titles: dict[int, str]) 
         columns = {"Cluster": [_clusters_of(score, label) for label in labels]} | columns
     names = [class_text(label, titles) for label in labels]
     rows = [list(row) for row in zip(names, *columns.values(), strict=True)]
+    rows = [row for row in rows if set(row[1:]) != {"-"}]
     misses = [
         f"The result mostly misses class {name}: it finds {recall:.0%} of its pixels."
         for name, recall in zip(names, score.recall.tolist(), strict=True)

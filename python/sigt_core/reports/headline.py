@@ -31,10 +31,10 @@ from sigt_core.reports.text import (
 )
 from sigt_core.support.defaults import ACCURACY
 
-_INTERVAL, _WIDTH = "95% interval", 80
+_INTERVAL, _WIDTH = "95% interval", 100
 
 
-def scores_table(analysis: Analysis, texts: Sequence[str] = ()) -> Table:
+def scores_table(analysis: Analysis, texts: Sequence[str] = (), width: int | None = None) -> Table:
     """Of all the scores that were asked for, or of those with these `texts`."""
     views = {text: analysis.by_metric[text] for text in texts or analysis.by_metric}
     first, is_alone = next(iter(views.values())), len(views) == 1
@@ -61,7 +61,7 @@ def scores_table(analysis: Analysis, texts: Sequence[str] = ()) -> Table:
         groups=[] if is_alone else [group for group, _, _ in columns],
     )
     if methods:
-        table = _narrowed(table)
+        table = _narrowed(table, width or _WIDTH)
         table.notes = _notes(list(views.values()), table)
     return table
 
@@ -88,9 +88,9 @@ def _filled(columns: dict[str, list[str]]) -> dict[str, list[str]]:
     return {header: cells for header, cells in columns.items() if set(cells) - {"", "-"}}
 
 
-def _narrowed(table: Table) -> Table:
-    """Several scores give up their intervals, the last first, to stay one table in a terminal."""
-    width = _WIDTH - len(table.spans())  # A pipe's marks take room too.
+def _narrowed(table: Table, width: int) -> Table:
+    """Several scores give up their intervals, the last first, to stay one table."""
+    width -= len(table.spans())  # A pipe's marks take room too.
     while table.groups and _INTERVAL in table.headers and len(table.in_parts(width)) > 1:
         last = max(at for at, header in enumerate(table.headers) if header == _INTERVAL)
         table = table.with_columns([at for at in range(len(table.headers)) if at != last])

@@ -13,10 +13,12 @@ def legend_tables(rows: Sequence[LegendRow], titles: Mapping[int, str]) -> list[
     if all(row.is_obvious for row in rows):
         return []
     methods = list(rows[0].results)
+    if all(values == row.results[methods[0]] for row in rows for values in row.results.values()):
+        del methods[1:]
     cells = [
         [
             "ignore" if row.label is None else class_text(row.label, titles),
-            *map(_values_text, (row.reference, *row.results.values())),
+            *map(_values_text, (row.reference, *(row.results[name] for name in methods))),
         ]
         for row in rows
     ]

@@ -14,10 +14,13 @@ _WORDS = frozenset(["Method", "Class", "Pixels"])
 def object_tables(
     by_method: Mapping[str, Mapping[str, Any]], rule: ObjectRecord | None, names: Mapping[int, str]
 ) -> list[Table]:
-    """In all, by size and by class, from `summed` counts. One map's method has no name."""
+    """In all, by size and by class, from `summed` counts. A lone method is not named."""
     if not (rule and by_method):
         return []
-    totals = [({"Method": method}, counts) for method, counts in by_method.items()]
+    totals = [
+        ({"Method": method if len(by_method) > 1 else ""}, counts)
+        for method, counts in by_method.items()
+    ]
     sizes = [
         (part["min_size"], {"Pixels": f"{part['min_size']:,} to {part['max_size']:,}"} | who, part)
         for who, counts in totals

@@ -1,5 +1,7 @@
 """Which tables an experiment has, and in what order: the same for every output."""
 
+from typing import Any
+
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.reports import class_tables
 from sigt_core.reports.headline import scores_table
@@ -10,6 +12,7 @@ from sigt_core.reports.paper_tables import has_searches, is_for_a_paper, optimum
 from sigt_core.reports.remarks import remarks
 from sigt_core.reports.significance import significance_table
 from sigt_core.reports.table import Table, tables_text, wrapped
+from sigt_core.reports.terms import standings
 from sigt_core.reports.text import plain
 from sigt_core.reports.varied import varied_tables
 from sigt_core.reports.verdict import verdict
@@ -20,11 +23,11 @@ def printout(analysis: Analysis, width: int | None = None) -> str:
     """The leading tables and the verdict, fitted to a terminal if its `width` is given."""
     lines = (line for sentence in verdict(analysis) for line in wrapped(plain(sentence), width))
     return "\n\n".join(
-        filter(None, [tables_text(leading_tables(analysis), width), "\n".join(lines)])
+        filter(None, [tables_text(leading_tables(analysis, width), width), "\n".join(lines)])
     )
 
 
-def leading_tables(analysis: Analysis) -> list[Table]:
+def leading_tables(analysis: Analysis, width: int | None = None) -> list[Table]:
     """What was asked for. It is printed, and starts the report and the exports."""
     if analysis.plan.sweep:
         views = analysis.by_metric.values()
@@ -33,12 +36,12 @@ def leading_tables(analysis: Analysis) -> list[Table]:
         ]
         tables.append(breaking_table(analysis))
     else:
-        tables = [scores_table(analysis)]
-        tables += object_tables(
-            analysis.object_counts, analysis.plan.objects, analysis._class_titles
-        )
+        tables = [scores_table(analysis, width=width)]
         kinds = {row["label"] for n in analysis.object_counts.values() for row in n["by_class"]}
         tables += [] if len(kinds) == 1 else class_tables.by_class_tables(analysis)
+        tables += object_tables(
+            _ranked_objects(analysis), analysis.plan.objects, analysis._class_titles
+        )
         tables += legend_tables(analysis.plan.legend, analysis._class_titles)
         if not analysis.plan.of_maps:
             tables += _grids(analysis) or _of_few_images(analysis)
@@ -46,6 +49,12 @@ def leading_tables(analysis: Analysis) -> list[Table]:
     tables += k_tables(analysis) if len(analysis.by_image) <= GALLERY_SIZE else []
     tables[0].notes += remarks(analysis)
     return [tables[0], *(table for table in tables[1:] if table.rows)]
+
+
+def _ranked_objects(analysis: Analysis) -> dict[str, dict[str, Any]]:
+    """With several K, the counts' names are not the methods', and keep their order."""
+    counts = analysis.object_counts
+    return {name: counts[name] for name in standings(analysis) if name in counts} | counts
 
 
 def _grids(analysis: Analysis) -> list[Table]:
