@@ -52,7 +52,7 @@ class Summary:
     """The median time of a trial."""
     mean_finished: float | None
     """Of the trials that did not fail."""
-    pooled: Figure | None = field(default=None, kw_only=True)
+    pooled: Figure | None = field(default=None, kw_only=True, repr=False)
     """For a score of a set, this is the figure, and `values` are only the cases' own."""
 
     @property

@@ -173,7 +173,10 @@ def compare(
         of_many = (name for name in _OF_MANY if name != "output" or not is_points(first))
         _refuse(_only(options, of_many), "is for --pairs or two folders, not for one map")
         if isinstance(result, list | tuple) and any(map(is_path, result)):
-            raise OptionError(f"{first} is no folder; several results need folders or --pairs")
+            raise OptionError(
+                f"{first} is no folder; several results need folders or --pairs, and a pattern "
+                "needs quotes in a shell"
+            )
         inputs = [first, *others, result, options.get("mask")]
         has_raw = any(is_path(source) and is_raw(source) for source in inputs)
         layout = RawLayout(**_only(options, ("size", "bits", "byte_order")))

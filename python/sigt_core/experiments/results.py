@@ -74,6 +74,10 @@ class Results(Analysis):
 
     def __getitem__(self, key: tuple[str, str] | tuple[str, int, str]) -> Row:
         """The row of (image, method) or, with several K, of (image, K, method)."""
+        if isinstance(key, str):
+            raise OptionError(
+                f"results take [image, method]; a score's figures are in .headlines[{key!r}].values"
+            )
         label = key[0] if len(key) == 2 else image_label(key[0], key[1])
         return {(row.label, row.clusterer): row for row in self.rows}[label, str(key[-1])]
 

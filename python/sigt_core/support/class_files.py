@@ -1,6 +1,7 @@
 """Reads what `--classes` is given: our own tables, and those of labelling tools."""
 
 import json
+import os
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -51,6 +52,8 @@ def read_classes(source: Any) -> list[ClassEntry]:
         source = dict(enumerate(source))
     if isinstance(source, Mapping):
         return list(_of_mapping("the classes", source))
+    if not isinstance(source, str | os.PathLike):
+        raise DataError(f"classes must be a file, a dict or a list of names, not {source!r}")
     path = Path(source)
     entries = list(_of_json(path) if path.suffix.lower() == ".json" else _of_text(path))
     if not entries:
