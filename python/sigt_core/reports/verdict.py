@@ -4,6 +4,8 @@ import math
 from itertools import combinations
 from statistics import fmean
 
+import numpy as np
+
 from sigt_core.analysis.analysis import Analysis
 from sigt_core.analysis.classes import Miss
 from sigt_core.analysis.significance import Pair, lack_of_power
@@ -11,9 +13,10 @@ from sigt_core.analysis.summary import Row, Summary, group
 from sigt_core.reports.significance import power_remark
 from sigt_core.reports.terms import is_pooled, loss, standings, summaries
 from sigt_core.reports.text import bare_title, class_text, name_list, p_statement, score_text
-from sigt_core.scoring.rules import MOST_UNNAMED_CLASSES
+from sigt_core.scoring.rules import may_be_objects
 from sigt_core.store.records import Trial
 from sigt_core.support.defaults import ACCURACY
+from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 _FEW_PAIRS = 3
 
@@ -74,10 +77,11 @@ def _may_be_objects(analysis: Analysis) -> list[str]:
         or not any(s.needs_matching for s in analysis.scores.values())
     ):
         return []
-    labels = {label for facts in images for label, _ in facts.sizes}
+    labels = sorted({label for facts in images for label, _ in facts.sizes})
     most = max([len(labels), *(facts.classes or 0 for facts in images)])
-    is_numbered = plan.of_maps and analysis._numbers_regions
-    if most <= MOST_UNNAMED_CLASSES and not is_numbered:
+    has_gaps = any(facts.left_out for facts in images)
+    is_numbered = plan.of_maps and analysis._numbers_regions and labels[:1] == [0]
+    if not (is_numbered or most > MAX_LISTED_CLASSES or may_be_objects(np.array(labels), has_gaps)):
         return []
     return [
         f"Each of the references' {most:,} labels is scored as a class. If they number objects, "
