@@ -121,7 +121,7 @@ def sets_of(experiment: Experiment, rows: Iterable[Row]) -> list[TrialSet]:
     rules, sets = SetRules(plan.match, plan.ignore), []
     may_pool = plan.match == "none" or not plan.has_regions
     for name, by_image in images.items():
-        numbers = sorted(max(by_image.values(), key=len))
+        numbers = max(map(sorted, by_image.values()), key=len)
         columns = zip(*(_members(trials, numbers) for trials in by_image.values()), strict=True)
         for number, members in zip(numbers, columns, strict=True):
             sets.append(TrialSet(name, number, members, rules, may_pool))
