@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from msgspec import structs
 from sigt_core.images.image import Image
 from sigt_core.kernels import Points
 from sigt_core.kernels.arrays import Array, Floats
+from sigt_core.kernels.blas import one_blas_thread
 from sigt_core.plugins.functions import FunctionStep
-from sigt_core.plugins.guard import guarded, seeded
+from sigt_core.plugins.guard import guarded, is_reproducible, seeded
 from sigt_core.plugins.pipeline import split_stages
 from sigt_core.plugins.registry import comes_with_sigt
 from sigt_core.plugins.resolve import StepLike, as_step, label_of
@@ -93,6 +94,11 @@ def running(step: Step) -> Iterator[None]:
         raise UnsuitedError(as_written(error)) from error
 
 
+def _same_bits(steps: Sequence[Step]) -> AbstractContextManager[None]:
+    """Steps that learn lean on BLAS, and some promise the same bits on any number of threads."""
+    return one_blas_thread() if steps and is_reproducible(*steps) else nullcontext()
+
+
 def _seed_of(step: Step) -> int | None:
     options = step.options if isinstance(step, FunctionStep) else structs.asdict(step)
     return seed if isinstance(seed := options.get("seed"), int) else None
@@ -129,7 +135,7 @@ def fitted_step(step: Step, points: Callable[[], Points], tiles: Iterable[Tile])
         if not defines(step, "fit"):
             return FittedStep(step, {})
         learn, data = step.fit, points()
-    with running(step):
+    with running(step), _same_bits([step]):
         parameters = {name: np.array(v, np.float64) for name, v in learn(data).items()}
         if not all(np.isfinite(array).all() for array in parameters.values()):
             raise ClustererError("what it learnt holds NaN or infinity")
@@ -146,17 +152,18 @@ def transformed(
 ) -> Points:
     """A block goes through all the steps at once, so that none but the last needs an array."""
     rows: Array = np.empty(0)
-    for block in points.blocks():
-        values = points.take(block)
-        for fitted in steps:
-            values = _transformed_block(values, fitted, image)
-        if block.start == 0:
-            rows = np.empty((len(points), values.shape[1]), dtype)
-        if values.shape[1] != rows.shape[1]:
-            with running(steps[-1].step):
-                raise ClustererError("it must return as many features for each pixel")
-        with np.errstate(over="ignore"):
-            rows[block] = values
+    with _same_bits([step for step, parameters in steps if parameters]):
+        for block in points.blocks():
+            values = points.take(block)
+            for fitted in steps:
+                values = _transformed_block(values, fitted, image)
+            if block.start == 0:
+                rows = np.empty((len(points), values.shape[1]), dtype)
+            if values.shape[1] != rows.shape[1]:
+                with running(steps[-1].step):
+                    raise ClustererError("it must return as many features for each pixel")
+            with np.errstate(over="ignore"):
+                rows[block] = values
     changed = points.with_values(rows)
     try:
         _ = changed.bounds

@@ -90,7 +90,7 @@ class Tiles:
         return replace(features, image=part, place=self._place(core), values=values, _plain=None)
 
     def some(self) -> Generator[Features, None, None]:
-        """Enough tiles with data to learn from, from all over the image, however its file is cut."""
+        """Enough tiles with data to learn from, all over the image, however its file is cut."""
         windows, mask = self._source.windows, self._source.mask
         plan = _Recut(windows, (_ROWS, TILE)).plan() if windows else [WHOLE]
         order = np.random.default_rng(0).permutation(len(plan))

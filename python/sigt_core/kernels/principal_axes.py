@@ -1,22 +1,14 @@
 """The directions in which values vary the most."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core.kernels.arrays import Floats, to_array
 from sigt_core.support.errors import DataError
 
-# BLAS shares no smaller matrix among threads, and to limit them takes some milliseconds.
-_MOST_UNTHREADED_BANDS = 16
-_LIMITING = threading.Lock()
-
 
 def principal_axes(covariance: ArrayLike) -> tuple[Floats, Floats]:
-    """The eigenvalues and eigenvectors of a covariance, with the same bits on any threads.
+    """The eigenvalues and eigenvectors of a covariance.
 
     Parameters
     ----------
@@ -40,18 +32,8 @@ def principal_axes(covariance: ArrayLike) -> tuple[Floats, Floats]:
     matrix = to_array(covariance).astype(np.float64)
     if not (matrix.ndim == 2 and 0 < len(matrix) == len(matrix.T) and np.isfinite(matrix).all()):
         raise DataError("a covariance must be finite, and bands x bands")
-    with _one_blas_thread() if len(matrix) > _MOST_UNTHREADED_BANDS else nullcontext():
-        variances, vectors = np.linalg.eigh(matrix)
+    variances, vectors = np.linalg.eigh(matrix)
     axes = vectors.T[::-1]
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     # In the order in which a saved model has them, so that its products round alike.
     return variances[::-1], np.ascontiguousarray(axes * signs[:, None])
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    from threadpoolctl import threadpool_limits
-
-    # The limit is the process's, so another thread must not lift it meanwhile.
-    with _LIMITING, threadpool_limits(1, "blas"):
-        yield
