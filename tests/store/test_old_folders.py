@@ -98,7 +98,12 @@ def test_a_later_folder_opens_whole_with_its_verdicts(cli, version, statuses):
 
 @pytest.mark.parametrize(
     ("version", "sizes"),
-    [(1, [88880, 86457, 86807]), (2, [89148, 86503, 86493]), (3, [82582, 89563, 89999])],
+    [
+        (1, [88880, 86457, 86807]),
+        (2, [89148, 86503, 86493]),
+        (3, [82582, 89563, 89999]),
+        ("3-spatial", [36373, 52821, 86550, 49875, 36525]),
+    ],
 )
 def test_saved_centres_label_as_their_own_release_did(version, sizes):
     saved = FIXTURES / "saved-centres" / f"format-{version}.json"
