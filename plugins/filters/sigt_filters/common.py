@@ -15,15 +15,6 @@ Indices = NDArray[np.intp]
 Parameters = Mapping[str, NDArray[Any]]
 
 
-class StandardStep(sigt.Step):
-    is_thread_safe = is_reproducible = runs_in_process = True
-
-
-def stored_values(tile: sigt.Tile) -> NDArray[Any]:
-    """The grid x bands, without the copy in float32 that `tile.values` may have to make."""
-    return tile.image.pixels.reshape(*tile.grid, -1) if tile.features is None else tile.features
-
-
 def sample(tile: sigt.Tile, most: int) -> tuple[Indices, float]:
     """The flat indices of some pixels that have data, and how many pixels each stands for."""
     count = math.prod(tile.grid) - tile.image.masked

@@ -8,23 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_filters.common import (
-    Floats,
-    Floats32,
-    Indices,
-    Parameters,
-    StandardStep,
-    pairs,
-    sample,
-    stored_values,
-)
+from sigt_filters.common import Floats, Floats32, Indices, Parameters, pairs, sample
 
 _SAMPLE_SIZE = 2**12
 # A feature that varies by less than this share of its size holds only rounding.
 _ROUNDING = 2e-6
 
 
-class Filters(StandardStep):
+class Filters(sigt.Step):
     """Describes each pixel by the colour, shape and texture around it, at scales up to 16 pixels.
 
     These are the features of `kernels.FilterBank`, whose shape and texture are the first band's.
@@ -45,11 +36,12 @@ class Filters(StandardStep):
     """
 
     name = "filters"
+    is_thread_safe = is_reproducible = runs_in_process = True
 
     def fit_tiles(self, tiles: Iterable[sigt.Tile]) -> Mapping[str, ArrayLike]:
         first_band, moments, changes = _Moments(), _Moments(), []
         for tile in tiles:
-            values, (pixels, weight) = stored_values(tile), sample(tile, 16 * _SAMPLE_SIZE)
+            values, (pixels, weight) = tile.stored, sample(tile, 16 * _SAMPLE_SIZE)
             colours = values[np.unravel_index(pixels, tile.grid)]
             first_band.add(colours[:, 0], weight)
             if not changes:
@@ -129,12 +121,12 @@ def _changes(
 
 
 def _bank(tile: sigt.Tile, sd: float) -> kernels.FilterBank:
-    return kernels.FilterBank(stored_values(tile).shape[-1], len(tile.grid), sd)
+    return kernels.FilterBank(tile.stored.shape[-1], len(tile.grid), sd)
 
 
 def _responses(bank: kernels.FilterBank, tile: sigt.Tile, levels: Floats) -> kernels.Responses:
     """Those of the values less their usual `levels`, whose rounding would swamp faint shapes."""
-    values = stored_values(tile)
+    values = tile.stored
     # A line at a time, as NumPy is slow to broadcast over a few bands.
     line = np.tile(levels, tile.grid[-1]).astype(np.promote_types(values.dtype, np.float32))
     centred = (values.reshape(-1, len(line)) - line).reshape(values.shape)

@@ -8,15 +8,8 @@ from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
-from sigt_filters.common import (
-    Floats,
-    Indices,
-    Parameters,
-    StandardStep,
-    pairs,
-    sample,
-    stored_values,
-)
+from sigt_core import kernels
+from sigt_filters.common import Floats, Indices, Parameters, pairs, sample
 
 SAMPLE_SIZE = 2**16
 """The most pixels of one tile that the covariances are taken from."""
@@ -26,7 +19,7 @@ _NO_VARIANCE = 1e-11
 _LEAST_NOISE = 1e-8
 
 
-class MinimumNoiseFraction(StandardStep):
+class MinimumNoiseFraction(sigt.Step):
     """Keeps the mixtures of the bands that are least noisy, each in units of its noise.
 
     The noise is judged by the differences between neighbours. Bands that are constant, or that
@@ -55,6 +48,7 @@ class MinimumNoiseFraction(StandardStep):
 
     name = "mnf"
     first_option = "components"
+    is_thread_safe = is_reproducible = runs_in_process = True
 
     components: Annotated[int, Meta(ge=1)] = 15
 
@@ -63,13 +57,14 @@ class MinimumNoiseFraction(StandardStep):
         # Whitening the total, not the noise, leaves out the directions in which nothing varies.
         sd = np.sqrt(np.diag(total).clip(0))
         scales = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0)
-        variances, vectors = np.linalg.eigh(total * scales * scales[:, None])
-        varies = variances > _NO_VARIANCE * variances[-1]
+        variances, axes = kernels.principal_axes(total * scales * scales[:, None])
+        varies = variances > _NO_VARIANCE * variances[0]
         if not varies.any():
             return {"origin": mean, "axes": np.zeros((1, len(mean)))}
-        white = (vectors[:, varies] / np.sqrt(variances[varies])).T * scales
-        fractions, turns = np.linalg.eigh(white @ noise @ white.T)
-        axes = (turns / np.sqrt(fractions.clip(_LEAST_NOISE))).T[: self.components] @ white
+        white = axes[varies] / np.sqrt(variances[varies, None]) * scales
+        fractions, turns = kernels.principal_axes(white @ noise @ white.T)
+        turns /= np.sqrt(fractions.clip(_LEAST_NOISE))[:, None]
+        axes = turns[::-1][: self.components] @ white
         # An axis has no sign of its own, so it is made to rise with the bands' sum.
         axes *= np.where(axes @ total @ scales < 0, -1, 1)[:, None]
         return {"origin": mean, "axes": axes}
@@ -85,7 +80,7 @@ def _covariances(tiles: Iterable[sigt.Tile]) -> tuple[Floats, Floats, Floats]:
     """The pixels' mean and covariance, and half the mean product of neighbours' differences."""
     pixel_count = pair_count = 0.0
     for tile in tiles:
-        values = stored_values(tile)
+        values = tile.stored
         rows, bands = values.reshape(-1, values.shape[-1]), values.shape[-1]
         pixels, weight = sample(tile, SAMPLE_SIZE)
         if not pixel_count:

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_filters.common import Floats32, Parameters, StandardStep
+from sigt_filters.common import Floats32, Parameters
 
 
-class Position(StandardStep):
+class Position(sigt.Step):
     """Appends each pixel's coordinates, so that clusters keep together.
 
     They are measured from the image's middle, and in proportion to its size.
@@ -34,6 +34,7 @@ class Position(StandardStep):
 
     name = "position"
     first_option = "weight"
+    is_thread_safe = is_reproducible = runs_in_process = True
 
     weight: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
 
@@ -41,7 +42,7 @@ class Position(StandardStep):
         return {"spread": kernels.deviation(points) if np.ptp(points.bounds, axis=0).any() else 1}
 
     def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Floats32:
-        whole, sides, bands = np.array(tile.whole), np.array(tile.spacing), tile.values.shape[-1]
+        whole, sides, bands = np.array(tile.whole), np.array(tile.spacing), tile.stored.shape[-1]
         # The variance of n equal steps is (n^2 - 1) / 12.
         spread = math.sqrt(np.sum(sides**2 * (whole**2 - 1)) / 12) or 1
         units = sides * self.weight * parameters["spread"] / spread

@@ -2,14 +2,15 @@
 
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_filters.common import Floats32, Parameters, StandardStep, stored_values
+from sigt_filters.common import Floats32, Parameters
 
 
-class Smooth(StandardStep):
+class Smooth(sigt.Step):
     """Smooths each band with a Gaussian, which quiets noise and rounds off thin things.
 
     Parameters
@@ -27,13 +28,15 @@ class Smooth(StandardStep):
 
     name = "smooth"
     first_option = "sigma"
+    is_thread_safe = is_reproducible = runs_in_process = True
 
     sigma: Annotated[float, Meta(ge=0, le=1000)] = 2.0
 
     def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Floats32:
-        values, spacing = stored_values(tile), tile.spacing
+        # The kernel converts the narrow types itself, which saves a copy.
+        values = tile.stored if np.can_cast(tile.stored.dtype, np.float32) else tile.values
         return kernels.smooth(
-            values, self.sigma, spacing=spacing, mask=tile.valid, origin=tile.origin
+            values, self.sigma, spacing=tile.spacing, mask=tile.valid, origin=tile.origin
         )
 
     def reach(self, spacing: tuple[float, ...]) -> int:

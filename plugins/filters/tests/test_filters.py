@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import scipy.linalg
 from scipy import ndimage
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import sigt_core as sigt
+import sigt_filters
 from sigt_core import kernels
 from sigt_filters import Filters, MinimumNoiseFraction, Position, Smooth, mnf
 
@@ -174,3 +176,27 @@ def test_features_kept_from_the_fit_are_those_of_a_saved_model():
     kept, fresh = step.transform_tile(tile, parameters), step.transform_tile(tile, parameters)
     assert np.array_equal(kept, fresh)
     assert kept.var(axis=(0, 1)).sum() == pytest.approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize("step", ["mnf", "pca"])
+def test_the_threads_of_blas_change_no_bit(step):
+    cube, saved = np.random.default_rng(0).normal(size=(50, 47, 150)), set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            libraries = threadpool_info()
+            result = sigt.segment(cube, 3, [step, "kmeans"], channel_axis=-1)
+            saved.add((result.model.to_json(), result.points.rows.tobytes()))
+            assert threadpool_info() == libraries
+    assert len(saved) == 1
+
+
+def test_smooth_refuses_what_single_precision_would_spoil():
+    with pytest.raises(sigt.DataError, match="put standardize first"):
+        sigt.segment(np.eye(9) + 3e7, 2, "smooth | kmeans")
+
+
+@pytest.mark.parametrize("name", ["mnf", "smooth", "filters", "position"])
+def test_each_step_makes_the_promises(name):
+    """One that a base in another module makes is void."""
+    (step,) = (step for step in sigt_filters.sigt_steps() if step.name == name)
+    assert (step.is_thread_safe, step.is_reproducible, step.runs_in_process) == (True, True, True)

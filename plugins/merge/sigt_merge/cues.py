@@ -127,8 +127,8 @@ def _main_components(values: Array) -> Array:
     values = normalised(values)
     sample = values[:: 1 + len(values) // 4096]
     centred = sample - sample.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-    return np.asarray(values @ axes[:, :_COMPONENTS])
+    _, axes = kernels.principal_axes(centred.T @ centred)
+    return np.asarray(values @ axes[:_COMPONENTS].T)
 
 
 def _texture(copy: _Copy) -> Array:

@@ -38,7 +38,7 @@ class Tree(NamedTuple):
 
 
 def grow_by_edges(tile: sigt.Tile, superpixels: Array, feature_weight: float) -> Tree:
-    means, sizes = _means(tile, superpixels)
+    means, sizes = kernels.region_means(tile.stored, superpixels)
     cues = measure(tile, superpixels, sizes)
     pairs, lengths, edges = _borders(tile, superpixels, sizes, cues.edges)
     first, second = cues.colours[pairs.T]
@@ -58,15 +58,10 @@ def grow_by_edges(tile: sigt.Tile, superpixels: Array, feature_weight: float) ->
 
 
 def grow_by_ward(tile: sigt.Tile, superpixels: Array) -> Tree:
-    means, sizes = _means(tile, superpixels)
+    means, sizes = kernels.region_means(tile.stored, superpixels)
     pairs, lengths, _ = _borders(tile, superpixels, sizes, None)
     merges = kernels.merge_regions(sizes, pairs, lengths, means=[(normalised(means), 1)])
     return Tree(superpixels, means, sizes, _with_pieces_joined(merges, means, sizes))
-
-
-def _means(tile: sigt.Tile, superpixels: Array) -> tuple[Array, Array]:
-    values = tile.image.pixels if tile.features is None else tile.features
-    return kernels.region_means(values.reshape(*tile.grid, -1), superpixels)
 
 
 def _pooled(means: Array, sizes: Array, groups: Array) -> tuple[Array, Array]:

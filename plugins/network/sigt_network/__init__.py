@@ -9,6 +9,7 @@ from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
+from sigt_core import kernels
 from sigt_network.patches import VIEW, Axis, Values, at_pixels, blended, shares
 
 if TYPE_CHECKING:
@@ -78,10 +79,8 @@ class Network(sigt.Step):
                 products = products + (rows.T * weights) @ rows
         assert limits is not None
         mean = sums / count
-        axes = np.linalg.eigh(products / count - np.outer(mean, mean))[1][:, ::-1]
-        axes = axes[:, : self.components]
-        signs = np.sign(axes[abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-        return {"limits": limits, "mean": mean, "axes": axes * signs}
+        _, axes = kernels.principal_axes(products / count - np.outer(mean, mean))
+        return {"limits": limits, "mean": mean, "axes": axes[: self.components].T.copy()}
 
     def transform_tile(self, tile: sigt.Tile, parameters: Parameters) -> Values:
         _check(tile)
@@ -141,7 +140,7 @@ def _filled(view: Values) -> Values:
 
 
 def _check(tile: sigt.Tile) -> None:
-    if (bands := tile.values.shape[-1]) not in (1, 3):
+    if (bands := tile.stored.shape[-1]) not in (1, 3):
         raise sigt.DataError(
             f"the network takes one band or three, but there are {bands}; choose three with "
             "--use-bands, or put pca:components=3 before it"

@@ -21,10 +21,12 @@ _LOADING = threading.Lock()
 class Backbone:
     def __init__(self, name: str, device: str | None, *, download: bool) -> None:
         source = {"local_files_only": not download, "trust_remote_code": False}
-        # Other formats of weights are pickles, which can run code.
+        # Other formats of weights are pickles, which can run code. So can a kernel for attention,
+        # which a network's settings may name for download.
+        safe = {"use_safetensors": True, "attn_implementation": None}
         with _quietly(bars=download):
             model, loaded = transformers.AutoModel.from_pretrained(
-                name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
+                name, dtype=torch.float32, output_loading_info=True, **safe, **source
             )
         # They would be random. The pooler comes after the patches' vectors.
         if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):

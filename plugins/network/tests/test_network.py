@@ -118,3 +118,10 @@ def test_what_it_cannot_do_is_explained(tiny):
     Path(tiny, "model.safetensors").rename(Path(tiny, "pytorch_model.bin"))
     with pytest.raises(sigt.SigtError, match="with safetensors weights"):
         sigt.segment(picture, 2, [Network(model=tiny), "kmeans"])
+
+
+def test_a_networks_settings_cannot_name_a_kernel_to_download(tiny):
+    file = Path(tiny, "config.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"attn_implementation": "no/such"}))
+    picture = sigt.Image(stripes(28, 28)[0], "grey")
+    assert features(Network(tiny, scale=1), picture).shape == (2, 2, 16)

@@ -54,15 +54,14 @@ class Slic(sigt.Step):
 
     def labels(self, tile: sigt.Tile) -> NDArray[np.int32]:
         """As the kernels number them: from 0, and -1 where masked."""
-        has_features = tile.features is not None
         return kernels.slic(
-            tile.values if has_features else tile.image.pixels.reshape(*tile.grid, -1),
+            tile.stored,
             self.count,
             compactness=self.compactness,
             iterations=self.iterations,
             mask=tile.valid,
             spacing=tile.spacing,
-            srgb=not has_features and is_photograph(tile.image),
+            srgb=tile.features is None and is_photograph(tile.image),
         )
 
     def describe(self, parameters: Mapping[str, NDArray[Any]]) -> str:

@@ -156,15 +156,11 @@ class PrincipalComponents(_Standard):
             centred = (values - mean) * np.sqrt(weights)[:, None]
             return centred.T @ centred
 
-        variances, vectors = np.linalg.eigh(_average(points, products))
+        variances, axes = kernels.principal_axes(_average(points, products))
         total = variances.sum()
-        count = count or 1 + int((variances[:0:-1].cumsum() < _USUAL_SHARE * total).sum())
-        axes = vectors.T[::-1][:count]
-        # An axis has no sign of its own, so its largest part is made positive.
-        axes = axes * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
-        explained = min(variances[-count:].sum() / total, 1) if total > 0 else 1
-        # In the order in which a saved model has them, so that its products round alike.
-        return {"origin": mean, "axes": np.ascontiguousarray(axes), "explained": explained}
+        count = count or 1 + int((variances[:-1].cumsum() < _USUAL_SHARE * total).sum())
+        explained = min(variances[:count].sum() / total, 1) if total > 0 else 1
+        return {"origin": mean, "axes": axes[:count], "explained": explained}
 
     def transform(self, values: Floats, parameters: Parameters, image: sigt.Image) -> Floats:
         return np.asarray((values - parameters["origin"]) @ parameters["axes"].T)

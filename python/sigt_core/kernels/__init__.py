@@ -26,6 +26,7 @@ from sigt_core.kernels.neighbours import Neighbours, window_radii
 from sigt_core.kernels.object_maps import ObjectMap, objects
 from sigt_core.kernels.outlines import boundary, match_boundaries, nearest_distances, surfaces
 from sigt_core.kernels.points import Points
+from sigt_core.kernels.principal_axes import principal_axes
 from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field, voronoi_field
 from sigt_core.kernels.search import ClassFormula
 from sigt_core.kernels.similarity import structural_similarity
@@ -79,6 +80,7 @@ __all__ = [
     "nearest_squares",
     "objects",
     "optimal_centers",
+    "principal_axes",
     "random_centers",
     "random_swarm",
     "region_borders",
