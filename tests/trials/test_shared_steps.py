@@ -91,6 +91,13 @@ def test_a_step_that_cannot_do_an_image_skips_it(pair, spelling):
     assert "the step lab: CIELAB needs red" in grey.skipped
 
 
+def test_a_blank_image_is_skipped_after_steps_too(pair):
+    methods = ["kmeans", "smooth | kmeans", "slic | fcm", "position | kmeans"]
+    trials = sigt.bench([(0 * pair[0], pair[1])], methods, trials=1).trials
+    assert {trial.clusterer for trial in trials if trial.skipped} == set(methods[:3])
+    assert not any(trial.failure for trial in trials)
+
+
 def test_a_broken_step_fails_its_trials_alone(pair):
     methods = {"nan": [lambda image: image * np.nan, "kmeans"], "plain": "kmeans"}
     broken, plain = sigt.bench([pair], methods, trials=1).trials

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec.structs import replace
 
+from sigt_core.clustering.features import Features
 from sigt_core.clustering.fitting import fit_clusterer, prepares
 from sigt_core.clustering.segmentation import Segmentation, as_segmentation, measured_on
 from sigt_core.images.labels import LabelMap
@@ -109,10 +110,7 @@ def run_trial(
     try:
         method, seed = work.method, trial.seed or 0
         features = entry.features(method.steps, method.step_keys, seed)
-        if features.is_by_value and entry.lacks_values(k) and not prepares(method.last):
-            raise UnsuitedError("the image has fewer distinct values than K")
-        if features.superpixels is not None and (k or 1) > len(features.distinct.points):
-            raise UnsuitedError("its steps leave fewer superpixels than K")
+        _check_enough_points(entry, features, method, k or 1)
         clusters = fit_clusterer(features, method.last, k, seed)
         segmentation = as_segmentation(clusters)
         is_by_value = features.is_by_value and clusters.pixel_labels is None
@@ -137,6 +135,15 @@ def run_trial(
         trial.seconds = perf_counter() - started
         trial.failure = printable(as_written(error))
     return Outcome(trial)
+
+
+def _check_enough_points(entry: LibraryImage, features: Features, method: Method, k: int) -> None:
+    if features.superpixels is not None and k > len(features.distinct.points):
+        raise UnsuitedError("its steps leave fewer superpixels than K")
+    # Regions may be alike. Steps may add values, but most leave a blank image blank.
+    is_short = entry.lacks_values(k) and not prepares(method.last)
+    if is_short and (features.is_by_value or np.array_equal(*features.distinct.points.bounds)):
+        raise UnsuitedError("the image has fewer distinct values than K")
 
 
 def _score_once(
