@@ -39,6 +39,12 @@ def test_tiles_of_few_objects_are_not_scored_as_classes_without_a_word(first):
     assert not said("truth", "model", metric="ari")
 
 
+def test_the_verdict_says_why_there_was_no_test():
+    truth = np.tile([0, 1], (7, 2, 2))
+    save(truth=truth, same=truth, other=[1 - truth[0], *truth[1:]])
+    assert "they differ on 1 of 7 images" in said("truth", "same", "other", match="none")
+
+
 def lesions():
     truth = np.zeros((4, 20, 20))
     truth[:3, :8, :8] = truth[0, 12:14, 12:14] = truth[1, 15, 15] = 1

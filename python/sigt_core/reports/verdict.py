@@ -14,8 +14,6 @@ from sigt_core.reports.significance import power_remark
 from sigt_core.reports.terms import is_pooled, loss, standings, summaries
 from sigt_core.reports.text import bare_title, class_text, name_list, p_statement, score_text
 from sigt_core.scoring.rules import may_be_objects
-from sigt_core.store.records import Trial
-from sigt_core.support.defaults import ACCURACY
 from sigt_core.support.limits import MAX_LISTED_CLASSES
 
 _FEW_PAIRS = 3
@@ -42,13 +40,13 @@ def _renumbered(analysis: Analysis) -> list[str]:
     """A matching that nobody asked for flatters a trained model that confuses two classes."""
     if all(trial.as_numbered is None for trial in analysis.trials):
         return []
-    by_method = group(analysis.rows, "clusterer")
+    by_method = group(analysis._accuracy_rows, "clusterer")
     views = (view for view in analysis.by_metric.values() if view.score.needs_matching)
     helped = {m.method for view in views for m in view._measurements() if m.as_numbered is not None}
     figures = [
         f"{_accuracy_as_numbered(by_method[name]):.2f}% for {name}"
         for name in standings(analysis)
-        if name in helped
+        if name in helped and name in by_method
     ]
     if not figures:
         return []
@@ -61,11 +59,8 @@ def _renumbered(analysis: Analysis) -> list[str]:
 
 
 def _accuracy_as_numbered(rows: list[Row]) -> float:
-    return fmean(fmean(map(_as_numbered, row.records)) for row in rows if row.records)
-
-
-def _as_numbered(trial: Trial) -> float:
-    return trial.scores.get(ACCURACY) or 0 if trial.as_numbered is None else trial.as_numbered
+    values = (r.mean if r.accuracy_as_numbered is None else r.accuracy_as_numbered for r in rows)
+    return fmean(value or 0 for value in values)
 
 
 def _may_be_objects(analysis: Analysis) -> list[str]:
@@ -214,7 +209,8 @@ def _tested(analysis: Analysis, pairs: list[Pair], scope: str, weak: list[str]) 
         return weak
     if any(pair.p is not None for pair in pairs):
         return [f"No difference is significant {scope}."]
-    return [f"No difference could be tested {scope}; the table says why."]
+    reasons = name_list(pair.verdict.partition(";")[0] for pair in pairs)
+    return [f"No difference could be tested {scope}{f' ({reasons})' if reasons else ''}."]
 
 
 def _within_images(analysis: Analysis) -> list[str]:
