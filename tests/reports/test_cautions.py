@@ -6,6 +6,7 @@ import pytest
 
 import sigt_core as sigt
 from sigt_core.reports.outline import printout
+from sigt_core.reports.remarks import failures
 from sigt_core.reports.verdict import verdict
 
 
@@ -43,6 +44,13 @@ def test_the_verdict_says_why_there_was_no_test():
     truth = np.tile([0, 1], (7, 2, 2))
     save(truth=truth, same=truth, other=[1 - truth[0], *truth[1:]])
     assert "they differ on 1 of 7 images" in said("truth", "same", "other", match="none")
+
+
+def test_missing_results_take_one_line():
+    truth = np.tile([0, 1], (6, 2, 2))
+    save(truth=truth, model=truth[:2])
+    (line,) = failures(sigt.compare("truth", "model").rows)
+    assert line.startswith("model failed 4 trials on case2, case3, case4 and 1 more: model holds")
 
 
 def lesions():

@@ -98,7 +98,8 @@ def failures(rows: Iterable[Row]) -> list[str]:
     for row in rows:
         for trial in row.records:
             if trial.failure:
-                images_by_failure[row.clusterer, trial.failure].append(row.label)
+                cause = trial.failure.removeprefix(f"{row.image}: ")
+                images_by_failure[row.clusterer, cause].append(row.label)
     return [
         f"{clusterer} failed {counted(len(images), 'trial')} on {name_list(images)}: "
         f"{shorten(failure, 600)}"
