@@ -93,9 +93,9 @@ def test_a_step_that_cannot_do_an_image_skips_it(pair, spelling):
 
 def test_a_blank_image_is_skipped_after_steps_too(pair):
     methods = ["kmeans", "smooth | kmeans", "slic | fcm", "position | kmeans"]
-    trials = sigt.bench([(0 * pair[0], pair[1])], methods, trials=1).trials
-    assert {trial.clusterer for trial in trials if trial.skipped} == set(methods[:3])
-    assert not any(trial.failure for trial in trials)
+    results = sigt.bench([(0 * pair[0], pair[1])], methods, trials=1)
+    assert {row.clusterer for row in results.rows if row.skipped} == set(methods[:3])
+    assert [trial.failure for trial in results.trials] == [None]
 
 
 def test_a_broken_step_fails_its_trials_alone(pair):
