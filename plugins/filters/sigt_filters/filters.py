@@ -39,7 +39,8 @@ class Filters(sigt.Step):
     is_thread_safe = is_reproducible = runs_in_process = True
 
     def fit_tiles(self, tiles: Iterable[sigt.Tile]) -> Mapping[str, ArrayLike]:
-        first_band, moments, changes = _Moments(), _Moments(), []
+        first_band, moments = _Moments(), _Moments()
+        changes: list[Floats] = []
         for tile in tiles:
             values, (pixels, weight) = tile.stored, sample(tile, 16 * _SAMPLE_SIZE)
             colours = values[np.unravel_index(pixels, tile.grid)]

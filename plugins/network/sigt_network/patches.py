@@ -68,8 +68,8 @@ def blended(
         (top, bottom), (left, right) = axes[0].edges(rows), axes[1].edges(columns)
         size = len(columns) * axes[1].patch, len(rows) * axes[0].patch
         box = left, top, right, bottom
-        view = np.dstack([plane.resize(size, Image.Resampling.BILINEAR, box) for plane in planes])
-        tokens = tokens_of(view)
+        resized = (plane.resize(size, Image.Resampling.BILINEAR, box) for plane in planes)
+        tokens = tokens_of(np.dstack([np.asarray(plane, np.float32) for plane in resized]))
         if not total.size:
             total = np.zeros((*weights.shape[:2], tokens.shape[2]), np.float32)
         weight = np.outer(_tent(len(rows)), _tent(len(columns)))[..., None]

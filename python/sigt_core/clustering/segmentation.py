@@ -16,7 +16,8 @@ from sigt_core.clustering.partition import Partition
 from sigt_core.clustering.quality import fuzzy_quality, hard_quality
 from sigt_core.clustering.sampling import sample_scalars
 from sigt_core.clustering.source import Source
-from sigt_core.clustering.steps import PLAIN_SPACE, describe_steps
+from sigt_core.clustering.step_options import PLAIN_SPACE
+from sigt_core.clustering.steps import describe_steps
 from sigt_core.images.colours import label_colours
 from sigt_core.images.write import array_output
 from sigt_core.kernels.arrays import Array, Floats

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from sigt_core.clustering.steps import step_options
+from sigt_core.clustering.step_options import step_options
 from sigt_core.experiments.files import open_with_maps
 from sigt_core.experiments.results import Results
 from sigt_core.experiments.run import (

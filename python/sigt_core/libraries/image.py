@@ -11,7 +11,8 @@ import numpy as np
 from sigt_core import kernels
 from sigt_core.clustering.features import Features, Place
 from sigt_core.clustering.shared_steps import SharedSteps
-from sigt_core.clustering.steps import NO_STEPS, StepOptions, describe_steps
+from sigt_core.clustering.step_options import NO_STEPS, StepOptions
+from sigt_core.clustering.steps import describe_steps
 from sigt_core.generation.bayes import bayes_accuracy
 from sigt_core.generation.generate import Scene
 from sigt_core.generation.schema import Degrade

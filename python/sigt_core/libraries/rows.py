@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sigt_core.clustering.steps import ListedSpace, step_options
+from sigt_core.clustering.step_options import ListedSpace, step_options
 from sigt_core.generation.spec import Spec
 from sigt_core.images.formats import is_series, read_raster, stem_of
 from sigt_core.images.formats.raw import RawLayout

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sigt_core.clustering.steps import NO_STEPS, StepOptions
+from sigt_core.clustering.step_options import NO_STEPS, StepOptions
 from sigt_core.generation.degrade import degrade
 from sigt_core.generation.generate import Scene, make_scene
 from sigt_core.generation.schema import Degrade

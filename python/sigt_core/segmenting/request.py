@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model, read_as_fitted
 from sigt_core.clustering.source import Sample
-from sigt_core.clustering.steps import reach_of, step_options
+from sigt_core.clustering.step_options import step_options
+from sigt_core.clustering.steps import reach_of
 from sigt_core.images.formats.raw import not_raw
 from sigt_core.images.image import ImageLike
 from sigt_core.images.opening import FileOptions, Reader, files_of, images_of, take_reader
