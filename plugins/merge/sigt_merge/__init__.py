@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 import sigt_core as sigt
+from sigt_merge.cues import is_in_lab
 from sigt_merge.tree import Tree, grow_by_edges, grow_by_ward
 from sigt_slic import Slic
 
@@ -77,7 +78,8 @@ class Merge(sigt.SpatialClusterer):
             superpixels = Slic(count).labels(tile if by_ward else replace(tile, features=None))
         if by_ward:
             return grow_by_ward(tile, superpixels)
-        return grow_by_edges(tile, superpixels, self.feature_weight)
+        # The cost has the colours already, and is much worse if they count twice.
+        return grow_by_edges(tile, superpixels, 0 if is_in_lab(tile) else self.feature_weight)
 
 
 @sigt.hookimpl

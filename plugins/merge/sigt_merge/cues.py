@@ -77,6 +77,19 @@ def measure(tile: sigt.Tile, labels: Array, sizes: Array) -> Cues:
     )
 
 
+def is_in_lab(tile: sigt.Tile) -> bool:
+    """Whether the features are only the image's colours in CIELAB, as a sample of them shows."""
+    if tile.features is None or not tile.features.shape[-1] == tile.image.bands == 3:
+        return False
+    pixels = np.flatnonzero(tile.image.mask())
+    sample = np.unravel_index(pixels[:: 1 + len(pixels) // 1000], tile.grid)
+    try:
+        lab = Lab().transform(tile.image.pixels[sample].astype(float), {}, tile.image)
+    except sigt.DataError:
+        return False
+    return np.allclose(tile.features[sample], lab, atol=1e-3)
+
+
 def _small_grid(tile: sigt.Tile, mean_size: float) -> tuple[int, ...]:
     """Its pixels are as near to cubes as can be, and never smaller than the image's."""
     sides, shrinking = np.array(tile.spacing), mean_size / _PIXELS_PER_SUPERPIXEL

@@ -143,6 +143,16 @@ def test_features_part_what_the_image_does_not():
     assert accuracy(truth, sigt_merge.Merge(feature_weight=0).prepare(tile)(4, 0).labels) < 80
 
 
+@pytest.mark.parametrize("image", [PHOTO, PHOTO / 255])
+def test_cielab_does_not_count_the_colours_twice(image):
+    mask = np.indices(image.shape[:2]).sum(axis=0) > 40
+    plain, in_lab, smoothed = (
+        regions(image, 12, f"{steps}merge", mask=mask) for steps in ("", "lab | ", "smooth | ")
+    )
+    assert accuracy(plain, in_lab) == 100
+    assert accuracy(plain, smoothed) < 100
+
+
 def test_features_of_many_bands_stand_alone():
     cube = np.random.default_rng(0).random((40, 40, 5))
     auto, ward, edges = (
