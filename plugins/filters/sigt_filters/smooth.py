@@ -43,4 +43,4 @@ class Smooth(sigt.Step):
         return kernels.smooth_reach(self.sigma)
 
     def describe(self, parameters: Parameters) -> str:
-        return f"smoothed at sigma {self.sigma:g}"
+        return f"after smoothing at sigma {self.sigma:g}"

@@ -65,7 +65,7 @@ class Slic(sigt.Step):
         )
 
     def describe(self, parameters: Mapping[str, NDArray[Any]]) -> str:
-        return f"in about {self.count:,} superpixels"
+        return f"as superpixels (count {self.count:,})"
 
 
 def is_photograph(image: sigt.Image) -> bool:

@@ -62,9 +62,14 @@ def _first(words: Sequence[str], most: int) -> str:
 
 def _clusters_table(fit: Scalars) -> Table:
     def listed(center: Sequence[float]) -> str:
-        most = _MOST_BANDS // 2 if fit["steps"] else _MOST_BANDS
-        return _first([f"{value:9.5g}" for value in center], most)
+        most = _MOST_BANDS // 2 if has_features else _MOST_BANDS
+        return _first([f"{value:9.5g}".replace("nan", "  -") for value in center], most)
 
+    # Superpixels may leave the centres as they are.
+    centers, colours = np.array(fit["centers"], float), np.array(fit["colors"], float)
+    has_features = fit["steps"] and not (
+        centers.shape == colours.shape and np.allclose(centers, colours)
+    )
     sizes, total = fit["sizes"], max(sum(fit["sizes"]), 1)
     columns = {
         "Label": [str(label) for label in range(1, len(sizes) + 1)],
@@ -76,7 +81,7 @@ def _clusters_table(fit: Scalars) -> Table:
             unit = next((u for u, size in units.items() if sum(extents) >= 10 * size), [*units][-1])
             columns[f"{noun} ({unit})"] = [f"{extent / units[unit]:,.2f}" for extent in extents]
     columns["Centre"] = list(map(listed, fit["colors"]))
-    if fit["steps"]:
+    if has_features:
         columns["As clustered"] = list(map(listed, fit["centers"]))
     return Table("Clusters", list(columns), list(map(list, zip(*columns.values(), strict=True))))
 
