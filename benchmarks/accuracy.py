@@ -33,6 +33,8 @@ CHOOSERS = ("kmeans", "fcm", "gmm", "dcpso", "dcpso:index=intra-inter")
 # Chosen for `network | merge`, on BSDS500's training photographs.
 PHOTOGRAPHS_K = 8
 LEAST_TRIALS = 5
+SLOW_SECONDS = 20
+"""A trial that takes longer is not repeated."""
 
 
 class Case(NamedTuple):
@@ -90,9 +92,12 @@ def trial(method: str, case: Case, seed: int) -> tuple[float, float]:
 
 
 def cell(method: str, cases: list[Case]) -> str:
-    seeds = range(math.ceil(LEAST_TRIALS / len(cases)))
+    trials = []
     try:
-        trials = [trial(method, case, seed) for case in cases for seed in seeds]
+        for seed in range(math.ceil(LEAST_TRIALS / len(cases))):
+            trials += [trial(method, case, seed) for case in cases]
+            if trials[-1][1] > SLOW_SECONDS:
+                break
     except sigt.DataError:
         return "-"
     percents, times = zip(*trials, strict=True)
