@@ -120,7 +120,9 @@ def main() -> None:
     parser.add_argument("--auto", action="store_true", help="show the K that each chooses")
     options = parser.parse_args()
     warnings.simplefilter("ignore", sigt.SigtWarning)
-    sets = {"Photographs": list(photographs(*folders)) for folders in options.photographs}
+    sets = {
+        f"Photographs ({pair[0].name})": list(photographs(*pair)) for pair in options.photographs
+    }
     sets |= {"Textures": list(mosaics()), "`regions`": list(regions())}
     for image, labels in options.scan:
         pixels, truth = sigt.read_image(image, channel_axis=None).pixels, sigt.read_labels(labels)
