@@ -46,6 +46,20 @@ def test_trials_share_the_steps_without_a_seed_and_pay_for_them(pair):
     assert all(trial.seconds > 0.02 for trial in results.trials if "blur" in trial.clusterer)
 
 
+def test_each_worker_keeps_to_its_image(rng):
+    Path("mine.py").write_text(
+        "def logged(image):\n"
+        "    with open('calls', 'a') as file:\n"
+        "        file.write('.')\n"
+        "    return image\n"
+    )
+    images = [(rng.random((20, 20)), rng.integers(1, 3, (20, 20))) for _ in range(10)]
+    results = sigt.bench(images, "mine.py:logged | kmeans", trials=4, k="2..3", jobs=2)
+    assert len(results.trials) == 80
+    # At the end, and now and then by a race, two share an image.
+    assert 10 <= len(Path("calls").read_text()) <= 15
+
+
 def test_steps_that_only_look_alike_are_not_shared(pair):
     class Band:
         def __init__(self, band):

@@ -1,7 +1,7 @@
 """Shares a plan's trials out in batches, and hands each finished batch to the store."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from heapq import heappop, heappush
@@ -102,14 +102,15 @@ class Execution:
         upcoming = self._queues(tasks)
         begun: list[_Queue] = []
         pending: dict[Pending, tuple[_Queue, Batch]] = {}
+        shares_steps = any(_has_steps(task) for task in tasks)
         try:
             while True:
                 begun = [queue for queue in begun if queue.todo]
                 has_room = len(pending) < pool.capacity
-                if has_room and (queue := next(iter(begun or upcoming), None)):
+                busy = {queue.entry for queue, _ in pending.values() if shares_steps}
+                if has_room and (queue := _next_queue(begun, upcoming, busy)):
                     batch = queue.next_batch(pool, self._plan.size - self._done)
                     pending[pool.submit(queue.routine, batch, queue.entry)] = queue, batch
-                    begun = begun or [queue]
                     continue
                 if not pending:
                     break
@@ -158,8 +159,7 @@ class Execution:
                     if named.metric.needs_whole_maps:
                         raise OptionError(f"{named.text} needs a whole map as the reference")
                 # Among several images or K, the methods skip it instead.
-                methods = (work.method for work in task.works)
-                if len(tasks) == 1 and not any(m.steps or prepares(m.last) for m in methods):
+                if len(tasks) == 1 and not _has_steps(task):
                     entry.features().check_k(k or 1, is_spectral=True)
                 key = entry.key(k) if store.is_persistent else ""
                 facts = entry.facts(k, hash_files=store.is_persistent)
@@ -192,6 +192,26 @@ class Execution:
         future = self._pool.submit(queue.routine, batch, queue.entry)
         (outcome,) = queue.outcomes(batch, self._pool.wait([future])[future])
         return is_repeat(stored, outcome.trial)
+
+
+def _has_steps(task: Task) -> bool:
+    return any(work.method.steps or prepares(work.method.last) for work in task.works)
+
+
+def _next_queue(
+    begun: list[_Queue], upcoming: Iterator[_Queue], busy: Container[LibraryImage]
+) -> _Queue | None:
+    """Adds those that it takes to `begun`. A `busy` image comes last, as a second worker would
+    have to repeat its steps.
+    """
+    for queue in begun:
+        if queue.entry not in busy:
+            return queue
+    for queue in upcoming:
+        begun.append(queue)
+        if queue.entry not in busy:
+            return queue
+    return next(iter(begun), None)
 
 
 def _k_of(task: Task, entry: LibraryImage) -> int | None:

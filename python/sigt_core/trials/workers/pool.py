@@ -1,7 +1,7 @@
 """What all pools share, and the pool of worker processes on this machine."""
 
-import queue
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent import futures
@@ -87,21 +87,23 @@ class Processes(Pool):
         threads = threads or thread_count()
         self.capacity = min(jobs, threads) if jobs > 0 else threads
         self._workers = [Worker(threads // self.capacity) for _ in range(self.capacity)]
-        # The worker that was used last is the likeliest to hold the next job's image.
-        self._idle = queue.LifoQueue[Worker]()
-        for worker in self._workers:
-            self._idle.put(worker)
+        self._idle = list(self._workers)
+        """The longest idle is first, as the image of any other may have more trials to come."""
+        self._lock = threading.Lock()
         self._waiters = futures.ThreadPoolExecutor(self.capacity)
 
     def submit(self, routine: Routine, item: Any, image: "LibraryImage | None" = None) -> Pending:
         return self._waiters.submit(self._ask_idle_worker, routine.request(item), image)
 
     def _ask_idle_worker(self, request: Request, image: object) -> Answer:
-        worker = self._idle.get()
+        with self._lock:
+            worker = max(self._idle, key=lambda worker: worker.image is image)
+            self._idle.remove(worker)
         try:
             return worker.ask(request, image)
         finally:
-            self._idle.put(worker)
+            with self._lock:
+                self._idle.append(worker)
 
     def close(self) -> None:
         for worker in self._workers:

@@ -29,7 +29,8 @@ class Worker:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._child: subprocess.Popen[bytes] | None = None
-        self._image: object = None
+        self.image: object = None
+        """That which its process holds."""
         self._is_closed = False
         self._watchdog = ExitStack()
         # One thread may close it while another starts it.
@@ -40,7 +41,7 @@ class Worker:
         child = self._running_child()
         assert child.stdin
         assert child.stdout
-        message = pickled((request, None if image is self._image else image))
+        message = pickled((request, None if image is self.image else image))
         results: list[Any] = []
         is_late = threading.Event()
         timer = None
@@ -50,7 +51,7 @@ class Worker:
             _end(child)
 
         try:
-            self._image = None
+            self.image = None
             pickle.dump(message, child.stdin)
             child.stdin.flush()
             while isinstance(reply := pickle.load(child.stdout), list):
@@ -71,7 +72,7 @@ class Worker:
                 timer.cancel()
                 timer.join()
         if reply is None:
-            self._image = image
+            self.image = image
         return Answer(results, reply, is_watched=not request.is_safe)
 
     def _running_child(self) -> "subprocess.Popen[bytes]":
@@ -98,7 +99,7 @@ class Worker:
                 with suppress(OSError):
                     pipe.close()
         self._watchdog.close()
-        self._child = self._image = None
+        self._child = self.image = None
 
     def close(self) -> None:
         with self._lock:
