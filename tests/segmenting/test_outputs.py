@@ -267,3 +267,26 @@ def test_a_saved_model_repeats_its_labels(cli, spots, clusterer):
     cli("segment", "a.png", "-k", 2, "-c", clusterer, "--centers", "m.json", "-o", "fit.png")
     assert cli("segment", "a.png", "--apply", "m.json", "-o", "again.png").status == 0
     assert np.array_equal(sigt.read_labels("again.png"), sigt.read_labels("fit.png"))
+
+
+@pytest.mark.parametrize(("k", "shown"), [("2..4", [2, 3, 4]), ("2..15", range(2, 16, 2))])
+def test_the_figure_of_several_k_shows_their_maps(rng, monkeypatch, k, shown):
+    from sigt_core.reports import canvas
+
+    figures = []
+    monkeypatch.setattr(canvas, "render", lambda figure, _: figures.append(figure) or b"")
+    results = sigt.segment(rng.random((9, 12)), k, figure="f.svg")
+    maps = {axes.get_title(): axes.images[0].get_array() for axes in figures[0].axes if axes.images}
+    assert list(maps) == [f"K = {k}" for k in shown]
+    colours = np.unique(maps["K = 4"].reshape(-1, 4), axis=0, return_inverse=True)[1]
+    assert sigt.compare(results[2].labels, colours.reshape(9, 12) + 1).accuracy == 100
+
+
+def test_a_figure_is_true_to_the_sides_of_a_voxel(rng):
+    import nibabel
+
+    from sigt_core.reports.segment_figures import side_by_side
+
+    nibabel.save(nibabel.Nifti1Image(rng.random((8, 12, 6)), np.diag([1, 1, 4, 1])), "a.nii")
+    _, width, _, height = side_by_side(sigt.segment("a.nii", 2)).axes[0].images[0].get_extent()
+    assert height / width == pytest.approx(12 / 24)

@@ -11,10 +11,12 @@ from matplotlib.ticker import MaxNLocator
 
 from sigt_core.clustering.labelling import THUMBNAIL_SIDE
 from sigt_core.clustering.segmentation import Segmentation, labelling_of
+from sigt_core.clustering.source import Source
 from sigt_core.images.colours import label_colours
 from sigt_core.images.formats import band_names
 from sigt_core.images.image import Image
 from sigt_core.images.preview import is_false_colour, shown_bands, stretch
+from sigt_core.kernels.arrays import Array
 from sigt_core.reports.canvas import new_figure
 from sigt_core.reports.style import colour
 from sigt_core.reports.text import shorten
@@ -23,6 +25,7 @@ from sigt_core.scoring.metrics import quality_indices
 _LOWER_HEIGHT = 2.3
 _FEW_BANDS = 16
 _MOST_LISTED = 24
+_MAPS_IN_ROW = 4
 
 
 def side_by_side(segmentation: Segmentation) -> Figure:
@@ -41,15 +44,12 @@ def side_by_side(segmentation: Segmentation) -> Figure:
         "Painted with its centres": show(painted),
         f"Labels, K = {k}": colours[labels],
     }
-    height = min(max(3.2 * labels.shape[0] / labels.shape[1], 1.8), 5.0) + 0.4
+    height = min(max(3.2 * _tallness(labelling.source, labels), 1.8), 5.0) + 0.4
     figure = new_figure(9.9, height + _LOWER_HEIGHT)
     cells = figure.add_gridspec(2, 3, height_ratios=[height, _LOWER_HEIGHT])
     upper = [figure.add_subplot(cells[0, column]) for column in range(3)]
     for axes, (title, pixels) in zip(upper, panels.items(), strict=True):
-        pixels = np.broadcast_to(pixels, (*labels.shape, 3))
-        axes.imshow(np.dstack([pixels, (labels > 0) * np.uint8(255)]), interpolation="nearest")
-        axes.set_title(title, parse_math=False)
-        axes.set_axis_off()
+        _picture(axes, title, pixels, labels, labelling.source)
     plots = [_spectra] if image.bands > 3 else []
     if len(segmentation.history) > 1:
         plots.append(_history)
@@ -57,6 +57,19 @@ def side_by_side(segmentation: Segmentation) -> Figure:
         plot(figure.add_subplot(cells[1, column if len(plots) > 1 else slice(2)]), segmentation)
     _legend(figure.add_subplot(cells[1, 2]), segmentation)
     return figure
+
+
+def _tallness(source: Source, labels: Array) -> float:
+    """A thumbnail's height over its width, as a voxel's sides may differ."""
+    down, across = (1, *source.spacing)[-2:]
+    return float(down * labels.shape[0] / (across * labels.shape[1]))
+
+
+def _picture(axes: Axes, title: str, pixels: Array, labels: Array, source: Source) -> None:
+    pixels = np.dstack([np.broadcast_to(pixels, (*labels.shape, 3)), (labels > 0) * np.uint8(255)])
+    axes.imshow(pixels, interpolation="nearest", extent=(0, 1, 0, _tallness(source, labels)))
+    axes.set_title(title, parse_math=False)
+    axes.set_axis_off()
 
 
 def _band_names(image: Image) -> list[str]:
@@ -102,16 +115,26 @@ def _legend(axes: Axes, segmentation: Segmentation) -> None:
     axes.set_axis_off()
 
 
-def by_k(summaries: Sequence[Mapping[str, Any]]) -> Figure:
-    """Each index of quality against K."""
+def by_k(fits: Sequence[tuple[Mapping[str, Any], Array | None]], source: Source) -> Figure:
+    """Each K's map, of those that have a thumbnail, and each index of quality against K."""
+    summaries = [summary for summary, _ in fits]
+    maps = {summary["k"]: labels for summary, labels in fits if labels is not None}
     titles = {"objective": "objective"} | {
         name: f"{index.title or name} ({'higher' if index.higher_is_better else 'lower'} is better)"
         for name, index in quality_indices(summaries[0]).items()
     }
-    ks = [summary["k"] for summary in summaries]
-    figure = new_figure(3.0 * (len(titles) // 2), 4.6)
+    ks, width = [summary["k"] for summary in summaries], 3.0 * (len(titles) // 2)
+    rows = -(-len(maps) // _MAPS_IN_ROW)
+    columns = -(-len(maps) // rows)
+    height = rows * (min(width / columns * _tallness(source, maps[ks[0]]), 3.0) + 0.3)
+    figure = new_figure(width, height + 4.6)
+    cells = figure.add_gridspec(2, 1, height_ratios=[height, 4.6])
+    upper, lower = (figure.add_subfigure(cells[row]) for row in range(2))
+    for place, (k, labels) in enumerate(maps.items(), 1):
+        axes = upper.add_subplot(rows, columns, place)
+        _picture(axes, f"K = {k}", label_colours(k)[labels], labels, source)
     for place, (name, title) in enumerate(titles.items(), 1):
-        axes = figure.add_subplot(2, -(-len(titles) // 2), place, title=title, xlabel="K")
+        axes = lower.add_subplot(2, -(-len(titles) // 2), place, title=title, xlabel="K")
         axes.plot(ks, [s[name] for s in summaries], "o-", color=colour(0), markersize=4)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from sigt_core.clustering.model import Model
-from sigt_core.clustering.segmentation import Segmentation
+from sigt_core.clustering.segmentation import Segmentation, labelling_of
 from sigt_core.clustering.source import Sample, Source
 from sigt_core.images.axes import ChannelAxis
 from sigt_core.images.image import ImageLike
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from sigt_core.segmenting.many import Segmented
 
 # A larger map is made when it is asked for, so that saving it need not hold it.
+_MOST_MAPS_IN_FIGURE = 12
 _MOST_HELD_PIXELS = 2**28
 
 
@@ -266,6 +267,7 @@ def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[d
     if targets.paths:
         targets.check(inputs_of(source))
     segmentations, by_k = [], []
+    stride = -(-len(segmenter.ks) // _MOST_MAPS_IN_FIGURE)
     for done, segmentation in enumerate(segmenter.segment(source, log), 1):
         _warn(segmentation.warnings, stacklevel=5)
         if keep_labels or (keep_labels is None and _keeps_labels_by_default(request, source)):
@@ -274,7 +276,9 @@ def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[d
         if keep_labels is not False:
             segmentations.append(segmentation)
         if request.has_several_k and (targets.paths or not segmentations):
-            by_k.append(segmentation.scalars())
+            is_shown = targets.paths and (done - 1) % stride == 0
+            thumbnail = labelling_of(segmentation).thumbnail().copy() if is_shown else None
+            by_k.append((segmentation.scalars(), thumbnail))
         if request.has_several_k and segmenter.progress:
             segmenter.progress(done, len(segmenter.ks))
     written = targets.write(segmentation, by_k) if targets.paths else []
@@ -285,7 +289,9 @@ def _segment_one(request: Request) -> Segmentation | list[Segmentation] | list[d
             log(f"Wrote {', '.join(map(str, written))}")
         for remark in targets.lost_places(source.image.frame):
             log(remark)
-    return (segmentations or by_k) if request.has_several_k else segmentation
+    if request.has_several_k:
+        return segmentations or [scalars for scalars, _ in by_k]
+    return segmentation
 
 
 def _keeps_labels_by_default(request: Request, source: Source) -> bool:

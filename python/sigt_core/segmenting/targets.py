@@ -17,6 +17,7 @@ from sigt_core.clustering.source import Source
 from sigt_core.images.formats import FORMATS, files_behind, side_files, suffix_of
 from sigt_core.images.frame import Frame
 from sigt_core.images.write import array_output, check_writable, keeps_place, masked_output
+from sigt_core.kernels.arrays import Array
 from sigt_core.reports.text import spreadsheet
 from sigt_core.support.errors import OutputError
 from sigt_core.support.files import (
@@ -35,6 +36,9 @@ from sigt_core.support.files import (
 
 _ARRAYS = ("labels", "painted", "memberships")
 _ARRAY_ENDINGS = (".png", ".tif", ".nii", ".nrrd", ".npy")
+ByK = Sequence[tuple[Mapping[str, Any], Array | None]]
+"""Each K's scalars, and any thumbnail of its map."""
+
 _OTHER_ENDINGS = {"centers": ".json", "figure": ".png"}
 _ONE_BAND_FORMATS = (".png", ".pgm")
 _FIGURE_FORMATS = (".png", ".svg", ".pdf")
@@ -71,10 +75,8 @@ class Targets:
     def _protected(self, images: Iterable[PathLike]) -> list[str]:
         return [file for path in (*images, *self.inputs) for file in files_behind(path)]
 
-    def write(
-        self, segmentation: Segmentation, by_k: Sequence[Mapping[str, Any]] = ()
-    ) -> list[Path]:
-        """Writes all the files or none. With the scalars `by_k`, the figure compares those."""
+    def write(self, segmentation: Segmentation, by_k: ByK = ()) -> list[Path]:
+        """Writes all the files or none. With `by_k`, the figure compares those."""
         labelling = labelling_of(segmentation)
         outputs: dict[Path, Output] = {}
         left_over: list[Path] = []
@@ -221,11 +223,12 @@ def _membership_pictures(path: Path, first: int = 1) -> list[Path]:
     return list(takewhile(lambda picture: bears_mark(picture, _MARKS["memberships"]), pictures))
 
 
-def _write_figure(
-    segmentation: Segmentation, by_k: Sequence[Mapping[str, Any]], path: Path
-) -> None:
+def _write_figure(segmentation: Segmentation, by_k: ByK, path: Path) -> None:
     from sigt_core.reports import canvas, segment_figures
 
     with _ONE_FIGURE, canvas.styled():
-        figure = segment_figures.by_k(by_k) if by_k else segment_figures.side_by_side(segmentation)
+        if by_k:
+            figure = segment_figures.by_k(by_k, labelling_of(segmentation).source)
+        else:
+            figure = segment_figures.side_by_side(segmentation)
         path.write_bytes(canvas.render(figure, suffix_of(path)[1:]))
