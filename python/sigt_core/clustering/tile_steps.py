@@ -55,7 +55,8 @@ def _with_features_last(answer: object, grid: tuple[int, ...]) -> Array:
     values = np.asarray(answer)
     shape = values.shape
     if values.dtype.kind not in "buif":
-        raise ClustererError(f"it must return an array of numbers, not {type(answer).__name__}")
+        kind = values.dtype if shape else type(answer).__name__
+        raise ClustererError(f"it must return an array of real numbers, not {kind}")
     if values.size and values.ndim - len(grid) in (0, 1) and _covers(shape, grid):
         return values.reshape(*shape[: len(grid)], -1)
     if values.size and values.ndim in (1, 2) and len(values) == math.prod(grid):

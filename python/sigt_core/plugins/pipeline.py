@@ -66,6 +66,9 @@ def resolve_method(
 ) -> Runnable | Pipeline:
     """`options` are the clusterer's."""
     *steps, clusterer = split_stages(method)
+    for step in steps:
+        if _is_named_only_as(step, "clusterer", "step"):
+            raise OptionError(f"{label_of(step)} is a clusterer, so it must come last")
     try:
         return with_steps([as_step(step) for step in steps], resolve(clusterer, options))
     except OptionError:
@@ -94,9 +97,15 @@ def _is_only_a_step(plugin: Any) -> bool:
     if len(split_stages(plugin)) > 1:
         return False
     if isinstance(plugin, str) and ".py" not in plugin.lower():
-        name = plugin.partition(":")[0]
-        return not registry().has("clusterer", name) and registry().has("step", name)
+        return _is_named_only_as(plugin, "step", "clusterer")
     return not _is_accepted(resolve, plugin) and _is_accepted(as_step, plugin)
+
+
+def _is_named_only_as(plugin: Any, kind: str, other_kind: str) -> bool:
+    if not isinstance(plugin, str) or ".py" in plugin.lower():
+        return False
+    name = plugin.partition(":")[0]
+    return not registry().has(other_kind, name) and registry().has(kind, name)
 
 
 def _is_accepted(configure: Callable[[Any], object], plugin: Any) -> bool:

@@ -34,7 +34,8 @@ _IN_FILE = re.compile(r"([^=]+?\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 def split_label(text: str) -> tuple[str, str]:
     """`LABEL=method`, whose label may itself hold `=`; without one, the text is its own label."""
     label, equals, _ = text.partition(":")[0].rpartition("=")
-    if equals and label.strip():
+    # An open bracket shows options that are written as in Python.
+    if equals and label.strip() and label.count("(") <= label.count(")"):
         return label.strip(), text[len(label) + 1 :].strip()
     return text, text
 

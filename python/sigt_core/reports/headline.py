@@ -116,7 +116,8 @@ def _notes(views: list[Analysis], table: Table) -> list[str]:
     analysis, headers = views[0], {h.lower().removesuffix(" ± sd") for h in table.headers}
     if len(analysis.by_image) == 1:
         notes, facts = [trials_note(analysis, _INTERVAL in headers)], analysis.rows[0].facts
-        lines = {"The ceiling is": facts.ceiling, "One label for all pixels gets": facts.baseline}
+        lines = {"The ceiling, for a pixel's value alone, is": facts.ceiling}
+        lines["One label for all pixels gets"] = facts.baseline
         known = [f"{words} {number(value)}%." for words, value in lines.items() if value]
         notes += [" ".join(known)] if known and analysis.metric == ACCURACY else []
     else:

@@ -64,8 +64,8 @@ def fit_jointly(items: Sequence[Item], segmenter: Segmenter, runner: Runner) -> 
         raise OptionError("--apply gives one model already; leave --joint out")
     if fitter.is_spatial:
         raise OptionError(
-            f"{fitter.label} needs one whole image, and cannot be fitted on several; fit it on one "
-            "with --centers, and --apply that to the rest"
+            f"{fitter.label} needs one whole image, and cannot be fitted on several; leave --joint "
+            "out or, if it has a model, save one image's with --centers and --apply it to the rest"
         )
     gather = partial(_table_of, segmenter.sample, segmenter.seed, len(items))
     failures: dict[int, Failure] = {}
