@@ -22,7 +22,7 @@ class SharedSteps:
         self._kept: dict[tuple[Hashable, ...], Features] = {}
         self._lock = threading.Lock()
         self.most_seconds = 0.0
-        """What the slowest took to make."""
+        """What the slowest that it gave took to make, since this was last set to 0."""
 
     def after(self, steps: Sequence[Step], keys: tuple[Hashable, ...], seed: int) -> Features:
         """`keys` tell the steps apart. From the first that takes the seed, nothing is shared."""
@@ -33,10 +33,11 @@ class SharedSteps:
             for count in range(done + 1, shared + 1):
                 features = features.fit_step(steps[count - 1])
                 self._keep(keys[:count], features)
+            self.most_seconds = max(self.most_seconds, features.seconds)
         return features.fit_steps(steps, seed)
 
     def _keep(self, key: tuple[Hashable, ...], features: Features) -> None:
-        kept, self.most_seconds = self._kept, max(self.most_seconds, features.seconds)
+        kept = self._kept
         while kept and sum(map(_bytes_of, (features, *kept.values()))) > _MOST_BYTES:
             del kept[min(kept, key=lambda other: kept[other].seconds)]
         kept[key] = features

@@ -101,11 +101,13 @@ class InProcess(Pool):
             self._isolated = self._isolated or Processes(1)
             return self._isolated.submit(routine, item, image)
 
+        if shared := image and image.shared:
+            shared.most_seconds = 0
         started, cpu_started = perf_counter(), process_time()
         results = list(routine.function(image, item))
         cpu_seconds, seconds = process_time() - cpu_started, perf_counter() - started
         self._timed_trials += len(results)
-        if image and image.shared and image.shared.most_seconds > _SECONDS_OF_SLOW_STEPS:
+        if shared and shared.most_seconds > _SECONDS_OF_SLOW_STEPS:
             self._with_slow_steps.add(routine)
         elif image and kind is not None:
             is_small = cpu_seconds < _ONE_CORE * seconds
