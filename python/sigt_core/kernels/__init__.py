@@ -19,6 +19,7 @@ from sigt_core.kernels.clustering import (
     squared_error,
     subset_errors,
 )
+from sigt_core.kernels.covariance import principal_axes
 from sigt_core.kernels.filter_bank import FilterBank, Responses
 from sigt_core.kernels.merging import merge_regions, region_borders
 from sigt_core.kernels.mixtures import Covariance, Mixture, MixtureStep, MixtureSteps
@@ -26,7 +27,6 @@ from sigt_core.kernels.neighbours import Neighbours, window_radii
 from sigt_core.kernels.object_maps import ObjectMap, objects
 from sigt_core.kernels.outlines import boundary, match_boundaries, nearest_distances, surfaces
 from sigt_core.kernels.points import Points
-from sigt_core.kernels.principal_axes import principal_axes
 from sigt_core.kernels.regions import blend_neighbours, cut_field, smooth_field, voronoi_field
 from sigt_core.kernels.search import ClassFormula
 from sigt_core.kernels.similarity import structural_similarity
