@@ -36,13 +36,11 @@ def map_pairs(draw):
 def test_scores_agree_with_scikit_learn_and_scipy(pair):
     *maps, mask = pair
     truth, found = (each if mask is None else each[mask] for each in maps)
-    # Many levels in 8 or 16 bits against two classes are refused, as probabilities.
-    assume(len(set(truth)) > 2 or len(set(found)) <= 8 or found.dtype not in ("u1", "u2"))
     # In a result, -1 is noise, which is in no cluster.
     assume(-1 not in found.tolist())
     # A result's -1 is no cluster.
     assume(-1 not in found)
-    score = sigt.compare(*maps, mask=mask)
+    score = sigt.compare(*maps, match="optimal", mask=mask)
     # A lone class that is empty, or was left by the mask, has a rule of its own.
     assume(score.match == "optimal")
     table = metrics.cluster.contingency_matrix(truth, found)

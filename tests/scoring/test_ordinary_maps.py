@@ -246,7 +246,7 @@ def test_a_gate_does_not_guess(cli, truth):
     printed = cli(*swapped, "--json")
     assert (printed.json["accuracy"], "1 to 2, 2 to 1" in printed.err) == (100, True)
     assert printed.json["accuracy_as_numbered"] == pytest.approx(100 * np.mean(truth == 0))
-    assert "as numbered" in cli("compare", "truth", "mine").out
+    assert "As numbered" in cli("compare", "truth", "mine").out
     for words in (swapped, ("compare", "truth", "mine")):
         cli(*words, "--fail-under", 95).refuses("--match none")
         assert cli(*words, "--fail-under", 50).status == 0
