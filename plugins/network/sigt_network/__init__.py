@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import sigt_core as sigt
 from sigt_core import kernels
-from sigt_network.patches import VIEW, Axis, Values, at_pixels, blended, shares
+from sigt_network.patches import VIEW, Axis, Values, at_pixels, blended, filled, shares
 
 if TYPE_CHECKING:
     from sigt_network.backbone import Backbone
@@ -129,14 +129,7 @@ class Network(sigt.Step):
         ):
             picture = np.clip((values - black) / ((white - black) or 1), 0, 1)
             picture = np.dstack([picture * valid[..., None], valid])
-            yield blended(picture, axes, lambda view: backbone.tokens(_filled(view)))
-
-
-def _filled(view: Values) -> Values:
-    """Its last band is the share with data. The rest takes the mean colour, to show no object."""
-    colours, share = view[..., :-1], view[..., -1:]
-    mean = colours.sum(axis=(0, 1), dtype=np.float64) / (share.sum(dtype=np.float64) or 1)
-    return np.asarray(colours + (1 - share) * mean, np.float32)
+            yield blended(picture, axes, lambda view: backbone.tokens(filled(view)))
 
 
 def _check(tile: sigt.Tile) -> None:

@@ -17,6 +17,8 @@ Values = NDArray[np.float32]
 VIEW = 518
 """The most that the network sees at once along an axis, in its pixels. DINOv2 learnt at this."""
 _OVERLAP = 1 / 3
+# In the network's pixels: about a patch.
+_FADE = 14
 
 
 class Axis(NamedTuple):
@@ -80,6 +82,26 @@ def blended(
         total[place] += weight * tokens
         weights[place] += weight
     return total / weights
+
+
+def filled(view: Values) -> Values:
+    """Its last band is the share with data. Beyond that the picture is mirrored, and fades to its
+    mean colour. A sharp edge would make a class of the rim, and a whole mirror shows false objects.
+    """
+    share = view[..., -1]
+    colours = np.asarray(view[..., :-1] / np.maximum(share, 1e-6)[..., None], np.float32)
+    is_empty = share < 0.25
+    if is_empty.all() or not is_empty.any():
+        return colours
+    # It is slow to import, and only a mask needs it.
+    from scipy import ndimage
+
+    distances, nearest = ndimage.distance_transform_edt(is_empty, return_indices=True)
+    last = np.reshape(share.shape, (2, 1, 1)) - 1
+    opposite = np.clip(2 * nearest - np.indices(share.shape), 0, last)
+    mirrored, mean = colours[tuple(nearest)][tuple(opposite)], colours[~is_empty].mean(0, float)
+    kept = np.exp(-np.square(distances / _FADE))[..., None]
+    return np.asarray(kept * mirrored + (1 - kept) * mean, np.float32)
 
 
 def _tent(size: int) -> NDArray[np.int64]:

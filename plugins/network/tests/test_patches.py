@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from sigt_network import Network
-from sigt_network.patches import Axis, at_pixels, blended
+from sigt_network.patches import Axis, at_pixels, blended, filled
 
 PATCH = 14
 
@@ -53,3 +53,14 @@ def test_a_window_with_the_reach_as_its_margin_equals_the_whole(scale, width):
         start, stop = max(left - reach, 0), min(left + 50 + reach, width)
         core = features(start, stop)[:, left - start :][:, :50]
         assert np.allclose(core, whole[:, left : left + 50], atol=1e-4)
+
+
+def test_what_is_masked_mirrors_the_rest_and_fades_to_its_mean():
+    picture = np.random.default_rng(2).random((9, 70, 3), np.float32)
+    share = np.broadcast_to(np.float32([1] * 7 + [0.5] + [0] * 62)[:, None], (9, 70, 1))
+    shown = filled(np.dstack([picture * share, share]))
+    assert np.array_equal(shown[:, :8], picture[:, :8])
+    assert np.allclose(shown[:, 8:10], picture[:, [6, 5]], atol=0.02)
+    assert np.allclose(shown[:, -1], picture[:, :8].mean(axis=(0, 1)))
+    assert np.array_equal(filled(np.dstack([picture, np.ones_like(share)])), picture)
+    assert not filled(np.zeros((9, 12, 4), np.float32)).any()
