@@ -21,7 +21,7 @@ from sigt_core.support.errors import OptionError
 def installed(text: str) -> NamedMetric | None:
     """A run folder is data, and must not choose a file of code to run."""
     name = str(text).partition(":")[0].strip().lower()
-    is_installed = ".py" not in str(text).lower() and name in registry().installed("score")
+    is_installed = ".py" not in str(text).lower() and registry().has("score", name)
     return as_metric(text) if is_installed else None
 
 
