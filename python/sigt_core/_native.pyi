@@ -21,7 +21,9 @@ __all__ = [
     "Levels",
     "Lloyd",
     "Points",
+    "RunningTable",
     "Table",
+    "argmax",
     "blur",
     "boundary",
     "checksum",
@@ -31,22 +33,33 @@ __all__ = [
     "deal",
     "decode_png",
     "degrade",
+    "derivatives",
     "difference",
     "encode_png",
+    "filter_rows",
+    "find_objects",
     "from_fortran",
     "harmonic_step",
+    "heaviest_cells",
     "keep_bests",
     "look_up",
     "match_boundaries",
+    "merge_regions",
     "merge_specks",
     "move_swarm",
     "multinomial",
     "nearest_distances",
+    "object_overlaps",
     "paint_gaussians",
+    "paint_objects",
+    "region_borders",
+    "region_sums",
     "set_threads",
     "shuffle",
     "similarity",
+    "slic",
     "smooth_field",
+    "stack",
     "subset_errors",
     "surfaces",
     "threads",
@@ -142,7 +155,8 @@ class Table:
     @staticmethod
     def from_counts(counts: Sequence[tuple[tuple[int, int], int]]) -> Table: ...
     def __reduce__(self) -> tuple[Any, ...]: ...
-    def __add__(self, other: Table) -> Table: ...
+    def __add__(self, other: Table, /) -> Table: ...
+    def __radd__(self, other: Table, /) -> Table: ...
     def rows(self) -> _Integers: ...
     def columns(self) -> _Integers: ...
     def cells(self) -> _Integers: ...
