@@ -112,6 +112,7 @@ def test_features_of_any_resolution_are_resized(rng, grid, shape):
         (np.zeros((3, 40, 60)), "3 x 40 x 60; return 40 x 60 x features"),
         (np.zeros((60, 40)), "shape 60 x 40"),
         (np.zeros((384, 3, 4)), "the features last"),
+        (np.zeros((14, 20, 30)), "the features last"),
         (np.zeros(7), "shape 7;"),
         (np.zeros((40, 60, 0)), "shape 40 x 60 x 0"),
         (None, "an array of real numbers, not NoneType"),

@@ -78,9 +78,18 @@ def _covers(shape: tuple[int, ...], grid: tuple[int, ...]) -> bool:
     if shape[1:] == grid or sorted(cells) == sorted(grid):
         return False
     (rows, columns), (height, width) = cells[-2:], grid[-2:]
+    if rows == columns:
+        return True
+    # PyTorch has the features first, and their number may happen to suit the picture too.
+    if len(shape) > len(grid) and _stretch(shape[-2:], grid[-2:]) < _stretch(cells[-2:], grid[-2:]):
+        return False
     is_too_tall = (rows - 1) * width > _MOST_STRETCH * (columns + 1) * height
     is_too_wide = (columns - 1) * height > _MOST_STRETCH * (rows + 1) * width
-    return rows == columns or not (is_too_tall or is_too_wide)
+    return not (is_too_tall or is_too_wide)
+
+
+def _stretch(cells: tuple[int, ...], grid: tuple[int, ...]) -> float:
+    return abs(math.log(cells[0] * grid[1] / (cells[1] * grid[0])))
 
 
 def superpixels_of_tile(fitted: FittedStep, tile: Tile) -> Array:
