@@ -38,8 +38,6 @@ def test_scores_agree_with_scikit_learn_and_scipy(pair):
     truth, found = (each if mask is None else each[mask] for each in maps)
     # In a result, -1 is noise, which is in no cluster.
     assume(-1 not in found.tolist())
-    # A result's -1 is no cluster.
-    assume(-1 not in found)
     score = sigt.compare(*maps, match="optimal", mask=mask)
     # A lone class that is empty, or was left by the mask, has a rule of its own.
     assume(score.match == "optimal")

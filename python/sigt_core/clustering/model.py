@@ -313,7 +313,7 @@ def model_of(clusters: Clusters, reading: Reading) -> Model:
         raise OptionError(
             f"this clusterer leaves no model: its centres would label {moved:.2%} of the pixels "
             "otherwise than it did; run it on each whole image, with --sample all and without "
-            "--centers or --joint (a clusterer of your own may define `apply_model`)"
+            "--centers or --joint; a clusterer of your own may define `apply_model`"
         )
     for step, _ in features.steps:
         try:
