@@ -69,7 +69,8 @@ class Executable(sigt.SpatialClusterer):
         depth, height, width = (1, 1, *image.grid)[-3:]
         numbers = {"k": k, "seed": seed, "width": width, "height": height, "depth": depth}
         numbers |= {"bands": image.bands, "pixels": math.prod(image.grid)}
-        with tempfile.TemporaryDirectory(prefix="sigt-trial-", ignore_cleanup_errors=True) as name:
+        folder = tempfile.TemporaryDirectory(prefix="sigt-trial-", ignore_cleanup_errors=True)
+        with sigt.if_killed(remove=folder.name), folder as name:
             scratch = Path(name)
             numbers["bits"] = _write_inputs(command, image, scratch)
             inputs = list(scratch.iterdir())

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import sigt_core as sigt
@@ -18,8 +18,7 @@ _BATCH_FILES = (".bat", ".cmd") if sys.platform == "win32" else ()
 def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None) -> str:
     """Returns the end of what the program wrote to standard error, and raises if it failed."""
     # A file, unlike a pipe, can neither fill up nor be held open by a grandchild.
-    # Watching begins before the program does, so that no kill falls while the watchdog starts.
-    with (scratch / ".stderr").open("w+b") as log, sigt.if_killed(remove=scratch):
+    with (scratch / ".stderr").open("w+b") as log, ExitStack() as watching:
         try:
             process = subprocess.Popen(
                 _for_batch_file(words) if words[0].lower().endswith(_BATCH_FILES) else words,
@@ -41,10 +40,10 @@ def run(words: list[str], cwd: Path | None, scratch: Path, timeout: float | None
         # `wait(timeout)` polls, which would add up to 50 ms to a trial.
         timer = threading.Timer(timeout or 0, expire)
         try:
-            with sigt.if_killed(end_group=process.pid):
-                if timeout:
-                    timer.start()
-                status = process.wait()
+            watching.enter_context(sigt.if_killed(end_group=process.pid))
+            if timeout:
+                timer.start()
+            status = process.wait()
         finally:
             timer.cancel()
             _kill_group(process)
