@@ -14,6 +14,27 @@ from sigt_core.kernels.tables import Table
 _WEIGHT_PARTS = 2**40
 
 
+def whole_labels(labels: Floats) -> Array:
+    """From labels as trials store them, with NaN for none."""
+    return np.where(np.isnan(labels), NO_LABEL, labels).astype(np.int64)
+
+
+def numbered(labels: Array) -> tuple[Array, Array]:
+    """The distinct labels, rising, and the place of each of `labels` among them."""
+    low, high = (int(labels.min()), int(labels.max())) if len(labels) else (0, 0)
+    if high - low > 4 * len(labels) + 256:
+        return np.unique(labels, return_inverse=True)
+    # Labels that lie close together are counted ten times as fast as they are sorted.
+    steps = labels.astype(np.int64, copy=False) - low
+    is_present = np.bincount(steps) > 0
+    return is_present.nonzero()[0] + low, (is_present.cumsum() - 1).take(steps)
+
+
+def _replaced(labels: Array, changes: Mapping[int, int]) -> Array:
+    values, places = numbered(labels)
+    return np.array([changes.get(n, n) for n in values.tolist()], np.int64).take(places)
+
+
 class Overlap(NamedTuple):
     """Pixels by class. A class in only one map has the worst value, and one in neither is NaN."""
 
@@ -73,9 +94,8 @@ class Counts:
     def of_cells(cls, reference: Array, result: Array, amounts: Array) -> Self:
         """From two labels and an amount for each point or cell. Repeats are summed."""
         present = amounts > 0
-        rows, row = np.unique(reference[present], return_inverse=True)
-        columns, column = np.unique(result[present], return_inverse=True)
-        cells, cell = np.unique(row * len(columns) + column, return_inverse=True)
+        (rows, row), (columns, column) = numbered(reference[present]), numbered(result[present])
+        cells, cell = numbered(row * len(columns) + column)
         sums = np.bincount(cell, amounts[present]).astype(np.float64)
         row, column = np.divmod(cells, max(len(columns), 1))
         is_whole = bool((sums % 1 == 0).all()) and sums.sum() <= 2**53
@@ -88,7 +108,7 @@ class Counts:
     def of_trials(cls, confusions: Iterable[Floats]) -> Self:
         """The sum of what trials store: rows of two labels, with NaN for none, and an amount."""
         cells = np.concatenate([np.empty((0, 3)), *confusions])
-        reference, result = np.nan_to_num(cells[:, :2], nan=NO_LABEL).astype(np.int64).T
+        reference, result = whole_labels(cells[:, :2]).T
         return cls.of_cells(reference, result, cells[:, 2])
 
     @property
@@ -107,8 +127,7 @@ class Counts:
     def relabelled(self, references: Mapping[int, int], results: Mapping[int, int]) -> "Counts":
         """With these labels replaced. Those that become one are summed."""
         reference, result, amounts = self.cells
-        reference = np.array([references.get(n, n) for n in reference.tolist()], np.int64)
-        result = np.array([results.get(n, n) for n in result.tolist()], np.int64)
+        reference, result = _replaced(reference, references), _replaced(result, results)
         counts = Counts.of_cells(reference, result, amounts)
         if self.training:
             counts.training = Counts(self.training).relabelled(references, results).table

@@ -8,7 +8,7 @@ import numpy as np
 
 from sigt_core.images.roles import NO_LABEL
 from sigt_core.kernels.arrays import Array, Floats
-from sigt_core.scoring.counts import Counts, Overlap
+from sigt_core.scoring.counts import Counts, Overlap, numbered, whole_labels
 from sigt_core.scoring.record import MetricRecord
 from sigt_core.support.errors import OptionError, PluginError
 
@@ -35,16 +35,13 @@ def rows_of(cases: Iterable[Case], name: str, width: int = 3) -> Floats:
 
 def distinct(labels: Floats) -> tuple[Array, Array]:
     """The distinct rows of one or two labels, as whole numbers, and each row's place among them."""
-    whole = np.nan_to_num(labels, nan=NO_LABEL).astype(np.int64)
-    if whole.shape[1] == 1:
-        values = np.unique(whole)
-        return values[:, None], np.searchsorted(values, whole[:, 0])
-    codes = np.zeros(len(whole), np.int64)
-    for column in whole.T:
-        values, places = np.unique(column, return_inverse=True)
-        codes = codes * len(values) + places
-    _, first, places = np.unique(codes, return_index=True, return_inverse=True)
-    return whole[first], places
+    firsts, places = numbered(whole_labels(labels[:, 0]))
+    if labels.shape[1] == 1:
+        return firsts[:, None], places
+    seconds, column = numbered(whole_labels(labels[:, 1]))
+    codes, places = numbered(places * len(seconds) + column)
+    row, column = np.divmod(codes, max(len(seconds), 1))
+    return np.column_stack([firsts[row], seconds[column]]), places
 
 
 class SetRules(NamedTuple):
@@ -54,7 +51,8 @@ class SetRules(NamedTuple):
     def matching(self, cases: Sequence[Case]) -> dict[int, int]:
         """The class of each cluster, by the rules of a single map on the summed counts."""
         cells = rows_of(cases, "counts")
-        given = np.unique(cells[~np.isnan(cells[:, 1]) & (cells[:, 2] > 0), 1]).astype(np.int64)
+        _, clusters, pixels = cells.T
+        given, _ = numbered(clusters[~np.isnan(clusters) & (pixels > 0)].astype(np.int64))
         as_numbered = {cluster: cluster for cluster in given.tolist() if cluster not in self.ignore}
         if self.match == "none" or len((counts := Counts.of_trials([cells])).table.rows()) < 2:
             return as_numbered
@@ -69,9 +67,27 @@ class SetRules(NamedTuple):
 
 def in_classes(cells: Floats, matching: Mapping[int, int]) -> Floats:
     """Rows of `counts`, with each cluster's class in its place."""
-    clusters, places = np.unique(cells[:, 1], return_inverse=True)
+    clusters, places = numbered(whole_labels(cells[:, 1]))
     classes = np.array([matching.get(cluster, np.nan) for cluster in clusters.tolist()], float)
     return np.column_stack([cells[:, 0], classes[places], cells[:, 2]])
+
+
+def _overlaps(
+    cells: Floats, group: Array, count: int, matching: Mapping[int, int]
+) -> tuple[Array, Floats]:
+    """From rows of `counts`: the classes, and groups x classes x the parts of an `Overlap`."""
+    references, row = numbered(whole_labels(cells[:, 0]))
+    clusters, column = numbered(whole_labels(cells[:, 1]))
+    sides = references.tolist(), [matching.get(n, NO_LABEL) for n in clusters.tolist()]
+    labels = np.array(sorted({*sides[0], *sides[1]} - {NO_LABEL}), np.int64)
+    # Each group has one place more, for no class.
+    place_of = {label: place for place, label in enumerate([*labels.tolist(), NO_LABEL])}
+    true, given = (
+        group * len(place_of) + np.array([place_of[label] for label in side], np.int64).take(at)
+        for side, at in zip(sides, (row, column), strict=True)
+    )
+    amounts = np.transpose(Overlap.of(true, given, cells[:, 2], count * len(place_of)))
+    return labels[:, None], amounts.reshape(count, len(place_of), 3)[:, :-1].copy()
 
 
 def is_matched_so(case: Case, matching: Mapping[int, int]) -> bool:
@@ -93,7 +109,8 @@ def at_worst(
 def class_means(by_class: Floats) -> Floats:
     """Along the last axis, of the values that are defined."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(by_class, -1) / np.count_nonzero(by_class == by_class, axis=-1))
+        is_defined = by_class == by_class
+        return np.asarray(np.where(is_defined, by_class, 0).sum(-1) / is_defined.sum(-1))
 
 
 @dataclass(eq=False)
@@ -135,20 +152,14 @@ class Sums:
         else:
             rows, group = gathered("counts", 3)
         if score.pooling == "overlap":
-            true, given, pixels = in_classes(rows, matching).T
-            none = np.zeros_like(pixels)
-            rows = np.hstack(
-                [[true, pixels * (true == given), pixels, none], [given, none, none, pixels]]
-            ).T
-            is_class = ~np.isnan(rows[:, 0])
-            rows, group = rows[is_class], np.tile(group, 2)[is_class]
-        width = 2 if score.pooling == "table" else 1
-        labels, places = distinct(rows[:, :width])
-        amounts = summed(group * len(labels) + places, rows[:, width:], count * len(labels))
+            labels, amounts = _overlaps(rows, group, count, matching)
+        else:
+            width = 2 if score.pooling == "table" else 1
+            labels, places = distinct(rows[:, :width])
+            amounts = summed(group * len(labels) + places, rows[:, width:], count * len(labels))
+            amounts = amounts.reshape(count, len(labels), amounts.shape[1])
         failures, group = gathered("failed", 4)
-        failed = summed(group, failures[:, 2:], count)
-        shape = count, len(labels), amounts.shape[1]
-        return cls(formula, matching, labels, amounts.reshape(shape), failed)
+        return cls(formula, matching, labels, amounts, summed(group, failures[:, 2:], count))
 
     def beside(self, other: "Sums") -> "Sums":
         """Its groups and then the other's, so that two methods can exchange cases."""
@@ -207,7 +218,7 @@ class Sums:
         formula, score = self.formula, self.formula.score
         if score.pooling == "tallies":
             return formula.of_tallies(totals if score.is_per_class else totals[:, 0])
-        overlap = Overlap(*np.moveaxis(totals, 2, 0))
+        overlap = Overlap(*totals.transpose(2, 0, 1))
         values = at_worst(formula.of_overlap, overlap, lost[:, None], score.sign)
         return np.clip(values, *score.range)
 
