@@ -8,6 +8,7 @@ from sklearn import metrics
 
 import sigt_core as sigt
 from sigt_core.scoring.cases import case_of
+from sigt_core.scoring.counts import numbered
 from sigt_core.scoring.metrics import as_metric
 from sigt_core.scoring.sets import SetCounts
 from sigt_core.support.errors import SigtError
@@ -127,3 +128,18 @@ def test_a_case_under_another_matching_has_the_classes_that_it_invents():
     assert score.classes.tolist() == [1, 2, 3]
     assert score.accuracy == 50
     assert score["dice"] == pytest.approx(0.8 / 3)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([], np.int64),
+        np.array([7, -3, 7, 40, 0]),
+        np.array([127, -128, 127], np.int8),
+        np.array([2**63 - 1, -(2**63), 5, 5]),
+    ],
+)
+def test_labels_are_numbered_alike_however_far_apart(labels):
+    values, places = numbered(labels)
+    assert values.tolist() == sorted(set(labels.tolist()))
+    assert values[places].tolist() == labels.tolist()
