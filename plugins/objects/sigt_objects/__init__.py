@@ -25,7 +25,8 @@ def _check_sizes(score: _ObjectScore | CountError) -> None:
 
 
 def _in_range(score: _ObjectScore | CountError, sizes: Array) -> Array:
-    return (sizes >= score.min_size) & (score.max_size is None or sizes <= score.max_size)
+    is_large: Array = sizes >= score.min_size
+    return is_large if score.max_size is None else is_large & (sizes <= score.max_size)
 
 
 class _ObjectScore(sigt.ClassMetric, kw_only=True):
@@ -47,11 +48,11 @@ class _ObjectScore(sigt.ClassMetric, kw_only=True):
         given_class = _places(score, objects.result_classes)
         true_counts = _in_range(self, objects.reference.sizes)
         given_counts = _in_range(self, objects.result.sizes)
-        counted = np.append(true_class[true_counts], given_class[given_counts])
+        counted = np.concatenate([true_class[true_counts], given_class[given_counts]])
         everything = np.bincount(counted, minlength=classes)
         counts = np.empty((classes, len(thresholds), 3))
         for column, iou in zip(counts.transpose(1, 2, 0), thresholds, strict=True):
-            matches = np.flatnonzero(objects.matches(iou))
+            (matches,) = objects.matches(iou).nonzero()
             true, given, _ = objects.pairs.take(matches, axis=0).T
             places, is_counted = true_class[true], true_counts[true]
             column[0] = np.bincount(places, is_counted, classes)
@@ -63,7 +64,7 @@ class _ObjectScore(sigt.ClassMetric, kw_only=True):
 def _places(score: sigt.Score, labels: Array) -> Array:
     """Among the score's classes."""
     order = score.classes.argsort()
-    return order[np.searchsorted(score.classes[order], labels)]
+    return order[score.classes[order].searchsorted(labels)]
 
 
 class ObjectF1(_ObjectScore):

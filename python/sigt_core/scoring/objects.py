@@ -79,8 +79,9 @@ class Objects:
             matches = self.iou >= iou
             # Past a half, no object can have two partners.
             if iou <= 0.5:
-                true, given, _ = self.pairs[matches].T
-                matches[np.flatnonzero(matches)] = most_pairs(true, given, self.iou[matches])
+                (close,) = matches.nonzero()
+                true, given, _ = self.pairs.take(close, axis=0).T
+                matches[close] = most_pairs(true, given, self.iou[close])
             self._matches[iou] = matches
         return self._matches[iou]
 
