@@ -80,7 +80,7 @@ class Measurement(NamedTuple):
 
 
 def limits_of(
-    options: LimitOptions, score_of: Callable[[str], MetricRecord], named: Sequence[str]
+    options: LimitOptions, score_of: Callable[[str], MetricRecord], named: Iterable[str]
 ) -> list[Limit]:
     """Refuses a limit that nothing could fail or pass. `named` are the scores asked for."""
     limits = []
@@ -96,10 +96,10 @@ def limits_of(
             raise OptionError(f"{score.key} is in percent; {remedy}")
         limits.append(Limit(score, value, holds_on_each_image=False))
     if (fail_under := options.get("fail_under")) is not None:
-        if named and ACCURACY not in named:
+        if (keys := [*named]) and ACCURACY not in keys:
             raise OptionError(
                 "--fail-under is a percentage of accuracy, which needs references and --metric "
-                f"accuracy; for another score, use --limit {named[0]}=VALUE"
+                f"accuracy; for another score, use --limit {keys[0]}=VALUE"
             )
         limits.append(Limit(score_of(ACCURACY), _percentage(fail_under), holds_on_each_image=True))
     return limits

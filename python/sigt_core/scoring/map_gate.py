@@ -1,7 +1,7 @@
 """Puts one map before the gate, whether its reference is a map or some points."""
 
 from sigt_core.scoring.gate import Gate, Measurement, judge, limits_of, undefined_cause
-from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_list, as_metric, as_metrics
+from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_metric, as_spelt
 from sigt_core.scoring.record import MetricRecord, defined
 from sigt_core.scoring.rules import LimitOptions, MapRules
 from sigt_core.scoring.score import Score
@@ -19,10 +19,9 @@ class MapGate:
     ) -> None:
         self._is_match_assumed = rules.is_match_assumed
         self._limited: dict[str, NamedMetric] = {}
-        listed = as_list(metric or ())
-        asked = [named.key for named in as_metrics(listed)] if listed else []
-        self._limits = limits_of(options, self._record, asked)
-        self.metrics = [*map(as_metric, listed), *self._limited.values()]
+        asked = as_spelt(metric) if metric else []
+        self._limits = limits_of(options, self._record, (named.key for named in asked))
+        self.metrics = [*asked, *self._limited.values()]
         """Those that were asked for, under each spelling, and those that have a limit."""
 
     def _record(self, text: str) -> MetricRecord:

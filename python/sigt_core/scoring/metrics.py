@@ -242,14 +242,18 @@ def as_list(scores: MetricsLike) -> list[MetricLike]:
     )
 
 
-def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
+def as_spelt(scores: MetricsLike) -> list[NamedMetric]:
+    """One for each that is listed, even if two spell the same score."""
     listed = as_list(scores)
-    metrics = {named.key: named for named in map(as_metric, listed)}
-    if not metrics or len(metrics) < len(
-        {id(score) for score in listed if not isinstance(score, str)}
-    ):
+    metrics = [*map(as_metric, listed)]
+    unnamed = {id(score) for score in listed if not isinstance(score, str)}
+    if not metrics or (unnamed and len({named.key for named in metrics}) < len(unnamed)):
         raise OptionError("name at least one score, and give functions different names")
-    return list(metrics.values())
+    return metrics
+
+
+def as_metrics(scores: MetricsLike) -> list[NamedMetric]:
+    return list({named.key: named for named in as_spelt(scores)}.values())
 
 
 def always_kept() -> list[NamedMetric]:

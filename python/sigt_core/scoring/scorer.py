@@ -13,7 +13,7 @@ from sigt_core.kernels.arrays import Array, checksum
 from sigt_core.scoring.batches import read_batches
 from sigt_core.scoring.geometry import SpacingLike
 from sigt_core.scoring.legend import ClassesLike, colour_text
-from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_list, as_metric, as_metrics
+from sigt_core.scoring.metrics import MetricsLike, NamedMetric, as_metrics, as_spelt
 from sigt_core.scoring.pooling import check_regions
 from sigt_core.scoring.rules import LabelSet, MapOptions, map_rules, object_record
 from sigt_core.scoring.running_legend import RunningLegend
@@ -99,7 +99,7 @@ class Scorer:
         if metric is None:
             metric = OBJECT_SCORES if rules.objects else "miou"
         self._metrics = as_metrics(metric)
-        self._asked = {named.text: named for named in map(as_metric, as_list(metric))}
+        self._asked = {named.text: named for named in as_spelt(metric)}
         object_record(rules.objects, self._metrics)
         if rules.channel_axis == 0:
             raise OptionError("the axis 0 counts cases, even in a list; give --channel-axis 1")
