@@ -204,15 +204,16 @@ def filter_rows(
     across: Sequence[float],
     out: _Array,
 ) -> None: ...
+def pad_first_band(values: _Array, shape: Sequence[int], gain: float, padded: _Array) -> None: ...
 def derivatives(
-    values: _Array,
-    plan: tuple[Sequence[int], Sequence[float], float],
-    padded: _Array,
-    shapes: _Array,
-    energies: _Array,
+    padded: _Array, grid: Sequence[int], units: Sequence[float], shapes: _Array, energies: _Array
 ) -> None: ...
 def stack(
-    blocks: Sequence[tuple[_Array, float | None]], centres: _Array, gains: _Array, out: _Array
+    lines: _Array,
+    pixels: int,
+    blocks: Sequence[tuple[int, float | None]],
+    centres: _Array,
+    gains: _Array,
 ) -> None: ...
 def smooth_field(width: int, size: int, seed: int, out: _Labels) -> None: ...
 def cut_field(field: _Labels, counts: Sequence[int], out: _Array) -> None: ...

@@ -167,6 +167,22 @@ def test_some_pixels_can_be_taken_and_scaled():
     assert np.array_equal(responses.features(pixels, centers=centers, gains=gains), expected)
 
 
+def test_one_scale_can_be_taken():
+    bank, pixels = kernels.FilterBank(2), noise((5, 7), int)
+    responses = bank.apply(noise((9, 30, 2)))
+    for scale in set(bank.scales):
+        expected = responses.features(pixels)[..., bank.scales == scale]
+        assert np.array_equal(responses.at_scale(scale, pixels), expected)
+
+
+def test_features_can_take_the_place_of_the_responses_once():
+    responses = kernels.FilterBank(2).apply(noise((9, 70, 2)))
+    copied = responses.features(gains=3)
+    assert np.array_equal(responses.features(gains=3, overwrite=True), copied)
+    with pytest.raises(sigt.DataError, match="overwritten"):
+        responses.features([0])
+
+
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (20, 1, 1)])
 def test_the_edge_of_a_mask_is_no_edge_of_the_image(spacing):
     mask = noise((8, 20, 20)) < 50

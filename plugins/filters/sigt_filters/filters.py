@@ -43,7 +43,7 @@ class Filters(sigt.Step):
         changes: list[Floats] = []
         for tile in tiles:
             values, (pixels, weight) = tile.stored, sample(tile, 16 * _SAMPLE_SIZE)
-            colours = values[np.unravel_index(pixels, tile.grid)]
+            colours = values.reshape(-1, values.shape[-1]).take(pixels, axis=0)
             first_band.add(colours[:, 0], weight)
             if not changes:
                 levels = np.median(colours[::16], axis=0)
@@ -74,7 +74,9 @@ class Filters(sigt.Step):
             )
         kept: kernels.Responses | None = tile.scratch.pop(self.name, None)
         responses = kept or _responses(bank, tile, parameters["levels"])
-        return responses.features(centers=parameters["centers"], gains=parameters["gains"])
+        return responses.features(
+            centers=parameters["centers"], gains=parameters["gains"], overwrite=True
+        )
 
     def reach(self, spacing: tuple[float, ...]) -> int:
         return kernels.FilterBank.reach
@@ -116,8 +118,10 @@ def _changes(
     for scale in np.unique(scales):
         here, there = pairs(tile, pixels, np.rint(max(scale, 2) * offsets).astype(np.intp))
         columns = scales == scale
-        sizes = np.abs(rows[here] - responses.features(there))[:, columns]
-        changes[0, columns], changes[1, columns] = sizes.sum(axis=0, dtype=np.float64), len(here)
+        sizes = np.abs(
+            rows.T[columns].take(here, axis=1) - responses.at_scale(scale, there).T, order="C"
+        )
+        changes[0, columns], changes[1, columns] = sizes.sum(axis=1, dtype=np.float64), len(here)
     return changes
 
 

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Floats, Mask, native
+from sigt_core.kernels.arrays import Floats, Mask
 from sigt_core.kernels.neighbours import Spacing, _sides
 from sigt_core.kernels.noise import Floats32
-from sigt_core.kernels.smoothing import grid_of_bands, smooth_axes, smooth_reach
+from sigt_core.kernels.smoothing import grid_of_bands, smooth_axes, smooth_reach, span
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import check_size, shape_text, whole_number
 
@@ -23,15 +25,31 @@ _FLOOR = 0.01
 _LEAST_SIGMA = 0.2
 
 
+class _Block(NamedTuple):
+    """The features of one kind at one scale, which are `width` columns from `start` on."""
+
+    kind: str
+    scale: int
+    start: int
+    width: int
+
+    def within(self, lines: Floats32) -> Floats32:
+        """A view of its responses, as the grid x its features."""
+        *others, length, _ = lines.shape
+        part = lines.reshape(*others, -1)[..., length * self.start :][..., : length * self.width]
+        return part.reshape(*others, length, self.width)
+
+
 class Responses:
     """What a `FilterBank` made of an image, from which the features of any pixels can be taken.
 
     Parameters
     ----------
-    plain : list of ndarray
-        Blocks of the grid x features.
-    energies : list of ndarray
-        Further blocks, whose logarithms are the features.
+    lines : ndarray of float32
+        Room for the grid x features. Each line of the grid holds its part of one block of features
+        after another, so that they can be joined in place.
+    blocks : list
+        The features of each kind and scale.
 
     Examples
     --------
@@ -42,12 +60,17 @@ class Responses:
     [10.0, 14.0]
     """
 
-    def __init__(self, plain: list[Floats32], energies: list[Floats32]) -> None:
-        self._blocks = plain + energies
-        self._floors = [None] * len(plain) + [_FLOOR] * len(energies)
+    def __init__(self, lines: Floats32, blocks: list[_Block]) -> None:
+        self._lines: Floats32 | None = lines
+        self._blocks = blocks
 
     def features(
-        self, pixels: ArrayLike | None = None, *, centers: ArrayLike = 0, gains: ArrayLike = 1
+        self,
+        pixels: ArrayLike | None = None,
+        *,
+        centers: ArrayLike = 0,
+        gains: ArrayLike = 1,
+        overwrite: bool = False,
     ) -> Floats32:
         """Joins the responses into a row for each pixel.
 
@@ -57,22 +80,73 @@ class Responses:
             Flat indices into the grid, in any shape; all pixels by default.
         centers, gains : float or array_like, optional
             Each feature becomes (feature - centre) x gain, at no cost.
+        overwrite : bool, optional
+            Whether the features of all pixels take the place of the responses, which halves the
+            memory. No more can be taken after that.
 
         Returns
         -------
         ndarray of float32
             The grid, or the shape of `pixels`, x the features.
         """
-        blocks = self._blocks
         if pixels is not None:
-            indices = np.asarray(pixels, np.intp)
-            blocks = [block.reshape(-1, block.shape[-1]).take(indices, axis=0) for block in blocks]
-        count = sum(block.shape[-1] for block in blocks)
-        out = np.empty((*blocks[0].shape[:-1], count), np.float32)
-        if out.size:
-            centers, gains = (np.full(count, row, np.float32) for row in (centers, gains))
-            _native.stack(list(zip(blocks, self._floors, strict=True)), centers, gains, out)
-        return out
+            return self._take(pixels, self._blocks, centers, gains)
+        lines = self._held() if overwrite else self._held().copy()
+        if overwrite:
+            self._lines = None
+        return _joined(lines, self._blocks, centers, gains)
+
+    def at_scale(self, scale: float, pixels: ArrayLike) -> Floats32:
+        """Some pixels' features of one scale, which is quicker than to take them all.
+
+        Parameters
+        ----------
+        scale : float
+            One of the bank's `scales`.
+        pixels : array_like of int
+            As for `features`.
+
+        Returns
+        -------
+        ndarray of float32
+            The shape of `pixels` x those features.
+        """
+        if not (blocks := [block for block in self._blocks if block.scale == scale]):
+            raise DataError(f"no feature has the scale {scale!r}")
+        return self._take(pixels, blocks, 0, 1)
+
+    def _held(self) -> Floats32:
+        if self._lines is None:
+            raise DataError("these responses were overwritten; apply the filters again")
+        return self._lines
+
+    def _take(
+        self, pixels: ArrayLike, blocks: list[_Block], centers: ArrayLike, gains: ArrayLike
+    ) -> Floats32:
+        lines, indices = self._held(), np.asarray(pixels, np.intp)
+        length, count = lines.shape[-2:]
+        line, column = np.divmod(indices.ravel(), length)
+        # Single values of the flat array come many times faster than rows of a block's view.
+        places = [
+            line * length * count + length * start + column * width + np.arange(width)[:, None]
+            for _, _, start, width in blocks
+        ]
+        taken = lines.take(np.concatenate([block.T for block in places], axis=None))
+        columns = sum(block.width for block in blocks)
+        return _joined(taken.reshape(-1, columns), blocks, centers, gains).reshape(
+            *indices.shape, columns
+        )
+
+
+def _joined(
+    lines: Floats32, blocks: list[_Block], centers: ArrayLike, gains: ArrayLike
+) -> Floats32:
+    length, count = lines.shape[-2:]
+    if length:
+        floors = [(block.width, _FLOOR if block.kind == "texture" else None) for block in blocks]
+        centers, gains = (np.full(count, row, np.float32) for row in (centers, gains))
+        _native.stack(lines, length, floors, centers, gains)
+    return lines
 
 
 class FilterBank:
@@ -122,11 +196,13 @@ class FilterBank:
         if not 0 <= sd < math.inf:
             raise DataError(f"the SD must be finite and not negative, but is {sd}")
         self._sd = float(sd) or 1.0
-        columns = [("colour", sigma) for sigma in _COLOUR_SIGMAS for _ in range(bands)]
-        columns += [("shape", sigma) for sigma in _SHAPE_SIGMAS for _ in range(axes + 1)]
-        columns += [("texture", _POOLING * s) for s in _TEXTURE_SIGMAS for _ in range(axes + 1)]
-        self.kinds = np.array([kind for kind, _ in columns])
-        self.scales: Floats = np.array([scale for _, scale in columns], np.float64)
+        plan = [("colour", sigma, self._bands) for sigma in _COLOUR_SIGMAS]
+        plan += [("shape", sigma, self._axes + 1) for sigma in _SHAPE_SIGMAS]
+        plan += [("texture", _POOLING * sigma, self._axes + 1) for sigma in _TEXTURE_SIGMAS]
+        kinds, scales, widths = zip(*plan, strict=True)
+        self._blocks = list(map(_Block, kinds, scales, accumulate(widths, initial=0), widths))
+        self.kinds = np.repeat(kinds, widths)
+        self.scales: Floats = np.repeat(scales, widths).astype(np.float64)
 
     def apply(
         self,
@@ -163,18 +239,21 @@ class FilterBank:
             )
         check_size(grid, len(self.scales))
         sides = _sides(grid, spacing)
-        colours, shapes, textures = [native(samples, np.float32)], [], []
+        lines = np.empty((*grid, len(self.scales)), np.float32)
+        views = {(block.kind, block.scale): block.within(lines) for block in self._blocks}
         padded = np.empty([side + 2 for side in grid], np.float32)
         energies, unwanted = np.empty((*grid, self._axes + 1), np.float32), np.empty(0, np.float32)
         for sigma in _COLOUR_SIGMAS[1:]:
-            sigmas, has_texture = sigma / sides, sigma in _TEXTURE_SIGMAS
-            colours.append(smooth_axes(samples, sigmas.clip(_LEAST_SIGMA), mask, origin))
+            sigmas, colour = sigma / sides, views["colour", sigma]
+            smooth_axes(samples, sigmas.clip(_LEAST_SIGMA), mask, origin, colour)
             if sigma in _SHAPE_SIGMAS:
-                shapes.append(np.empty_like(energies))
-                plan = (grid, sigmas.tolist(), 1 / self._sd)
-                _native.derivatives(
-                    colours[-1], plan, padded, shapes[-1], energies if has_texture else unwanted
-                )
-            if has_texture:
-                textures.append(smooth_axes(energies, _POOLING * sigmas, mask, origin))
-        return Responses(colours + shapes, textures)
+                _native.pad_first_band(span(colour), colour.shape, 1 / self._sd, padded)
+                shapes = span(views["shape", sigma])
+                wanted = energies if sigma in _TEXTURE_SIGMAS else unwanted
+                _native.derivatives(padded, grid, sigmas.tolist(), shapes, wanted)
+            if sigma in _TEXTURE_SIGMAS:
+                texture = views["texture", _POOLING * sigma]
+                smooth_axes(energies, _POOLING * sigmas, mask, origin, texture)
+        # Last, as the first to write waits for all the fresh pages, and NumPy has one thread.
+        views["colour", 0][...] = samples
+        return Responses(lines, self._blocks)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from sigt_core import _native
@@ -21,7 +22,7 @@ class _Taps(NamedTuple):
     """For each new row, the first of the consecutive rows that it sums, and their weights."""
 
     firsts: NDArray[np.int64]
-    weights: Floats
+    weights: Floats32
 
 
 def smooth(
@@ -125,7 +126,7 @@ def resize(values: ArrayLike, grid: Sequence[int]) -> Floats32:
             places = np.clip((np.arange(new) + 0.5) * old / new - 0.5, 0, old - 1)
             firsts = places.astype(np.int64)
             weights = np.column_stack([1 - (places - firsts), places - firsts])
-            resized = _filter_rows(resized, axis, _Taps(firsts, weights))
+            resized = _filter_rows(resized, axis, _Taps(firsts, weights.astype(np.float32)))
     return resized.astype(np.float32, copy=resized is samples)
 
 
@@ -144,18 +145,30 @@ def mask_of(mask: Mask | None, grid: tuple[int, ...]) -> Mask | None:
     return None if mask is None else native(to_array(mask), np.bool_)
 
 
+def span(lines: Floats32) -> Floats32:
+    """A view from the first value to the last, gaps and all, as the kernels take spaced lines."""
+    if lines.flags.c_contiguous:
+        return lines
+    last = sum((side - 1) * step for side, step in zip(lines.shape, lines.strides, strict=True))
+    return as_strided(lines, (last // lines.itemsize + 1,), (lines.itemsize,))
+
+
 def smooth_axes(
-    samples: Array, sigmas: Floats, mask: Mask | None, origin: Sequence[int] | None
+    samples: Array,
+    sigmas: Floats,
+    mask: Mask | None,
+    origin: Sequence[int] | None,
+    out: Floats32 | None = None,
 ) -> Floats32:
-    """`smooth`, with an SD in pixels for each axis."""
+    """`smooth`, with an SD in pixels for each axis. The lines of `out` may be evenly spaced."""
     grid = samples.shape[:-1]
     origin = [0] * len(grid) if origin is None else origin
     if len(origin) != len(grid):
         raise DataError(f"the origin must match the grid, {shape_text(grid)}")
     if (valid := mask_of(mask, grid)) is None:
-        return _gaussian_filter(samples, sigmas, origin)
+        return _gaussian_filter(samples, sigmas, origin, out)
     valid = valid[..., None]
-    sums = _gaussian_filter(np.where(valid, samples, 0), sigmas, origin)
+    sums = _gaussian_filter(np.where(valid, samples, 0), sigmas, origin, out)
     # As a ratio, the share of data is exactly 1 away from the mask, as in a window that has none.
     inside, outside = (_gaussian_filter(m.view(np.uint8), sigmas, origin) for m in (valid, ~valid))
     outside += inside
@@ -163,17 +176,24 @@ def smooth_axes(
     return sums
 
 
-def _gaussian_filter(samples: Array, sigmas: Floats, origin: Sequence[int]) -> Floats32:
+def _gaussian_filter(
+    samples: Array, sigmas: Floats, origin: Sequence[int], out: Floats32 | None = None
+) -> Floats32:
     if len(sigmas) == 1:
-        return _smooth_rows(samples, 0, sigmas[0], origin[0])
+        return _smooth_rows(samples, 0, sigmas[0], origin[0], out=out)
     if len(sigmas) == 3:
         samples = _smooth_rows(samples, 0, sigmas[0], origin[0])
     across = _gaussian(sigmas[-1])[_radius(sigmas[-1]) :].tolist()
-    return _smooth_rows(samples, len(sigmas) - 2, sigmas[-2], origin[-2], across)
+    return _smooth_rows(samples, len(sigmas) - 2, sigmas[-2], origin[-2], across, out)
 
 
 def _smooth_rows(
-    samples: Array, axis: int, sigma: float, origin: int, across: Sequence[float] = ()
+    samples: Array,
+    axis: int,
+    sigma: float,
+    origin: int,
+    across: Sequence[float] = (),
+    out: Floats32 | None = None,
 ) -> Floats32:
     """Smooths along `axis`, and with the weights `across` along the next.
 
@@ -183,28 +203,40 @@ def _smooth_rows(
     """
     rows, stride = np.arange(samples.shape[axis]), _stride(sigma)
     if stride == 1:
-        return _filter_rows(samples, axis, _centred_on(rows, _gaussian(sigma)), across)
+        return _filter_rows(samples, axis, _centred_on(rows, _gaussian(sigma)), across, out)
     half = _gaussian(sigma / math.sqrt(2))
     radius, count = len(half) // 2, -(-len(half) // stride)
     # For each row, the first kept row within its reach, and how far into the reach that lies.
-    firsts, phases = -((radius - origin - rows) // stride), (radius - origin - rows) % stride
+    firsts = (rows + (origin - radius + stride - 1)) // stride
+    phases = firsts * stride - rows + (radius - origin)
     kept = np.arange(firsts[0], firsts[-1] + count) * stride - origin
     coarse = _filter_rows(samples, axis, _centred_on(kept, half), across)
-    by_phase = np.pad(half, (0, count * stride - len(half))).reshape(count, stride).T
-    by_phase = by_phase / by_phase.sum(axis=1, keepdims=True)
-    return _filter_rows(coarse, axis, _Taps(firsts - firsts[0], by_phase[phases]))
+    by_phase = np.append(half, np.zeros(count * stride - len(half))).reshape(count, stride).T
+    by_phase = (by_phase / by_phase.sum(axis=1, keepdims=True)).astype(np.float32)
+    return _filter_rows(
+        coarse, axis, _Taps(firsts - firsts[0], by_phase.take(phases, axis=0)), out=out
+    )
 
 
-def _filter_rows(samples: Array, axis: int, taps: _Taps, across: Sequence[float] = ()) -> Floats32:
+def _filter_rows(
+    samples: Array,
+    axis: int,
+    taps: _Taps,
+    across: Sequence[float] = (),
+    out: Floats32 | None = None,
+) -> Floats32:
     before, rows, after = samples.shape[:axis], samples.shape[axis], samples.shape[axis + 1 :]
-    out = np.empty((*before, len(taps.firsts), *after), np.float32)
+    if out is None:
+        out = np.empty((*before, len(taps.firsts), *after), np.float32)
     shape = (math.prod(before), rows, math.prod(after[:-1]), after[-1])
-    _native.filter_rows(samples, shape, taps.firsts, native(taps.weights, np.float32), across, out)
+    _native.filter_rows(samples, shape, taps.firsts, taps.weights, across, span(out))
     return out
 
 
 def _centred_on(rows: NDArray[np.int64], weights: Floats) -> _Taps:
-    return _Taps(rows - len(weights) // 2, np.broadcast_to(weights, (len(rows), len(weights))))
+    return _Taps(
+        rows - len(weights) // 2, weights.astype(np.float32)[None].repeat(len(rows), axis=0)
+    )
 
 
 def _gaussian(sigma: float) -> Floats:

@@ -22,18 +22,28 @@ pub fn filter_rows(
 }
 
 #[pyfunction]
-pub fn derivatives(
+pub fn pad_first_band(
     py: Python,
     values: In<f32>,
-    plan: (Vec<usize>, Vec<f32>, f32),
+    shape: Vec<usize>,
+    gain: f32,
     mut padded: Out<f32>,
+) -> PyResult<()> {
+    let (values, padded) = (slice(&values)?, slice_mut(&mut padded)?);
+    run(py, || filter::pad_first_band(values, &shape, gain, padded))
+}
+
+#[pyfunction]
+pub fn derivatives(
+    py: Python,
+    padded: In<f32>,
+    grid: Vec<usize>,
+    units: Vec<f32>,
     mut shapes: Out<f32>,
     mut energies: Out<f32>,
 ) -> PyResult<()> {
-    let (grid, units, gain) = plan;
-    let (padded, shapes) = (slice_mut(&mut padded)?, slice_mut(&mut shapes)?);
-    let (values, energies) = (slice(&values)?, slice_mut(&mut energies)?);
-    run(py, || filter::pad_first_band(values, &grid, gain, padded))?;
+    let (shapes, energies) = (slice_mut(&mut shapes)?, slice_mut(&mut energies)?);
+    let padded = slice(&padded)?;
     match (&grid[..], &units[..]) {
         (&[rows, columns], &[y, x]) => {
             run(py, || filter::derivatives(padded, [rows, columns], [y, x], shapes, energies))
@@ -48,14 +58,13 @@ pub fn derivatives(
 #[pyfunction]
 pub fn stack(
     py: Python,
-    blocks: Vec<(In<f32>, Option<f32>)>,
+    mut lines: Out<f32>,
+    pixels: usize,
+    blocks: Vec<(usize, Option<f32>)>,
     centres: In<f32>,
     gains: In<f32>,
-    mut out: Out<f32>,
 ) -> PyResult<()> {
-    let blocks =
-        blocks.iter().map(|(values, floor)| Ok(Block { values: slice(values)?, floor: *floor }));
-    let blocks = blocks.collect::<PyResult<Vec<_>>>()?;
-    let (centres, gains, out) = (slice(&centres)?, slice(&gains)?, slice_mut(&mut out)?);
-    run(py, || filter::stack(&blocks, centres, gains, out))
+    let blocks: Vec<_> = blocks.iter().map(|&(columns, floor)| Block { columns, floor }).collect();
+    let (centres, gains, lines) = (slice(&centres)?, slice(&gains)?, slice_mut(&mut lines)?);
+    run(py, || filter::stack(lines, pixels, &blocks, centres, gains))
 }

@@ -35,7 +35,7 @@ mod _native {
     #[pymodule_export]
     use super::arrays::{checksum, from_fortran};
     #[pymodule_export]
-    use super::filters::{derivatives, filter_rows, stack};
+    use super::filters::{derivatives, filter_rows, pad_first_band, stack};
     #[pymodule_export]
     use super::generation::{
         blur, cut_field, deal, degrade, multinomial, paint_gaussians, shuffle, smooth_field,

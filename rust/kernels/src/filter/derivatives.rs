@@ -1,27 +1,35 @@
 //! The gradient and the Hessian of one band, by central differences.
 
-use super::store_clipped;
+use super::{line_stride, store_clipped};
 use crate::cluster::tile_array::{MAX_LANES, load_padded};
 use crate::{Error, Result, parallel, vectorized};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 /// Writes the first band of `values`, times `gain`, to `padded`, and repeats its edges once.
-pub fn pad_first_band(values: &[f32], grid: &[usize], gain: f32, padded: &mut [f32]) -> Result<()> {
+///
+/// There may be gaps between the lines of `values`, whose `shape` is the grid and then the bands.
+pub fn pad_first_band(
+    values: &[f32],
+    shape: &[usize],
+    gain: f32,
+    padded: &mut [f32],
+) -> Result<()> {
+    Error::unless(shape.len() > 2, "the values must be a picture or a volume")?;
+    let (grid, bands) = (&shape[..shape.len() - 1], shape[shape.len() - 1]);
+    let (rows, columns) = (grid[grid.len() - 2], grid[grid.len() - 1]);
+    let valid = padded.len() == grid.iter().map(|side| side + 2).product();
+    Error::unless(valid && columns > 0, "the padded band must match the grid")?;
     let pixels: usize = grid.iter().product();
-    let valid = grid.len() > 1 && !values.is_empty() && values.len().is_multiple_of(pixels);
-    let valid = valid && padded.len() == grid.iter().map(|side| side + 2).product();
-    Error::unless(valid, "the values and the padded band must match the grid")?;
-    let (bands, rows, columns) =
-        (values.len() / pixels, grid[grid.len() - 2], grid[grid.len() - 1]);
+    let stride = line_stride(values.len(), pixels / columns, columns * bands)?;
     let size = parallel::PIXELS_PER_JOB.next_multiple_of(columns + 2);
     parallel::fill(padded, size, pixels, |range, out| {
         for (out, line) in out.chunks_mut(columns + 2).zip(range.start / (columns + 2)..) {
             let slice = (line / (rows + 2)).clamp(1, pixels / rows / columns) - 1;
             let row = (line % (rows + 2)).clamp(1, rows) - 1;
-            let values = &values[(slice * rows + row) * columns * bands..][..columns * bands];
-            for column in 0..columns {
-                out[column + 1] = values[column * bands] * gain;
+            let values = &values[(slice * rows + row) * stride..][..columns * bands];
+            for (out, pixel) in out[1..].iter_mut().zip(values.chunks_exact(bands)) {
+                *out = pixel[0] * gain;
             }
             (out[0], out[columns + 1]) = (out[1], out[columns]);
         }
@@ -34,7 +42,7 @@ pub fn pad_first_band(values: &[f32], grid: &[usize], gain: f32, padded: &mut [f
 /// `padded` has one more pixel on every side than `grid`. A derivative along an axis is multiplied
 /// by its entry in `units`. `shapes` gets the gradient's length and the Hessian's eigenvalues,
 /// largest first. `energies`, unless it is empty, gets the size of each first derivative and of
-/// half the Laplacian.
+/// half the Laplacian. There may be gaps between the lines of `shapes`.
 pub fn derivatives<const AXES: usize>(
     padded: &[f32],
     grid: [usize; AXES],
@@ -44,20 +52,20 @@ pub fn derivatives<const AXES: usize>(
 ) -> Result<()> {
     let (pixels, line_len) = (grid.iter().product::<usize>(), grid[AXES - 1] * (AXES + 1));
     let valid = pixels > 0 && padded.len() == grid.iter().map(|side| side + 2).product();
-    let valid = valid && shapes.len() == pixels * (AXES + 1);
-    let valid = valid && (energies.is_empty() || energies.len() == shapes.len());
+    let valid = valid && (energies.is_empty() || energies.len() == pixels * (AXES + 1));
     Error::unless(valid, "the band and the outputs must match the grid")?;
+    let stride = line_stride(shapes.len(), pixels / grid[AXES - 1], line_len)?;
     let strides =
         std::array::from_fn(|axis| grid[axis + 1..].iter().map(|side| side + 2).product());
     let lines_per_job = parallel::PIXELS_PER_JOB.div_ceil(line_len);
     let mut pieces = energies.chunks_mut(lines_per_job * line_len);
-    let jobs = shapes.chunks_mut(lines_per_job * line_len).map(|shapes| (shapes, pieces.next()));
+    let jobs = shapes.chunks_mut(lines_per_job * stride).map(|shapes| (shapes, pieces.next()));
     parallel::map(jobs.enumerate(), 4 * pixels, |(job, (shapes, energies))| {
         let mut energies = energies.unwrap_or_default().chunks_mut(line_len);
-        for (shapes, line) in shapes.chunks_mut(line_len).zip(job * lines_per_job..) {
+        for (shapes, line) in shapes.chunks_mut(stride).zip(job * lines_per_job..) {
             let slice = line / grid[AXES - 2];
             let start = strides.iter().sum::<usize>() + (line + 2 * slice) * strides[AXES - 2];
-            let energies = energies.next().unwrap_or_default();
+            let (shapes, energies) = (&mut shapes[..line_len], energies.next().unwrap_or_default());
             vectorized!(describe_line(padded, start, strides, units, shapes, energies));
         }
     })?;

@@ -15,7 +15,17 @@ pub use rows::{RowFilter, filter_rows};
 pub use stack::{Block, stack};
 
 use crate::cluster::tile_array::MAX_LANES;
+use crate::{Error, Result};
 use fearless_simd::prelude::*;
+
+/// How far apart `lines` lines of `line_len` values start, if the first begins a slice of `len`
+/// values and the last ends it. What lies between them is not theirs.
+fn line_stride(len: usize, lines: usize, line_len: usize) -> Result<usize> {
+    let valid = lines > 0 && line_len > 0 && len >= lines * line_len;
+    let valid = valid && (len - line_len).is_multiple_of(lines - 1);
+    Error::unless(valid, "the lines must be evenly spaced")?;
+    Ok((len - line_len).checked_div(lines - 1).unwrap_or(line_len))
+}
 
 /// Stores as much of `vector` as fits, from `out[at]` on.
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Weighted sums of rows, and then along them: all that smoothing and resizing need.
 
-use super::store_clipped;
+use super::{line_stride, store_clipped};
 use crate::cluster::tile_array::{MAX_LANES, converted, load_padded};
 use crate::points::Sample;
 use crate::{Error, Result, parallel, prefetch, vectorized};
@@ -54,26 +54,26 @@ fn reflected(at: i64, len: usize) -> usize {
     at.min(2 * len - 1 - at)
 }
 
+/// There may be gaps between the rows of `out`.
 pub fn filter_rows<T: Sample>(values: &[T], filter: &RowFilter, out: &mut [f32]) -> Result<()> {
     let ([planes, rows, columns, bands], new_rows) = (filter.shape, filter.firsts.len());
     let row_len = columns * bands;
     let valid = !values.is_empty() && values.len() == planes * rows * row_len;
-    let valid = valid && out.len() == planes * new_rows * row_len;
     let valid =
         valid && !filter.weights.is_empty() && filter.weights.len().is_multiple_of(new_rows);
     let valid = valid && filter.firsts.is_sorted();
-    Error::unless(valid, "the values, the weights and the output must match the shape")?;
-    let groups = filter.groups();
+    Error::unless(valid, "the values and the weights must match the shape")?;
+    let (groups, stride) = (filter.groups(), line_stride(out.len(), planes * new_rows, row_len)?);
     let groups_per_job = (1usize << 15).div_ceil(ROWS * row_len);
-    let cost = out.len() * (4 + groups[0].len() + 2 * filter.across.len()) / 16;
-    let planes = values.chunks(rows * row_len).zip(out.chunks_mut(new_rows * row_len));
+    let cost = planes * new_rows * row_len * (4 + groups[0].len() + 2 * filter.across.len()) / 16;
+    let planes = values.chunks(rows * row_len).zip(out.chunks_mut(new_rows * stride));
     let jobs = planes.flat_map(|(plane, out)| {
-        let pieces = out.chunks_mut(groups_per_job * ROWS * row_len);
+        let pieces = out.chunks_mut(groups_per_job * ROWS * stride);
         groups.chunks(groups_per_job).zip(pieces).map(move |(groups, out)| (plane, groups, out))
     });
     parallel::fold(jobs, parallel::workers_for(cost), Vec::new, |room, (plane, groups, out)| {
-        for (taps, out) in groups.iter().zip(out.chunks_mut(ROWS * row_len)) {
-            filter_group(plane, taps, filter, room, out);
+        for (taps, out) in groups.iter().zip(out.chunks_mut(ROWS * stride)) {
+            filter_group(plane, taps, filter, room, out, stride);
         }
     })?;
     Ok(())
@@ -85,22 +85,23 @@ fn filter_group<T: Sample>(
     filter: &RowFilter,
     room: &mut Vec<f32>,
     out: &mut [f32],
+    out_stride: usize,
 ) {
     let [_, _, columns, bands] = filter.shape;
     let row_len = columns * bands;
     let Some(radius) = filter.across.len().checked_sub(1) else {
-        return vectorized!(sum_rows(plane, row_len, taps, out, row_len));
+        return vectorized!(sum_rows(plane, row_len, taps, out, out_stride));
     };
     // Each row gets a margin on both sides, and room for the last vectors to read past that.
     let (margin, stride) = (radius * bands, row_len + 2 * radius * bands + VECTORS * MAX_LANES);
     room.resize(ROWS * stride, 0.0);
     vectorized!(sum_rows(plane, row_len, taps, &mut room[margin..], stride));
-    for (padded, out) in room.chunks_mut(stride).zip(out.chunks_mut(row_len)) {
+    for (padded, out) in room.chunks_mut(stride).zip(out.chunks_mut(out_stride)) {
         for column in (0..radius).chain(radius + columns..2 * radius + columns) {
             let from = margin + reflected(column as i64 - radius as i64, columns) * bands;
             padded.copy_within(from..from + bands, column * bands);
         }
-        vectorized!(sum_along(padded, filter.across, bands, out));
+        vectorized!(sum_along(padded, filter.across, bands, &mut out[..row_len]));
     }
 }
 

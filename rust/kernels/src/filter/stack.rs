@@ -1,4 +1,4 @@
-//! Joins blocks of features into one row for each pixel.
+//! Joins blocks of features into one row for each pixel, in place.
 
 use crate::{Error, Result, parallel, prefetch, vectorized};
 use fearless_simd::Simd;
@@ -10,67 +10,75 @@ const TILE: usize = 64;
 /// Columns that are moved at once.
 const WIDE: usize = 4;
 
-pub struct Block<'a> {
-    /// Pixels x columns.
-    pub values: &'a [f32],
+pub struct Block {
+    pub columns: usize,
     /// If it is given, each value becomes the natural logarithm of its sum with this.
     pub floor: Option<f32>,
 }
 
-/// Each column of `out` is (value - centre) x gain.
-pub fn stack(blocks: &[Block], centres: &[f32], gains: &[f32], out: &mut [f32]) -> Result<()> {
-    let width = centres.len();
-    let valid = !out.is_empty() && out.len().is_multiple_of(width) && gains.len() == width;
+/// Each line holds its `pixels` x columns of one block after another, and is rewritten as a row of
+/// all the columns for each pixel. A column becomes (value - centre) x gain.
+pub fn stack(
+    lines: &mut [f32],
+    pixels: usize,
+    blocks: &[Block],
+    centres: &[f32],
+    gains: &[f32],
+) -> Result<()> {
+    let width: usize = blocks.iter().map(|block| block.columns).sum();
+    let valid = centres.len() == width && gains.len() == width;
     Error::unless(valid, "each column needs a centre and a gain")?;
-    let pixels = out.len() / width;
-    let lengths = || blocks.iter().map(|block| block.values.len());
-    let valid = lengths().all(|len| len > 0 && len.is_multiple_of(pixels));
-    Error::unless(valid && lengths().sum::<usize>() == out.len(), "the blocks must fill the rows")?;
-    let size = parallel::PIXELS_PER_JOB.next_multiple_of(TILE * width);
-    parallel::fill(out, size, out.len(), |range, out| {
-        vectorized!(stack_rows(blocks, pixels, range.start / width, centres, gains, out));
+    let valid = !lines.is_empty() && lines.len().is_multiple_of(pixels * width);
+    Error::unless(valid, "the blocks must fill the lines")?;
+    let workers = parallel::workers_for(lines.len() / 4);
+    let jobs = lines.chunks_mut(parallel::PIXELS_PER_JOB.next_multiple_of(pixels * width));
+    let room = || vec![0.0; pixels * width + WIDE];
+    parallel::fold(jobs, workers, room, |room, lines| {
+        for line in lines.chunks_mut(pixels * width) {
+            vectorized!(stack_line(line, blocks, centres, gains, room));
+        }
     })?;
     Ok(())
 }
 
 #[simd]
-fn stack_rows<S: Simd>(
+fn stack_line<S: Simd>(
     _: S,
+    line: &mut [f32],
     blocks: &[Block],
-    pixels: usize,
-    first: usize,
     centres: &[f32],
     gains: &[f32],
-    out: &mut [f32],
+    room: &mut [f32],
 ) {
-    let width = centres.len();
-    let mut room = vec![0.0; TILE * width + WIDE];
-    for (tile, out) in out.chunks_mut(TILE * width).enumerate() {
-        let (rows, mut start) = (out.len() / width, 0);
-        for block in blocks {
-            let columns = block.values.len() / pixels;
-            let values = &block.values[(first + tile * TILE) * columns..][..rows * columns];
-            // There are more blocks than the processor follows by itself.
-            prefetch(values, values.len(), values.len().div_ceil(16));
-            let copy = &mut room[..values.len()];
-            match block.floor {
-                Some(floor) => {
-                    for at in 0..values.len() {
-                        copy[at] = ln(values[at] + floor);
-                    }
+    let (width, pixels, mut start) = (centres.len(), line.len() / centres.len(), 0);
+    for block in blocks {
+        let values = &line[start..][..pixels * block.columns];
+        let copy = &mut room[start..][..values.len()];
+        match block.floor {
+            Some(floor) => {
+                for at in 0..values.len() {
+                    copy[at] = ln(values[at] + floor);
                 }
-                None => copy.copy_from_slice(values),
             }
+            None => copy.copy_from_slice(values),
+        }
+        start += values.len();
+    }
+    let line_len = line.len();
+    for (tile, out) in line.chunks_mut(TILE * width).enumerate() {
+        let mut start = 0;
+        for &Block { columns, .. } in blocks {
+            let values = &room[start * pixels + tile * TILE * columns..];
+            // The next line arrives meanwhile.
+            prefetch(out, line_len + start * TILE, columns * TILE / 16);
             // What is moved past this block's last column, the next block writes over.
             let mut column = start;
             while column < start + columns {
-                let (from, to) = (&room[column - start..], &mut out[column..]);
-                let (centres, gains, strides) =
-                    (&centres[column..], &gains[column..], [columns, width]);
-                column += if column + WIDE <= width {
-                    move_columns::<WIDE>(from, to, rows, strides, centres, gains)
-                } else {
-                    move_columns::<1>(from, to, rows, strides, centres, gains)
+                let from = &values[column - start..];
+                column += match width - column {
+                    WIDE.. => move_columns::<WIDE>(from, columns, out, column, centres, gains),
+                    3 => move_columns::<3>(from, columns, out, column, centres, gains),
+                    _ => move_columns::<1>(from, columns, out, column, centres, gains),
                 };
             }
             start += columns;
@@ -78,24 +86,30 @@ fn stack_rows<S: Simd>(
     }
 }
 
-/// Moves and scales the first `N` columns of rows that lie these `strides` apart, and returns `N`.
+/// Scales the first `N` columns of rows that lie `stride` apart, moves them to `column` of `out`,
+/// and returns `N`.
 #[inline(always)]
 fn move_columns<const N: usize>(
     from: &[f32],
-    to: &mut [f32],
-    rows: usize,
-    strides: [usize; 2],
+    stride: usize,
+    out: &mut [f32],
+    column: usize,
     centres: &[f32],
     gains: &[f32],
 ) -> usize {
-    let (centres, gains) = (&centres[..N], &gains[..N]);
-    for row in 0..rows {
-        let (from, to) = (&from[row * strides[0]..][..N], &mut to[row * strides[1]..][..N]);
-        let mut values = [0.0; N];
+    let width = centres.len();
+    let (centres, gains) =
+        (centres[column..].as_chunks::<N>().0[0], gains[column..].as_chunks::<N>().0[0]);
+    // In this form, the loop's own test is the only check of the bounds.
+    assert!(from.len() >= N && out.len() >= N);
+    let (mut source, mut target) = (0, column);
+    while source < from.len() - (N - 1) && target < out.len() - (N - 1) {
+        let mut values: [f32; N] = from[source..source + N].as_chunks().0[0];
         for at in 0..N {
-            values[at] = (from[at] - centres[at]) * gains[at];
+            values[at] = (values[at] - centres[at]) * gains[at];
         }
-        to.as_chunks_mut().0[0] = values;
+        out[target..target + N].copy_from_slice(&values);
+        (source, target) = (source + stride, target + width);
     }
     N
 }
