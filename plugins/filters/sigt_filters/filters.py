@@ -13,6 +13,8 @@ from sigt_filters.common import Floats, Floats32, Indices, Parameters, pairs, sa
 _SAMPLE_SIZE = 2**12
 # A feature that varies by less than this share of its size holds only rounding.
 _ROUNDING = 2e-6
+# Single precision must hold sums of values, and the reciprocal of a feature's SD.
+_LARGEST, _LEAST_SPREAD = 1e36, 1e-32
 
 
 class Filters(sigt.Step):
@@ -42,14 +44,20 @@ class Filters(sigt.Step):
         first_band, moments = _Moments(), _Moments()
         changes: list[Floats] = []
         for tile in tiles:
-            values, (pixels, weight) = tile.stored, sample(tile, 16 * _SAMPLE_SIZE)
+            values, (pixels, weight) = _checked(tile), sample(tile, 16 * _SAMPLE_SIZE)
             colours = values.reshape(-1, values.shape[-1]).take(pixels, axis=0)
             first_band.add(colours[:, 0], weight)
             if not changes:
-                levels = np.median(colours[::16], axis=0)
+                levels, spreads = np.median(colours[::16], axis=0), np.zeros(())
+            spreads = np.maximum(spreads, np.abs(colours[::16] - levels).max(axis=0))
+            if ((spreads > 0) & (spreads < _LEAST_SPREAD)).any():
+                raise sigt.DataError(
+                    f"a band varies by less than {_LEAST_SPREAD:g}, which is too little for single "
+                    "precision; put standardize first"
+                )
             # There is only one pass, so the SD so far stands for that of all the tiles.
             bank = _bank(tile, float(first_band.sd))
-            responses = _responses(bank, tile, levels)
+            responses = _responses(bank, tile, values, levels)
             pixels, weight = sample(tile, _SAMPLE_SIZE)
             rows = responses.features(pixels)
             moments.add(rows, weight)
@@ -73,7 +81,7 @@ class Filters(sigt.Step):
                 "the filters were fitted to another number of axes; fit them again"
             )
         kept: kernels.Responses | None = tile.scratch.pop(self.name, None)
-        responses = kept or _responses(bank, tile, parameters["levels"])
+        responses = kept or _responses(bank, tile, _checked(tile), parameters["levels"])
         return responses.features(
             centers=parameters["centers"], gains=parameters["gains"], overwrite=True
         )
@@ -129,9 +137,20 @@ def _bank(tile: sigt.Tile, sd: float) -> kernels.FilterBank:
     return kernels.FilterBank(tile.stored.shape[-1], len(tile.grid), sd)
 
 
-def _responses(bank: kernels.FilterBank, tile: sigt.Tile, levels: Floats) -> kernels.Responses:
-    """Those of the values less their usual `levels`, whose rounding would swamp faint shapes."""
+def _checked(tile: sigt.Tile) -> NDArray[Any]:
     values = tile.stored
+    if values.dtype.kind == "f" and max(-float(values.min()), float(values.max())) > _LARGEST:
+        raise sigt.DataError(
+            f"values past {_LARGEST:g} are too large for single precision; mask them, or put "
+            "standardize first"
+        )
+    return values
+
+
+def _responses(
+    bank: kernels.FilterBank, tile: sigt.Tile, values: NDArray[Any], levels: Floats
+) -> kernels.Responses:
+    """Those of the values less their usual `levels`, whose rounding would swamp faint shapes."""
     # A line at a time, as NumPy is slow to broadcast over a few bands.
     line = np.tile(levels, tile.grid[-1]).astype(np.promote_types(values.dtype, np.float32))
     centred = (values.reshape(-1, len(line)) - line).reshape(values.shape)

@@ -155,6 +155,14 @@ def test_filters_tell_grain_in_any_unit(unit, zero):
     assert accuracy(zero + unit * np.where(HALVES == 1, fine, coarse / coarse.std()), HALVES) > 93
 
 
+@pytest.mark.parametrize("unit", [1e100, -1e38, 1e-40, 1e-100])
+def test_filters_refuse_what_single_precision_cannot_hold(unit):
+    values = unit * np.random.default_rng(0).random((20, 20))
+    with pytest.raises(sigt.DataError, match="put standardize first"):
+        sigt.segment(values, 2, "filters | kmeans")
+    assert sigt.segment(values, 2, "standardize | filters | kmeans").labels.max() == 2
+
+
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_filters_do_not_take_borders_for_a_class(noise):
     squares = 1 + (np.indices((128, 128)) // 32).sum(axis=0) % 2
