@@ -115,7 +115,9 @@ def _plugin(entry: Entry, *, with_readme: bool) -> Iterator[str]:
         yield f"From {sections['admonition'].description}"
     meanings = {item.name: item.description for item in sections.get("parameters", ())}
     rows = []
-    for meaning, alike in groupby(describe(entry)["options"], lambda o: meanings[o["name"]]):
+    # Every score has `over`, which the page of scores describes once.
+    described = (option for option in describe(entry)["options"] if option["name"] != "over")
+    for meaning, alike in groupby(described, lambda option: meanings[option["name"]]):
         options = list(alike)
         names = ", ".join(f"`{item['name']}`" for item in options)
         defaults = ", ".join(map(_default, options))

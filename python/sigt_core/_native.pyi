@@ -50,6 +50,7 @@ __all__ = [
     "multinomial",
     "nearest_distances",
     "object_overlaps",
+    "pad_first_band",
     "paint_gaussians",
     "paint_objects",
     "region_borders",
