@@ -122,9 +122,11 @@ def _missed(analysis: Analysis, method: str, misses: list[Miss]) -> str:
 def _by_dice(analysis: Analysis, dice: dict[str, float]) -> list[str]:
     if len(dice) < 2 or analysis.score.is_per_class or not analysis.ranking:
         return []
-    ranks = analysis.ranking.mean_ranks
-    order = sorted((name for name in dice if name in ranks), key=lambda name: -dice[name])
-    if not any(ranks[a] > ranks[b] and dice[a] > dice[b] for a, b in combinations(order, 2)):
+    # Against the order of the first table, which is by the means.
+    losses = {name: loss(figures) for name, figures in summaries(analysis).items()}
+    ranked = (name for name in dice if name in analysis.ranking.mean_ranks)
+    order = sorted(ranked, key=lambda name: -dice[name])
+    if not any(losses[a] > losses[b] and dice[a] > dice[b] for a, b in combinations(order, 2)):
         return []
     listed = ", ".join(f"{name} ({dice[name]:.4f})" for name in order)
     return [f"Mean Dice would rank the methods differently: {listed}."]
