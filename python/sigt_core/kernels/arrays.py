@@ -1,6 +1,6 @@
 """Brings arrays into the forms that the native code takes, without changing a value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -93,3 +93,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def as_volume(shape: Sequence[int]) -> tuple[int, ...]:
+    """Three sides, as the native code takes any grid."""
+    return (1, 1, 1, *shape)[-3:]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Floats, native, to_array
-from sigt_core.kernels.superpixels import as_regions, as_sides, as_volume
+from sigt_core.kernels.arrays import Array, Floats, as_volume, native, to_array
+from sigt_core.kernels.superpixels import as_regions, as_sides
 from sigt_core.support.errors import DataError
 
 Terms = Sequence[tuple[ArrayLike, float]]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Floats, Labels, Mask, native, to_array
+from sigt_core.kernels.arrays import Array, Floats, Labels, Mask, as_volume, native, to_array
 from sigt_core.kernels.threads import thread_count
 from sigt_core.support.errors import DataError, LimitError, OptionError
 from sigt_core.support.limits import shape_text, whole_number
@@ -121,7 +121,7 @@ class Neighbours:
         """The distance to each neighbour, in units of a pixel's shortest side."""
         self._size = int(np.count_nonzero(self.mask))
         in_volume = [(0, 0, *by)[-3:] for by in offsets]
-        self.native = _native.Lattice((1, 1, *grid)[-3:], self.mask, in_volume)
+        self.native = _native.Lattice(as_volume(grid), self.mask, in_volume)
 
     def __len__(self) -> int:
         """The unmasked pixels."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigt_core import _native
+from sigt_core.kernels.arrays import as_volume
 
 Floats32 = NDArray[np.float32]
 
@@ -22,7 +23,7 @@ def _gaussian(sd: float, max_radius: int) -> NDArray[np.float64]:
 def _blur_each_axis(
     values: Floats32, grid: tuple[int, ...], sd: float, *, is_noise: bool
 ) -> Floats32:
-    padded, out = (1, 1, *grid)[-3:], np.empty_like(values)
+    padded, out = as_volume(grid), np.empty_like(values)
     for axis, side in enumerate(padded):
         if side > 1:
             weights = _gaussian(sd, (side - 1) // 2 if is_noise else 2**20)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Floats, Mask, native
+from sigt_core.kernels.arrays import Array, Floats, Mask, as_volume, native
 from sigt_core.kernels.tables import LABEL_TYPES
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
@@ -62,7 +62,9 @@ class ObjectMap:
         steps = whole_number("the dilation", dilation, 0, 2**30)
         out = np.zeros(self.shape, values.dtype)
         kind = np.uint8 if values.dtype == bool else values.dtype
-        _native.paint_objects(self._runs, values.view(kind), _grid(out), steps, out.view(kind))
+        _native.paint_objects(
+            self._runs, values.view(kind), as_volume(out.shape), steps, out.view(kind)
+        )
         return out
 
     def overlaps(self, other: "ObjectMap") -> Array:
@@ -81,10 +83,6 @@ class ObjectMap:
         if self.shape != other.shape:
             raise DataError(f"the maps differ in shape: {self.shape} and {other.shape}")
         return _native.object_overlaps(self._runs, other._runs)
-
-
-def _grid(labels: Array) -> tuple[int, ...]:
-    return (1, 1, 1, *labels.shape)[-3:]
 
 
 def objects(
@@ -128,7 +126,7 @@ def objects(
     values = native(values, None if values.dtype in LABEL_TYPES else np.int64)
     mask = None if mask is None else native(np.asarray(mask, bool))
     runs, firsts, sizes = _native.find_objects(
-        values, _grid(values), list(background), mask, connectivity
+        values, as_volume(values.shape), list(background), mask, connectivity
     )
     return ObjectMap(stored.shape, values.take(firsts), sizes, firsts, runs)
 

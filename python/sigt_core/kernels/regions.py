@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Labels, Mask, as_samples, label_type, native
+from sigt_core.kernels.arrays import Array, Labels, Mask, as_samples, as_volume, label_type, native
 from sigt_core.kernels.neighbours import radii_of
 from sigt_core.kernels.noise import as_field, normal_noise
 from sigt_core.support.errors import DataError
@@ -138,6 +138,6 @@ def blend_neighbours(
         raise DataError("the mask must have the image's shape, with three axes at most")
     out = np.empty(pixels.shape, np.float64 if pixels.itemsize == 8 else np.float32)
     rows = _native.Points(pixels.reshape(math.prod(mask.shape), -1), None)
-    grid, radii = (1, 1, *mask.shape)[-3:], (0, 0, *radii_of(mask.shape, radius))[-3:]
+    grid, radii = as_volume(mask.shape), (0, 0, *radii_of(mask.shape, radius))[-3:]
     rows.blend_neighbours(grid, None if mask.all() else native(mask), radii, pull, out)
     return out

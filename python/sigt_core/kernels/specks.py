@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array
+from sigt_core.kernels.arrays import Array, as_volume
 
 _MAX_SPECK_ROWS = 1024
 """When merging by strips, a region of more rows than this stays, however few pixels it has."""
@@ -21,7 +21,7 @@ def without_specks(labels: Array, min_size: int) -> Array:
 
     Pixels touch by their sides. The label 0 takes no part, so a speck within it stays.
     """
-    merged, grid = labels.copy(), (1, 1, *labels.shape)[-3:]
+    merged, grid = labels.copy(), as_volume(labels.shape)
     for size in _round_sizes(min_size):
         _native.merge_specks(merged, grid, size, (0, grid[0] * grid[1]), False)
     return merged

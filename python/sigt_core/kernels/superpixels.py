@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigt_core import _native
-from sigt_core.kernels.arrays import Array, Floats, Mask, as_samples, native, to_array
+from sigt_core.kernels.arrays import Array, Floats, Mask, as_samples, as_volume, native, to_array
 from sigt_core.kernels.smoothing import grid_of_bands, mask_of
 from sigt_core.support.errors import DataError
 from sigt_core.support.limits import whole_number
@@ -138,10 +138,6 @@ def as_regions(labels: Array) -> tuple[Array, int]:
     if count > min(labels.size + 2**16, 2**31):
         raise DataError("the labels must be integers that count the regions from 0")
     return native(labels, np.int32), int(count)
-
-
-def as_volume(shape: Sequence[int]) -> tuple[int, ...]:
-    return (1, 1, *shape)[-3:]
 
 
 def as_sides(spacing: Sequence[float] | None, axes: int) -> Floats:
